@@ -14,6 +14,11 @@ file(RELATIVE_PATH lib_to_etc ${CMAKE_INSTALL_FULL_LIBDIR} ${full_conf_folder})
 # Finding and parsing dat.conf. It keeps no state, so that tools and tests can link it too.
 add_library(dat_conf STATIC conf/fields.cpp conf/file.cpp conf/parser.cpp conf/plain_text.cpp)
 target_compile_definitions(dat_conf PRIVATE DAPL_LIB_TO_ETC="${lib_to_etc}")
+file(READ ${PROJECT_SOURCE_DIR}/dat.conf shipped_conf)
+file(CONFIGURE OUTPUT generated/shipped_conf.inc CONTENT "R\"conf(@shipped_conf@)conf\"\n" @ONLY)
+target_include_directories(dat_conf PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+find_path(DAPL_BOOST_INCLUDE_DIR boost/locale/encoding_utf.hpp REQUIRED)
+target_include_directories(dat_conf SYSTEM PRIVATE ${DAPL_BOOST_INCLUDE_DIR})
 target_link_libraries(dat_conf PUBLIC dapl_support PRIVATE dat_headers)
 
 add_library(dat2 SHARED

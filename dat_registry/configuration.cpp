@@ -32,7 +32,8 @@ void log_reading(const conf::File& file) {
   }
   if (skipped.size() > most_lines)
     log.write(Log::errors, file.path, ": ", skipped.size() - most_lines, " more lines skipped");
-  log.write(Log::registry_entries, "read ", file.contents.entries.size(), " entries from ", file.path);
+  log.write(Log::registry_entries, "read ", file.contents.entries.size(), " entries from ", file.path,
+            file.shipped_path.empty() ? "" : " and ", file.shipped_path);
 }
 
 }  // namespace

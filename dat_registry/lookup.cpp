@@ -22,7 +22,7 @@ Failure no_such_name(const conf::File& file, const std::string& name) {
     return {not_found, Failure::routine, Obstacle::bad_line, describe(file, *line)};
   }
   const auto [obstacle, advice] = suggest_for(file, name);
-  return {not_found, Failure::routine, obstacle, text("no such entry in ", file.path, "; ", advice)};
+  return {not_found, Failure::routine, obstacle, text("no such entry in ", paths_of(file), "; ", advice)};
 }
 
 std::string version_of(const conf::Key& key) { return text(key.major, '.', key.minor); }
@@ -41,7 +41,7 @@ std::vector<conf::Entry> entries_for(const conf::File& file, const conf::Key& wa
     if (std::ranges::none_of(entries, passes)) {
       const conf::Entry& first = entries.front();
       throw Failure(error(DAT_PROVIDER_NOT_FOUND, subtype), Failure::notable, obstacle,
-                    text(file.path, ':', first.line, ": the entry ", describe(first)));
+                    text(first.path, ':', first.line, ": the entry ", describe(first)));
     }
     std::erase_if(entries, std::not_fn(passes));
   };

@@ -61,6 +61,7 @@ Json json_of(const Problem& problem) {
 Json json_of(const Finding& finding) {
   return {{"name", finding.name},
           {"works", !finding.problem},
+          {"file", finding.line ? Json(finding.line->path) : Json()},
           {"line", finding.line ? Json(finding.line->line) : Json()},
           {"library", finding.line ? Json(finding.line->library) : Json()},
           {"device_string", finding.line ? Json(finding.line->device) : Json()},
@@ -70,6 +71,7 @@ Json json_of(const Finding& finding) {
 
 Json json_of(const Site& site) {
   return {{"file", site.file.error == 0 ? Json(site.file.path) : Json()},
+          {"shipped_file", or_null(site.file.shipped_path)},
           {"file_error", or_null(site.file.failure)},
           {"skipped_lines", list_of(site.file.contents.skipped)},
           {"ports", list_of(site.ports)},

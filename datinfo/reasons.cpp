@@ -6,7 +6,8 @@ Reason reason_for(Obstacle obstacle) {
   switch (obstacle) {
     case Obstacle::no_file:
       return {"no_file", "No readable dat.conf",
-              "Correct or unset DAT_OVERRIDE, or write a file with: datinfo --conf > /etc/dat.conf"};
+              "Mend the file, correct or unset DAT_OVERRIDE, or write a file with: datinfo --conf > "
+              "/etc/dat.conf"};
     case Obstacle::no_entry:
       return {"no_entry", "No such entry",
               "Correct the name, or add the entry. datinfo --conf prints one for each port."};

@@ -121,6 +121,7 @@ std::string failing_entries(const std::vector<Finding>& findings) {
 std::string text_of(const Survey& survey) {
   const conf::File& file = survey.site.file;
   std::string out = file.error == 0 ? line("dat.conf: {}", file.path) : line("dat.conf: {}", file.failure);
+  if (!file.shipped_path.empty()) out += line("  and, for the names that it lacks: {}", file.shipped_path);
   if (file.error != 0) out += line("  What to do: {}", reason_for(Obstacle::no_file).advice);
   return out + ports_of(survey.site) + working_entries(survey.findings) + failing_entries(survey.findings) +
          warnings_of(survey.site);
@@ -138,7 +139,7 @@ std::string text_of(const Inspection& inspection) {
     if (!problem->code.empty()) facts.push_back({"return code", problem->code});
   }
   if (source) {
-    facts.insert(facts.end(), {{"defined at", fmt::format("{}:{}", inspection.site.file.path, source->line)},
+    facts.insert(facts.end(), {{"defined at", fmt::format("{}:{}", source->path, source->line)},
                                {"library", adapter ? adapter->library : source->library},
                                {"device string", '"' + source->device + '"'}});
   }

@@ -1,6 +1,7 @@
 #include "dat_registry/conf/fields.hpp"
 
 #include <algorithm>
+#include <boost/locale/encoding_utf.hpp>
 #include <utility>
 
 #include "dat_registry/support/text.hpp"
@@ -11,6 +12,9 @@ namespace {
 constexpr auto npos = std::string_view::npos;
 
 bool is_control(unsigned char c) { return c < ' ' || c == 0x7f; }
+
+/// The conversion leaves out what is not UTF-8.
+bool is_utf8(const std::string& bytes) { return boost::locale::conv::utf_to_utf<char>(bytes) == bytes; }
 
 class Splitter {
  public:
@@ -52,14 +56,24 @@ class Splitter {
       return field;
     }
     rest_.remove_prefix(at + 1);
-    if (!rest_.empty() && rest_.find_first_of(" \"#\\") != 0) refuse("has text after its closing quote");
+    if (!rest_.empty() && rest_.find_first_of(" \"#\\") != 0) {
+      refuse("has text after its closing quote");
+      field.text += rest_.substr(0, rest_.find(' '));  // It may be a blank in another encoding.
+    }
     return field;
   }
 
+  /// What this finds comes first, since a wrong encoding is also the cause of the quotes that it spoils.
   void check(const Field& field) {
     const auto control = std::ranges::find_if(field.text, is_control);
     if (size_ - rest_.size() > max_line_size) {
       line_.damage = text("the line is longer than ", max_line_size, " bytes");
+    } else if (field.text.find('\0') != npos) {
+      refuse(has_nul_bytes);
+    } else if (!is_utf8(field.text)) {
+      refuse(
+          "has bytes that are not UTF-8; convert a Windows or Latin-1 file with: "
+          "iconv -f WINDOWS-1252 -t UTF-8 <OLD >NEW");
     } else if (control != field.text.end()) {
       refuse(text("has the control character ", hex(static_cast<unsigned char>(*control))));
     }

@@ -10,6 +10,10 @@ namespace dapl::conf {
 /// In bytes, not counting a comment.
 constexpr std::size_t max_line_size = 4096;
 
+/// What is said of a field, or of a whole file, that has them.
+constexpr std::string_view has_nul_bytes =
+    "has NUL bytes, as UTF-16 does; convert such a file with: iconv -f UTF-16 -t UTF-8 <OLD >NEW";
+
 struct Field {
   std::string text;
   bool quoted = false;

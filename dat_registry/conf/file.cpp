@@ -9,8 +9,10 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <set>
 #include <tuple>
 
+#include "dat_registry/conf/fields.hpp"
 #include "dat_registry/support/settings.hpp"
 #include "dat_registry/support/text.hpp"
 #include "dat_registry/support/words.hpp"
@@ -18,13 +20,19 @@
 namespace dapl::conf {
 namespace {
 
+constexpr std::string_view shipped_bytes =
+#include "shipped_conf.inc"
+    ;
+
 struct CloseFile {
   void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
 };
 
 File failed(const std::string& path, int error, std::string_view reason) {
-  return {.path = path, .contents = {}, .failure = text(path, ": ", reason), .error = error};
+  return {.path = path, .failure = text(path, ": ", reason), .error = error};
 }
+
+bool is_absent(const File& file) { return file.error == ENOENT || file.error == ENOTDIR; }
 
 File failed(const std::string& path, int error) {
   rlimit descriptors{};
@@ -69,7 +77,24 @@ File read_file(const std::string& path) {
   if (!file) return failed(path, errno);
   bytes.resize(std::fread(bytes.data(), 1, size, file.get()));
   if (std::ferror(file.get()) != 0) return failed(path, errno);
-  return {.path = path, .contents = without_rivals(parse(bytes)), .failure = {}};
+
+  Contents contents = without_rivals(parse(bytes));
+  if (contents.entries.empty() && bytes.find('\0') != std::string::npos)
+    return failed(path, EILSEQ, text("it ", has_nul_bytes));
+  for (Entry& entry : contents.entries) entry.path = path;
+  return {.path = path, .contents = std::move(contents), .is_as_shipped = bytes == shipped_bytes};
+}
+
+/// A name on a skipped line is taken too: its author meant another device than ours.
+void add_missing_names(File& file, const File& shipped) {
+  std::set<std::string> taken;
+  for (const Entry& entry : file.contents.entries) taken.insert(entry.key.name);
+  for (const SkippedLine& line : file.contents.skipped) taken.insert(line.name);
+  for (const Entry& entry : shipped.contents.entries) {
+    if (taken.contains(entry.key.name)) continue;
+    file.contents.entries.push_back(entry);
+    file.shipped_path = shipped.path;
+  }
 }
 
 }  // namespace
@@ -100,18 +125,34 @@ File read_first(const std::vector<std::string>& paths) {
     file = read_file(path);
     if (file.error == 0) return file;
     failures += text(failures.empty() ? "" : "; ", file.failure);
-    if (file.error != ENOENT && file.error != ENOTDIR) break;
+    if (!is_absent(file)) break;
   }
   file.failure = text("cannot read ", failures);
   return file;
 }
 
+File read_edited_first(const std::vector<std::string>& paths) {
+  File first = read_first(paths);
+  if (!first.is_as_shipped) return first;
+  for (auto path = std::next(std::ranges::find(paths, first.path)); path != paths.end(); ++path) {
+    File edited = read_first({*path});
+    if (is_absent(edited) || edited.is_as_shipped) continue;
+    if (edited.error == 0) add_missing_names(edited, first);
+    return edited;
+  }
+  return first;
+}
+
 File read_in_force(const std::string& library_folder) {
   const auto chosen = setting::conf_path.raw();
-  if (!chosen) return read_first(standard_paths(library_folder));
+  if (!chosen) return read_edited_first(standard_paths(library_folder));
   File file = read_first({std::string(*chosen)});
   if (file.error != 0) file.failure += text(" (named by ", setting::conf_path.name(), ')');
   return file;
+}
+
+std::string paths_of(const File& file) {
+  return file.shipped_path.empty() ? file.path : text(file.path, " or ", file.shipped_path);
 }
 
 std::string describe(const File& file, const SkippedLine& line) {

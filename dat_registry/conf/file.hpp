@@ -13,9 +13,11 @@ constexpr std::size_t max_file_size = std::size_t{1024} * 1024;
 /// The outcome of looking for dat.conf.
 struct File {
   std::string path;
-  Contents contents;
-  std::string failure;  ///< Why nothing was read; empty if `path` was.
-  int error = 0;        ///< The errno value behind `failure`.
+  std::string shipped_path = {};  ///< The unedited file that added the names which `path` lacks, if one did.
+  Contents contents = {};         ///< Every skipped line is of `path`.
+  bool is_as_shipped = false;
+  std::string failure = {};  ///< Why nothing was read; empty if `path` was.
+  int error = 0;             ///< The errno value behind `failure`.
 };
 
 /// Where to look when DAT_OVERRIDE is not set, in order, for a libdat2 that stands in `library_folder`.
@@ -24,8 +26,15 @@ std::vector<std::string> standard_paths(const std::string& library_folder);
 /// Reads the first of `paths` that exists. If it cannot be read, no later one stands in for it.
 File read_first(const std::vector<std::string>& paths);
 
-/// Reads the file that DAT_OVERRIDE names, or else the first at the standard paths.
+/// Likewise, but a file that is as we ship it holds nobody's choice. So it yields to the next that differs,
+/// and adds the names which that one lacks.
+File read_edited_first(const std::vector<std::string>& paths);
+
+/// Reads the file that DAT_OVERRIDE names, or else those at the standard paths.
 File read_in_force(const std::string& library_folder);
+
+/// "PATH", or "PATH or SHIPPED_PATH"
+std::string paths_of(const File& file);
 
 /// "PATH:LINE: line skipped: CAUSE"
 std::string describe(const File& file, const SkippedLine& line);

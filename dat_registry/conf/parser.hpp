@@ -23,6 +23,7 @@ struct Entry {
   bool is_default = false;
   std::string library;
   std::string device;
+  std::string path = {};  ///< Of its file; `parse` leaves it empty.
   std::size_t line = 0;
 };
 

@@ -5,8 +5,8 @@
 
 namespace dapl::conf {
 
-/// Undoes what editors, mail and web pages do to a text file. The result is UTF-8 if the input was
-/// Unicode, its lines end in '\n', and its blanks, quotes and hyphens are ASCII.
+/// Undoes what editors, mail and web pages do to UTF-8 text: the result's lines end in '\n', and its blanks,
+/// quotes and hyphens are ASCII. All other bytes stay as they are.
 std::string plain_text(std::string_view bytes);
 
 }  // namespace dapl::conf

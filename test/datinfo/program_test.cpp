@@ -51,11 +51,26 @@ TEST_CASE("it fails if no entry works, or there is no file", "[soft]") {
   datinfo.check_fails("gone", "no_file", "/nonexistent/dat.conf");
 }
 
-TEST_CASE("with no variable set, it reads the file that libdat2 does", "[soft]") {
-  const Outcome outcome = run({paths::build().bin / "datinfo"});
-  const auto conf = std::filesystem::canonical(paths::build().lib / "../etc/dat.conf");
-  CHECK(outcome.out.starts_with(text("dat.conf: ", conf.string(), '\n')));
-  CHECK_THAT(squeezed(outcome.out), contains("\n dapl-local scm soft"));
+TEST_CASE("with no variable set, it names the files that libdat2 reads, and the one behind an entry",
+          "[soft]") {
+  const std::string own = std::filesystem::canonical(paths::build().lib / "../etc/dat.conf");
+  TemporaryFolder etc;
+  Datinfo datinfo("");
+  datinfo.environment.erase("DAT_OVERRIDE");
+  datinfo.launcher = {"unshare", "--mount", "sh", "-c", R"(mount --bind "$0" /etc && exec "$@")", etc.path()};
+  const Outcome alone = datinfo();
+  CHECK(alone.out.starts_with(text("dat.conf: ", own, '\n')));
+  CHECK_THAT(squeezed(alone.out), contains("\n dapl-local scm soft") && !contains("that it lacks"));
+  CHECK_THAT(datinfo({"--json"}).out, contains("\"shipped_file\": null"));
+
+  etc.write("dat.conf", "\n" + scm_entry("dapl-verbs", "soft lo"));
+  CHECK(datinfo().out.starts_with(
+      text("dat.conf: /etc/dat.conf\n  and, for the names that it lacks: ", own, '\n')));
+  CHECK_THAT(squeezed(datinfo({"dapl-verbs"}).out), contains(": works\n defined at: /etc/dat.conf:2\n"));
+  CHECK_THAT(squeezed(datinfo({"dapl-local"}).out), contains(": works\n defined at: " + own + ':'));
+  CHECK_THAT(datinfo({"--json", "dapl-local"}).out, has_member("file", "/etc/dat.conf") &&
+                                                        has_member("shipped_file", own) &&
+                                                        has_member("file", own));
 }
 
 TEST_CASE("an entry that works has its attributes, and the line and library that served", "[soft]") {

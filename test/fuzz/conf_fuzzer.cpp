@@ -93,7 +93,7 @@ std::string one_of(Input& input, std::initializer_list<const char*> choices) {
 }
 
 void try_entry_among_noise(Input& input) {
-  const std::string blank = one_of(input, {" ", "\t", "\u00a0", "\xa0", " \u200b ", " \\\n", " \\\r\n  "});
+  const std::string blank = one_of(input, {" ", "\t", "\u00a0", "\u3000", " \u200b ", " \\\n", " \\\r\n  "});
   const std::string end = one_of(input, {"\n", "\r\n", "\r", "\u2028", " \"\"\n", " # remark \\\n"});
   const char quote = input.flag() ? '"' : '\'';
   const Entry entry = any_entry(input);
@@ -109,14 +109,12 @@ void try_entry_among_noise(Input& input) {
 
 void try_utf16(Input& input) {
   const bool big_endian = input.flag();
-  std::string ascii = "#\n" + input.text(SIZE_MAX);
   std::string wide;
-  for (char& c : ascii) {
+  for (char c : input.text(SIZE_MAX)) {
     c = static_cast<char>(c & 0x7f);
     wide += big_endian ? text('\0', c) : text(c, '\0');
   }
-  expect(std::ranges::equal(checked_parse(wide).entries, conf::parse(ascii).entries, same),
-         "UTF-16 means what ASCII does");
+  expect(checked_parse(wide).entries.empty(), "no entry is misread from UTF-16");
 }
 
 }  // namespace

@@ -20,9 +20,10 @@ target_compile_definitions(registry_test PRIVATE
 set_target_properties(registry_test PROPERTIES ENABLE_EXPORTS ON)  # For fake_library.
 add_dependencies(registry_test fake_library registry_probe)
 
-foreach(topic parser file open dispatch strerror threads messages install)
+foreach(topic parser file open dispatch strerror threads messages)
   dapl_add_test(registry.${topic} COMMAND registry_test [${topic}])
 endforeach()
+dapl_add_test(registry.install COMMAND registry_test [install] ISOLATED)  # For the right to mount.
 dapl_add_test(registry.shipped_conf COMMAND registry_test [reference] FIXTURES reference)
 dapl_add_test(registry.their_providers COMMAND registry_test [their-providers] GUEST FIXTURES reference)
 dapl_add_test(registry.their_registry COMMAND registry_test [their-registry] GUEST FIXTURES reference)

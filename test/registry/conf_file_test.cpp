@@ -6,8 +6,10 @@
 #include <sstream>
 
 #include "dat_registry/conf/file.hpp"
+#include "dat_registry/support/text.hpp"
 #include "test/support/catch.hpp"
 #include "test/support/paths.hpp"
+#include "test/support/process.hpp"
 #include "test/support/temporary_folder.hpp"
 
 namespace dapl::test {
@@ -15,7 +17,22 @@ namespace {
 
 const std::string line = "a u2.0 nonthreadsafe default l v.2.0 d\n";
 
-TEST_CASE("the install's own dat.conf comes first, then the system's two", "[file]") {
+/// All that a file says, lines included.
+std::string meaning_of(const conf::File& file) {
+  std::string out = file.failure;
+  for (const conf::Entry& entry : file.contents.entries)
+    out += text(entry.line, '|', entry.key.name, '|', entry.library, '|', entry.device, '\n');
+  for (const conf::SkippedLine& skipped : file.contents.skipped) out += describe(file, skipped) + '\n';
+  return out;
+}
+
+void run_in(const TemporaryFolder& folder, const std::string& command) {
+  const Outcome outcome = run({"env", "--chdir", folder.path(), "sh", "-c", command}, path_only());
+  CAPTURE(command, outcome.err);
+  REQUIRE(outcome.status == 0);
+}
+
+TEST_CASE("the install's own dat.conf is looked for first, then the system's two", "[file]") {
   const auto paths = conf::standard_paths("/opt/a/b/lib");
   REQUIRE(paths.size() >= 3);
   CHECK(paths.front() == "/opt/a/b/etc/dat.conf");
@@ -50,6 +67,42 @@ TEST_CASE("a file that cannot be dat.conf is refused, and no other stands in", "
   CHECK(conf::read_first({folder.write("largest", largest)}).contents.entries.size() == 1);
   CHECK_THAT(conf::read_first({folder.write("large", largest + "\n"), good}).failure,
              contains("limit of 1048576 bytes"));
+}
+
+TEST_CASE("a file in another encoding is read whole after the iconv command that its message gives",
+          "[file]") {
+  const auto [encoding, mark, cause] = GENERATE(table<std::string, std::string, std::string>({
+      {"UTF-16LE", "\ufeff", "it has NUL bytes"},
+      {"UTF-16BE", "\ufeff", "it has NUL bytes"},
+      {"UTF-16LE", "", "it has NUL bytes"},
+      {"UTF-16BE", "", "it has NUL bytes"},
+      {"WINDOWS-1252", "", ":2: line skipped: field 1 has bytes that are not UTF-8"},
+  }));
+  CAPTURE(encoding, mark);
+  const std::string shipped = read_file(paths::source() / "dat.conf");
+  TemporaryFolder folder;
+  const conf::File clean = conf::read_first(
+      {folder.write("clean", "\nrack-7 u2.0 nonthreadsafe default l v.2.0 \"mlx5_3 1\"\n" + line + shipped)});
+  folder.write("typed",
+               mark + "# Ren\u00e9e\u2019s\r\nrack\u20137 u2.0\u00a0nonthreadsafe default \u2018l\u2019 " +
+                   "v.2.0 \u201cmlx5_3\u00a01\u201d\r\n" + line + shipped);
+  run_in(folder, text("iconv -f UTF-8 -t ", encoding, " <typed >OLD"));
+
+  const conf::File old = conf::read_first({folder.path() / "OLD"});
+  const std::string message = old.error != 0 ? old.failure : describe(old, old.contents.skipped.at(0));
+  REQUIRE_THAT(message, contains(cause) && contains(": iconv "));
+  std::string command = message.substr(message.find("iconv "));
+  // As the manual says: with no mark, only the user knows the byte order.
+  if (encoding == "UTF-16BE" && mark.empty()) command.insert(command.find(" -t"), "BE");
+  run_in(folder, command);
+  CHECK(meaning_of(conf::read_first({folder.path() / "NEW"})) == meaning_of(clean));
+}
+
+TEST_CASE("stray NUL bytes cost a file only their line", "[file]") {
+  TemporaryFolder folder;
+  const conf::File file = conf::read_first({folder.write("padded", line + std::string(100, '\0'))});
+  CHECK(
+      meaning_of(file).starts_with(text("1|a|l|d\n", file.path, ":2: line skipped: field 1 has NUL bytes")));
 }
 
 TEST_CASE("the shipped dat.conf has hardware first and software last", "[file]") {

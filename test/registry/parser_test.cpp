@@ -32,16 +32,6 @@ std::string summary(const std::string& bytes) {
   return out;
 }
 
-std::string utf16(std::u16string_view units, bool big_endian) {
-  std::string bytes;
-  for (const char16_t unit : units) {
-    const auto high = static_cast<char>(unit >> 8);
-    const auto low = static_cast<char>(unit);
-    bytes += big_endian ? std::string{high, low} : std::string{low, high};
-  }
-  return bytes;
-}
-
 TEST_CASE("a line that can mean only one thing reads as the clean line", "[parser]") {
   const std::string line = GENERATE(values<std::string>({
       first,
@@ -53,9 +43,8 @@ TEST_CASE("a line that can mean only one thing reads as the clean line", "[parse
       first + "\r",
       "\ufeff" + first,
       "a-1" + head + "\u201cmlx5_0 1\u201d \u201c\u201d",
-      "a-1" + head +
-          "\x93mlx5_0\xa0"
-          "1\x94 \x93\x94",
+      first + " # Ren\xe9"
+              "e's \0"s,
       "a\u20111\u00a0" + head + "\"mlx5_0\u00a01\"\u200b \"\"",
       "a-1" + head + "'mlx5_0 1' ''",
       "a-1" + head + "\\\n    \"mlx5_0 1\" \"\"",
@@ -70,18 +59,10 @@ TEST_CASE("a line that can mean only one thing reads as the clean line", "[parse
   CHECK(summary(line + "\n" + second + "\n") == both_read);
 }
 
-TEST_CASE("the whole file may have other line ends or another encoding", "[parser]") {
+TEST_CASE("the whole file may have other line ends", "[parser]") {
   CHECK(summary(first + "\n" + second) == both_read);
   CHECK(summary(first + "\r" + second + "\r") == both_read);
   CHECK(summary(first + "\r\n\ufeff" + second + "\r\n\x1a") == both_read);
-
-  const std::string ascii = first + "\r\n" + second;
-  const std::u16string wide(ascii.begin(), ascii.end());
-  const bool big_endian = GENERATE(false, true);
-  CHECK(summary(utf16(wide, big_endian)) == both_read);
-  CHECK(summary(utf16(u"\ufeff" + wide, big_endian)) == both_read);
-  CHECK(summary(utf16(u"\ufeff\u00e9\u4e2d\U0001f600" + wide, big_endian)) ==
-        "\u00e9\u4e2d\U0001f600" + both_read);
 }
 
 TEST_CASE("fields keep what is theirs", "[parser]") {
@@ -89,8 +70,8 @@ TEST_CASE("fields keep what is theirs", "[parser]") {
         "rack#7|1.2|1|1|/opt/my libs/x.so|a \"b\" \\ # c \n");
   CHECK(summary("a k2.0 threadsafe default x v.1.2 192.0.2.7") == "a|2.0|1|0|x|192.0.2.7\n");
   CHECK(summary(R"(a u2.0 threadsafe nondefault x v.1.2 " 0")") == "a|2.0|1|0|x| 0\n");
-  // The second byte of this letter is a no-break space in Windows-1252.
-  CHECK(summary("\u00e0 u2.0 threadsafe default x v.1.2 d") == "\u00e0|2.0|1|1|x|d\n");
+  CHECK(summary("\u00e0\u4e2d\U0001f600 u2.0 threadsafe default x v.1.2 d") ==
+        "\u00e0\u4e2d\U0001f600|2.0|1|1|x|d\n");
 }
 
 TEST_CASE("a damaged line is skipped alone, with its number and the cause", "[parser]") {
@@ -104,7 +85,14 @@ TEST_CASE("a damaged line is skipped alone, with its number and the cause", "[pa
       {"x" + head + "mlx5_0 2", "in quotes together with its port"},
       {"x" + head + R"(mlx5_0 2 "")", "in quotes together with its port"},
       {"x" + head + R"("d 1" "" left port)", "\"left\" follows the last field"},
-      {"x" + head + "\"d\0 1\""s, "field 7 has the control character 0x0"},
+      {"x" + head + "\"d\0 1\""s, "field 7 has NUL bytes"},
+      {"x" + head + "\"d\x1b 1\"", "field 7 has the control character 0x1b"},
+      {"x\xa0" + head + "d", "field 1 has bytes that are not UTF-8"},
+      {"x" + head + "\"d 1\x94", "field 7 has bytes that are not UTF-8"},
+      {"x" + head + "\"d 1\"\xa0\"\"", "field 7 has bytes that are not UTF-8"},
+      {"x" + head + "d\xc0\xaf", "field 7 has bytes that are not UTF-8"},
+      {"x" + head + "d\xed\xa0\x80", "field 7 has bytes that are not UTF-8"},
+      {"x" + head + "d\xe2\x80", "field 7 has bytes that are not UTF-8"},
       {"x" + head + std::string(conf::max_line_size, 'd'), "longer than 4096 bytes"},
       {std::string(256, 'x') + head + "d", "1 to 255 bytes"},
       {"\"\"" + head + "d", "1 to 255 bytes"},
