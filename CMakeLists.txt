@@ -26,6 +26,7 @@ add_subdirectory(dapltest)
 add_subdirectory(mpi_bridge)
 if(NOT DAPL_SANITIZE)
   add_subdirectory(datinfo)
+  dapl_link_own_runtime(datinfo)
 endif()
 
 include(cmake/Packaging.cmake)

@@ -31,6 +31,15 @@ function(dapl_optimise_as_a_whole)
   set_target_properties(${ARGN} PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ${dapl_can_optimise_whole})
 endfunction()
 
+# Gives each installed target its own copy of what it uses of libstdc++, since a program or its environment may bring
+# an older one. The copy is hidden. libgcc_s stays shared: pthread_cancel unwinds with that one.
+# A sanitizer must intercept calls into libstdc++, so its build keeps the shared one.
+function(dapl_link_own_runtime target)
+  if(NOT DAPL_SANITIZE)
+    target_link_options(${target} PRIVATE -static-libstdc++ LINKER:--exclude-libs,libstdc++.a LINKER:--gc-sections)
+  endif()
+endfunction()
+
 # Makes `target` an installed library of ABI 2 that exports only what `version_script` lists.
 # It is never unloaded, since its threads and handles may outlive a dlclose. Further arguments go to install().
 function(dapl_shared_library target version_script)
@@ -40,5 +49,6 @@ function(dapl_shared_library target version_script)
     VERSION 2.0.0 SOVERSION 2 INSTALL_RPATH "$ORIGIN" BUILD_WITH_INSTALL_RPATH ON LINK_DEPENDS ${script})
   target_link_options(${target} PRIVATE
     LINKER:--version-script=${script} LINKER:-z,nodelete LINKER:--as-needed)
+  dapl_link_own_runtime(${target})
   install(TARGETS ${target} ${ARGN} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 endfunction()

@@ -19,4 +19,5 @@ target_link_libraries(dapltest_parts
 add_executable(dapltest main.cpp)
 target_link_libraries(dapltest PRIVATE dapltest_parts)
 target_compile_definitions(dapltest PRIVATE DAPL_VERSION="${PROJECT_VERSION}")
+dapl_link_own_runtime(dapltest)
 install(TARGETS dapltest RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR})

@@ -23,6 +23,7 @@ target_link_options(dapl-fi PRIVATE
   LINKER:--version-script=${exports} LINKER:-z,nodelete LINKER:--as-needed)
 set_target_properties(dapl-fi PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libfabric
   INSTALL_RPATH "$ORIGIN/.." BUILD_WITH_INSTALL_RPATH ON LINK_DEPENDS ${exports})
+dapl_link_own_runtime(dapl-fi)
 install(TARGETS dapl-fi LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/libfabric)
 
 add_executable(dapl-run launcher/checks.cpp launcher/environment.cpp launcher/main.cpp)
@@ -31,4 +32,5 @@ target_compile_definitions(dapl-run PRIVATE DAPL_VERSION="${PROJECT_VERSION}"
   DAPL_LIBFABRIC="${fabric_LIBDIR}/libfabric.so.1")
 target_include_directories(dapl-run SYSTEM PRIVATE ${fabric_INCLUDE_DIRS})
 add_dependencies(dapl-run dapl-fi)
+dapl_link_own_runtime(dapl-run)
 install(TARGETS dapl-run RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR})

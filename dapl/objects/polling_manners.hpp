@@ -13,7 +13,7 @@ namespace dapl {
 class PollingManners {
  public:
   static PollingManners& of_this_thread() noexcept {
-    [[gnu::tls_model("initial-exec")]] static constinit thread_local PollingManners manners;
+    static constinit thread_local PollingManners manners;
     return manners;
   }
 

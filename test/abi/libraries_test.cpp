@@ -55,11 +55,11 @@ TEST_CASE("each library has the reference's soname, symbols and versions", "[exp
   CHECK(fs::canonical(ours).filename() == fs::canonical(theirs).filename());
 }
 
-TEST_CASE("an installed library needs only rdma-core and the C and C++ runtimes", "[installed]") {
+TEST_CASE("an installed library needs only rdma-core and the C runtime", "[installed]") {
   const fs::path library = paths::prefix().lib / each_library();
   CAPTURE(library);
   const Names needed = dynamic_entries(library, "NEEDED");
-  const std::string runtimes = R"(ld-linux.*|lib(c|m|dl|pthread|gcc_s|stdc\+\+|[at]san|ubsan)\.so.*)";
+  const std::string runtimes = R"(ld-linux.*|lib(c|m|dl|pthread|gcc_s|[at]san|ubsan)\.so.*)";
   for (const std::string& name : needed)
     CHECK_THAT(name, matches(runtimes + R"(|lib(dat2|ibumad|ibverbs|rdmacm)\.so.*)"));
   // MPI libraries load libdat2 with local scope, so a provider cannot count on finding it.
@@ -68,15 +68,27 @@ TEST_CASE("an installed library needs only rdma-core and the C and C++ runtimes"
   CHECK(read_elf("--dynamic", library, "(NODELETE)").size() == 1);
 }
 
+TEST_CASE("no installed library imports from libstdc++, or needs static TLS", "[installed]") {
+  std::size_t checked = 0;
+  for (const auto& file : fs::recursive_directory_iterator(paths::prefix().lib)) {
+    if (file.is_symlink() || file.path().filename().string().find(".so") == std::string::npos) continue;
+    CAPTURE(file.path());
+    CHECK(read_elf("--dyn-syms", file, R"(UND (_Z(?!GTt)\w+|\w+@(?:GLIBCXX|CXXABI)_))") == Names{});
+    CHECK(read_elf("--dyn-syms", file, R"( \d+ (_Z\w+))") == Names{});
+    CHECK(read_elf("--dynamic", file, R"((STATIC_TLS|libstdc\+\+))") == Names{});
+    ++checked;
+  }
+  CHECK(checked >= 3);
+}
+
 // MVAPICH2 replaces malloc and free, but not aligned_alloc: it would be handed the C library's blocks to
 // free.
 TEST_CASE("no library asks for over-aligned memory", "[installed]") {
   const fs::path library = paths::prefix().lib / each_library();
   const Names imports = read_elf("--dyn-syms", library, R"(UND (\w+))");
-  const auto is_new = [](const std::string& name) { return name.starts_with("_Znw"); };
-  CHECK(std::ranges::any_of(imports, is_new));
+  CHECK(imports.contains("malloc"));
   for (const std::string& name : imports)
-    CHECK_THAT(name, !contains("align_val_t") && !contains("aligned_alloc"));
+    CHECK_THAT(name, !contains("aligned_alloc") && !contains("memalign"));
 }
 
 }  // namespace

@@ -1,9 +1,15 @@
 #include "test/faults/heap.hpp"
 
+#include <dlfcn.h>
+#include <link.h>
+#include <malloc.h>
+
 #include <algorithm>
 #include <atomic>
-#include <cstdlib>
-#include <new>
+#include <cerrno>
+#include <cstdint>
+#include <cstring>
+#include <string_view>
 
 namespace dapl::test::heap {
 namespace {
@@ -31,30 +37,53 @@ bool has_run_short() { return ran_short; }
 
 #if !defined(DAPL_WITH_ASAN) && !defined(DAPL_WITH_TSAN)
 
+// NOLINTBEGIN(bugprone-reserved-identifier): these are glibc's names.
+extern "C" void* __libc_malloc(std::size_t size);
+extern "C" void __libc_free(void* block);
+// NOLINTEND(bugprone-reserved-identifier)
+
 namespace dapl::test::heap {
 namespace {
 
 constexpr auto relaxed = std::memory_order_relaxed;
 
-void* try_allocate(std::size_t size) noexcept {
+/// Not dladdr, which takes a lock.
+bool is_under_test(void* code) noexcept {
+  dl_find_object found{};
+  if (_dl_find_object(code, &found) != 0) return false;
+  const std::string_view name = basename(found.dlfo_link_map->l_name);
+  return name.starts_with("libdat2.") || name.starts_with("libdapl");
+}
+
+/// A counted block ends in a word that says so: the caller of free tells nothing, as operator delete jumps
+/// there.
+std::uintptr_t& last_word_of(void* block) noexcept {
+  return static_cast<std::uintptr_t*>(block)[malloc_usable_size(block) / sizeof(std::uintptr_t) - 1];
+}
+std::uintptr_t mark_for(void* block) noexcept {
+  return reinterpret_cast<std::uintptr_t>(block) ^ 0x9e3779b97f4a7c15;
+}
+
+void* allocate(std::size_t size) noexcept {
   if (failures_left.load(relaxed) > 0 && successes_left.fetch_sub(1, relaxed) <= 0 &&
       failures_left.fetch_sub(1, relaxed) > 0) {
     ran_short.store(true, relaxed);
+    errno = ENOMEM;
     return nullptr;
   }
-  void* block = std::malloc(std::max<std::size_t>(size, 1));
-  if (block != nullptr) in_use.fetch_add(1, relaxed);
+  void* block = __libc_malloc(std::max(size, size + sizeof(std::uintptr_t)));
+  if (block == nullptr) return nullptr;
+  last_word_of(block) = mark_for(block);
+  in_use.fetch_add(1, relaxed);
   return block;
 }
 
-void* allocate(std::size_t size) {
-  if (void* block = try_allocate(size)) return block;
-  throw std::bad_alloc();
-}
-
 void release(void* block) noexcept {
-  if (block != nullptr) in_use.fetch_sub(1, relaxed);
-  std::free(block);
+  if (block != nullptr && last_word_of(block) == mark_for(block)) {
+    last_word_of(block) = 0;
+    in_use.fetch_sub(1, relaxed);
+  }
+  __libc_free(block);
 }
 
 }  // namespace
@@ -62,8 +91,9 @@ void release(void* block) noexcept {
 
 namespace heap = dapl::test::heap;
 
-void* operator new(std::size_t size) { return heap::allocate(size); }
-void operator delete(void* block) noexcept { heap::release(block); }
-void operator delete(void* block, std::size_t /*size*/) noexcept { heap::release(block); }
+extern "C" [[gnu::visibility("default"), gnu::noinline]] void* malloc(std::size_t size) noexcept {
+  return heap::is_under_test(__builtin_return_address(0)) ? heap::allocate(size) : __libc_malloc(size);
+}
+extern "C" [[gnu::visibility("default")]] void free(void* ptr) noexcept { heap::release(ptr); }
 
 #endif

@@ -2,8 +2,8 @@
 
 #include <cstddef>
 
-/// This program has its own operator new, which the libraries under test use too. A build with a sanitizer
-/// has that one's instead, and then nothing is counted and nothing fails.
+/// This program has its own malloc, which counts and fails the calls of the libraries under test. A build
+/// with a sanitizer has that one's instead, and then nothing is counted and nothing fails.
 namespace dapl::test::heap {
 
 /// Blocks that are allocated now, by any thread.

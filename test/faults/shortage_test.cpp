@@ -114,7 +114,7 @@ TEST_CASE("an adapter opens and closes 400 times under a limit of 50 descriptors
   CHECK(after == before);
 }
 
-// Both sanitizers have an operator new of their own.
+// Both sanitizers have a malloc of their own.
 TEST_CASE("whichever allocation fails, a call works or says so, and nothing hangs or leaks",
           "[shortage][no_asan][no_tsan]") {
   const std::ptrdiff_t failures = GENERATE(as<std::ptrdiff_t>(), 1, PTRDIFF_MAX);
