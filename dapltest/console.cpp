@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
@@ -17,11 +19,14 @@ constexpr std::string_view erase_line = "\r\033[K";
 std::atomic<Format> chosen_format = Format::lines;
 std::mutex output_mutex;
 bool status_is_shown = false;
+std::atomic<int> first_output_error = 0;
 
-// A failed write leaves its mark on the stream, where output_is_complete finds it.
 void put(std::FILE* stream, std::string_view bytes) {
-  static_cast<void>(std::fwrite(bytes.data(), 1, bytes.size(), stream));
-  static_cast<void>(std::fflush(stream));
+  if (std::fwrite(bytes.data(), 1, bytes.size(), stream) == bytes.size() && std::fflush(stream) == 0) return;
+  if (stream != stdout || first_output_error != 0) return;
+  first_output_error = errno;
+  std::fprintf(stderr, "dapltest: cannot write to standard output: %s\n",
+               dapl::system_reason(first_output_error).c_str());
 }
 
 void erase_status() {
@@ -46,6 +51,11 @@ bool is_background_job() {
 }
 
 }  // namespace
+
+void ignore_output_signals() {
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+}
 
 void choose_format(Format format) { chosen_format = format; }
 
@@ -76,6 +86,6 @@ void show_status(std::string_view status) {
   if (status_is_shown) put(stderr, text(erase_line, status.substr(0, status_width())));
 }
 
-bool output_is_complete() { return std::ferror(stdout) == 0; }
+int output_error() { return first_output_error; }
 
 }  // namespace dapltest

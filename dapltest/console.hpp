@@ -9,6 +9,9 @@
 /// All output. Safe on any thread, and flushed at once, since scripts watch a redirected log.
 namespace dapltest {
 
+/// Makes a write to a closed pipe, or beyond `ulimit -f`, fail rather than end the program.
+void ignore_output_signals();
+
 /// What standard output carries. Whatever is printed in the other format is dropped.
 enum class Format { lines, json };
 void choose_format(Format format);
@@ -34,7 +37,7 @@ bool has_terminal();
 /// output does.
 void show_status(std::string_view status);
 
-/// False if some of the standard output was lost.
-bool output_is_complete();
+/// The errno value with which standard output first failed, or 0. Standard error has been told.
+int output_error();
 
 }  // namespace dapltest

@@ -1,6 +1,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdlib>
 #include <exception>
 #include <variant>
@@ -36,35 +37,39 @@ void raise_descriptor_limit() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-bool run_command_line(const Words& words) {
+Options prepare(const Words& words) {
   // A script that asks for JSON gets it for a faulty command line too.
   if (std::ranges::count(words, "--json") > 0) choose_format(Format::json);
-  const Options options = parse_command_line(words);
+  Options options = parse_command_line(words);
   choose_format(options.common.json ? Format::json : Format::lines);
   // The limit test is there to find the limits as they are.
   if (!std::holds_alternative<LimitMode>(options.mode)) raise_descriptor_limit();
   catch_interruptions();
-  return std::visit([&](const auto& mode) { return run(options.common, mode); }, options.mode);
+  return options;
 }
 
 bool run_and_report(const Words& words) {
   bool passed = false;
+  bool is_server = false;
   add_to_summary({{"version", DAPL_VERSION}});
   try {
-    passed = run_command_line(words);
+    const Options options = prepare(words);
+    is_server = std::holds_alternative<ServerMode>(options.mode);
+    passed = std::visit([&](const auto& mode) { return run(options.common, mode); }, options.mode);
   } catch (const std::exception& failure) {
     print_failure(failure);
     add_to_summary(facts_of(failure));
   }
   print_summary(passed);
-  if (passed && !output_is_complete()) throw Failure("DAT_ABORT", "cannot write to standard output");
-  return passed;
+  // A script reads a server's output only to learn that it is ready, and may then leave.
+  return passed && (output_error() == 0 || (is_server && output_error() == EPIPE));
 }
 
 }  // namespace
 }  // namespace dapltest
 
 int main(int argc, char** argv) {
+  dapltest::ignore_output_signals();
   try {
     const bool passed = dapltest::run_and_report({argv + 1, argv + argc});
     dapltest::die_if_interrupted();

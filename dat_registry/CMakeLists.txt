@@ -1,5 +1,6 @@
 # What the registry, the providers and the tools share: settings, logging and failure reports.
-add_library(dapl_support STATIC support/last_failure.cpp support/log.cpp support/settings.cpp)
+add_library(dapl_support STATIC support/last_failure.cpp support/log.cpp support/settings.cpp
+  support/standard_error.cpp)
 target_include_directories(dapl_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(dapl_support PUBLIC ${CMAKE_DL_LIBS})
 

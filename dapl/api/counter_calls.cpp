@@ -2,6 +2,7 @@
 
 #include "dapl/api/boundary.hpp"
 #include "dapl/api/extensions.hpp"
+#include "dat_registry/support/standard_error.hpp"
 
 namespace dapl::api {
 namespace {
@@ -42,7 +43,7 @@ DAT_RETURN print_counters(DAT_HANDLE handle, Arguments& arguments) {
   const bool reset = arguments.next<int>() != 0;
   return with_counters(handle, number,
                        [&](DAT_HANDLE_TYPE kind, std::span<Counter> counters, std::size_t index) {
-                         std::fputs(describe_counters(kind, counters, index, reset).c_str(), stderr);
+                         write_to_standard_error(describe_counters(kind, counters, index, reset));
                        });
 }
 

@@ -5,6 +5,7 @@
 
 #include "dat_registry/support/no_cancellation.hpp"
 #include "dat_registry/support/settings.hpp"
+#include "dat_registry/support/standard_error.hpp"
 #include "dat_registry/support/words.hpp"
 
 namespace dapl {
@@ -28,12 +29,9 @@ Log Log::for_provider() noexcept {
 void Log::emit(Kind kind, std::string_view message) const {
   const std::string line = printable(text("dapl[", getpid(), "]: ", message)) + '\n';
 
-  // Both ways out are cancellation points, and callers hold locks.
-  const NoCancellation no_cancellation;
-  if ((destinations_ & to_standard_error) != 0) {
-    [[maybe_unused]] const auto written = ::write(STDERR_FILENO, line.data(), line.size());
-  }
+  if ((destinations_ & to_standard_error) != 0) write_to_standard_error(line);
   if ((destinations_ & to_syslog) != 0) {
+    const NoCancellation no_cancellation;  // Callers hold locks.
     const int priority = kind == errors ? LOG_ERR : kind == warnings ? LOG_WARNING : LOG_DEBUG;
     syslog(LOG_USER | priority, "%s", line.c_str());
   }

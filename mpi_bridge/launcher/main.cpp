@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cerrno>
+#include <csignal>
 #include <cstdlib>
 #include <iostream>
 
@@ -87,7 +88,11 @@ Target choose_target(const Options& options) {
 }
 
 int print(const std::string& output) {
-  if (!(std::cout << output << std::flush)) throw std::runtime_error("cannot write to standard output");
+  // Only here, where no command will inherit it.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  if (!(std::cout << output << std::flush))
+    throw std::runtime_error(text("cannot write to standard output: ", system_reason(errno)));
   return EXIT_SUCCESS;
 }
 

@@ -1,6 +1,9 @@
+#include <unistd.h>
+
 #include <csignal>
 
 #include "test/dapltest/harness.hpp"
+#include "test/support/closed_pipe.hpp"
 #include "test/support/temporary_folder.hpp"
 
 namespace dapl::test {
@@ -29,7 +32,24 @@ TEST_CASE("the help and the version are passes", "[bad_input]") {
 
 TEST_CASE("output that is lost is a failure", "[bad_input]") {
   const Outcome outcome = run(Arguments{"sh", "-c", R"(exec "$0" --version >/dev/full)"} + local().command);
-  require_failure(outcome, "", "cannot write to standard output");
+  require_failure(outcome, "", "cannot write to standard output: No space");
+  require_failure(run(into_closed_pipe(STDOUT_FILENO, local().line('L', "-m 1 limit_ia")), path_only()), "",
+                  "cannot write to standard output: Broken pipe");
+}
+
+TEST_CASE("a server goes on once the reader of its output has left, and says so once", "[bad_input]") {
+  const std::string script = R"("$@" | { grep -m1 Ready; exec <&-; echo left; }; exit "${PIPESTATUS[0]}")";
+  // In a process namespace, so that the server ends with the shell.
+  Process server(words("unshare --pid --kill-child env --default-signal=PIPE bash -c") +
+                     Arguments{script, "bash"} + local().line('S'),
+                 path_only());
+  server.wait_for_line("left");
+  for (int client = 0; client < 2; ++client)
+    require_pass(local().run('T', "-s 127.0.0.1 -i 10 client SR server SR"), "End of Work");
+  require_pass(local().run('Q', "-s 127.0.0.1"), "Quit_Cmd");
+  const Outcome outcome = server.wait();
+  CHECK(outcome.status == 0);
+  CHECK(outcome.err == "dapltest: cannot write to standard output: Broken pipe\n");
 }
 
 TEST_CASE("an entry that does not open fails every mode, with the cause", "[bad_input]") {

@@ -1,7 +1,12 @@
 // The installed bridge under libfabric's own programs, and the installed dapl-run.
 
+#include <unistd.h>
+
+#include <csignal>
+
 #include "dat_registry/support/text.hpp"
 #include "test/support/catch.hpp"
+#include "test/support/closed_pipe.hpp"
 #include "test/support/network_namespace.hpp"
 #include "test/support/paths.hpp"
 #include "test/support/temporary_folder.hpp"
@@ -108,6 +113,15 @@ TEST_CASE("dapl-run gives a command its arguments untouched, and returns its sta
   CHECK(outcome.out == "--print -D a  b\n");
   require_refusal(dapl_run(words("-D dapl-local absent-program")), 127, "cannot run absent-program");
   require_refusal(dapl_run(words("-D dapl-local /")), 126, "cannot run /");
+}
+
+TEST_CASE("dapl-run reports a closed pipe, and leaves SIGPIPE to its command", "[tools]") {
+  const auto piped = [](const std::string& options) {
+    return run(into_closed_pipe(STDOUT_FILENO, Arguments{paths::prefix().bin / "dapl-run"} + words(options)),
+               path_only());
+  };
+  require_refusal(piped("-D dapl-local --print"), 125, "cannot write to standard output: Broken pipe");
+  CHECK(piped("-D dapl-local echo lost").status == 128 + SIGPIPE);
 }
 
 TEST_CASE("what dapl-run prints sets in a shell just what it sets for a command", "[tools]") {

@@ -1,9 +1,12 @@
 // What a fresh process finds and logs.
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "test/registry/probe.hpp"
 #include "test/support/catch.hpp"
+#include "test/support/closed_pipe.hpp"
 #include "test/support/paths.hpp"
 #include "test/support/temporary_folder.hpp"
 
@@ -62,6 +65,18 @@ TEST_CASE("probing is quiet, and a real fault takes one line of standard error",
   CHECK(log_of({"old"}).empty());
   environment["DAT_DBG_TYPE"] = "0x3";
   CHECK_THAT(log_of({"absent", "unknown"}), matches(".*libabsent.so is not installed\n.*no such entry.*\n"));
+}
+
+TEST_CASE("a log that cannot be written raises no signal", "[messages]") {
+  TemporaryFolder folder;
+  Environment environment = path_only();
+  environment["DAT_OVERRIDE"] = folder.write("dat.conf", "bad line\n");
+  const Arguments command{PROBE_PROGRAM, paths::build().lib / "libdat2.so"};
+  REQUIRE_THAT(run(command, environment).err, contains("line skipped"));
+  CHECK(run(into_closed_pipe(STDERR_FILENO, command), environment).status == 0);
+  const Arguments at_size_limit{"sh", "-c", R"(ulimit -f 0 && exec "$@" 2>"$0" >/dev/null)",
+                                folder.path() / "log"};
+  CHECK(run(at_size_limit + command, environment).status == 0);
 }
 
 TEST_CASE("skipped lines are logged once, and only the first ten", "[messages]") {
