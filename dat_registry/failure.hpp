@@ -8,9 +8,9 @@
 #include <string>
 #include <string_view>
 
+#include "dat_registry/support/cancellation_shield.hpp"
 #include "dat_registry/support/last_failure.hpp"
 #include "dat_registry/support/log.hpp"
-#include "dat_registry/support/no_cancellation.hpp"
 
 /// How the registry's own failures reach the caller: as a code, as the thread's last failure, and in the log.
 namespace dapl::registry {
@@ -48,9 +48,8 @@ class Failure : public std::runtime_error {
 /// Records and logs `failure`, and returns its code.
 DAT_RETURN report(const Failure& failure);
 
-/// Runs a call that changes the registry. It cannot be cancelled half-way, and lets no exception out.
-DAT_RETURN at_boundary(std::invocable auto call) {
-  const NoCancellation no_cancellation;
+template <std::invocable Call>
+[[gnu::noinline]] DAT_RETURN translating_errors(const Call& call) {
   try {
     return call();
   } catch (const Failure& failure) {
@@ -60,6 +59,11 @@ DAT_RETURN at_boundary(std::invocable auto call) {
   } catch (const std::exception& other) {
     return refuse(error(DAT_INTERNAL_ERROR), other.what());
   }
+}
+
+/// Runs a call that changes the registry. It cannot be cancelled half-way, and lets no exception out.
+DAT_RETURN at_boundary(const std::invocable auto& call) {
+  return shielded_from_cancellation([&](bool /*cancellable*/) { return translating_errors(call); });
 }
 
 }  // namespace dapl::registry

@@ -5,6 +5,7 @@
 
 #include <cstdio>
 
+#include "dat_registry/support/no_cancellation.hpp"
 #include "dat_registry/support/settings.hpp"
 #include "dat_registry/support/text.hpp"
 #include "mpi_bridge/entries.hpp"
@@ -17,6 +18,7 @@ namespace {
 fi_provider provider{};
 
 void log(fi_log_level level, const char* message) noexcept {
+  const NoCancellation no_cancellation;  // The waits log too.
   if (fi_log_enabled(&provider, level, FI_LOG_CORE) != 0)
     fi_log(&provider, level, FI_LOG_CORE, "bridge", 0, "%s\n", message);
 }

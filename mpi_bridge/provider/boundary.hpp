@@ -12,6 +12,8 @@
 #include <string_view>
 #include <type_traits>
 
+#include "dat_registry/support/cancellation_shield.hpp"
+
 namespace dapl::bridge {
 
 class Failure : public std::runtime_error {
@@ -41,8 +43,9 @@ void inform(const std::string& message) noexcept;
 int report(const std::exception& failure) noexcept;
 
 /// Runs `call`, and turns what it throws into libfabric's return value. Returning nothing is success.
+/// By itself it is for the waits, in which a thread can be cancelled.
 template <typename Call>
-auto at_boundary(Call&& call) {
+[[gnu::noinline]] auto translating_errors(const Call& call) {
   using Result = std::invoke_result_t<Call>;
   using Returned = std::conditional_t<std::is_void_v<Result>, int, Result>;
   try {
@@ -55,6 +58,12 @@ auto at_boundary(Call&& call) {
   } catch (const std::exception& failure) {
     return Returned{report(failure)};
   }
+}
+
+/// Likewise, and a cancellation waits until the call has returned.
+template <typename Call>
+auto at_boundary(const Call& call) {
+  return shielded_from_cancellation([&](bool /*cancellable*/) { return translating_errors(call); });
 }
 
 /// Fills a slot of any type in a table of operations: libfabric calls them without a check for null.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "dapl/work.hpp"
+#include "dat_registry/support/log.hpp"
 
 namespace dapl::bridge {
 namespace {
@@ -45,6 +46,10 @@ int error_for(DAT_DTO_COMPLETION_STATUS status) {
   }
 }
 
+const char* words_for_completion(int status) {
+  return status == DAT_DTO_ERR_FLUSHED ? "the connection ended first" : describe(static_cast<Status>(status));
+}
+
 ssize_t without_sources(ssize_t count, fi_addr_t* sources) {
   if (count > 0) std::fill_n(sources, count, FI_ADDR_NOTAVAIL);
   return count;
@@ -52,7 +57,8 @@ ssize_t without_sources(ssize_t count, fi_addr_t* sources) {
 
 ssize_t wait_and_read(fid_cq* queue, void* entries, std::size_t count, const void* /*threshold*/,
                       int timeout) {
-  return at_boundary([&] { return CompletionQueue::of(queue).wait_and_read(entries, count, timeout); });
+  return translating_errors(
+      [&] { return CompletionQueue::of(queue).wait_and_read(entries, count, timeout); });
 }
 
 constinit fi_ops_cq completion_operations = table<fi_ops_cq>([](fi_ops_cq& ops) {
@@ -75,9 +81,7 @@ constinit fi_ops_cq completion_operations = table<fi_ops_cq>([](fi_ops_cq& ops) 
     return 0;
   };
   ops.strerror = [](fid_cq*, int status, const void*, char* buffer, std::size_t size) {
-    const char* words =
-        status == DAT_DTO_ERR_FLUSHED ? "the connection ended first" : describe(static_cast<Status>(status));
-    return give_words(words, buffer, size);
+    return give_words(words_for_completion(status), buffer, size);
   };
 });
 
@@ -152,6 +156,16 @@ ssize_t CompletionQueue::read_error(fi_cq_err_entry& entry) noexcept {
   const std::lock_guard guard(lock_);
   if (!fetch() || next_.status == DAT_DTO_SUCCESS) return -FI_EAGAIN;
   holds_next_ = false;
+  // ofi_rxm would follow the null context of an inject. But if this call fails, it gives its own program an
+  // entry with that error. MPIs do not say what that means, so we do.
+  if (next_.entry.op_context == nullptr && domain_->is_under_rxm()) {
+    if (!std::exchange(has_logged_inject_, true)) {
+      Log::for_provider().write(
+          Log::errors, domain_->fabric().entry().name,
+          ": an injected transfer has failed: ", words_for_completion(static_cast<int>(next_.status)));
+    }
+    return -error_for(next_.status);
+  }
   entry.op_context = next_.entry.op_context;
   entry.flags = next_.entry.flags;
   entry.len = entry.olen = 0;

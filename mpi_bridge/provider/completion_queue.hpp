@@ -43,6 +43,7 @@ class CompletionQueue : public Object<CompletionQueue, fid_cq, FI_CLASS_CQ> {
 
   Lock lock_;
   bool holds_next_ = false;
+  bool has_logged_inject_ = false;
   Completion next_{};
   std::size_t batch_ = 1;
   std::size_t promised_ = 0;

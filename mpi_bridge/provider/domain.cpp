@@ -70,7 +70,8 @@ DAT_MEM_PRIV_FLAGS rights_for(std::uint64_t access) {
 
 }  // namespace
 
-Domain::Domain(Fabric& fabric, void* context) : Object(context), fabric_(&fabric) {
+Domain::Domain(Fabric& fabric, const fi_info& info, void* context)
+    : Object(context), fabric_(&fabric), is_under_rxm_(is_offer_to_layer(info)) {
   ops = &domain_operations;
   mr = &memory_operations;
   DAT_PZ_HANDLE zone = DAT_HANDLE_NULL;

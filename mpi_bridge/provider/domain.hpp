@@ -9,13 +9,15 @@ namespace dapl::bridge {
 /// A DAT protection zone.
 class Domain : public Object<Domain, fid_domain, FI_CLASS_DOMAIN> {
  public:
-  Domain(Fabric& fabric, void* context);
+  Domain(Fabric& fabric, const fi_info& info, void* context);
 
   [[nodiscard]] Fabric& fabric() const { return *fabric_; }
   [[nodiscard]] DAT_PZ_HANDLE zone() const { return zone_.get(); }
+  [[nodiscard]] bool is_under_rxm() const { return is_under_rxm_; }
 
  private:
   Claim<Fabric> fabric_;
+  bool is_under_rxm_;
   Owned<dat_pz_free> zone_;
 };
 

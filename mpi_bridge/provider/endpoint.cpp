@@ -173,19 +173,20 @@ void Endpoint::shut_down() {
 }
 
 // To the program, an inject is sent. But it may still wait for a receive, and freeing would drop it.
-void Endpoint::linger() {
+bool Endpoint::linger() {
   dat_ep_disconnect(handle_, DAT_CLOSE_GRACEFUL_FLAG);
   const std::chrono::seconds limit(setting::bridge_linger.get());
-  if (events_->await([this] { return phase_ == Phase::ended; }, limit)) return;
+  if (events_->await([this] { return phase_ == Phase::ended; }, limit)) return true;
   Log::for_provider().write(Log::errors, fabric().entry().name,
                             ": closing an endpoint drops the messages that its peer has not taken in ",
                             limit.count(), " s (see FI_DAPL_LINGER_S)");
+  return false;
 }
 
 void Endpoint::close() {
   requests_.stop();
   receives_.stop();
-  if (requests_.ends_unreported()) linger();
+  const bool finished = !requests_.ends_unreported() || linger();
   if (handle_ != DAT_HANDLE_NULL) events_->detach(&fid, handle_, dat_ep_free);
   for (Direction* direction : {&transmit_, &receive_}) {
     if (direction->room > 0) direction->completions->release_when_drained(direction->room, while_open_);
@@ -194,6 +195,7 @@ void Endpoint::close() {
   events_ = {};
   domain_ = {};  // A completion queue that keeps this endpoint keeps the domain too.
   const std::shared_ptr<Endpoint> last_use = std::move(while_open_);
+  require(finished, FI_ETIMEDOUT, "the endpoint is closed, but its last requests had not finished");
 }
 
 std::optional<EventQueue::Event> Endpoint::interpret(const DAT_EVENT& event) {

@@ -41,7 +41,8 @@ class Endpoint final : public Object<Endpoint, fid_ep, FI_CLASS_EP>, EventQueue:
   };
 
   void enable();
-  void linger();
+  /// False if it has given up.
+  bool linger();
   std::optional<EventQueue::Event> interpret(const DAT_EVENT& event) override;
 
   std::shared_ptr<Endpoint> while_open_;

@@ -34,7 +34,7 @@ constinit fi_ops_eq event_operations = table<fi_ops_eq>([](fi_ops_eq& ops) {
   };
   ops.sread = [](fid_eq* queue, std::uint32_t* type, void* entry, std::size_t size, int timeout,
                  std::uint64_t flags) {
-    return at_boundary(
+    return translating_errors(
         [&] { return EventQueue::of(queue).wait_and_read(*type, entry, size, timeout, flags); });
   };
   ops.write = [](fid_eq* queue, std::uint32_t type, const void* entry, std::size_t size, std::uint64_t) {

@@ -16,8 +16,8 @@ int try_wait(fid_t queue) {
 }
 
 constinit fi_ops_fabric fabric_operations = table<fi_ops_fabric>([](fi_ops_fabric& ops) {
-  ops.domain = [](fid_fabric* fabric, fi_info*, fid_domain** domain, void* context) {
-    return at_boundary([&] { *domain = new Domain(Fabric::of(fabric), context); });
+  ops.domain = [](fid_fabric* fabric, fi_info* info, fid_domain** domain, void* context) {
+    return at_boundary([&] { *domain = new Domain(Fabric::of(fabric), *info, context); });
   };
   ops.passive_ep = [](fid_fabric* fabric, fi_info* info, fid_pep** endpoint, void* context) {
     return at_boundary([&] { *endpoint = new PassiveEndpoint(Fabric::of(fabric), *info, context); });

@@ -40,6 +40,8 @@ constexpr std::uint64_t data_order = 1ULL << 16;          // FI_ORDER_DATA
 
 /// The flag with which libfabric's own layers ask.
 constexpr std::uint64_t asked_by_layer = 1ULL << 59;
+/// Marks an offer to one of them. Nothing else tells who then opens the domain.
+constexpr std::uint32_t protocol_under_layer = 0x80000001;  // The top bit is for a provider's own.
 
 /// An fi_info must have the size that the running library gives it. Linked as usual, these functions would be
 /// those for programs as old as our headers.
@@ -239,6 +241,7 @@ Info offer_of(const Entry& entry, std::uint32_t version, std::uint64_t flags, co
                                    ? max_rma_size(request_depth(offer->tx_attr->size), entry.max_transfer)
                                    : entry.max_transfer;
   offer_endpoint(max_size, *hints.ep_attr, *offer->ep_attr);
+  if ((flags & asked_by_layer) != 0) offer->ep_attr->protocol = protocol_under_layer;
   return offer;
 }
 
@@ -274,6 +277,10 @@ class WholeHints {
 }  // namespace
 
 void FreeInfo::operator()(fi_info* info) const noexcept { free_info(info); }
+
+bool is_offer_to_layer(const fi_info& info) {
+  return info.ep_attr != nullptr && info.ep_attr->protocol == protocol_under_layer;
+}
 
 Info copy_info(const fi_info* info) {
   Info copy(duplicate_info(info));

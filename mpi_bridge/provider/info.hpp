@@ -35,6 +35,9 @@ struct FreeInfo {
 };
 using Info = std::unique_ptr<fi_info, FreeInfo>;
 
+/// Whether `info` was made for a provider that libfabric puts on top of this one: for ofi_rxm.
+bool is_offer_to_layer(const fi_info& info);
+
 /// An empty one for null.
 Info copy_info(const fi_info* info);
 void set_destination(fi_info& info, const SocketAddress& address);

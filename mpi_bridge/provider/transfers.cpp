@@ -76,7 +76,7 @@ inline WorkQueue::Segments WorkQueue::segments_of(const Transfer& transfer, std:
 }
 
 inline WorkQueue::Report WorkQueue::report_for(const Transfer& transfer) const noexcept {
-  if (transfer.silent) return Report::never;
+  if (transfer.silent) return Report::failure;
   return !selective_ || has(transfer, FI_COMPLETION) ? Report::always : Report::failure;
 }
 
@@ -99,7 +99,7 @@ bool WorkQueue::complete(const DAT_DTO_COMPLETION_EVENT_DATA& event, Completion&
     // The steps behind one that has failed are merely flushed.
     if (queue.failure_of_part_ != DAT_DTO_SUCCESS) completion.status = queue.failure_of_part_;
     queue.failure_of_part_ = record.report == Report::with_next ? completion.status : DAT_DTO_SUCCESS;
-    reported = record.report == Report::always || record.report == Report::failure;
+    reported = record.report != Report::with_next;
   }
   queue.retired_.store(record.number + 1, std::memory_order_release);
   return reported;

@@ -28,7 +28,7 @@ struct Transfer {
   std::uint64_t data = 0;
   std::uint64_t remote_address = 0;
   std::uint64_t remote_key = 0;
-  bool silent = false;  ///< Of fi_inject and its like, which have no context to report a failure with.
+  bool silent = false;  ///< Of fi_inject and its like, which report only a failure.
 };
 
 /// DAT has no send with immediate data, so libfabric's completion data goes ahead of its message, by an RDMA
@@ -54,7 +54,7 @@ class WorkQueue : Pinned {
   void stop() noexcept;
 
  protected:
-  enum class Report : std::uint8_t { never, with_next, failure, always };
+  enum class Report : std::uint8_t { with_next, failure, always };
 
   struct Record {
     WorkQueue* queue;

@@ -9,7 +9,8 @@ if(NOT TARGET dapl-fi)
   return()
 endif()
 
-dapl_test_program(bridge_test SOURCES harness.cpp connection_test.cpp transfer_test.cpp LIBRARIES dat2 PkgConfig::fabric)
+dapl_test_program(bridge_test LIBRARIES dat2 PkgConfig::fabric
+  SOURCES harness.cpp cancel_test.cpp connection_test.cpp rxm_test.cpp transfer_test.cpp)
 add_dependencies(bridge_test dapl-fi daploscm daplofa)
 set(bridge FI_PROVIDER=dapl FI_PROVIDER_PATH=$<TARGET_FILE_DIR:dapl-fi>)
 foreach(link auto tcp)
@@ -19,6 +20,9 @@ endforeach()
 if(DAPL_SANITIZE)
   return()
 endif()
+# With a log, since writing it is a cancellation point.
+dapl_add_test(mpi.bridge.cancel COMMAND bridge_test [cancel] ISOLATED
+  ENVIRONMENT ${bridge} FI_DAPL_IA=dapl-local FI_LOG_LEVEL=info FI_LOG_PROV=dapl)
 # The MPI job in the guest covers scm.
 dapl_add_test(mpi.bridge.cma COMMAND bridge_test ~[soft] GUEST
   ENVIRONMENT ${bridge} FI_DAPL_IA=cma DAT_OVERRIDE=${DAPL_GUEST_CONF})

@@ -209,16 +209,19 @@ TEST_CASE("a close waits until a busy peer has taken the injects, or has gone") 
   }
   REQUIRE(close.wait_for(patience) == std::future_status::ready);
   CHECK(close.get() == 0);
+  for (int lost = 0; peer_goes && lost < 2; ++lost) CHECK(client.next_failure().err == FI_ECANCELED);
+  CHECK(client.has_no_completion());
 }
 
-TEST_CASE("a close gives up on the injects after FI_DAPL_LINGER_S") {
+TEST_CASE("a close gives up on the injects after FI_DAPL_LINGER_S, and fails with them") {
   const WithSetting limit("FI_DAPL_LINGER_S", "1");
   auto [client, server] = Pair();
   REQUIRE(fi_inject(client.endpoint.get(), "x", 1, 0) == 0);
   const auto start = std::chrono::steady_clock::now();
-  client.endpoint.reset();
+  CHECK(fi_close(&client.endpoint.release()->fid) == -FI_ETIMEDOUT);
   const auto waited = std::chrono::steady_clock::now() - start;
   CHECK((waited >= std::chrono::seconds(1) && waited < patience));
+  CHECK(client.next_failure().err == FI_ECANCELED);
   CHECK(server.next_event(FI_SHUTDOWN).subject == &server.endpoint->fid);
 }
 

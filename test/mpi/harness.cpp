@@ -3,16 +3,6 @@
 #include <cstring>
 
 namespace dapl::test {
-namespace {
-
-template <typename T>
-Open<T> opened(const auto& open) {
-  T* object = nullptr;
-  REQUIRE(open(&object) == 0);
-  return Open<T>(object);
-}
-
-}  // namespace
 
 Info good_hints() {
   Info hints(fi_allocinfo());

@@ -25,6 +25,14 @@ struct Close {
 template <typename T>
 using Open = std::unique_ptr<T, Close>;
 
+/// What `open` makes.
+template <typename T>
+Open<T> opened(const auto& open) {
+  T* object = nullptr;
+  REQUIRE(open(&object) == 0);
+  return Open<T>(object);
+}
+
 struct FreeInfo {
   void operator()(fi_info* info) const { fi_freeinfo(info); }
 };

@@ -209,7 +209,7 @@ TEST_CASE("selective completion reports what asks for it, and every failure") {
   REQUIRE(send_message(client, 8, FI_COMPLETION, 2) == 0);
   CHECK(client.next_completion().op_context == context(2));
 
-  // The write fails, and not the send behind it that would have reported it. The inject has nobody to tell.
+  // The write fails, and not the send behind it that would have reported it. The inject is flushed.
   const std::uint64_t outside = server.address(Side::memory_size);
   REQUIRE(fi_writedata(client.endpoint.get(), client.at(0), 8, client.descriptor(), 5, 0, outside,
                        server.key(), context(3)) == 0);
@@ -219,8 +219,53 @@ TEST_CASE("selective completion reports what asks for it, and every failure") {
       (failure.op_context == context(3) && failure.err == FI_EACCES && failure.flags == (FI_RMA | FI_WRITE)));
   CHECK_THAT(fi_cq_strerror(client.completions.get(), failure.prov_errno, nullptr, nullptr, 0),
              contains("RDMA key"));
+  CHECK(client.next_failure().err == FI_ECANCELED);
   CHECK(client.next_event(FI_SHUTDOWN).subject == &client.endpoint->fid);
   CHECK(client.has_no_completion());
+}
+
+TEST_CASE("an inject that fails gives one error entry, with no context") {
+  const bool with_data = GENERATE(false, true);
+  auto [client, server] = Pair();
+  fid_ep* endpoint = client.endpoint.get();
+  server.post_receive(0, 8);
+  const std::uint64_t outside = server.address(Side::memory_size);
+  REQUIRE((with_data ? fi_inject_writedata(endpoint, "x", 1, 5, 0, outside, server.key())
+                     : fi_inject_write(endpoint, "x", 1, 0, outside, server.key())) == 0);
+  const fi_cq_err_entry failure = client.next_failure();
+  CHECK((failure.op_context == nullptr && failure.err == FI_EACCES && failure.flags == (FI_RMA | FI_WRITE)));
+  CHECK(client.next_event(FI_SHUTDOWN).subject == &endpoint->fid);
+  CHECK(client.has_no_completion());
+}
+
+TEST_CASE("when the peer closes, the injects that it has not taken fail, and no others") {
+  auto [client, server] = Pair();
+  server.post_receive(0, 8);
+  server.post_receive(8, 8);
+  REQUIRE(fi_inject(client.endpoint.get(), "taken", 5, 0) == 0);
+  REQUIRE(send_message(client, 8, FI_DELIVERY_COMPLETE, 1) == 0);
+  CHECK(client.next_completion().op_context == context(1));
+  REQUIRE(fi_inject(client.endpoint.get(), "lost", 4, 0) == 0);
+  server.endpoint.reset();
+  const fi_cq_err_entry failure = client.next_failure();
+  CHECK(
+      (failure.op_context == nullptr && failure.err == FI_ECANCELED && failure.flags == (FI_MSG | FI_SEND)));
+  CHECK(client.next_event(FI_SHUTDOWN).subject == &client.endpoint->fid);
+  CHECK(client.has_no_completion());
+}
+
+TEST_CASE("an inject that has arrived gives no error entry when the connection ends") {
+  auto [client, server] = Pair();
+  server.post_receive(0, 8);
+  client.post_receive(0, 8);
+  REQUIRE(fi_inject(client.endpoint.get(), "ping", 4, 0) == 0);
+  CHECK(server.next_completion().len == 4);
+  REQUIRE(fi_inject(server.endpoint.get(), "pong", 4, 0) == 0);
+  CHECK(client.next_completion().len == 4);
+  server.endpoint.reset();
+  CHECK(client.next_event(FI_SHUTDOWN).subject == &client.endpoint->fid);
+  CHECK(client.has_no_completion());
+  CHECK(server.has_no_completion());
 }
 
 TEST_CASE("memory has only the rights that it was registered with") {

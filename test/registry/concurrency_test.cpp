@@ -193,5 +193,24 @@ TEST_CASE("a cancellation waits for the end of an open or a close", "[threads]")
   CHECK(fake.take_calls() == Calls{"init a dev 1", "open a", "close a", "fini a"});
 }
 
+TEST_CASE("an asynchronous cancellation ends the thread as a call returns, not the process", "[threads]") {
+  FakeProvider fake(two_entries);
+  DAT_EVD_HANDLE async_evd = DAT_HANDLE_NULL;
+  DAT_IA_HANDLE ia = DAT_HANDLE_NULL;
+  REQUIRE(dat_ia_open(std::string("a").data(), 8, &async_evd, &ia) == DAT_SUCCESS);
+  fake.on_call = [](const std::string& call) {
+    if (call.starts_with("close")) waiting = true;
+    static_cast<void>(eventually([] { return !waiting; }));
+    return DAT_SUCCESS;
+  };
+  const auto body = [](void* adapter) -> void* {
+    pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, nullptr);
+    dat_ia_close(adapter, DAT_CLOSE_ABRUPT_FLAG);
+    return nullptr;
+  };
+  CHECK(result_of_cancelling(body, ia) == PTHREAD_CANCELED);
+  CHECK(fake.take_calls() == Calls{"init a dev 1", "open a", "close a", "fini a"});
+}
+
 }  // namespace
 }  // namespace dapl::test
