@@ -69,13 +69,14 @@ TEST_CASE("an installed library needs only rdma-core and the C runtime", "[insta
 }
 
 TEST_CASE("no installed library imports from libstdc++, or needs static TLS", "[installed]") {
+  const Names none;  // Unlike empty(), a comparison shows what was found.
   std::size_t checked = 0;
   for (const auto& file : fs::recursive_directory_iterator(paths::prefix().lib)) {
     if (file.is_symlink() || file.path().filename().string().find(".so") == std::string::npos) continue;
     CAPTURE(file.path());
-    CHECK(read_elf("--dyn-syms", file, R"(UND (_Z(?!GTt)\w+|\w+@(?:GLIBCXX|CXXABI)_))") == Names{});
-    CHECK(read_elf("--dyn-syms", file, R"( \d+ (_Z\w+))") == Names{});
-    CHECK(read_elf("--dynamic", file, R"((STATIC_TLS|libstdc\+\+))") == Names{});
+    CHECK(read_elf("--dyn-syms", file, R"(UND (_Z(?!GTt)\w+|\w+@(?:GLIBCXX|CXXABI)_))") == none);
+    CHECK(read_elf("--dyn-syms", file, R"( \d+ (_Z\w+))") == none);
+    CHECK(read_elf("--dynamic", file, R"((STATIC_TLS|libstdc\+\+))") == none);
     ++checked;
   }
   CHECK(checked >= 3);

@@ -47,7 +47,7 @@ TEST_CASE("a thread that is cancelled in a wait leaves the queue usable", "[canc
   Pair pair;
   Side& server = pair.server;
   fi_cq_data_entry completion{};
-  fi_eq_cm_entry event{};
+  fi_eq_entry event{};
   std::uint32_t type = 0;
   CHECK_FALSE(survives([&] { fi_cq_sread(server.completions.get(), &completion, 1, nullptr, patience_ms); }));
   CHECK_FALSE(

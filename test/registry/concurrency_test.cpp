@@ -204,6 +204,7 @@ TEST_CASE("an asynchronous cancellation ends the thread as a call returns, not t
     return DAT_SUCCESS;
   };
   const auto body = [](void* adapter) -> void* {
+    // NOLINTNEXTLINE(concurrency-thread-canceltype-asynchronous): MVAPICH2 does it.
     pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, nullptr);
     dat_ia_close(adapter, DAT_CLOSE_ABRUPT_FLAG);
     return nullptr;
