@@ -4,7 +4,7 @@ find_path(DAPL_BOOST_INCLUDE_DIR boost/asio/io_context.hpp REQUIRED)
 
 # Errors, descriptors, threads, and what can be learnt about this machine. datinfo links it too.
 add_library(dapl_host STATIC error.cpp os/descriptor.cpp os/interfaces.cpp os/no_fork.cpp os/rdma_ports.cpp
-  os/socket_address.cpp os/text_file.cpp os/thread.cpp)
+  os/opening.cpp os/socket_address.cpp os/text_file.cpp os/thread.cpp)
 target_link_libraries(dapl_host PUBLIC dat_headers dapl_support Threads::Threads)
 
 # The DAT objects, their C boundary and the verbs device: what every provider is made of.
@@ -18,8 +18,8 @@ add_library(dapl_core OBJECT
   objects/evd.cpp objects/evd_wait.cpp objects/handle.cpp objects/ia.cpp objects/ia_attributes.cpp
   objects/connection_request.cpp objects/counters.cpp objects/endpoint_transfers.cpp objects/exchanges.cpp
   objects/memory.cpp objects/object.cpp objects/remote_keys.cpp objects/reporter.cpp objects/rmr.cpp
-  objects/service_point.cpp objects/srq.cpp
-  os/event_thread.cpp os/keep_alive.cpp os/lock.cpp os/silence_watch.cpp os/wake_signal.cpp
+  objects/endpoint_drain.cpp objects/service_point.cpp objects/srq.cpp
+  os/cross_memory.cpp os/event_thread.cpp os/keep_alive.cpp os/lock.cpp os/silence_watch.cpp os/wake_signal.cpp
   verbs/completion_queue.cpp verbs/device.cpp verbs/discovery.cpp verbs/events.cpp verbs/owned.cpp
   verbs/datagram_queue_pair.cpp verbs/failure_watch.cpp verbs/memory.cpp verbs/native_queue_pair.cpp
   verbs/path_settings.cpp verbs/port.cpp verbs/port_counters.cpp verbs/queue_pair.cpp verbs/shared_queue.cpp)

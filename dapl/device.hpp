@@ -181,6 +181,15 @@ class QueuePair {
   /// Ends all transfers. Requests that had not finished, and later ones, complete as flushed; and so does a
   /// shared receive that it had taken.
   virtual void stop() noexcept = 0;
+
+  enum class Drain {
+    peer_copies,  // Memory can still change, whatever this side does.
+    flushing,     // A shared receive may yet complete. Destroying the queue pair would drop that.
+    done,         // Only the completions of its requests may be still to come.
+    device_lost,  // No completion will come.
+  };
+  /// How far it has got since `stop`. It does not wait, and is asked again and again.
+  virtual Drain drain() noexcept = 0;
   /// How many shared receives it has taken and not completed, or DAT_VALUE_UNKNOWN.
   [[nodiscard]] virtual DAT_COUNT shared_receives_held() const = 0;
 };
@@ -289,6 +298,10 @@ class Device : Pinned {
                                                                    CompletionQueue::Observer& observer) = 0;
   virtual std::unique_ptr<ConnectedQueuePair> create_queue_pair(const QueuePairSpec& spec) = 0;
   virtual std::unique_ptr<DatagramQueuePair> create_datagram_queue_pair(const QueuePairSpec& spec) = 0;
+
+  /// Returns when the completed sends of the queue pairs that are gone have reached their peers' hosts.
+  /// Not on the HCA's thread.
+  virtual void await_delivery() noexcept {}
 };
 
 }  // namespace dapl

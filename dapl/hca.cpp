@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "dapl/error.hpp"
-#include "dapl/os/no_fork.hpp"
+#include "dapl/os/opening.hpp"
 #include "dapl/os/per_process.hpp"
 #include "dat_registry/support/settings.hpp"
 #include "dat_registry/support/words.hpp"
@@ -45,7 +45,8 @@ std::shared_ptr<Hca> Hca::open(const std::string& device_string) {
   std::shared_ptr<Hca> hca = entry.hca.lock();
   // A device that failed may be back under the same name.
   if (hca && !hca->failed_) return hca;
-  const NoFork no_fork;  // rdma-core opens descriptors, and it and the resolver take global locks.
+  const Opening
+      opening;  // Asio and rdma-core open descriptors, and the latter and the resolver take global locks.
   entry.hca = hca = std::make_shared<Hca>(words);
   return hca;
 }

@@ -45,6 +45,8 @@ class Hca final : Device::Observer, Pinned {
   [[nodiscard]] Device& device() const { return *transport_.device; }
   [[nodiscard]] ConnectionManager& connections() const { return *transport_.connections; }
 
+  [[nodiscard]] bool has_failed() const { return failed_; }
+
   /// On the HCA's thread, where `user` is destroyed too.
   void add_user(User& user) { users_.push_back(user); }
 

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "dapl/intrusive_list.hpp"
+#include "dapl/os/backoff.hpp"
 #include "dapl/os/descriptor.hpp"
 #include "dapl/os/lock.hpp"
 
@@ -83,6 +84,17 @@ class HcaThread : Pinned {
   template <typename Callable>
   void call(const Callable& action) {
     run_and_wait(std::cref(action));
+  }
+
+  /// Calls `step` again and again until it returns true. The caller does the waiting, and the thread is free
+  /// meanwhile.
+  template <typename Callable>
+  void call_until(const Callable& step) {
+    bool done = false;
+    for (Backoff backoff;; backoff.pause()) {
+      call([&] { done = step(); });
+      if (done) return;
+    }
   }
 
  private:

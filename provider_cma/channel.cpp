@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "dapl/error.hpp"
-#include "dapl/os/no_fork.hpp"
+#include "dapl/os/opening.hpp"
 #include "dapl/os/rdma_ports.hpp"
 #include "dapl/verbs/discovery.hpp"
 #include "dat_registry/support/settings.hpp"
@@ -28,7 +28,7 @@ std::optional<std::uint8_t> if_set(const NumberSetting& setting) {
 }
 
 rdma_cm_event* take_event(rdma_event_channel* channel) {
-  const NoFork no_fork;
+  const Opening opening;
   rdma_cm_event* event = nullptr;
   return rdma_get_cm_event(channel, &event) == 0 ? event : nullptr;
 }

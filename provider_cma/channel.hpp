@@ -33,7 +33,7 @@ struct Event {
 /// One HCA's rdma_cm event channel, read by that HCA's thread.
 ///
 /// librdmacm takes global locks to make, bind, route and destroy an id, and to read an event. So those calls
-/// are made under NoFork.
+/// are made under NoFork; or under Opening, where it may open a device.
 class Channel : Pinned {
  public:
   class Handler {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "dapl/error.hpp"
-#include "dapl/os/no_fork.hpp"
+#include "dapl/os/opening.hpp"
 #include "dapl/verbs/port.hpp"
 #include "dat_registry/support/settings.hpp"
 
@@ -120,7 +120,7 @@ void ActiveConnection::resolve_address() {
                                               sizeof type_of_service) != 0) {
     throw os_error("set the type of service");
   }
-  const NoFork no_fork;
+  const Opening opening;
   if (rdma_resolve_addr(id_.get(), own_.get(), peer_.get(), settings_.address.timeout_ms) == 0) return;
   const int error = errno;
   if (error == ENOMEM) throw os_error("resolve the peer's address", error);

@@ -97,18 +97,30 @@ std::shared_ptr<Hca> hca_of(DAT_HANDLE handle) {
   return object->ia().hca();
 }
 
-/// As `with`, on the thread of the object's HCA. If that was its last IA's last call, the thread is then
-/// joined.
-template <typename T, typename Call>
-DAT_RETURN on_hca_thread(DAT_HANDLE handle, const Call& call) {
+/// On the HCA's thread, where another thread's errand may have freed the object meanwhile.
+template <typename T>
+T& still_there(DAT_HANDLE handle, const Hca& hca) {
+  T* object = find<T>(handle);
+  require(object != nullptr && object->ia().hca().get() == &hca, not_a<T>, "the handle is freed");
+  return *object;
+}
+
+/// As `with`, on the thread of the object's HCA, and again until `step` returns true.
+template <typename T, typename Step>
+DAT_RETURN on_hca_thread_until(DAT_HANDLE handle, const Step& step) {
   return shielded(entry_name_of(handle), [&](bool /*cancellable*/) -> DAT_RETURN {
     const std::shared_ptr<Hca> hca = hca_of<T>(handle);
-    hca->thread().call([&] {
-      T* object = find<T>(handle);  // Another thread's errand may have freed it meanwhile.
-      require(object != nullptr && object->ia().hca() == hca, not_a<T>, "the handle is freed");
-      call(*object);
-    });
+    hca->thread().call_until([&] { return step(still_there<T>(handle, *hca)); });
     return DAT_SUCCESS;
+  });
+}
+
+/// As `with`, on the thread of the object's HCA.
+template <typename T, typename Call>
+DAT_RETURN on_hca_thread(DAT_HANDLE handle, const Call& call) {
+  return on_hca_thread_until<T>(handle, [&](T& object) {
+    call(object);
+    return true;
   });
 }
 

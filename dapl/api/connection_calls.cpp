@@ -70,10 +70,12 @@ DAT_RETURN ep_dup_connect(DAT_EP_HANDLE handle, DAT_EP_HANDLE model, DAT_TIMEOUT
 
 DAT_RETURN ep_disconnect(DAT_EP_HANDLE handle, DAT_CLOSE_FLAGS how) {
   return unless_inherited<Endpoint>(handle, [&] {
-    return on_hca_thread<Endpoint>(handle, [&](Endpoint& endpoint) {
+    bool asked = false;
+    return on_hca_thread_until<Endpoint>(handle, [&](Endpoint& endpoint) {
       require(how == DAT_CLOSE_ABRUPT_FLAG || how == DAT_CLOSE_GRACEFUL_FLAG, bad_argument(2),
               "unknown close flags");
-      endpoint.disconnect(how);
+      if (!std::exchange(asked, true)) endpoint.disconnect(how);
+      return endpoint.drain();
     });
   });
 }

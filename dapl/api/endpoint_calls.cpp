@@ -103,11 +103,16 @@ DAT_RETURN ep_recv_query(DAT_EP_HANDLE handle, DAT_COUNT* allocated, DAT_COUNT* 
 }
 
 DAT_RETURN ep_free(DAT_EP_HANDLE handle) {
-  return free_on_hca_thread<Endpoint>(handle, [](const Endpoint& endpoint) {
-    // In the other states a service point or a request holds it.
-    endpoint.require_state({DAT_EP_STATE_UNCONNECTED, DAT_EP_STATE_ACTIVE_CONNECTION_PENDING,
-                            DAT_EP_STATE_COMPLETION_PENDING, DAT_EP_STATE_CONNECTED,
-                            DAT_EP_STATE_DISCONNECT_PENDING, DAT_EP_STATE_DISCONNECTED});
+  return unless_inherited<Endpoint>(handle, [&] {
+    return on_hca_thread_until<Endpoint>(handle, [](Endpoint& endpoint) {
+      // In the other states a service point or a request holds it.
+      endpoint.require_state({DAT_EP_STATE_UNCONNECTED, DAT_EP_STATE_ACTIVE_CONNECTION_PENDING,
+                              DAT_EP_STATE_COMPLETION_PENDING, DAT_EP_STATE_CONNECTED,
+                              DAT_EP_STATE_DISCONNECT_PENDING, DAT_EP_STATE_DISCONNECTED});
+      if (!endpoint.wind_down()) return false;
+      endpoint.ia().destroy(endpoint);
+      return true;
+    });
   });
 }
 

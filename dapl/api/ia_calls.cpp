@@ -33,20 +33,35 @@ void log_all_counters(Ia& ia) {
   log_one(ia);
 }
 
+void require_closable(Ia& ia, DAT_CLOSE_FLAGS how, std::thread::id caller) {
+  constexpr DAT_RETURN in_use = failure(DAT_INVALID_STATE, DAT_INVALID_STATE_IA_IN_USE);
+  require(how == DAT_CLOSE_ABRUPT_FLAG || how == DAT_CLOSE_GRACEFUL_FLAG, bad_argument(2),
+          "unknown close flags");
+  require(caller != std::this_thread::get_id(), in_use, "a CNO's agent cannot close an IA of its own HCA");
+  const bool refused = how == DAT_CLOSE_GRACEFUL_FLAG && ia.has_consumer_objects();
+  if (refused) log_all_counters(ia);
+  require(!refused, in_use, "the IA still has objects");
+}
+
+/// If it was the HCA's last IA, the threads are joined on the way out.
 DAT_RETURN ia_close(DAT_IA_HANDLE handle, DAT_CLOSE_FLAGS how) {
   return unless_inherited<Ia>(handle, [&] {
-    const std::thread::id caller = std::this_thread::get_id();
-    return on_hca_thread<Ia>(handle, [&](Ia& ia) {
-      constexpr DAT_RETURN in_use = failure(DAT_INVALID_STATE, DAT_INVALID_STATE_IA_IN_USE);
-      require(how == DAT_CLOSE_ABRUPT_FLAG || how == DAT_CLOSE_GRACEFUL_FLAG, bad_argument(2),
-              "unknown close flags");
-      require(caller != std::this_thread::get_id(), in_use,
-              "a CNO's agent cannot close an IA of its own HCA");
-      const bool refused = how == DAT_CLOSE_GRACEFUL_FLAG && ia.has_consumer_objects();
-      if (refused) log_all_counters(ia);
-      require(!refused, in_use, "the IA still has objects");
-      ia.withdraw();
-      delete &ia;
+    return shielded(entry_name_of(handle), [&](bool /*cancellable*/) -> DAT_RETURN {
+      const std::shared_ptr<Hca> hca = hca_of<Ia>(handle);
+      const std::thread::id caller = std::this_thread::get_id();
+      Ia* closing = nullptr;
+      hca->thread().call_until([&] {
+        if (closing == nullptr) {
+          closing = &still_there<Ia>(handle, *hca);
+          require_closable(*closing, how, caller);
+          closing->begin_close();
+        }
+        if (!closing->wind_down()) return false;
+        delete closing;
+        return true;
+      });
+      hca->device().await_delivery();
+      return DAT_SUCCESS;
     });
   });
 }

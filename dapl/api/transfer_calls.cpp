@@ -1,5 +1,5 @@
-// The calls that post on an endpoint. They neither throw nor meet a cancellation point, so they need no
-// shield.
+// The calls that post on an endpoint. They do not throw, and the devices let no cancellation act, so they
+// need no shield.
 
 #include "dapl/api/boundary.hpp"
 #include "dapl/objects/endpoint.hpp"

@@ -24,7 +24,9 @@ class Counted : Pinned {
 }  // namespace
 
 Cno::Cno(Ia& ia, DAT_OS_WAIT_PROXY_AGENT agent)
-    : Object(handle_type, ia), agent_(agent), call_agent_(ia.thread(), [this] { call_agent(agents_evd_); }) {}
+    : Object(handle_type, ia), agent_(agent), call_agent_(ia.thread(), [this] {
+        if (!closing_) call_agent(agents_evd_);  // Otherwise dismiss_agent has the last word.
+      }) {}
 
 Cno::Cno(Ia& ia) : Cno(ia, {}) {
   descriptor_ =

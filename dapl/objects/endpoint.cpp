@@ -1,4 +1,5 @@
-// An endpoint's parts and their replacement. Its transfers and its connection have files of their own.
+// An endpoint's parts and their replacement. Its transfers, its connection and its end have files of their
+// own.
 
 #include "dapl/objects/endpoint.hpp"
 
@@ -62,19 +63,13 @@ Endpoint::Endpoint(Ia& ia, Parts parts, const DAT_EP_ATTR& attributes, Srq* srq)
       attached_(attach(parts.zone, *streams_, attributes)) {
   attributes_.srq_soft_hw =
       DAT_HW_DEFAULT;  // Clients leave it uninitialised, and modify what they have queried.
-  if (is_datagram_service(attributes)) exchanges_.emplace(ia, handle(), connection_evd_);
+  if (is_datagram_service(attributes))
+    exchanges_.emplace(ia, handle(), connection_evd_, private_data_events_);
 }
 
 Endpoint::~Endpoint() {
-  if (has_connection()) {
-    end_connection(DAT_CONNECTION_EVENT_DISCONNECTED);
-  } else {
-    ended_by_ = DAT_CONNECTION_EVENT_DISCONNECTED;
-    exchanges_.reset();
-    retire_queue_pair();
-    flush_streams();
-  }
-  if (connection_evd_) connection_evd_->forget_private_data(handle());
+  while (!wind_down()) draining_->backoff.pause();  // Whoever frees one that has had traffic drains it first.
+  if (connection_evd_) connection_evd_->forget_private_data(private_data_events_);
   log_counters(ia().entry().info.ia_name, handle_type, counters_);
 }
 
@@ -139,7 +134,7 @@ void Endpoint::modify(DAT_EP_PARAM_MASK changed, Parts parts, const DAT_EP_ATTR&
   }
   // Events of an earlier connection may be left there.
   if (connection_evd && connection_evd.get() != parts.connection_evd)
-    connection_evd->forget_private_data(handle());
+    connection_evd->forget_private_data(private_data_events_);
   if ((changed & DAT_EP_FIELD_EP_ATTR_SRQ_SOFT_HW) != 0) set_watermarks(attributes.srq_soft_hw, std::nullopt);
 }
 

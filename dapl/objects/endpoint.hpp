@@ -99,6 +99,11 @@ class Endpoint final : public Object, Reporter::Owner, QueuePair::Observer, Conn
   void connect_like(const Endpoint& model, DAT_TIMEOUT timeout, PrivateData data);
   void accept(IncomingRequest& request, Service service, PrivateData data);
   void disconnect(DAT_CLOSE_FLAGS how);
+  /// Goes on with the end of its queue pair, if that has begun. True if it is over: no memory is touched any
+  /// more, and all work has been reported. It never waits.
+  bool drain() noexcept;
+  /// Ends all that it does, ahead of its destruction. To be called until it returns true, as `drain`.
+  bool wind_down() noexcept;
   void reset();
   void on_device_lost() noexcept { end_soon(DAT_CONNECTION_EVENT_BROKEN); }
   /// Throws unless it is a datagram endpoint.
@@ -138,6 +143,20 @@ class Endpoint final : public Object, Reporter::Owner, QueuePair::Observer, Conn
     std::unique_ptr<QueuePair> queue_pair;
   };
 
+  /// A queue pair that has been stopped, until the device is done with it.
+  struct Draining {
+    Attached attached;
+    std::shared_ptr<const Route> markers_route;
+    std::uint32_t given_to_device;  // Requests.
+    Clock::time_point overdue;
+    Backoff backoff{};
+  };
+  /// What is to be said of a connection once it has drained.
+  struct Ending {
+    bool chosen;  // By this side's consumer.
+    bool could_receive;
+  };
+
   /// A receive as it was posted.
   struct EarlyReceive {
     std::vector<Segment> segments;
@@ -163,7 +182,10 @@ class Endpoint final : public Object, Reporter::Owner, QueuePair::Observer, Conn
   void advance();
   void end_connection(DAT_EVENT_NUMBER event) noexcept;
   void end_datagrams() noexcept;
-  void retire_queue_pair() noexcept;
+  void begin_drain() noexcept;
+  bool device_is_done() noexcept;
+  void finish_drain() noexcept;
+  DAT_EVENT_NUMBER account_for(Ending ending) noexcept;
   void replace_queues(Parts parts, const DAT_EP_ATTR& attributes);
   void report_soft_watermark() noexcept;
   void log_end(std::string_view cause) const noexcept;
@@ -219,7 +241,10 @@ class Endpoint final : public Object, Reporter::Owner, QueuePair::Observer, Conn
   Service service_{};
   bool active_ = false;
   KeptPrivateData private_data_;
-  std::optional<HcaThread::Timer> timer_;  // The connect's time-out, and later the delay of the end.
+  Evd::PrivateDataEvents private_data_events_;
+  std::optional<HcaThread::Timer> timer_;  // The connect's time-out, the delay of the end, or the next drain.
+  std::optional<Draining> draining_;
+  std::optional<Ending> ending_;
   std::unique_ptr<Connection> connection_;
   std::optional<Exchanges> exchanges_;  // In place of a connection, for datagrams.
 };

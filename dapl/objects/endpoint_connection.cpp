@@ -1,24 +1,9 @@
-// An endpoint's connection, from connect or accept to the flush at its end.
-
-#include <thread>
+// An endpoint's connection, from connect or accept until its end is decided.
 
 #include "dapl/error.hpp"
 #include "dapl/objects/endpoint.hpp"
-#include "dapl/objects/rmr.hpp"
 
 namespace dapl {
-namespace {
-
-/// For an end that this side's consumer did not ask for.
-void count_end(Ia& ia, DAT_EVENT_NUMBER event) {
-  if (event == DAT_CONNECTION_EVENT_DISCONNECTED) return ia.count(DCNT_IA_CM_DREQ_RX);
-  if (event == DAT_CONNECTION_EVENT_PEER_REJECTED) return ia.count(DCNT_IA_CM_USER_REJ_RX);
-  ia.count(DCNT_IA_CM_ERR);
-  if (event == DAT_CONNECTION_EVENT_NON_PEER_REJECTED) ia.count(DCNT_IA_CM_ERR_REFUSED);
-  if (event == DAT_CONNECTION_EVENT_TIMED_OUT) ia.count(DCNT_IA_CM_ERR_TIMEOUT);
-}
-
-}  // namespace
 
 void Endpoint::require_connectable() const {
   require(bool{connection_evd_}, failure(DAT_INVALID_HANDLE, DAT_INVALID_HANDLE_EVD_CONN),
@@ -28,7 +13,7 @@ void Endpoint::require_connectable() const {
 }
 
 Exchanges& Endpoint::exchanges() {
-  require(is_datagram(), failure(DAT_INVALID_HANDLE, DAT_INVALID_HANDLE_EP),
+  require(exchanges_.has_value(), failure(DAT_INVALID_HANDLE, DAT_INVALID_HANDLE_EP),
           "the endpoint is not for datagrams");
   return *exchanges_;
 }
@@ -123,7 +108,8 @@ void Endpoint::on_established(PrivateData data) noexcept {
   ia().count(active_ ? DCNT_IA_CM_ACTIVE_EST : DCNT_IA_CM_PASSIVE_EST);
   const std::lock_guard guard(lock_);
   state_ = DAT_EP_STATE_CONNECTED;
-  connection_evd_->post(connection_event(DAT_CONNECTION_EVENT_ESTABLISHED, handle(), private_data_.bytes()));
+  connection_evd_->post(connection_event(DAT_CONNECTION_EVENT_ESTABLISHED, handle(), private_data_.bytes()),
+                        private_data_events_);
   check_own_receives();
 }
 
@@ -155,7 +141,7 @@ void Endpoint::end_soon(DAT_EVENT_NUMBER event) noexcept {
 }
 
 void Endpoint::disconnect(DAT_CLOSE_FLAGS how) {
-  if (is_datagram() || state_ == DAT_EP_STATE_DISCONNECTED) return;  // Or the peer was first.
+  if (is_datagram() || draining_ || state_ == DAT_EP_STATE_DISCONNECTED) return;  // Or the peer was first.
   require(has_connection(), wrong_state(state_), "the endpoint has no connection");
   if (how == DAT_CLOSE_GRACEFUL_FLAG && state_ == DAT_EP_STATE_DISCONNECT_PENDING) return;
   counters_[DCNT_EP_DISCONNECT].add();
@@ -164,7 +150,8 @@ void Endpoint::disconnect(DAT_CLOSE_FLAGS how) {
   }
 
   // Nobody need be dequeuing, so this thread follows the requests to their end.
-  streams_->requests.evd->add_follower(advance_);
+  streams_->requests.work.notify_on_retirement(&advance_);
+  streams_->requests.evd->begin_collecting();
   {
     const std::lock_guard guard(lock_);
     state_ = DAT_EP_STATE_DISCONNECT_PENDING;
@@ -187,79 +174,6 @@ void Endpoint::advance() {
   if (state_ != DAT_EP_STATE_DISCONNECT_PENDING) return;
   streams_->requests.evd->collect();
   if (streams_->requests.work.idle()) end_connection(DAT_CONNECTION_EVENT_DISCONNECTED);
-}
-
-void Endpoint::end_connection(DAT_EVENT_NUMBER event) noexcept {
-  const bool chosen = ended_by_ == not_ended;
-  const bool could_receive = state_ != DAT_EP_STATE_ACTIVE_CONNECTION_PENDING;
-  end_soon(event);  // The first cause wins.
-  event = ended_by_;
-  timer_.reset();
-  if (state_ == DAT_EP_STATE_DISCONNECT_PENDING) streams_->requests.evd->remove_follower(advance_);
-  retire_queue_pair();
-  connection_.reset();
-
-  // A failed transfer may come to light only now, after the peer has hung up because of it.
-  if (const char* cause = broken_by_) {
-    log_end(cause);
-    event = DAT_CONNECTION_EVENT_BROKEN;
-  }
-  chosen ? ia().count(DCNT_IA_CM_DREQ_TX) : count_end(ia(), event);
-  // It says that the endpoint has taken its last receive. Programs wait for it, and not every device gives
-  // it.
-  if (srq_ && (could_receive || event == DAT_CONNECTION_EVENT_DISCONNECTED))
-    ia().report(DAT_ASYNC_ERROR_EP_BROKEN, handle(), DAT_EP_OTHER_ERROR);
-
-  const std::lock_guard guard(lock_);
-  state_ = DAT_EP_STATE_DISCONNECTED;
-  flush_streams();
-  const bool has_data = event == DAT_CONNECTION_EVENT_PEER_REJECTED;
-  connection_evd_->post(
-      connection_event(event, handle(), has_data ? private_data_.bytes() : std::span<std::byte>()));
-}
-
-void Endpoint::end_datagrams() noexcept {
-  if (const char* cause = broken_by_)
-    log(Log::warnings, ia().entry().info.ia_name, ": datagram endpoint: ", cause);
-  retire_queue_pair();
-  {
-    const std::lock_guard guard(lock_);
-    state_ = DAT_EP_STATE_DISCONNECTED;
-    early_receives_.reset();
-    flush_streams();
-  }
-  exchanges_->cancel();
-}
-
-// Afterwards every completion of the device has retired, and what is left in the work queues never ended.
-void Endpoint::retire_queue_pair() noexcept {
-  if (!attached_.queue_pair) return;
-  auto& [receives, requests] = *streams_;
-  std::unique_lock guard(lock_);
-  const std::size_t outstanding = requests.work.outstanding() + receives.work.outstanding() + 1;
-  for (Stream* stream : {&requests, &receives}) {
-    if (!stream->work.idle()) stream->evd->make_room(outstanding);
-  }
-  attached_.queue_pair->stop();
-  post_marker();
-  const std::uint32_t given_to_device = requests.work.posted();
-  Attached attached = std::move(attached_);
-  const std::shared_ptr<const Route> markers_route = std::move(last_route_);
-  guard.unlock();
-
-  // Only the device's own flush tells which suppressed requests had succeeded. It needs no peer, but it never
-  // comes from a device that has failed.
-  const auto give_up = Clock::now() + std::chrono::milliseconds(250);
-  while (!requests.work.has_retired(given_to_device) && Clock::now() < give_up) {
-    requests.evd->collect();
-    if (!requests.work.has_retired(given_to_device)) std::this_thread::yield();
-  }
-  Rmr::on_connection_ended(*this);
-
-  receives.evd->collect();  // Some drivers drop what is left when the queue pair goes.
-  attached.queue_pair.reset();
-  requests.evd->collect();
-  receives.evd->collect();
 }
 
 void Endpoint::log_end(std::string_view cause) const noexcept {

@@ -49,6 +49,7 @@ Evd::Evd(Ia& ia, DAT_COUNT length, DAT_EVD_FLAGS flags, Cno* cno)
           ia.thread(),
           [this] { this->ia().report(DAT_ASYNC_ERROR_EVD_OVERFLOW, handle(), DAT_EVD_OVERFLOW_ERROR); }),
       sift_(ia.thread(), [this] { drain(); }),
+      collect_(ia.thread(), [this] { collect_and_rest(); }),
       length_(static_cast<std::size_t>(length)) {
   events_.reserve(length_);
   if (accepts(DAT_EVD_DTO_FLAG) || accepts(DAT_EVD_RMR_BIND_FLAG)) {
@@ -183,11 +184,23 @@ void Evd::post(DAT_EVENT_NUMBER number, const DAT_EVENT_DATA& data) noexcept {
 
 void Evd::post(const DAT_EVENT& event) noexcept {
   const std::lock_guard guard(lock_);
-  const bool of_connection =
-      event.event_number < DAT_ASYNC_ERROR_EVD_OVERFLOW || event.event_number > DAT_EXTENSION_EVENT;
-  if (of_connection) counters_[DCNT_EVD_CONN_CALLBACK].add_locked();
-  enqueue({event, nullptr});
+  enqueue_and_announce({event, nullptr});
+}
+
+void Evd::post(const DAT_EVENT& connection_event, PrivateDataEvents& endpoints) noexcept {
+  if (connection_event.event_data.connect_event_data.private_data == nullptr) return post(connection_event);
+  const std::lock_guard guard(lock_);
+  if (enqueue_and_announce({connection_event, nullptr, endpoints.newest_}))
+    endpoints.newest_ = newest_serial_;
+}
+
+bool Evd::enqueue_and_announce(const Queued& queued) noexcept {
+  const DAT_EVENT_NUMBER number = queued.event.event_number;
+  if (number < DAT_ASYNC_ERROR_EVD_OVERFLOW || number > DAT_EXTENSION_EVENT)
+    counters_[DCNT_EVD_CONN_CALLBACK].add_locked();
+  const bool is_queued = enqueue(queued);
   announce();
+  return is_queued;
 }
 
 void Evd::collect() noexcept {
@@ -230,37 +243,45 @@ void Evd::discard() noexcept {
   while (!events_.empty()) events_.pop();
 }
 
-void Evd::forget_private_data(DAT_EP_HANDLE endpoint) noexcept {
+void Evd::forget_private_data(PrivateDataEvents& events) noexcept {
   const std::lock_guard guard(lock_);
-  for (std::size_t position = 0; position < events_.size(); ++position) {
-    DAT_EVENT& event = events_[position].event;
-    const int number = event.event_number;
-    const bool may_have_data =
-        number == DAT_CONNECTION_EVENT_ESTABLISHED || number == DAT_CONNECTION_EVENT_PEER_REJECTED ||
-        number == DAT_IB_UD_CONNECTION_EVENT_ESTABLISHED || number == DAT_IB_UD_CONNECTION_REJECT_EVENT;
-    if (may_have_data && event.event_data.connect_event_data.ep_handle == endpoint) {
-      event.event_data.connect_event_data = {
-          .ep_handle = endpoint, .private_data_size = 0, .private_data = nullptr};
-    }
+  const std::uint64_t dequeued = newest_serial_ - events_.size();
+  for (std::uint64_t serial = std::exchange(events.newest_, 0); serial > dequeued;) {
+    Queued& queued = events_[static_cast<std::size_t>(serial - dequeued - 1)];
+    queued.event.event_data.connect_event_data.private_data = nullptr;
+    queued.event.event_data.connect_event_data.private_data_size = 0;
+    serial = queued.previous;
   }
 }
 
-void Evd::add_follower(HcaThread::Errand& errand) {
+void Evd::begin_collecting() noexcept {
+  ++collectors_;
+  if (!collection_rest_) arm_collection(true);
+}
+
+void Evd::end_collecting() noexcept {
+  if (--collectors_ > 0) return;
+  collection_rest_.reset();
+  arm_collection(false);
+}
+
+void Evd::arm_collection(bool armed) noexcept {
   const std::lock_guard guard(lock_);
-  {
-    const std::lock_guard audience(audience_lock_);
-    followers_.push_back(&errand);
-  }
+  collection_armed_ = armed;
   update_notification();
 }
 
-void Evd::remove_follower(HcaThread::Errand& errand) noexcept {
-  const std::lock_guard guard(lock_);
-  {
-    const std::lock_guard audience(audience_lock_);
-    std::erase(followers_, &errand);
-  }
-  update_notification();
+// The rest spares a busy EVD a wake-up of this thread for each completion.
+void Evd::collect_and_rest() noexcept {
+  constexpr std::chrono::milliseconds rest{1};
+  if (collectors_ == 0) return;
+  arm_collection(false);
+  collect();
+  collection_rest_.emplace(ia().thread(), rest, [this] {
+    collection_rest_.reset();
+    arm_collection(true);
+    collect();
+  });
 }
 
 void Evd::leave() noexcept {
@@ -274,10 +295,14 @@ void Evd::deliver(const Queued& queued, DAT_EVENT& event) const noexcept {
   event.evd_handle = handle();
 }
 
-void Evd::enqueue(const Queued& queued) noexcept {
-  if (events_.push(queued)) return;
+bool Evd::enqueue(const Queued& queued) noexcept {
+  if (events_.push(queued)) {
+    ++newest_serial_;
+    return true;
+  }
   log(Log::errors, "an event is lost: there is no memory to queue it");
-  if (!accepts(DAT_EVD_ASYNC_FLAG)) on_overflow();
+  if (!accepts(DAT_EVD_ASYNC_FLAG)) report_overflow_.request();
+  return false;
 }
 
 void Evd::keep(const Completion& completion) noexcept {
@@ -308,7 +333,7 @@ void Evd::collect_at_most(std::size_t count) noexcept {
 void Evd::update_notification() noexcept {
   using Notification = CompletionQueue::Notification;
   auto wanted =
-      waiter_sleeps_ || (cno_ && enabled_) || !followers_.empty() ? Notification::all : Notification::off;
+      waiter_sleeps_ || (cno_ && enabled_) || collection_armed_ ? Notification::all : Notification::off;
   // Verbs cannot take back an arming, and the first stream may want only the solicited ones.
   if (capacity_ == 0) wanted = Notification::off;
   // All the time, since only the notification tells that a completion was solicited.
@@ -326,8 +351,13 @@ void Evd::on_completion() noexcept {
   } else {
     sift_.request();
   }
-  const std::lock_guard audience(audience_lock_);
-  for (HcaThread::Errand* follower : followers_) follower->request();
+  if (collection_armed_.load(std::memory_order_relaxed) && collection_armed_.exchange(false))
+    collect_.request();
+}
+
+void Evd::on_overflow() noexcept {
+  overflowed_ = true;
+  report_overflow_.request();
 }
 
 void Evd::drain() noexcept {

@@ -4,7 +4,6 @@
 #include <atomic>
 #include <memory>
 #include <optional>
-#include <vector>
 
 #include "dapl/fifo.hpp"
 #include "dapl/objects/cno.hpp"
@@ -42,6 +41,12 @@ class Evd final : public Object, CompletionQueue::Observer {
     std::int64_t capacity_;
   };
 
+  /// The events that point to one endpoint's private data, as a chain from the newest.
+  class PrivateDataEvents {
+    friend Evd;
+    std::uint64_t newest_ = 0;
+  };
+
   Evd(Ia& ia, DAT_COUNT length, DAT_EVD_FLAGS flags, Cno* cno = nullptr);
   ~Evd() override;
 
@@ -64,6 +69,7 @@ class Evd final : public Object, CompletionQueue::Observer {
   [[nodiscard]] bool has_room() noexcept;
   void post(DAT_EVENT_NUMBER number, const DAT_EVENT_DATA& data) noexcept;
   void post(const DAT_EVENT& event) noexcept;
+  void post(const DAT_EVENT& connection_event, PrivateDataEvents& endpoints) noexcept;
 
   /// Retires every completion that the device has made so far, and keeps its event.
   void collect() noexcept;
@@ -75,12 +81,14 @@ class Evd final : public Object, CompletionQueue::Observer {
   void flush(WorkQueue& queue) noexcept;
   /// Drops all events, for a stream that the consumer has no interest in.
   void discard() noexcept;
-  /// Clears the private data of the queued events of an endpoint that is about to be freed.
-  void forget_private_data(DAT_EP_HANDLE endpoint) noexcept;
+  /// Clears the private data of those that are still queued, before their endpoint goes.
+  void forget_private_data(PrivateDataEvents& events) noexcept;
+  /// Whether the device has ever dropped a completion.
+  [[nodiscard]] bool has_overflowed() const { return overflowed_; }
 
-  /// While it follows, `errand` is requested after each completion.
-  void add_follower(HcaThread::Errand& errand);
-  void remove_follower(HcaThread::Errand& errand) noexcept;
+  /// Between these two, the HCA's thread collects, in case that nobody dequeues. On that thread; they nest.
+  void begin_collecting() noexcept;
+  void end_collecting() noexcept;
 
   /// Says that a thread that has polled this EVD goes to sleep on its CNO.
   void leave() noexcept;
@@ -88,19 +96,21 @@ class Evd final : public Object, CompletionQueue::Observer {
  private:
   struct Queued {
     DAT_EVENT event;
-    DAT_SRQ_HANDLE srq;  // That a receive was posted to.
+    DAT_SRQ_HANDLE srq;          // That a receive was posted to.
+    std::uint64_t previous = 0;  // The serial of the next of its PrivateDataEvents.
   };
   class Waiter;
 
   DAT_RETURN take(DAT_EVENT& event) noexcept;
   void on_completion() noexcept override;
-  void on_overflow() noexcept override { report_overflow_.request(); }
+  void on_overflow() noexcept override;
   void drain() noexcept override;
   void release_waiters() noexcept override;
 
   // Under lock_:
   void deliver(const Queued& queued, DAT_EVENT& event) const noexcept;
-  void enqueue(const Queued& queued) noexcept;
+  bool enqueue(const Queued& queued) noexcept;
+  bool enqueue_and_announce(const Queued& queued) noexcept;
   void keep(const Completion& completion) noexcept;
   void collect_at_most(std::size_t count) noexcept;
   void fill() noexcept { collect_at_most(length_ - std::min(length_, events_.size())); }
@@ -108,6 +118,8 @@ class Evd final : public Object, CompletionQueue::Observer {
   [[nodiscard]] int feeds(Waking waking) const { return feeds_[static_cast<std::size_t>(waking)]; }
   void update_notification() noexcept;
 
+  void arm_collection(bool armed) noexcept;
+  void collect_and_rest() noexcept;
   void announce() noexcept;
   void replace_cno(Cno* cno, Cno::Parting parting);
 
@@ -115,11 +127,17 @@ class Evd final : public Object, CompletionQueue::Observer {
   std::atomic<std::int64_t> capacity_{0};
   HcaThread::Errand report_overflow_;
   HcaThread::Errand sift_;  // Finds out for the CNO whether a completion was unsignalled.
+  HcaThread::Errand collect_;
+  std::atomic<bool> collection_armed_{false};  // The next completion requests collect_.
+  std::size_t collectors_ = 0;                 // The HCA's thread's own, as is the timer.
+  std::optional<HcaThread::Timer> collection_rest_;
+  std::atomic<bool> overflowed_{false};
   EvdCounters counters_;
   WakeSignal signal_;
 
   Lock lock_;
   Fifo<Queued> events_;
+  std::uint64_t newest_serial_ = 0;  // Events are numbered from 1.
   std::size_t length_;
   bool waitable_ = true;
   bool wait_cancelled_ = false;  // The consumer's doing, and undone when the waiter leaves.
@@ -138,7 +156,6 @@ class Evd final : public Object, CompletionQueue::Observer {
   Lock audience_lock_;
   Claim<Cno> cno_;
   bool enabled_ = true;
-  std::vector<HcaThread::Errand*> followers_;
 
   std::unique_ptr<CompletionQueue>
       completions_;  // Last, so that its reports end first. Null without transfers.

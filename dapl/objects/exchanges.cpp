@@ -124,8 +124,9 @@ class Exchanges::Exchange final : public Connectable, public Connection::Observe
   std::unique_ptr<Connection> connection_;
 };
 
-Exchanges::Exchanges(Ia& ia, DAT_EP_HANDLE endpoint, const Claim<Evd>& connection_evd)
-    : ia_(ia), endpoint_(endpoint), connection_evd_(connection_evd) {}
+Exchanges::Exchanges(Ia& ia, DAT_EP_HANDLE endpoint, const Claim<Evd>& connection_evd,
+                     Evd::PrivateDataEvents& events)
+    : ia_(ia), endpoint_(endpoint), connection_evd_(connection_evd), events_(events) {}
 
 Exchanges::~Exchanges() = default;
 
@@ -177,7 +178,7 @@ void Exchanges::post(DAT_IB_EVENT_NUMBER number, const DAT_IB_EXTENSION_EVENT_DA
                      std::span<std::byte> data) noexcept {
   DAT_EVENT event = connection_event(static_cast<DAT_EVENT_NUMBER>(number), endpoint_, data);
   set_extension(event, extension);
-  connection_evd_->post(event);
+  connection_evd_->post(event, events_);
 }
 
 void Exchanges::drop_if_spent(std::uintptr_t serial) noexcept {

@@ -20,7 +20,7 @@ class Exchanges : Pinned {
   };
 
   /// `connection_evd` may change, but is never empty once an exchange has begun.
-  Exchanges(Ia& ia, DAT_EP_HANDLE endpoint, const Claim<Evd>& connection_evd);
+  Exchanges(Ia& ia, DAT_EP_HANDLE endpoint, const Claim<Evd>& connection_evd, Evd::PrivateDataEvents& events);
   ~Exchanges();
 
   void connect(Parts parts, const SocketAddress& peer, DAT_CONN_QUAL qualifier, DAT_TIMEOUT timeout,
@@ -45,6 +45,7 @@ class Exchanges : Pinned {
   Ia& ia_;
   DAT_EP_HANDLE endpoint_;
   const Claim<Evd>& connection_evd_;
+  Evd::PrivateDataEvents& events_;
   std::map<std::uintptr_t, std::unique_ptr<Exchange>> exchanges_;
 };
 

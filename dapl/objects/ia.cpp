@@ -58,7 +58,8 @@ Ia::Ia(const ProviderEntry& entry, std::shared_ptr<Hca> hca, DAT_COUNT async_len
   hca_->add_user(*this);
 }
 
-Ia::~Ia() {
+void Ia::begin_close() noexcept {
+  withdraw();
   own_async_evd_ = Claim<Evd>();
   {
     // Waiters go first, or they would take the end of the connections for the peers' doing.
@@ -67,12 +68,19 @@ Ia::~Ia() {
       for (Object& object : objects_.at(type)) object.withdraw();
     }
   }
+  destroy_all({DAT_HANDLE_TYPE_CR, DAT_HANDLE_TYPE_RSP, DAT_HANDLE_TYPE_PSP, DAT_HANDLE_TYPE_CSP});
+}
+
+bool Ia::wind_down() noexcept {
+  bool drained = true;
+  for_each<Endpoint>([&](Endpoint& endpoint) { drained = endpoint.wind_down() && drained; });
+  return drained;
+}
+
+Ia::~Ia() {
   // Dependants before what they depend on.
-  for (const auto type : {DAT_HANDLE_TYPE_CR, DAT_HANDLE_TYPE_RSP, DAT_HANDLE_TYPE_PSP, DAT_HANDLE_TYPE_CSP,
-                          DAT_HANDLE_TYPE_RMR, DAT_HANDLE_TYPE_EP, DAT_HANDLE_TYPE_SRQ, DAT_HANDLE_TYPE_LMR,
-                          DAT_HANDLE_TYPE_PZ, DAT_HANDLE_TYPE_EVD}) {
-    while (Object* object = first_of(type)) destroy(*object);
-  }
+  destroy_all({DAT_HANDLE_TYPE_RMR, DAT_HANDLE_TYPE_EP, DAT_HANDLE_TYPE_SRQ, DAT_HANDLE_TYPE_LMR,
+               DAT_HANDLE_TYPE_PZ, DAT_HANDLE_TYPE_EVD});
   while (auto* cno = static_cast<Cno*>(first_of(DAT_HANDLE_TYPE_CNO))) {
     cno->dismiss_agent();
     destroy(*cno);
@@ -101,6 +109,12 @@ void Ia::destroy(Object& object) noexcept {
     object.unlink();
   }
   delete &object;
+}
+
+void Ia::destroy_all(std::initializer_list<DAT_HANDLE_TYPE> types) noexcept {
+  for (const auto type : types) {
+    while (Object* object = first_of(type)) destroy(*object);
+  }
 }
 
 Object* Ia::first_of(DAT_HANDLE_TYPE type) noexcept {

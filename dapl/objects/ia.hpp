@@ -56,6 +56,13 @@ class Ia final : public Object, Hca::User {
     for (Object& object : objects_[T::handle_type]) visit(static_cast<T&>(object));
   }
 
+  // The steps of a close, on the HCA's thread. The destructor comes last.
+
+  /// Withdraws the handle, releases the waiters, and takes no more requests.
+  void begin_close() noexcept;
+  /// As Endpoint::wind_down, for all endpoints at once.
+  bool wind_down() noexcept;
+
   /// Whether the consumer has left anything unfreed.
   [[nodiscard]] bool has_consumer_objects();
 
@@ -74,6 +81,7 @@ class Ia final : public Object, Hca::User {
  private:
   void on_trouble(Device::Trouble trouble) override;
   void adopt(Object& object) noexcept;
+  void destroy_all(std::initializer_list<DAT_HANDLE_TYPE> types) noexcept;
   Object* first_of(DAT_HANDLE_TYPE type) noexcept;
 
   const ProviderEntry& entry_;

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "dapl/device.hpp"
+#include "dapl/hca_thread.hpp"
 #include "dapl/objects/reporter.hpp"
 
 namespace dapl {
@@ -47,10 +48,16 @@ class WorkQueue : Pinned {
     return ended(&records_[retired_.load(std::memory_order_acquire) & mask_], DAT_DTO_ERR_FLUSHED);
   }
 
+  /// `errand`, unless it is null, is requested whenever work retires.
+  void notify_on_retirement(HcaThread::Errand* errand) { on_retirement_ = errand; }
+
   /// Retires the completed work, and the unsignalled work before it.
   Reporter::Result retire(const WorkRecord& record, const Completion& completion, DAT_EVENT& event) noexcept {
     const Reporter::Result result = reporter_.report(record, completion, event);
     retired_.store(record.number + 1, std::memory_order_release);
+    if (HcaThread::Errand* errand = on_retirement_.load(std::memory_order_relaxed)) [[unlikely]] {
+      errand->request();
+    }
     return result;
   }
 
@@ -61,6 +68,7 @@ class WorkQueue : Pinned {
   std::unique_ptr<WorkRecord[]> records_;
   std::uint32_t posted_ = 0;
   std::atomic<std::uint32_t> retired_{0};
+  std::atomic<HcaThread::Errand*> on_retirement_{nullptr};
 };
 
 }  // namespace dapl

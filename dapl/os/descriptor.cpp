@@ -14,7 +14,7 @@
 #include <span>
 
 #include "dapl/error.hpp"
-#include "dapl/os/no_fork.hpp"
+#include "dapl/os/opening.hpp"
 
 namespace dapl {
 namespace {
@@ -87,7 +87,7 @@ Descriptor Descriptor::adopt(int fd) noexcept {
 }
 
 Descriptor Descriptor::try_open(const std::function<int()>& create) {
-  const NoFork no_fork;
+  const Opening opening;
   return adopt(create());
 }
 
@@ -102,7 +102,7 @@ Descriptor Descriptor::stream_socket(int family) {
 }
 
 std::pair<Descriptor, Descriptor> Descriptor::socket_pair() {
-  const NoFork no_fork;
+  const Opening opening;
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | socket_flags, 0, ends.data()) == 0) {
     std::pair pair{adopt(ends[0]), adopt(ends[1])};

@@ -43,7 +43,7 @@ class Descriptor {
 };
 
 /// A descriptor that another library owns, and that a forked child closes like ours. It is made non-blocking.
-/// One NoFork should span its opening and this object's making.
+/// One Opening should span its opening and this object's making.
 class BorrowedDescriptor : Pinned {
  public:
   explicit BorrowedDescriptor(int fd);

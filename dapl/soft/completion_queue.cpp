@@ -21,7 +21,7 @@ bool has_one_queue(const QueuePairSpec& spec) {
 }
 
 std::size_t receives_of(const QueuePairSpec& spec) {
-  return spec.shared != nullptr ? most_promised : spec.receives.depth;
+  return spec.shared != nullptr ? most_reserved : spec.receives.depth;
 }
 
 }  // namespace

@@ -152,8 +152,7 @@ bool SoftDatagramQueuePair::take_turn() noexcept {
 }
 
 void SoftDatagramQueuePair::deliver(std::span<const std::byte> message, bool solicited) noexcept {
-  receives_.ask(1, SoftSharedQueue::IfEmpty::go_without);
-  if (receives_.posted() == receives_.consumed()) return;
+  if (!receives_.claim()) return;
   const Payload& buffer = receives_.next();
   const Receives::Arrival arrival{.length = static_cast<std::uint32_t>(message.size()),
                                   .solicited = solicited};

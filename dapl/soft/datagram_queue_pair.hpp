@@ -20,6 +20,7 @@ class SoftDatagramQueuePair final : public DatagramQueuePair,
   bool post_request(const Work& work) override;
   bool post_receive(const Work& work) override;
   void stop() noexcept override;
+  Drain drain() noexcept override { return Drain::done; }
   [[nodiscard]] DAT_COUNT shared_receives_held() const override { return receives_.shared_held(); }
 
   QueuePairAddress announce() override;

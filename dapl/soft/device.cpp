@@ -1,5 +1,6 @@
 #include "dapl/soft/device.hpp"
 
+#include <link.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -12,14 +13,25 @@
 namespace dapl::soft {
 namespace {
 
+bool detect_valgrind() {
+  const auto is_valgrinds = [](dl_phdr_info* library, std::size_t /*size*/, void* /*data*/) {
+    return std::string_view(library->dlpi_name).find("/vgpreload_core") != std::string_view::npos ? 1 : 0;
+  };
+  return dl_iterate_phdr(is_valgrinds, nullptr) != 0;
+}
+
+const bool runs_under_valgrind = detect_valgrind();
+
 LinkKind allowed_link() {
   const std::string_view choice = setting::soft_link.get();
   if (choice == "tcp") return LinkKind::tcp;
-  return choice == "ring" ? LinkKind::ring : LinkKind::direct;
+  // Valgrind does not see another process store, and would report those bytes as uninitialised.
+  return choice == "ring" || runs_under_valgrind ? LinkKind::ring : LinkKind::direct;
 }
 
 /// Verbs refuses such a region, and here the first transfer would crash the process.
 void require_mapped(std::span<std::byte> memory) {
+  if (runs_under_valgrind) return;  // It takes msync for a read, and reports a bad access by itself.
   const auto address = reinterpret_cast<std::uintptr_t>(memory.data());
   const std::size_t into_page = address % static_cast<std::size_t>(getpagesize());
   // An asynchronous msync does nothing but look for holes.
@@ -29,9 +41,23 @@ void require_mapped(std::span<std::byte> memory) {
   }
 }
 
+/// A shared queue whose reservations the device's thread lets expire.
+class TimedSharedQueue final : public SoftSharedQueue, EventThread::Handler {
+ public:
+  TimedSharedQueue(EventThread& thread, const ProtectionDomain& domain, std::uint32_t depth,
+                   std::uint32_t segments, Observer& observer)
+      : SoftSharedQueue(domain, depth, segments, observer), watch_(thread, *this) {}
+
+ private:
+  void request_expiry() noexcept override { watch_.request_slow_tick(); }
+  void on_tick() noexcept override { expire(Clock::now()); }
+
+  EventThread::Watch watch_;
+};
+
 class SoftDomain final : public ProtectionDomain {
  public:
-  explicit SoftDomain(RegionTable& regions) : regions_(regions) {}
+  explicit SoftDomain(DeviceContext& device) : regions_(device.regions), thread_(device.thread) {}
 
   std::unique_ptr<MemoryRegion> register_memory(const Exposure& exposure) override {
     require_mapped(exposure.memory);
@@ -44,11 +70,12 @@ class SoftDomain final : public ProtectionDomain {
 
   std::unique_ptr<SharedReceiveQueue> create_shared_queue(std::uint32_t depth, std::uint32_t segments,
                                                           SharedReceiveQueue::Observer& observer) override {
-    return std::make_unique<SoftSharedQueue>(*this, depth, segments, observer);
+    return std::make_unique<TimedSharedQueue>(thread_, *this, depth, segments, observer);
   }
 
  private:
   RegionTable& regions_;
+  EventThread& thread_;
 };
 
 class SoftDevice final : public Device {
@@ -66,7 +93,7 @@ class SoftDevice final : public Device {
   }
 
   std::unique_ptr<ProtectionDomain> create_domain() override {
-    return std::make_unique<SoftDomain>(context_.regions);
+    return std::make_unique<SoftDomain>(context_);
   }
 
   std::unique_ptr<CompletionQueue> create_completion_queue(std::uint32_t depth, Lock& lock,
@@ -81,6 +108,8 @@ class SoftDevice final : public Device {
   std::unique_ptr<ConnectedQueuePair> create_queue_pair(const QueuePairSpec& spec) override {
     return std::make_unique<SoftQueuePair>(context_, spec);
   }
+
+  void await_delivery() noexcept override { context_.linger.await_closed(); }
 
  private:
   static constexpr DAT_COUNT max_objects = 1 << 18;

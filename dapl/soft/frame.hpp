@@ -58,6 +58,10 @@ struct FrameHeader {
   static constexpr std::uint8_t in_place =
       0x8;  // A write's payload has been copied directly, and does not follow.
   static constexpr std::uint8_t declined = 0x10;  // The last fetch or delivery was not carried out.
+  /// The request after `executed` found the SRQ empty. It and those behind it are dropped, and no credit is
+  /// left.
+  static constexpr std::uint8_t rnr_nak = 0x20;
+  static constexpr std::uint8_t retry = 0x40;  // The requests that follow are numbered from the refused one.
 
   FrameKind kind = FrameKind::counters;
   std::uint8_t flags = 0;
@@ -74,6 +78,11 @@ struct FrameHeader {
   Little<std::uint64_t> expected{};
 
   [[nodiscard]] bool has(std::uint8_t flag) const { return (flags & flag) != 0; }
+  [[nodiscard]] bool has_payload() const {
+    return kind == FrameKind::send || kind == FrameKind::send_invalidate || kind == FrameKind::response ||
+           kind == FrameKind::write || (kind == FrameKind::write_immediate && !has(in_place));
+  }
+  [[nodiscard]] bool completes_unanswered() const { return kind == FrameKind::send && !has(wants_answer); }
   [[nodiscard]] std::size_t size() const {
     if (kind < FrameKind::write || kind > FrameKind::deliver) return short_size;
     return kind < FrameKind::fetch_add ? long_size : sizeof(FrameHeader);

@@ -1,38 +1,18 @@
 #include "dapl/soft/grants.hpp"
 
 #include <dat2/udat.h>
-#include <fcntl.h>
-#include <sched.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <ctime>
-#include <string_view>
 
 #include "dapl/arithmetic.hpp"
+#include "dapl/os/cross_memory.hpp"
 #include "dapl/os/per_process.hpp"
 #include "dapl/os/socket_io.hpp"
-#include "dapl/os/wake_signal.hpp"
 #include "dapl/soft/pipe.hpp"
 
 namespace dapl::soft {
 namespace {
-
-/// A thread that is stopped, asleep or gone is not inside a copy. If that cannot be told, it may be.
-bool may_be_copying(pid_t process, pid_t thread) noexcept {
-  std::array<char, 128> buffer{};
-  std::snprintf(buffer.data(), buffer.size(), "/proc/%d/task/%d/stat", process, thread);
-  // Raw calls, since a thread that holds our locks must meet no cancellation point.
-  const long file = syscall(SYS_openat, AT_FDCWD, buffer.data(), O_RDONLY | O_CLOEXEC);
-  if (file < 0) return syscall(SYS_tgkill, process, thread, 0) == 0;
-  const long size = syscall(SYS_read, file, buffer.data(), buffer.size());
-  syscall(SYS_close, file);
-
-  // "ID (NAME) STATE ...", where the name may hold anything.
-  const std::string_view line(buffer.data(), static_cast<std::size_t>(std::max(size, 0L)));
-  const std::size_t name_end = line.rfind(") ");
-  return name_end != std::string_view::npos && line.substr(name_end + 2).find_first_of("RD") == 0;
-}
 
 /// Tells a forked child's threads from its parent's, whose cached ids they inherit.
 struct ProcessIdentity {
@@ -87,19 +67,18 @@ bool Grantor::try_revoke(std::size_t index) noexcept {
   return false;
 }
 
-void Grantor::revoke(std::size_t index) noexcept {
+bool Grantor::revoke(std::size_t index) noexcept {
   Grant& grant = table_.grants[index];
   grant.key.store(0);
-  if (!in_use(index)) return;
+  if (!in_use(index)) return true;
 
   // The tail first: with only the body called off, the first bytes would land where the last belong.
   std::atomic_ref(grant.target[1].iov_len).store(0);
   std::atomic_ref(grant.target[0].iov_len).store(0);
 
-  // Only a copy that is already inside the kernel is left, and it moves no more than a turn's bytes.
-  const auto give_up = Clock::now() + std::chrono::seconds(5);
-  while (in_use(index) && may_be_copying(peer_, table_.copier.load()) && Clock::now() < give_up)
-    sched_yield();
+  // Only a copy that is already inside the kernel is left.
+  return socket_io::hung_up(doorbell_) || !cross_memory::may_be_copying(peer_, table_.copier.load()) ||
+         !in_use(index);
 }
 
 Grant* DirectCopier::find(std::uint32_t key) noexcept {

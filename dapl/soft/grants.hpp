@@ -28,20 +28,22 @@ struct Extent {
 /// The target's side.
 class Grantor {
  public:
-  Grantor(GrantTable& table, pid_t peer) : table_(table), peer_(peer) {}
+  /// The kernel must let us observe `peer`. `doorbell` hangs up when it goes.
+  Grantor(GrantTable& table, pid_t peer, int doorbell) : table_(table), peer_(peer), doorbell_(doorbell) {}
 
   void grant(std::size_t index, std::uint32_t key, const Extent& extent) noexcept;
   /// False, and nothing changes, if a copy is using the grant.
   bool try_revoke(std::size_t index) noexcept;
-  /// Returns when no copy can touch the region any more. It waits for a running copy, never for a stopped
-  /// peer.
-  void revoke(std::size_t index) noexcept;
+  /// No copy begins with the grant any more. False while one may still be inside the kernel, which a stopped
+  /// or dead peer's is not: ask again later.
+  [[nodiscard]] bool revoke(std::size_t index) noexcept;
 
  private:
   [[nodiscard]] bool in_use(std::size_t index) const noexcept { return table_.in_use.load() == index + 1; }
 
   GrantTable& table_;
   pid_t peer_;
+  int doorbell_;
 };
 
 /// The initiator's side.

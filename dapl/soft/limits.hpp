@@ -14,8 +14,8 @@ constexpr std::uint32_t max_regions = std::uint32_t{1} << 20;
 /// How many regions a connection remembers, and so can have granted to its peer.
 constexpr std::size_t remembered_keys = 32;
 
-/// How many receives of a shared queue one connection may be promised at a time.
-constexpr std::uint32_t most_promised = 32;
+/// How many receives of a shared queue may be reserved for one connection at a time.
+constexpr std::uint32_t most_reserved = 32;
 
 /// The bytes that one turn at a connection moves before the other connections, and other threads, get theirs.
 constexpr std::size_t turn_bytes = std::size_t{4} << 20;

@@ -20,10 +20,10 @@ Link::Link(const QueuePairSpec& spec, std::uint32_t max_inline, Receives& receiv
       requester_(spec, max_inline, keys),
       responder_(spec, receives, keys) {}
 
-void Link::connect(Pipe& pipe, std::uint32_t peers_reads_in, DirectCopier* copier) noexcept {
+void Link::connect(Pipe& pipe, Requester::Peer peer, DirectCopier* copier) noexcept {
   pipe_ = &pipe;
   ring_ = pipe.as_ring();
-  requester_.connect(pipe.traits(), peers_reads_in, copier);
+  requester_.connect(pipe.traits(), peer, copier);
   responder_.connect(copier);
   phase_ = Phase::running;
 }
@@ -70,11 +70,18 @@ bool Link::take_turn(Appetite appetite) noexcept {
 }
 
 void Link::stop() noexcept {
-  phase_ = Phase::stopped;
+  phase_ = Phase::draining;
   wants_room_ = more_input_ = more_output_ = holds_back_ = false;
-  keys_.set_grantor(nullptr);
   receives_.stop();
-  requester_.flush();
+  drain();
+}
+
+bool Link::drain() noexcept {
+  if (phase_ == Phase::draining && keys_.revoke_all()) {
+    phase_ = Phase::stopped;
+    requester_.flush();
+  }
+  return phase_ == Phase::stopped;
 }
 
 void Link::end(const char* cause) noexcept {
@@ -126,6 +133,8 @@ bool Link::read_header() noexcept {
 void Link::dispatch() noexcept {
   if (!requester_.on_counters(header_.receives, header_.executed)) return end(peer_talks_nonsense);
   if (header_.has(FrameHeader::declined)) requester_.on_share_declined();
+  if (header_.has(FrameHeader::rnr_nak) && !requester_.on_rnr_nak()) return end(peer_talks_nonsense);
+  if (header_.has(FrameHeader::retry)) responder_.on_retry();
   if (header_.has(FrameHeader::starved)) responder_.on_peer_starved(header_.length);
   if (header_.kind == FrameKind::counters) return;
 
@@ -144,12 +153,16 @@ void Link::dispatch() noexcept {
   const Responder::Admission admission = responder_.admit(header_);
   if (admission.verdict == Verdict::nonsense) return end(peer_talks_nonsense);
   if (admission.verdict == Verdict::refuse) phase_ = Phase::refusing;
+  if (admission.verdict == Verdict::drop && header_.has_payload()) reader_.begin_skipping(header_.length);
   if (admission.destination != nullptr) reader_.begin(*admission.destination, header_.length);
 }
 
 Step Link::land(Budget& budget) noexcept {
-  const Step step = reader_.resume(*pipe_, keys_, budget);
   const bool response = header_.kind == FrameKind::response;
+  if (responder_.drops_requests() && !response) [[unlikely]] {
+    return reader_.skip(*pipe_, budget);
+  }
+  const Step step = reader_.resume(*pipe_, keys_, budget);
   if (step == Step::done && response) {
     requester_.on_response();
   } else if (step == Step::done) {
@@ -244,7 +257,10 @@ void Link::begin(Writing what, FrameHeader header, const Payload* payload) noexc
 
 Step Link::write_frame(Budget& budget) noexcept {
   const Step step = writer_.resume(*pipe_, keys_, budget);
-  if (step == Step::done && writing_ == Writing::request) requester_.on_written();
+  if (step == Step::done && writing_ == Writing::request) {
+    requester_.on_written();
+    if (writer_.header().completes_unanswered()) pipe_->must_deliver();
+  }
   if (step == Step::done && writing_ == Writing::response) responder_.on_response_written();
   if (step != Step::denied) return step;
 

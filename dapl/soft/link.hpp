@@ -13,8 +13,8 @@ class Link : Pinned {
  public:
   Link(const QueuePairSpec& spec, std::uint32_t max_inline, Receives& receives, KeyCache& keys);
 
-  /// `pipe` and `copier` must last until stop.
-  void connect(Pipe& pipe, std::uint32_t peers_reads_in, DirectCopier* copier) noexcept;
+  /// `pipe` and `copier` must last until it has drained.
+  void connect(Pipe& pipe, Requester::Peer peer, DirectCopier* copier) noexcept;
   [[nodiscard]] bool running() const { return phase_ == Phase::running || phase_ == Phase::refusing; }
 
   /// False, with nothing done, unless a send can go into the ring whole and complete. It leaves nothing for
@@ -32,6 +32,8 @@ class Link : Pinned {
   /// A turn for one message, if that is all that there is to do. Likewise for the caller to follow up.
   Glance glance() noexcept;
   void stop() noexcept;
+  /// After stop: false while the peer may be copying. The requests are flushed only then.
+  bool drain() noexcept;
 
   /// How many of the peer's requests have been carried out. It wraps.
   [[nodiscard]] std::uint32_t executed() const { return responder_.executed(); }
@@ -53,6 +55,7 @@ class Link : Pinned {
     unconnected,
     running,
     refusing,  // A request of the peer's has failed. Input is dropped, until the peer has been told.
+    draining,  // Stopped, but a direct copy of the peer's has not ended.
     stopped,
   };
   enum class Writing { request, response, other, failure };

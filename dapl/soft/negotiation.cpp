@@ -6,20 +6,21 @@
 #include <bit>
 
 #include "dapl/error.hpp"
+#include "dapl/os/cross_memory.hpp"
 #include "dapl/soft/frame.hpp"
 
 namespace dapl::soft {
 namespace {
 
-/// Of the frames and of the shared memory's layout. The passive end answers with the lower of the two ends'.
-constexpr std::uint8_t protocol_version = 1;
+/// Of the frames and of the shared memory's layout. Both ends must have the same.
+constexpr std::uint8_t protocol_version = 2;
 
 struct Terms {
   std::uint8_t version = protocol_version;
   LinkKind kind = LinkKind::tcp;
   // A direct copy needs both ends to agree on the layout of an iovec, and on the ids of threads.
   std::uint8_t word_size = sizeof(void*);
-  std::uint8_t reserved = 0;
+  std::uint8_t has_srq = 0;
   Little<std::uint32_t> pid_namespace{};
   Invitation invitation{};
 };
@@ -34,42 +35,68 @@ QueuePairAddress::Details encoded(const Terms& terms) {
   return std::bit_cast<QueuePairAddress::Details>(terms);
 }
 
+Terms decoded(const QueuePairAddress::Details& details) {
+  const auto terms = std::bit_cast<Terms>(details);
+  if (terms.version != protocol_version) {
+    throw Error(failure(DAT_MODEL_NOT_SUPPORTED),
+                text("the peer runs another release: its software device has protocol ",
+                     unsigned{terms.version}, ", and ours ", unsigned{protocol_version}));
+  }
+  if (terms.kind < LinkKind::tcp)
+    throw Error(failure(DAT_MODEL_NOT_SUPPORTED), "the peer's software device names no link");
+  return terms;
+}
+
+/// Sandboxes and the limits of batch systems forbid shared memory in many ways, and TCP needs none of it.
+template <typename Step>
+void unless_forbidden(const Step& step) {
+  try {
+    step();
+  } catch (const Error& error) {
+    log(Log::warnings, "a connection takes TCP in place of shared memory: ", error.what());
+  }
+}
+
 }  // namespace
 
 QueuePairAddress::Details Negotiation::offer() {
-  if (kind_ == LinkKind::tcp) return encoded({});
+  if (kind_ != LinkKind::tcp) unless_forbidden([this] { rendezvous_.emplace(); });
+  if (!rendezvous_) {
+    kind_ = LinkKind::tcp;
+    return encoded({.has_srq = has_srq_});
+  }
   return encoded({.kind = kind_,
+                  .has_srq = has_srq_,
                   .pid_namespace = own_pid_namespace(),
-                  .invitation = rendezvous_.emplace().invitation()});
+                  .invitation = rendezvous_->invitation()});
 }
 
 QueuePairAddress::Details Negotiation::answer(const QueuePairAddress::Details& offer) {
-  const auto terms = std::bit_cast<Terms>(offer);
-  if (terms.version < protocol_version || terms.kind < LinkKind::tcp) {
-    throw Error(failure(DAT_MODEL_NOT_SUPPORTED), "the peer's software device has an unknown protocol");
-  }
+  const Terms terms = decoded(offer);
+  peer_has_srq_ = terms.has_srq != 0;
   kind_ = std::min(kind_, terms.kind);
-  if (kind_ == LinkKind::tcp) return encoded({});
-
-  if (auto channel = Rendezvous::attend(terms.invitation)) {
+  std::optional<LocalChannel> channel;
+  if (kind_ != LinkKind::tcp) unless_forbidden([&] { channel = Rendezvous::attend(terms.invitation); });
+  if (channel) {
     channel_ = std::move(*channel);
-    const bool alike = terms.word_size == sizeof(void*) && terms.pid_namespace != 0 &&
-                       terms.pid_namespace == own_pid_namespace();
-    if (!alike) kind_ = LinkKind::ring;
+    may_grant_ = kind_ == LinkKind::direct && terms.word_size == sizeof(void*) && terms.pid_namespace != 0 &&
+                 terms.pid_namespace == own_pid_namespace() && cross_memory::can_observe(channel_.peer);
+    if (!may_grant_) kind_ = LinkKind::ring;
   } else {
     kind_ = LinkKind::tcp;
   }
-  return encoded({.kind = kind_});
+  return encoded({.kind = kind_, .has_srq = has_srq_});
 }
 
 void Negotiation::confirm(const QueuePairAddress::Details& answer) {
-  const auto terms = std::bit_cast<Terms>(answer);
-  if (terms.version != protocol_version || terms.kind < LinkKind::tcp || terms.kind > kind_) {
+  const Terms terms = decoded(answer);
+  if (terms.kind > kind_)
     throw Error(failure(DAT_MODEL_NOT_SUPPORTED), "the peer's software device chose what was not on offer");
-  }
+  peer_has_srq_ = terms.has_srq != 0;
   kind_ = terms.kind;
   if (rendezvous_ && kind_ != LinkKind::tcp) channel_ = rendezvous_->meet();
   rendezvous_.reset();
+  may_grant_ = kind_ == LinkKind::direct && cross_memory::can_observe(channel_.peer);
 }
 
 }  // namespace dapl::soft

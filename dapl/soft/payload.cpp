@@ -98,6 +98,23 @@ Step PayloadReader::resume(Pipe& pipe, KeyCache& keys, Budget& budget) noexcept 
   return Step::done;
 }
 
+void PayloadReader::begin_skipping(std::uint32_t length) noexcept {
+  static constexpr Payload nowhere;
+  begin(nowhere, length);
+}
+
+Step PayloadReader::skip(Pipe& pipe, Budget& budget) noexcept {
+  std::array<std::byte, 4096> bin;
+  while (read_ < size_) {
+    const std::size_t count = pipe.read(std::span(bin).first(std::min(bin.size(), size_ - read_)));
+    read_ += count;
+    budget.spend(count);
+    if (read_ < size_ && (count == 0 || budget.spent())) return Step::pending;
+  }
+  destination_ = nullptr;
+  return Step::done;
+}
+
 bool PayloadReader::store_tail(KeyCache& keys) noexcept {
   std::array<iovec, tail_size> parts;
   const auto count = destination_->locate(keys, body_size_, size_ - body_size_, parts);

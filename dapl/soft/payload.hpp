@@ -64,6 +64,7 @@ class FrameWriter {
  public:
   [[nodiscard]] bool idle() const { return written_ == size_; }
   [[nodiscard]] bool has_begun() const { return written_ > 0; }
+  [[nodiscard]] const FrameHeader& header() const { return header_; }
 
   /// `payload` may be null, and otherwise must last until the frame is written or dropped.
   void begin(const FrameHeader& header, const Payload* payload) noexcept;
@@ -84,6 +85,10 @@ class PayloadReader {
   /// `destination` has room for `length` bytes, and must last until they have landed.
   void begin(const Payload& destination, std::uint32_t length) noexcept;
   Step resume(Pipe& pipe, KeyCache& keys, Budget& budget) noexcept;
+
+  /// Likewise for a payload that goes nowhere.
+  void begin_skipping(std::uint32_t length) noexcept;
+  Step skip(Pipe& pipe, Budget& budget) noexcept;
 
  private:
   bool store_tail(KeyCache& keys) noexcept;

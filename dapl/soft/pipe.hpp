@@ -23,7 +23,7 @@ class Pipe : Pinned {
   struct Traits {
     /// Whether what is written back to back is better held back and sent together.
     bool coalesces;
-    /// How many bytes are sure to reach the peer even if this process ends right after flush.
+    /// How many bytes can reach the peer after flush, even if the peer's process does not run.
     std::size_t safe_bytes;
   };
 
@@ -40,6 +40,8 @@ class Pipe : Pinned {
   /// Both move what they can now, and return how much that was.
   virtual std::size_t write(std::span<const iovec> parts) noexcept = 0;
   virtual std::size_t read(std::span<std::byte> bytes) noexcept = 0;
+  /// What has been written so far is to arrive even if the connection, or this process, ends.
+  virtual void must_deliver() noexcept {}
   /// Ends a turn. False if something that was written is still held back, for lack of room.
   virtual bool flush() noexcept = 0;
 

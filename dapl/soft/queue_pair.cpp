@@ -37,7 +37,7 @@ SoftQueuePair::SoftQueuePair(DeviceContext& device, const QueuePairSpec& spec)
       lock_(spec.lock),
       number_(++device.last_queue_pair),
       reads_in_(spec.reads_in),
-      negotiation_(device.allowed_link),
+      negotiation_(device.allowed_link, spec.shared != nullptr),
       keys_(device.regions, spec.domain, shared_domain_of(spec), spec.lock, [this] { take_turn(); }),
       receives_(spec, number_, keys_, [this] { ask_for_turn(); }),
       link_(spec, device.max_inline, receives_, keys_),
@@ -67,7 +67,8 @@ void SoftQueuePair::start(Descriptor& stream) {
   } else {
     LocalChannel channel = negotiation_.take_channel();
     if (negotiation_.kind() == LinkKind::direct) {
-      grantor_.emplace(channel.memory->incoming().grants, channel.peer);
+      if (negotiation_.may_grant())
+        grantor_.emplace(channel.memory->incoming().grants, channel.peer, channel.socket.get());
       copier_.emplace(channel.memory->outgoing(), channel.peer, channel.socket.get());
     }
     pipe_ = std::make_unique<RingPipe>(std::move(channel.memory), std::move(channel.socket));
@@ -77,7 +78,8 @@ void SoftQueuePair::start(Descriptor& stream) {
 
   const std::lock_guard guard(lock_);
   if (grantor_) keys_.set_grantor(&*grantor_);
-  link_.connect(*pipe_, peers_reads_in_, copier_ ? &*copier_ : nullptr);
+  link_.connect(*pipe_, {.reads_in = peers_reads_in_, .has_srq = negotiation_.peer_has_srq()},
+                copier_ ? &*copier_ : nullptr);
   membership_.mark_busy();
   take_over();
 }

@@ -24,6 +24,7 @@ class SoftQueuePair final : public ConnectedQueuePair, SoftCompletionQueue::Sour
   std::uint32_t post_bind(const Work& work, MemoryWindow& window, const MemoryRegion* region,
                           const Exposure& exposure) override;
   void stop() noexcept override;
+  Drain drain() noexcept override { return link_.drain() ? Drain::done : Drain::peer_copies; }
   [[nodiscard]] DAT_COUNT shared_receives_held() const override { return receives_.shared_held(); }
 
   QueuePairAddress offer() override;

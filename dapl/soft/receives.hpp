@@ -5,7 +5,7 @@
 
 namespace dapl::soft {
 
-/// The receives that a queue pair may use: its own, or those that a shared queue has promised it.
+/// The receives that a queue pair may use: its own, or those of a shared queue.
 /// Under the queue pair's lock.
 class Receives : Pinned {
  public:
@@ -15,22 +15,27 @@ class Receives : Pinned {
   void post(const Work& work) noexcept;
 
   // How many it has ever had, and has used.
-  [[nodiscard]] std::uint32_t posted() const { return shared_ != nullptr ? taker_.promised() : posted_; }
+  [[nodiscard]] std::uint32_t posted() const { return shared_ != nullptr ? taker_.credit() : posted_; }
   [[nodiscard]] std::uint32_t consumed() const { return consumed_; }
   [[nodiscard]] DAT_COUNT shared_held() const { return holds_shared_ ? 1 : 0; }
 
   /// Says that `count` messages wait for a receive.
-  void ask(std::uint32_t count, SoftSharedQueue::IfEmpty if_empty) noexcept {
-    if (shared_ != nullptr) shared_->ask(taker_, count, if_empty);
+  void ask(std::uint32_t count) noexcept {
+    if (shared_ != nullptr && posted() == consumed_) shared_->ask(taker_, count);
   }
+  /// The credit that is left counts as used.
+  void forfeit_credit() noexcept { consumed_ = posted(); }
 
-  /// Where the next message goes. There is one that has not been used.
-  const Payload& next() noexcept {
-    if (shared_ != nullptr && !std::exchange(holds_shared_, true)) [[unlikely]] {
-      shared_->take(taker_, receives_);
+  /// Gets the receive for the next message. False if there is none.
+  [[nodiscard]] bool claim() noexcept {
+    if (shared_ == nullptr) [[likely]] {
+      return consumed_ != posted_;
     }
-    return receives_[consumed_].payload;
+    if (!holds_shared_) holds_shared_ = shared_->take(taker_, receives_);
+    return holds_shared_;
   }
+  /// The receive that has been claimed.
+  [[nodiscard]] const Payload& next() const noexcept { return receives_[consumed_].payload; }
 
   struct Arrival {
     std::uint32_t length;
@@ -39,7 +44,6 @@ class Receives : Pinned {
     std::uint32_t word = 0;
   };
   void complete(Status status, const Arrival& arrival) noexcept {
-    next();
     holds_shared_ = false;
     completions_.push({.id = receives_[consumed_++].id,
                        .status = status,

@@ -3,35 +3,24 @@
 #include <algorithm>
 
 #include "dapl/error.hpp"
+#include "dapl/os/backoff.hpp"
 
 namespace dapl::soft {
 
 void RegionTable::add(Region& region) {
-  // A freed slot waits behind this many others, so that a key comes back only after a million registrations.
-  constexpr std::size_t quarantine = 256;
-  constexpr std::uint32_t most_uses = (1U << use_bits) - 1;
-
   const std::lock_guard guard(lock_);
-  std::uint32_t index = 0;
-  if (free_slots_.size() <= quarantine && slots_.size() < max_regions) {
-    index = static_cast<std::uint32_t>(slots_.size());
-    free_slots_.reserve(index + 1);
-    slots_.emplace_back();
-  } else if (!free_slots_.empty()) {
-    index = free_slots_.pop();
-  } else {
+  if (regions_.size() == max_regions) {
     throw Error(failure(DAT_INSUFFICIENT_RESOURCES, DAT_RESOURCE_MEMORY_REGION),
                 text("the software device has at most ", max_regions, " memory regions"));
   }
-  Slot& slot = slots_[index];
-  slot = {.region = &region, .uses = slot.uses % most_uses + 1};  // Never 0, so that no key is.
-  region.key_ = index << use_bits | slot.uses;
+  do {
+    region.key_ = keys_.next();
+  } while (region.key_ == 0 || !regions_.emplace(region.key_, &region).second);
 }
 
 void RegionTable::remove(std::uint32_t key) noexcept {
   const std::lock_guard guard(lock_);
-  slots_[key >> use_bits].region = nullptr;
-  std::ignore = free_slots_.push(key >> use_bits);  // There is room for every slot.
+  regions_.erase(key);
 }
 
 Region::Region(RegionTable& table, const ProtectionDomain& domain, const Exposure& exposure,
@@ -47,10 +36,15 @@ Region::Region(RegionTable& table, const ProtectionDomain& domain, const Exposur
 
 Region::~Region() {
   table_.remove(key_);
+  // With no lock held: the peer's copy may wait for a page, and only this region has to wait with it.
+  for (Backoff backoff; !leave_caches();) backoff.pause();
+}
+
+bool Region::leave_caches() noexcept {
   const std::lock_guard caches_stay(table_.forgetting_);
   for (;;) {
     std::unique_lock guard(table_.lock_);
-    if (remembered_.empty()) return;
+    if (remembered_.empty()) return true;
     KeyCache& cache = *remembered_.front().cache;
     guard.unlock();
 
@@ -58,7 +52,7 @@ Region::~Region() {
     const std::lock_guard connection(cache.lock_);
     // A send that has completed at the peer may still be in the pipe. On a wire it would have landed.
     cache.catch_up_();
-    cache.forget(key_);
+    if (!cache.forget(key_)) return false;
   }
 }
 
@@ -80,9 +74,9 @@ void KeyCache::forget_all() noexcept {
 
 [[gnu::noinline]] std::size_t KeyCache::remember(std::uint32_t key) noexcept {
   const std::lock_guard guard(table_.lock_);
-  const std::size_t index = key >> RegionTable::use_bits;
-  Region* region = index < table_.slots_.size() ? table_.slots_[index].region : nullptr;
-  if (region == nullptr || region->key_ != key) return remembered_keys;
+  const auto found = table_.regions_.find(key);
+  if (found == table_.regions_.end()) return remembered_keys;
+  Region* region = found->second;
   const unsigned rights = rights_in(*region);
   if (rights == 0) return remembered_keys;
 
@@ -132,14 +126,20 @@ std::size_t KeyCache::way_to_reuse() noexcept {
     return static_cast<std::size_t>(std::ranges::min_element(ways_, {}, &RememberedRegion::last_use) -
                                     ways_.begin());
   };
-  std::size_t way = least_recent();
-  if (ways_[way].granted && !grantor_->try_revoke(way)) {
-    // The peer copies with one grant at a time, so the next will hardly be in use too.
-    ways_[way].last_use = ++uses_;
-    way = least_recent();
+  const auto release = [this](std::size_t way) {
+    if (ways_[way].granted && !grantor_->try_revoke(way)) return false;
+    ways_[way].granted = false;
+    return true;
+  };
+  const std::size_t first = least_recent();
+  if (release(first)) return first;
+  ways_[first].last_use = ++uses_;
+  const std::size_t second = least_recent();
+  // The peer copies with one grant at a time.
+  for (;;) {
+    if (release(second)) return second;
+    if (release(first)) return first;
   }
-  revoke(way);
-  return way;
 }
 
 void KeyCache::grant(std::uint32_t key) noexcept {
@@ -163,23 +163,27 @@ bool KeyCache::lend(std::uint32_t key) noexcept {
   return true;
 }
 
-void KeyCache::set_grantor(Grantor* grantor) noexcept {
-  for (std::size_t way = 0; way < remembered_keys; ++way) revoke(way);
-  grantor_ = grantor;
+bool KeyCache::revoke_all() noexcept {
+  bool revoked = true;
+  for (std::size_t way = 0; way < remembered_keys; ++way) revoked = revoke(way) && revoked;
+  if (revoked) grantor_ = nullptr;
+  return revoked;
 }
 
-void KeyCache::revoke(std::size_t way) noexcept {
-  if (std::exchange(ways_[way].granted, false)) grantor_->revoke(way);
+bool KeyCache::revoke(std::size_t way) noexcept {
+  if (ways_[way].granted && grantor_->revoke(way)) ways_[way].granted = false;
+  return !ways_[way].granted;
 }
 
-void KeyCache::forget(std::uint32_t key) noexcept {
+bool KeyCache::forget(std::uint32_t key) noexcept {
   const auto way = static_cast<std::size_t>(std::ranges::find(keys_, key) - keys_.begin());
-  if (way == remembered_keys) return;  // It was pushed out meanwhile.
-  revoke(way);
+  if (way == remembered_keys) return true;  // It was pushed out meanwhile.
+  if (!revoke(way)) return false;
   keys_[way] = 0;
   ways_[way].last_use = 0;
   const std::lock_guard guard(table_.lock_);
   ways_[way].unlink();
+  return true;
 }
 
 }  // namespace dapl::soft

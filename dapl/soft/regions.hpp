@@ -5,13 +5,14 @@
 #include <functional>
 #include <mutex>
 #include <optional>
-#include <vector>
+#include <unordered_map>
 
 #include "dapl/arithmetic.hpp"
 #include "dapl/device.hpp"
-#include "dapl/fifo.hpp"
 #include "dapl/intrusive_list.hpp"
+#include "dapl/os/random.hpp"
 #include "dapl/soft/grants.hpp"
+#include "dapl/soft/key_sequence.hpp"
 
 /// Registered memory. Nothing is pinned; a key is checked each time that bytes move.
 ///
@@ -50,6 +51,9 @@ class Region final : public MemoryRegion {
   friend KeyCache;
   friend RegionTable;
 
+  /// False while a peer may be copying.
+  bool leave_caches() noexcept;
+
   RegionTable& table_;
   const ProtectionDomain& domain_;
   Extent extent_;
@@ -59,16 +63,10 @@ class Region final : public MemoryRegion {
   IntrusiveList<RememberedRegion> remembered_;
 };
 
-/// A device's regions, by key. A key is a slot's index and a count of its uses, so a stale key is refused.
+/// A device's regions, by key.
 class RegionTable : Pinned {
   friend Region;
   friend KeyCache;
-
-  static constexpr unsigned use_bits = 12;
-  struct Slot {
-    Region* region = nullptr;
-    std::uint32_t uses = 0;
-  };
 
   /// Gives `region` its key.
   void add(Region& region);
@@ -78,8 +76,8 @@ class RegionTable : Pinned {
   std::mutex forgetting_;
   /// For the rest, and for the regions' lists. It comes after the caches' locks.
   Lock lock_;
-  std::vector<Slot> slots_;
-  Fifo<std::uint32_t> free_slots_;
+  KeySequence keys_{random_value<KeySequence::Secret>()};
+  std::unordered_map<std::uint32_t, Region*> regions_;
 };
 
 /// The regions that one connection remembers.
@@ -114,8 +112,7 @@ class KeyCache : Pinned {
 
   /// The live window that has `key`, if the peer may use it. It lasts until the lock is released.
   Region* window_of(std::uint32_t key) noexcept;
-  /// No transfer begins with it any more. One that another connection is making may run on until it is
-  /// destroyed.
+  /// No transfer begins with it any more. One that is under way may run on until it is destroyed.
   void invalidate(Region& window) noexcept;
 
   /// So that the freeing of the region calls `catch_up`, even before this connection has used it.
@@ -125,8 +122,9 @@ class KeyCache : Pinned {
   void grant(std::uint32_t key) noexcept;
   /// Lets the peer reach the source of a write, or the destination of a read. False if it cannot.
   bool lend(std::uint32_t key) noexcept;
-  /// With null, takes every grant back.
-  void set_grantor(Grantor* grantor) noexcept;
+  void set_grantor(Grantor* grantor) noexcept { grantor_ = grantor; }
+  /// Takes every grant back, and makes no more. As Grantor::revoke.
+  [[nodiscard]] bool revoke_all() noexcept;
 
  private:
   friend Region;
@@ -148,8 +146,9 @@ class KeyCache : Pinned {
   std::size_t remember(std::uint32_t key) noexcept;
   [[nodiscard]] unsigned rights_in(const Region& region) const noexcept;
   std::size_t way_to_reuse() noexcept;
-  void revoke(std::size_t way) noexcept;
-  void forget(std::uint32_t key) noexcept;
+  bool revoke(std::size_t way) noexcept;
+  /// False, and the region stays remembered, while the peer may be copying.
+  bool forget(std::uint32_t key) noexcept;
 
   RegionTable& table_;
   const ProtectionDomain& domain_;

@@ -1,6 +1,5 @@
 #include "dapl/soft/rendezvous.hpp"
 
-#include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -8,6 +7,7 @@
 #include <cstring>
 
 #include "dapl/error.hpp"
+#include "dapl/os/random.hpp"
 
 namespace dapl::soft {
 namespace {
@@ -87,9 +87,8 @@ bool send_file(const Descriptor& socket, Greeting greeting, const Descriptor& fi
 
 }  // namespace
 
-Rendezvous::Rendezvous() : listener_(Descriptor::stream_socket(AF_UNIX)) {
-  if (getrandom(&invitation_, sizeof invitation_, 0) != sizeof invitation_)
-    throw os_error("get random bytes");
+Rendezvous::Rendezvous()
+    : invitation_(random_value<Invitation>()), listener_(Descriptor::stream_socket(AF_UNIX)) {
   const AbstractAddress address(invitation_);
   if (bind(listener_.get(), address.get(), address.size()) != 0 || listen(listener_.get(), backlog) != 0) {
     throw os_error("listen on a Unix socket");

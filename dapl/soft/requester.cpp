@@ -51,10 +51,10 @@ Requester::Requester(const QueuePairSpec& spec, std::uint32_t max_inline, KeyCac
       requests_(spec.requests.depth,
                 std::max<std::size_t>(spec.requests.segments, segments_for_inline(max_inline))) {}
 
-void Requester::connect(const Pipe::Traits& pipe, std::uint32_t peers_reads_in,
-                        DirectCopier* copier) noexcept {
+void Requester::connect(const Pipe::Traits& pipe, Peer peer, DirectCopier* copier) noexcept {
   safe_bytes_ = pipe.safe_bytes;
-  max_reads_ = std::clamp(peers_reads_in, 1U, max_reads_);
+  peer_has_srq_ = peer.has_srq;
+  max_reads_ = std::clamp(peer.reads_in, 1U, max_reads_);
   copier_ = copier;
 }
 
@@ -88,7 +88,7 @@ void Requester::on_sent_at_once(const Work& work) noexcept {
 }
 
 void Requester::keep_last_inline() noexcept {
-  if ((next_ == posted_ && written_ == sent_) || oldest_ == posted_) return;
+  if ((next_ == posted_ && written_ == sent_ && !peer_has_srq_) || oldest_ == posted_) return;
   const std::uint32_t last = posted_ - 1;
   Payload& payload = requests_[last].payload;
   if (payload.length > max_inline_ || has_response(requests_[last].opcode)) return;
@@ -120,6 +120,7 @@ Requester::Next Requester::next(FrameHeader& header, const Payload*& payload, Bu
     if (uses_receive(request.opcode) && sends_ == peers_receives_) {
       if (std::exchange(told_starved_, true)) return Next::nothing;
       header = {.flags = FrameHeader::starved, .length = receives_wanted()};
+      if (std::exchange(owes_retry_, false)) header.flags |= FrameHeader::retry;
       return Next::starved;
     }
     if (!share_ && !goes_directly(request)) return frame_for(request, header, payload);
@@ -157,7 +158,7 @@ bool Requester::goes_directly(const Request& request) const {
 
 std::uint32_t Requester::receives_wanted() const {
   std::uint32_t wanted = 0;
-  for (std::uint32_t number = next_; number != posted_ && number - next_ < most_promised; ++number)
+  for (std::uint32_t number = next_; number != posted_ && number - next_ < most_reserved; ++number)
     wanted += uses_receive(requests_[number].opcode) ? 1U : 0U;
   return wanted;
 }
@@ -254,8 +255,8 @@ Requester::Next Requester::frame_for(Request& request, FrameHeader& header,
   } else {
     // A send completes without an answer only while nothing could keep it from arriving. A solicited one is
     // how a program learns of the arrival itself.
-    const bool early =
-        request.opcode == Opcode::send && !request.solicited && unexecuted_bytes_ + length <= safe_bytes_;
+    const bool early = request.opcode == Opcode::send && !request.solicited && !peer_has_srq_ &&
+                       unexecuted_bytes_ + length <= safe_bytes_;
     request.awaits = early ? Awaits::release : Awaits::execution;
   }
   if (uses_receive(request.opcode)) ++sends_;
@@ -312,6 +313,29 @@ bool Requester::on_counters(std::uint32_t receives, std::uint32_t executed) noex
     if (executed_ == sent_) unexecuted_bytes_ = 0;
     complete_finished();
   }
+  return true;
+}
+
+// No direct copy has followed the refused request, since none begins while a frame is under way.
+bool Requester::on_rnr_nak() noexcept {
+  const auto was_refused = [this](const Request& request) {
+    return request.awaits == Awaits::execution && request.frame_number == executed_ + 1;
+  };
+  std::uint32_t refused = oldest_;
+  while (refused != next_ && !was_refused(requests_[refused])) ++refused;
+  if (!peer_has_srq_ || refused == next_ || !uses_receive(requests_[refused].opcode)) return false;
+
+  for (std::uint32_t number = refused; number != posted_; ++number) {
+    Request& request = requests_[number];
+    if (std::exchange(request.awaits, Awaits::start) == Awaits::response) --reads_;
+    request.asked_for_access = false;
+    request.frame_number = 0;
+  }
+  next_ = refused;
+  sent_ = written_ = released_ = executed_;
+  sends_ = peers_receives_;
+  told_starved_ = false;
+  owes_retry_ = true;
   return true;
 }
 

@@ -14,11 +14,15 @@ class Requester : Pinned {
  public:
   Requester(const QueuePairSpec& spec, std::uint32_t max_inline, KeyCache& keys);
 
+  struct Peer {
+    std::uint32_t reads_in;
+    bool has_srq;  // So it may refuse a message, and all must be kept until they have been carried out.
+  };
   /// `copier` is null if this connection has no direct copies.
-  void connect(const Pipe::Traits& pipe, std::uint32_t peers_reads_in, DirectCopier* copier) noexcept;
+  void connect(const Pipe::Traits& pipe, Peer peer, DirectCopier* copier) noexcept;
 
   void post(const Work& work) noexcept;
-  /// Frees the buffer of the last request, if it is small and could not be sent yet; as verbs' inline data
+  /// Frees the buffer of the last request, if it is small and may still be needed; as verbs' inline data
   /// does.
   void keep_last_inline() noexcept;
 
@@ -26,7 +30,9 @@ class Requester : Pinned {
 
   /// Whether a send would have nothing before it, and so could go into a ring and complete without being
   /// posted.
-  [[nodiscard]] bool may_send_at_once() const { return oldest_ == posted_ && sends_ != peers_receives_; }
+  [[nodiscard]] bool may_send_at_once() const {
+    return oldest_ == posted_ && sends_ != peers_receives_ && !peer_has_srq_;
+  }
   [[nodiscard]] bool lacks_credit() const { return sends_ == peers_receives_; }
   void on_sent_at_once(const Work& work) noexcept;
 
@@ -49,6 +55,8 @@ class Requester : Pinned {
   /// False if the peer claims what cannot be.
   bool on_counters(std::uint32_t receives, std::uint32_t executed) noexcept;
 
+  /// Goes back to the request that was refused. False if there can be none.
+  bool on_rnr_nak() noexcept;
   void on_share_declined() noexcept { shares_copies_ = false; }
 
   /// Where the next response goes, or null if no request awaits one of this length.
@@ -103,6 +111,7 @@ class Requester : Pinned {
   std::uint32_t max_inline_;
   std::uint32_t max_reads_;
   std::size_t safe_bytes_ = 0;
+  bool peer_has_srq_ = false;
   DirectCopier* copier_ = nullptr;
   bool shares_copies_ = true;
   /// The bytes of the next request that the target is copying, while this end copies those before them.
@@ -129,6 +138,7 @@ class Requester : Pinned {
   std::uint32_t sends_ = 0;  // And whatever else uses a receive.
   std::uint32_t peers_receives_ = 0;
   bool told_starved_ = false;
+  bool owes_retry_ = false;
   std::uint32_t reads_ = 0;           // And atomics.
   std::size_t unexecuted_bytes_ = 0;  // Since the peer last caught up.
 };

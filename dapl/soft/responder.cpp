@@ -8,7 +8,7 @@ Responder::Responder(const QueuePairSpec& spec, Receives& receives, KeyCache& ke
     : keys_(keys), receives_(receives), reads_(spec.reads_in, 1), max_reads_(spec.reads_in) {}
 
 bool Responder::receive_at_once(std::span<const std::byte> payload) noexcept {
-  if (!peer_has_credit()) return false;
+  if (!peer_has_credit() || !receives_.claim()) return false;
   const Payload& buffer = receives_.next();
   if (buffer.segments.empty()) return false;
   const Segment& first = buffer.segments.front();
@@ -23,6 +23,9 @@ bool Responder::receive_at_once(std::span<const std::byte> payload) noexcept {
 Responder::Admission Responder::admit(const FrameHeader& header) noexcept {
   current_ = header;
   if (header.length > max_message_size) return {Verdict::nonsense};
+  if (drops_requests_) [[unlikely]] {
+    return {Verdict::drop};
+  }
   switch (header.kind) {
     case FrameKind::send:
     case FrameKind::send_invalidate:
@@ -47,8 +50,17 @@ Responder::Admission Responder::admit(const FrameHeader& header) noexcept {
   }
 }
 
+Responder::Admission Responder::not_ready() noexcept {
+  receives_.forfeit_credit();
+  announced_ = receives_.consumed();
+  drops_requests_ = owes_answer_ = true;
+  owed_flags_ |= FrameHeader::rnr_nak;
+  return {Verdict::drop};
+}
+
 Responder::Admission Responder::admit_send() noexcept {
   if (!peer_has_credit()) return {Verdict::nonsense};
+  if (!receives_.claim()) return not_ready();
   const Payload& buffer = receives_.next();
   if (current_.length <= buffer.length) return {Verdict::execute, &buffer};
   complete_receive(DAT_DTO_ERR_LOCAL_LENGTH);
@@ -65,16 +77,19 @@ std::optional<Segment> Responder::target(unsigned right) noexcept {
 }
 
 Responder::Admission Responder::admit_write() noexcept {
-  if (current_.kind == FrameKind::write_immediate) {
+  const bool uses_receive = current_.kind == FrameKind::write_immediate;
+  if (uses_receive) {
     if (!peer_has_credit()) return {Verdict::nonsense};
     if (current_.has(FrameHeader::in_place)) {
       if (copier_ == nullptr) return {Verdict::nonsense};
+      if (!receives_.claim()) return not_ready();
       on_landed();
       return {Verdict::execute};
     }
   }
   const std::optional<Segment> place = target(DAT_MEM_PRIV_REMOTE_WRITE_FLAG);
   if (!place) return refuse(executed_ + 1, DAT_DTO_ERR_REMOTE_ACCESS);
+  if (uses_receive && !receives_.claim()) return not_ready();
   write_segment_ = *place;
   write_target_ = {{&write_segment_, 1}, current_.length, DAT_MEM_PRIV_REMOTE_WRITE_FLAG, false};
   return {Verdict::execute, &write_target_};
@@ -91,7 +106,7 @@ Responder::Admission Responder::admit_share() noexcept {
   const DirectCopier::Target peers_part{current_.immediate, current_.operand, current_.length};
   if (!place || !copier_->usable() ||
       copier_->copy(direction, {&part, 1}, peers_part, 0) != DirectCopier::Outcome::copied)
-    declined_ = true;
+    owed_flags_ |= FrameHeader::declined;
   count_executed();
   return {Verdict::execute};
 }
@@ -152,8 +167,9 @@ void Responder::on_denied() noexcept {
 }
 
 void Responder::on_peer_starved(std::uint32_t waiting) noexcept {
+  if (drops_requests_) return;
   peer_starves_ = !peer_has_credit();  // Otherwise the credit is on its way.
-  if (peer_starves_) receives_.ask(waiting, SoftSharedQueue::IfEmpty::wait);
+  if (peer_starves_) receives_.ask(waiting);
 }
 
 const Payload& Responder::next_response(FrameHeader& header) noexcept {

@@ -16,7 +16,7 @@ class Responder : Pinned {
   bool receive_at_once(std::span<const std::byte> payload) noexcept;
 
   struct Admission {
-    enum class Verdict { execute, refuse, nonsense } verdict;
+    enum class Verdict { execute, drop, refuse, nonsense } verdict;
     /// For a request that is executed: where its payload goes, if it has one.
     const Payload* destination = nullptr;
   };
@@ -35,6 +35,10 @@ class Responder : Pinned {
   void on_response_written() noexcept { ++responded_; }
   void on_response_denied() noexcept;
 
+  /// From an RNR NAK until the peer's retry.
+  [[nodiscard]] bool drops_requests() const { return drops_requests_; }
+  void on_retry() noexcept { drops_requests_ = false; }
+
   void on_peer_starved(std::uint32_t waiting) noexcept;
   /// Whether the peer waits for our counters, so that they cannot wait for another frame.
   [[nodiscard]] bool owes_counters() const { return owes_answer_ || owes_credit(); }
@@ -51,7 +55,7 @@ class Responder : Pinned {
     const std::uint32_t posted = receives_.posted();
     header.receives = posted;
     header.executed = executed_;
-    if (std::exchange(declined_, false)) header.flags |= FrameHeader::declined;
+    header.flags |= std::exchange(owed_flags_, 0);
     if (announced_ != posted) peer_starves_ = false;
     announced_ = posted;
     owes_answer_ = false;
@@ -68,6 +72,7 @@ class Responder : Pinned {
   [[nodiscard]] bool is_send() const {
     return current_.kind == FrameKind::send || current_.kind == FrameKind::send_invalidate;
   }
+  Admission not_ready() noexcept;
   Admission admit_send() noexcept;
   Admission admit_write() noexcept;
   Admission admit_share() noexcept;
@@ -81,7 +86,8 @@ class Responder : Pinned {
 
   KeyCache& keys_;
   DirectCopier* copier_ = nullptr;
-  bool declined_ = false;
+  std::uint8_t owed_flags_ = 0;  // For the next frame.
+  bool drops_requests_ = false;
 
   Receives& receives_;
   std::uint32_t announced_ = 0;

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -29,6 +30,9 @@ Lane* map_lanes(int file) {
 }  // namespace
 
 Descriptor SharedMemory::create_file() {
+  // Asked first, since ftruncate would raise SIGXFSZ.
+  if (rlimit most{}; getrlimit(RLIMIT_FSIZE, &most) == 0 && most.rlim_cur < file_size)
+    throw os_error("size shared memory (see ulimit -f)", EFBIG, DAT_RESOURCE_MEMORY);
   Descriptor file = Descriptor::open(
       "create shared memory", [] { return memfd_create("dapl-rings", MFD_CLOEXEC | MFD_ALLOW_SEALING); });
   if (ftruncate(file.get(), file_size) != 0 ||

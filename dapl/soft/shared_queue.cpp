@@ -14,7 +14,7 @@ bool SoftSharedQueue::post(const Work& work) {
   const std::lock_guard guard(lock_);
   copy_receive({work.id, {work.segments, work.length, KeyCache::shared_receive, false}}, receives_,
                posted_++);
-  ++unpromised_;
+  ++unreserved_;
   serve_waiting();
   return true;
 }
@@ -34,47 +34,71 @@ void SoftSharedQueue::set_low_mark(std::uint32_t mark) {
   low_mark_ = mark;
 }
 
-void SoftSharedQueue::ask(Taker& taker, std::uint32_t count, IfEmpty if_empty) noexcept {
+void SoftSharedQueue::ask(Taker& taker, std::uint32_t count) noexcept {
   const std::lock_guard guard(lock_);
-  if (taker.is_linked() || taker.promised() != taker.taken_) return;
-  taker.wanted_ = std::clamp(count, 1U, most_promised);
-  if (unpromised_ > 0) {
-    promise(taker);
-  } else if (if_empty == IfEmpty::wait) {
-    waiting_.push_back(taker);
-  }
+  if (taker.is_linked()) return;
+  taker.wanted_ = std::clamp(count, 1U, most_reserved);
+  if (unreserved_ > 0) return reserve(taker);
+  waiting_.push_back(taker);
+  if (!holders_.empty()) request_expiry();
 }
 
-// Half at most, so that a peer that stops with a promise in hand leaves some for the others.
-void SoftSharedQueue::promise(Taker& taker) noexcept {
-  const std::uint32_t count = std::min(taker.wanted_, (unpromised_ + 1) / 2);
-  unpromised_ -= count;
-  taker.promised_ += count;
+// Half at most, so that the others need not wait for a peer that is slow to use them.
+void SoftSharedQueue::reserve(Taker& taker) noexcept {
+  taker.reserved_ = std::min(taker.wanted_, (unreserved_ + 1) / 2);
+  unreserved_ -= taker.reserved_;
+  taker.credit_ += taker.reserved_;
+  taker.expiry_.reset();
+  holders_.push_back(taker);
+}
+
+void SoftSharedQueue::release(Taker& taker, std::uint32_t count) noexcept {
+  unreserved_ += count;
+  taker.reserved_ -= count;
+  if (taker.reserved_ == 0) taker.unlink();
 }
 
 void SoftSharedQueue::serve_waiting() noexcept {
-  while (unpromised_ > 0 && !waiting_.empty()) {
+  while (unreserved_ > 0 && !waiting_.empty()) {
     Taker& taker = waiting_.front();
     waiting_.pop_front();
-    promise(taker);
+    reserve(taker);
     taker.wake_();
   }
+  if (!waiting_.empty() && !holders_.empty()) request_expiry();
 }
 
-[[gnu::noinline]] void SoftSharedQueue::take(Taker& taker, const WorkRing<Receive>& place) noexcept {
+[[gnu::noinline]] bool SoftSharedQueue::take(Taker& taker, const WorkRing<Receive>& place) noexcept {
   const std::lock_guard guard(lock_);
-  ++taker.taken_;
+  if (taken_ == posted_) return false;
+  if (taker.reserved_ > 0 || unreserved_ == 0) release(taker.reserved_ > 0 ? taker : holders_.front(), 1);
+  --unreserved_;
+  taker.expiry_.reset();
   copy_receive(receives_[taken_++], place, 0);
   if (posted_ - taken_ < low_mark_) {
     low_mark_ = 0;
     observer_.on_low();
   }
+  return true;
 }
 
 void SoftSharedQueue::leave(Taker& taker) noexcept {
   const std::lock_guard guard(lock_);
-  taker.unlink();
-  unpromised_ += taker.promised_.exchange(taker.taken_) - taker.taken_;
+  release(taker, taker.reserved_);
+  serve_waiting();
+}
+
+void SoftSharedQueue::expire(Clock::time_point now) noexcept {
+  constexpr std::chrono::milliseconds longest_lease{640};
+  const std::lock_guard guard(lock_);
+  if (waiting_.empty()) return;
+  for (auto next = holders_.begin(); next != holders_.end();) {
+    Taker& holder = *next++;
+    if (!holder.expiry_) holder.expiry_ = now + holder.lease_;
+    if (now < *holder.expiry_) continue;
+    release(holder, holder.reserved_);
+    holder.lease_ = std::min(2 * holder.lease_, longest_lease);  // Its peer may only be far away.
+  }
   serve_waiting();
 }
 

@@ -2,8 +2,10 @@
 
 #include <atomic>
 #include <functional>
+#include <optional>
 
 #include "dapl/intrusive_list.hpp"
+#include "dapl/os/wake_signal.hpp"
 #include "dapl/soft/payload.hpp"
 #include "dapl/soft/work_ring.hpp"
 
@@ -14,24 +16,30 @@ struct Receive {
   Payload payload;
 };
 
-/// A shared receive queue. A connection cannot give credit for receives that another may take; so it asks
-/// when its peer has sends waiting, and is promised a number of them. Which ones is settled as the messages
-/// come. Any thread, under a queue pair's lock or none.
-class SoftSharedQueue final : public SharedReceiveQueue {
+/// A shared receive queue. A connection asks when its peer has sends waiting, and a number of receives are
+/// reserved for it, as the peer's credit. Which ones is settled as the messages come.
+///
+/// A stopped peer would keep them for ever; so while others wait, a reservation expires. The credit stays,
+/// and a message that then finds the queue empty is refused and sent again, as after an RNR NAK on verbs.
+///
+/// Any thread, under a queue pair's lock or none.
+class SoftSharedQueue : public SharedReceiveQueue {
  public:
   class Taker : public ListHook {
    public:
-    /// `wake` is called, under the queue's lock, when a promise ends a wait.
+    /// `wake` is called, under the queue's lock, when a reservation ends a wait.
     explicit Taker(std::function<void()> wake) : wake_(std::move(wake)) {}
-    /// How many it has ever been promised.
-    [[nodiscard]] std::uint32_t promised() const { return promised_.load(std::memory_order_relaxed); }
+    /// How many have ever been reserved for it.
+    [[nodiscard]] std::uint32_t credit() const { return credit_.load(std::memory_order_relaxed); }
 
    private:
     friend SoftSharedQueue;
     std::function<void()> wake_;
-    std::atomic<std::uint32_t> promised_{0};
-    std::uint32_t taken_ = 0;
+    std::atomic<std::uint32_t> credit_{0};
     std::uint32_t wanted_ = 0;
+    std::uint32_t reserved_ = 0;
+    std::chrono::milliseconds lease_{20};
+    std::optional<Clock::time_point> expiry_;  // From the first look at an unused reservation.
   };
 
   SoftSharedQueue(const ProtectionDomain& domain, std::uint32_t depth, std::uint32_t segments,
@@ -49,16 +57,21 @@ class SoftSharedQueue final : public SharedReceiveQueue {
   [[nodiscard]] const ProtectionDomain& domain() const { return domain_; }
   [[nodiscard]] std::uint32_t segments() const { return segments_; }
 
-  enum class IfEmpty { wait, go_without };
-  /// Promises up to `count`, unless `taker` has a promise left.
-  void ask(Taker& taker, std::uint32_t count, IfEmpty if_empty) noexcept;
-  /// Moves the oldest receive to `place`, for a promise.
-  void take(Taker& taker, const WorkRing<Receive>& place) noexcept;
-  /// Ends its wait, and takes its promises back.
+  /// Reserves up to `count`, now or in its turn; unless `taker` has a reservation, or waits for one.
+  void ask(Taker& taker, std::uint32_t count) noexcept;
+  /// Moves the oldest receive to `place`, whoever it is reserved for. False if there is none.
+  bool take(Taker& taker, const WorkRing<Receive>& place) noexcept;
+  /// Ends its wait, or its reservation.
   void leave(Taker& taker) noexcept;
+  /// Passes the reservations that have not been used in time on to those who wait.
+  void expire(Clock::time_point now) noexcept;
 
  private:
-  void promise(Taker& taker) noexcept;
+  /// Has `expire` called within a few milliseconds.
+  virtual void request_expiry() noexcept = 0;
+
+  void release(Taker& taker, std::uint32_t count) noexcept;
+  void reserve(Taker& taker) noexcept;
   void serve_waiting() noexcept;
 
   const ProtectionDomain& domain_;
@@ -70,9 +83,10 @@ class SoftSharedQueue final : public SharedReceiveQueue {
   WorkRing<Receive> receives_;
   std::uint32_t taken_ = 0;
   std::uint32_t posted_ = 0;
-  std::uint32_t unpromised_ = 0;
+  std::uint32_t unreserved_ = 0;
   std::uint32_t low_mark_ = 0;
   IntrusiveList<Taker> waiting_;
+  IntrusiveList<Taker> holders_;  // Of a reservation, the oldest first.
 };
 
 }  // namespace dapl::soft

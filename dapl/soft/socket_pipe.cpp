@@ -27,13 +27,14 @@ bool means_peer_closed(int error) { return error == 0 || error == ECONNRESET || 
 
 SocketPipe::SocketPipe(Descriptor socket, Linger& linger, SilenceWatch& silence)
     : Pipe({.coalesces = true, .safe_bytes = safe_bytes}),
-      socket_(std::move(socket)),
       linger_(linger),
-      silence_(std::in_place, silence, socket_.get()) {}
+      socket_(linger.adopt(std::move(socket))),
+      silence_(std::in_place, silence, socket_->get()) {}
 
 SocketPipe::~SocketPipe() {
+  const bool peer_is_silent = silence_->gave_up();
   silence_.reset();
-  linger_.close(std::move(socket_));
+  if (peer_is_silent) linger_.abandon(std::move(socket_));
 }
 
 std::size_t SocketPipe::write(std::span<const iovec> parts) noexcept {
@@ -52,7 +53,7 @@ std::size_t SocketPipe::write(std::span<const iovec> parts) noexcept {
   all[0] = part_of(output_.content());
   std::ranges::copy(parts, all.begin() + 1);
   const std::size_t count =
-      sent(socket_io::send_parts(socket_.get(), std::span(all).first(parts.size() + 1)));
+      sent(socket_io::send_parts(socket_->get(), std::span(all).first(parts.size() + 1)));
   output_.remove(std::min(count, held));
   return count - std::min(count, held);
 }
@@ -61,13 +62,14 @@ bool SocketPipe::flush() noexcept {
   drained_ = false;
   if (output_.content().empty()) return true;
   medium_.before_sending();
-  output_.remove(sent(socket_io::send(socket_.get(), output_.content())));
+  output_.remove(sent(socket_io::send(socket_->get(), output_.content())));
   return output_.content().empty();
 }
 
 std::size_t SocketPipe::sent(long result) noexcept {
   if (result >= 0) {
     silence_->on_sent();
+    socket_->on_sent(static_cast<std::size_t>(result));
     return static_cast<std::size_t>(result);
   }
   if (errno == EFAULT) {
@@ -96,8 +98,8 @@ std::size_t SocketPipe::receive(std::span<std::byte> in_place) noexcept {
   constexpr std::size_t look_ahead = 64;
   const auto buffered = in_place.empty() ? input_.room() : input_.room().first(look_ahead);
   std::array parts{part_of(in_place), part_of(buffered)};
-  const long result = in_place.empty() ? socket_io::receive(socket_.get(), buffered)
-                                       : socket_io::receive_parts(socket_.get(), parts);
+  const long result = in_place.empty() ? socket_io::receive(socket_->get(), buffered)
+                                       : socket_io::receive_parts(socket_->get(), parts);
   if (result > 0) {
     medium_.after_receiving();
     const auto count = static_cast<std::size_t>(result);

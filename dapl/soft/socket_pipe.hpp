@@ -19,9 +19,10 @@ class SocketPipe final : public Pipe {
 
   std::size_t write(std::span<const iovec> parts) noexcept override;
   std::size_t read(std::span<std::byte> bytes) noexcept override;
+  void must_deliver() noexcept override { socket_->must_deliver(output_.content().size()); }
   bool flush() noexcept override;
 
-  [[nodiscard]] int descriptor() const override { return socket_.get(); }
+  [[nodiscard]] int descriptor() const override { return socket_->get(); }
   std::uint32_t arm(bool wants_room) noexcept override;
   std::uint32_t disarm() noexcept override { return 0; }
   void acknowledge_wake() noexcept override {}
@@ -49,14 +50,14 @@ class SocketPipe final : public Pipe {
   std::size_t receive(std::span<std::byte> in_place) noexcept;
   std::size_t sent(long result) noexcept;
 
-  Descriptor socket_;
   Linger& linger_;
+  Linger::OwnedSocket socket_;
   std::optional<SilenceWatch::Entry> silence_;  // Until the socket goes.
   Buffer input_;
   Buffer output_;
   bool drained_ = false;  // In this turn, so another look would only cost a system call.
   int send_error_ = 0;
-  [[no_unique_address]] ordering::Medium medium_ = ordering::Medium::of_socket(socket_.get());
+  [[no_unique_address]] ordering::Medium medium_ = ordering::Medium::of_socket(socket_->get());
 };
 
 }  // namespace dapl::soft

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "dapl/verbs/driver_calls.hpp"
+
 namespace dapl::verbs {
 namespace {
 
@@ -84,14 +86,14 @@ VerbsCompletionQueue::~VerbsCompletionQueue() {
 
 [[gnu::flatten]] bool VerbsCompletionQueue::poll_one(Completion& completion) noexcept {
   ibv_wc entry;
-  if (ibv_poll_cq(queue_.get(), 1, &entry) <= 0) return false;
+  if (driver::poll_cq(queue_.get(), {&entry, 1}) <= 0) return false;
   completion = completion_of(entry);
   return true;
 }
 
 std::size_t VerbsCompletionQueue::poll(std::span<Completion> completions) noexcept {
   std::array<ibv_wc, max_poll> entries;
-  const int found = ibv_poll_cq(queue_.get(), static_cast<int>(completions.size()), entries.data());
+  const int found = driver::poll_cq(queue_.get(), std::span(entries).first(completions.size()));
   const auto count = static_cast<std::size_t>(std::max(found, 0));
   std::ranges::transform(std::span(entries).first(count), completions.begin(), completion_of);
   return count;
@@ -103,7 +105,7 @@ void VerbsCompletionQueue::set_notification(Notification wanted) noexcept {
 }
 
 void VerbsCompletionQueue::arm(Notification wanted) noexcept {
-  ibv_req_notify_cq(queue_.get(), wanted == Notification::solicited ? 1 : 0);
+  driver::req_notify_cq(queue_.get(), wanted == Notification::solicited);
 }
 
 void VerbsCompletionQueue::watch_for_failures() noexcept {

@@ -13,6 +13,7 @@ class VerbsDatagramQueuePair final : public DatagramQueuePair {
   bool post_request(const Work& work) override;
   bool post_receive(const Work& work) override { return native_.post_receive(work); }
   void stop() noexcept override { native_.stop(); }
+  Drain drain() noexcept override { return native_.drain(); }
   [[nodiscard]] DAT_COUNT shared_receives_held() const override { return DAT_VALUE_UNKNOWN; }
 
   QueuePairAddress announce() override;

@@ -13,12 +13,25 @@
 namespace dapl::verbs {
 namespace {
 
-DeviceInfo info_of(ibv_context* context, const Port& port) {
+// Vendor ids.
+constexpr std::uint32_t soft_roce = 0xffffff;
+constexpr std::uint32_t soft_iwarp = 0x626d74;
+
+ibv_device_attr attributes_of(ibv_context* context) {
   ibv_device_attr device{};
   if (const int error = ibv_query_device(context, &device)) throw os_error("query the RDMA device", error);
+  return device;
+}
+
+/// The kernel's software drivers need not send that event, and leave a destroyed queue pair's CQEs in place.
+bool awaits_last_wqe(const ibv_device_attr& device) {
+  return device.vendor_id != soft_roce && device.vendor_id != soft_iwarp;
+}
+
+DeviceInfo info_of(ibv_context* context, const Port& port) {
+  const ibv_device_attr device = attributes_of(context);
   constexpr int most_reads = UINT8_MAX;  // Both handshakes carry the depth in a byte.
   constexpr unsigned second_type = IBV_DEVICE_MEM_WINDOW_TYPE_2A | IBV_DEVICE_MEM_WINDOW_TYPE_2B;
-  constexpr std::uint32_t soft_roce = 0xffffff;  // It checks a shared receive in its queue pair's domain.
   const bool is_iwarp = context->device->transport_type != IBV_TRANSPORT_IB;
   const bool has_windows = (device.device_cap_flags & IBV_DEVICE_MEM_WINDOW) != 0;
   return {.kind = DeviceKind::verbs,
@@ -48,6 +61,7 @@ DeviceInfo info_of(ibv_context* context, const Port& port) {
           .has_immediate_data = !is_iwarp,
           .has_datagrams = !is_iwarp,
           .has_endpoint_windows = has_windows && (device.device_cap_flags & second_type) != 0,
+          // Soft-RoCE checks a shared receive in its queue pair's domain.
           .shares_across_domains = device.vendor_id != soft_roce,
           .worth_polling = std::chrono::microseconds(20)};
 }
@@ -94,8 +108,10 @@ class VerbsDevice final : public Device {
   BorrowedDescriptor command_descriptor_;
   Port port_;
   DeviceInfo info_;
-  DeviceContext shared_{
-      .port = port_, .max_inline = setting::max_inline.get(), .has_atomics = info_.has_atomics};
+  DeviceContext shared_{.port = port_,
+                        .max_inline = setting::max_inline.get(),
+                        .has_atomics = info_.has_atomics,
+                        .awaits_last_wqe = awaits_last_wqe(attributes_of(context_.get()))};
   Events events_;
 };
 

@@ -67,7 +67,7 @@ void Events::handle(const ibv_async_event& event) noexcept {
       return NativeQueuePair::on_error(event.element.qp,
                                        "a request of the peer's had a wrong key, bounds or rights");
     case IBV_EVENT_QP_LAST_WQE_REACHED:
-      return NativeQueuePair::on_last_receive(event.element.qp);
+      return NativeQueuePair::on_last_wqe(event.element.qp);
     case IBV_EVENT_SRQ_LIMIT_REACHED:
       return VerbsSharedQueue::observer_of(event.element.srq).on_low();
     case IBV_EVENT_SRQ_ERR:

@@ -70,31 +70,22 @@ NativeQueuePair::NativeQueuePair(DeviceContext& device, const QueuePairSpec& spe
 void NativeQueuePair::stop() noexcept {
   ibv_qp_attr attributes{};
   attributes.qp_state = IBV_QPS_ERR;
-  // Only a device that has gone refuses.
-  if (ibv_modify_qp(get(), &attributes, IBV_QP_STATE) == 0 && get()->srq != nullptr) await_last_receive();
+  refused_to_stop_ = ibv_modify_qp(get(), &attributes, IBV_QP_STATE) != 0;
 }
 
-// Until then a completion may follow, which the driver would drop along with the queue pair.
-void NativeQueuePair::await_last_receive() noexcept {
-  using LastReceive = DeviceContext::LastReceive;
-  LastReceive known = device_.last_receive;
-  if (known == LastReceive::untold) return;
-  const auto give_up = Clock::now() + std::chrono::milliseconds(known == LastReceive::told ? 250 : 20);
-  for (;;) {
-    const WakeSignal::Ticket ticket = last_receive_.ticket();
-    if (took_last_receive_) return;
-    if (Clock::now() >= give_up) break;
-    last_receive_.sleep(ticket, {.deadline = give_up, .cancellable = false});
-  }
-  if (known == LastReceive::unknown) device_.last_receive.compare_exchange_strong(known, LastReceive::untold);
+QueuePair::Drain NativeQueuePair::drain() const noexcept {
+  if (refused_to_stop_) return QueuePair::Drain::device_lost;
+  const bool may_hold_receive = get()->srq != nullptr && could_receive_ && !reached_last_wqe_;
+  return may_hold_receive && device_.awaits_last_wqe ? QueuePair::Drain::flushing : QueuePair::Drain::done;
 }
 
-void NativeQueuePair::modify(ibv_qp_attr& attributes, int mask) const {
+void NativeQueuePair::modify(ibv_qp_attr& attributes, int mask) {
   if (const int error = ibv_modify_qp(queue_pair_.get(), &attributes, mask)) {
     throw os_error(attributes.qp_state == IBV_QPS_RTR ? "set the queue pair's path to the peer"
                                                       : "change the queue pair's state",
                    error);
   }
+  if (attributes.qp_state == IBV_QPS_RTR) could_receive_ = true;
 }
 
 QueuePairAddress NativeQueuePair::address() const {
@@ -131,11 +122,8 @@ void NativeQueuePair::on_error(ibv_qp* queue_pair, const char* cause) noexcept {
   static_cast<NativeQueuePair*>(queue_pair->qp_context)->observer_.on_broken(cause);
 }
 
-void NativeQueuePair::on_last_receive(ibv_qp* queue_pair) noexcept {
-  auto& self = *static_cast<NativeQueuePair*>(queue_pair->qp_context);
-  self.device_.last_receive = DeviceContext::LastReceive::told;
-  self.took_last_receive_ = true;
-  self.last_receive_.wake_all();
+void NativeQueuePair::on_last_wqe(ibv_qp* queue_pair) noexcept {
+  static_cast<NativeQueuePair*>(queue_pair->qp_context)->reached_last_wqe_ = true;
 }
 
 }  // namespace dapl::verbs

@@ -3,7 +3,7 @@
 #include <atomic>
 
 #include "dapl/device.hpp"
-#include "dapl/os/wake_signal.hpp"
+#include "dapl/verbs/driver_calls.hpp"
 #include "dapl/verbs/owned.hpp"
 #include "dapl/verbs/port.hpp"
 #include "dapl/verbs/work_requests.hpp"
@@ -12,13 +12,11 @@ namespace dapl::verbs {
 
 /// What a device's queue pairs share.
 struct DeviceContext {
-  /// Whether the device says when a stopped queue pair has taken its last shared receive. Soft-RoCE does not.
-  enum class LastReceive : std::uint8_t { unknown, told, untold };
-
   Port& port;
   std::uint32_t max_inline;
   bool has_atomics;
-  std::atomic<LastReceive> last_receive{LastReceive::unknown};
+  /// Whether a queue pair with an SRQ must stay until IBV_EVENT_QP_LAST_WQE_REACHED.
+  bool awaits_last_wqe;
 };
 
 /// What both kinds of queue pair do alike. It starts in the state INIT.
@@ -37,17 +35,14 @@ class NativeQueuePair : Pinned {
   [[nodiscard]] unsigned inline_flag(const Work& work) const {
     return work.length <= max_inline_ && work.length > 0 && !work.fenced ? unsigned{IBV_SEND_INLINE} : 0;
   }
-  bool post(ibv_send_wr& request) const {
-    ibv_send_wr* refused = nullptr;
-    return ibv_post_send(get(), &request, &refused) == 0;
-  }
+  bool post(ibv_send_wr& request) const { return driver::post_send(get(), request); }
   [[nodiscard]] bool post_receive(const Work& work) const {
     ibv_recv_wr receive = receive_for(work);
-    ibv_recv_wr* refused = nullptr;
-    return ibv_post_recv(get(), &receive, &refused) == 0;
+    return driver::post_recv(get(), receive);
   }
   void stop() noexcept;
-  void modify(ibv_qp_attr& attributes, int mask) const;
+  [[nodiscard]] QueuePair::Drain drain() const noexcept;
+  void modify(ibv_qp_attr& attributes, int mask);
 
   // On the HCA's thread:
   [[nodiscard]] QueuePairAddress address() const;
@@ -55,16 +50,15 @@ class NativeQueuePair : Pinned {
 
   // On the device's thread, before it acknowledges the event: destroying `queue_pair` waits for that.
   static void on_error(ibv_qp* queue_pair, const char* cause) noexcept;
-  static void on_last_receive(ibv_qp* queue_pair) noexcept;
+  static void on_last_wqe(ibv_qp* queue_pair) noexcept;
 
  private:
-  void await_last_receive() noexcept;
-
   DeviceContext& device_;
   QueuePair::Observer& observer_;
   std::uint32_t max_inline_;
-  std::atomic<bool> took_last_receive_{false};
-  WakeSignal last_receive_;
+  bool could_receive_ = false;
+  bool refused_to_stop_ = false;
+  std::atomic<bool> reached_last_wqe_{false};
   OwnedQp queue_pair_;  // Last, so that its events end first.
 };
 

@@ -15,6 +15,7 @@ class VerbsQueuePair final : public ConnectedQueuePair {
   std::uint32_t post_bind(const Work& work, MemoryWindow& window, const MemoryRegion* region,
                           const Exposure& exposure) override;
   void stop() noexcept override { native_.stop(); }
+  Drain drain() noexcept override { return native_.drain(); }
   [[nodiscard]] DAT_COUNT shared_receives_held() const override { return DAT_VALUE_UNKNOWN; }
 
   QueuePairAddress offer() override;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "dapl/verbs/driver_calls.hpp"
 #include "dapl/verbs/work_requests.hpp"
 
 namespace dapl::verbs {
@@ -17,8 +18,7 @@ VerbsSharedQueue::VerbsSharedQueue(ibv_pd* domain, std::uint32_t depth, std::uin
 
 bool VerbsSharedQueue::post(const Work& work) {
   ibv_recv_wr receive = receive_for(work);
-  ibv_recv_wr* refused = nullptr;
-  return ibv_post_srq_recv(get(), &receive, &refused) == 0;
+  return driver::post_srq_recv(get(), receive);
 }
 
 void VerbsSharedQueue::grow(std::uint32_t depth) {

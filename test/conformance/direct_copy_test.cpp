@@ -1,8 +1,6 @@
 // The software device's copies straight into and out of its peer, and what it does without them.
 
 #include <linux/capability.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -15,6 +13,7 @@
 #include "test/conformance/fixture/child.hpp"
 #include "test/conformance/fixture/inspection.hpp"
 #include "test/support/catch.hpp"
+#include "test/support/system_call_filter.hpp"
 
 namespace dapl::test {
 namespace {
@@ -34,9 +33,7 @@ void limit_cross_memory_calls(std::uint32_t parts_allowed) {
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
   }};
-  const sock_fprog program{rules.size(), rules.data()};
-  checked(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "prctl");
-  checked(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &program), "seccomp");
+  filter_system_calls(rules);
 }
 
 void forbid_cross_memory_calls() { limit_cross_memory_calls(0); }

@@ -171,6 +171,61 @@ TEST_CASE("another process's messages land in an SRQ whose owner makes no call",
   }
 }
 
+TEST_CASE("stopped senders keep no buffer of an SRQ from a running one, and lose nothing",
+          "[srq][peer][soft]") {
+  constexpr std::size_t buffers = 4;
+  const std::size_t size = GENERATE(as<std::size_t>(), 8, 300 * kib);
+  const bool with_immediate = GENERATE(false, true);
+  CAPTURE(size, with_immediate);
+
+  // Each sends a message, and behind it adds 1 to a word and reads that.
+  const auto send_and_count = [&](PeerProcess::Self self) {
+    const auto [scratch, word] = self.parent.receive<std::array<DAT_RMR_TRIPLET, 2>>();
+    const Region results(self.side, 16);
+    Ep& ep = self.side.ep;
+    self.region.store(pattern(size));
+    must(with_immediate ? ep.try_write_immediate({self.region.local()}, scratch, 7)
+                        : ep.try_send({self.region.local()}));
+    must(ep.try_fetch_and_add(results.local(0, 8), word, 1));
+    ep.read({results.local(8, 8)}, word);
+    self.parent.notify();
+    for (int count = 0; count < 3; ++count)
+      expect(self.side.sends.wait().event_data.dto_completion_event_data.status == DAT_DTO_SUCCESS,
+             "success");
+    expect(results.word(0) == 0 && results.word(1) == 1, "the addition to be made once");
+  };
+  std::deque<PeerProcess> stopped;
+  for (std::size_t i = 0; i < buffers; ++i) stopped.emplace_back(size, send_and_count);
+
+  Hub hub(1, buffers);
+  const Region memory(hub.server, size);
+  const Region words(hub.server, 8 * buffers, all_rights_and_atomics);
+  for (std::size_t i = 0; i < buffers; ++i) {
+    stopped[i].connect(
+        hub.server, hub.takers.emplace_back(hub.server.ia, hub.server.pz, hub.server.dispatchers(), hub.srq));
+    stopped[i].channel().send(std::array{memory.remote(), words.remote(8 * i, 8)});
+    stopped[i].channel().await();
+    stopped[i].stop();
+  }
+  REQUIRE(hub.server.receives.stays_empty());
+  hub.stock(buffers);
+  hub.send(buffers);
+  for (std::uint64_t cookie = 0; cookie < buffers; ++cookie)
+    CHECK(hub.server.receives.completion() == done(cookie, 0));
+
+  // Now their messages find the queue empty, and nothing may overtake them.
+  for (const PeerProcess& peer : stopped) peer.resume();
+  CHECK(hub.server.receives.stays_empty());
+  CHECK(words.untouched());
+  for (std::size_t i = 0; i < buffers; ++i) {
+    hub.srq.receive({memory.local()}, i);
+    CHECK((with_immediate ? hub.server.receives.extended().completion : hub.server.receives.completion()) ==
+          done(i, size));
+  }
+  for (PeerProcess& peer : stopped) CHECK(peer.succeeds());
+  CHECK((memory.contents() == pattern(size)));
+}
+
 TEST_CASE("both ends may use an SRQ, even the same one", "[srq]") {
   Side side;
   Srq srq(side.ia, side.pz);

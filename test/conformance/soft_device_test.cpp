@@ -1,7 +1,10 @@
 // What the software device must do by itself, where hardware would: between processes, under duress.
 
+#include <algorithm>
+#include <array>
 #include <deque>
 
+#include "dapl/soft/key_sequence.hpp"
 #include "test/conformance/fixture/child.hpp"
 #include "test/conformance/fixture/inspection.hpp"
 #include "test/support/catch.hpp"
@@ -79,6 +82,33 @@ TEST_CASE("a peer killed in mid-stream leaves each request completed once", "[so
   CHECK(side.connections.next() == DAT_CONNECTION_EVENT_DISCONNECTED);
   CHECK(side.sends.stays_empty());
   CHECK(local.free() == DAT_SUCCESS);
+}
+
+std::vector<std::uint32_t> first_keys_of_new_device(std::size_t count) {
+  const Ia ia;
+  const Pz pz(ia);
+  std::array<std::uint8_t, 8> memory{};
+  std::vector<std::uint32_t> keys(count);
+  std::ranges::generate(keys, [&] { return Lmr(ia, pz, memory).remote().rmr_context; });
+  return keys;
+}
+
+TEST_CASE("keys follow no pattern, and a stale one does not come back", "[soft]") {
+  CHECK(first_keys_of_new_device(4) != first_keys_of_new_device(4));
+
+  std::vector<std::uint32_t> keys = first_keys_of_new_device(20'000);
+  for (unsigned bit = 0; bit < 32; ++bit) {
+    std::size_t changes = 0;
+    for (std::size_t i = 1; i < keys.size(); ++i) changes += (keys[i] ^ keys[i - 1]) >> bit & 1U;
+    CAPTURE(bit, changes);
+    CHECK((changes > 9'000 && changes < 11'000));  // That is 14 standard deviations.
+  }
+  std::ranges::sort(keys);
+  CHECK(std::ranges::adjacent_find(keys) == keys.end());
+}
+
+TEST_CASE("the keys' cipher gives its published test vector", "[soft]") {
+  CHECK(soft::KeySequence({0x0100, 0x0908, 0x1110, 0x1918}, 0x6574694c).next() == 0xa86842f2);
 }
 
 TEST_CASE("an idle connection keeps one descriptor at each end, and wakes no thread", "[soft]") {

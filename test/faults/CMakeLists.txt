@@ -8,8 +8,9 @@ target_link_libraries(faults_plugin_host PRIVATE dat_headers ${CMAKE_DL_LIBS})
 dapl_test_program(faults_test LIBRARIES interop_fixture SOURCES
   attempt.cpp harness.cpp heap.cpp stumble.cpp
   death_test.cpp fork_test.cpp load_test.cpp partition_test.cpp shortage_test.cpp site_test.cpp
-  stranger_test.cpp wake_test.cpp)
-target_link_options(faults_test PRIVATE  # See fork_test.cpp.
+  delivery_test.cpp drain_test.cpp host_process_test.cpp revocation_test.cpp stranger_test.cpp wake_test.cpp)
+target_link_options(faults_test PRIVATE  # See fork_test.cpp and drain_test.cpp.
+  LINKER:--export-dynamic-symbol=ibv_query_device
   LINKER:--export-dynamic-symbol=ibv_fork_init LINKER:--export-dynamic-symbol=ibv_is_fork_initialized)
 add_dependencies(faults_test faults_plugin_host)
 
@@ -23,12 +24,14 @@ if(DAPL_SOAK)
 endif()
 
 foreach(link auto ring tcp)
-  set(cases "~[verbs]~[cma]~[guest]")
+  set(cases "~[verbs]~[cma]~[guest]~[revocation]")
   if(NOT link STREQUAL tcp)
     string(APPEND cases "~[tcp]")
   endif()
   dapl_add_test(faults.soft.${link} ISOLATED TIMEOUT ${host_seconds} COMMAND faults_test --durations yes ${cases}
     ENVIRONMENT ${environment} DAPL_TEST_TARGET=soft DAPL_SOFT_LINK=${link})
 endforeach()
+dapl_add_test(faults.revocation COMMAND faults_test --durations yes [revocation]
+  ENVIRONMENT ${environment} DAPL_TEST_TARGET=soft DAPL_SOFT_LINK=auto)
 dapl_add_test(faults.verbs GUEST TIMEOUT ${guest_seconds} ENVIRONMENT ${environment}
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/on-verbs $<TARGET_FILE:faults_test> --durations yes)

@@ -94,8 +94,8 @@ void try_soft_terms(Input& input) {
   };
   const soft::LinkKind active_allows = any_kind();
   const soft::LinkKind passive_allows = any_kind();
-  soft::Negotiation active(active_allows);
-  soft::Negotiation passive(passive_allows);
+  soft::Negotiation active(active_allows, input.flag());
+  soft::Negotiation passive(passive_allows, input.flag());
 
   const Details offer = active.offer();
   const Details heard_offer = damaged(offer);

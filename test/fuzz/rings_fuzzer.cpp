@@ -81,7 +81,7 @@ class Rings final : public Medium {
   void open(Side& side, std::unique_ptr<SharedMemory> memory, Descriptor doorbell) const {
     const pid_t peer = copies_ == Copies::to_ourselves ? getpid() : nobody;
     side.outgoing = &memory->outgoing();
-    side.grantor.emplace(memory->incoming().grants, peer);
+    side.grantor.emplace(memory->incoming().grants, peer, doorbell.get());
     side.copier.emplace(memory->outgoing(), peer, doorbell.get());
     side.pipe.emplace(std::move(memory), std::move(doorbell));
   }

@@ -1,6 +1,7 @@
 // cma and the machine's network: device strings, unreachable peers, and devices that change.
 
 #include <cstdlib>
+#include <deque>
 
 #include "dat_registry/support/last_failure.hpp"
 #include "dat_registry/support/text.hpp"
@@ -119,6 +120,17 @@ TEST_CASE("removing a device breaks its connections, and spares another device's
     const Psp psp(pair.server.ia, pair.server.requests);
     pair.client.ep.receive({}, 1);
     pair.server.ep.receive({}, 1);
+    // Their sends wait for a receive, and a device that has gone will never flush them.
+    constexpr std::size_t busy_count = 8;
+    Side busy("cma-extra");
+    Side deaf("cma-extra");
+    std::deque<Ep> endpoints;
+    for (std::size_t count = 0; count < busy_count; ++count) {
+      Ep& sender = endpoints.emplace_back(busy.ia, busy.pz, busy.dispatchers());
+      connect(busy, sender, deaf, endpoints.emplace_back(deaf.ia, deaf.pz, deaf.dispatchers()));
+      sender.send({});
+    }
+    const CapturedStderr log;
     parent.notify();
 
     bool broken = false;
@@ -131,6 +143,14 @@ TEST_CASE("removing a device breaks its connections, and spares another device's
       expect(side->connections.stays_empty(), "one connection event");
     }
     expect(broken, "a broken connection");
+    for (std::size_t count = 0; count < busy_count; ++count) {
+      busy.connections.wait();
+      expect(busy.sends.completion().status != DAT_DTO_SUCCESS, "the send to fail");
+    }
+    for (const std::string& line : log.lines())
+      expect(line.find("has not flushed") == std::string::npos, "no wait for the device that has gone");
+    must(busy.ia.close(DAT_CLOSE_ABRUPT_FLAG));
+    must(deaf.ia.close(DAT_CLOSE_ABRUPT_FLAG));
     must(pair.client.ia.close(DAT_CLOSE_ABRUPT_FLAG));
     must(pair.server.ia.close(DAT_CLOSE_ABRUPT_FLAG));
     exchange_messages(spared.client, spared.server);

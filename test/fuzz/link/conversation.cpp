@@ -51,6 +51,9 @@ bool take_step(Medium& medium, Ends& ends, Input& input) {
     case 10:
       take_round(medium, ends);
       break;
+    case 11:
+      end.lose_shared_receives();
+      break;
     default:
       end.post_any_request(input);
   }

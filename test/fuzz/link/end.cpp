@@ -85,7 +85,7 @@ void End::connect(const End& peer, soft::Pipe& pipe, soft::Grantor* grantor, sof
   peer_ = &peer;
   pipe_ = &pipe;
   keys_.set_grantor(grantor);
-  link_.connect(pipe, peer.spec_.reads_in, copier);
+  link_.connect(pipe, {.reads_in = peer.spec_.reads_in, .has_srq = peer.shared_.has_value()}, copier);
 }
 
 std::vector<Segment> End::any_segments(Input& input) const {
@@ -191,6 +191,13 @@ void End::deregister_any(Input& input) {
   collect();
 }
 
+void End::lose_shared_receives() {
+  if (!shared_) return;
+  soft::SoftSharedQueue::Taker other([] {});
+  const soft::WorkRing<soft::Receive> place(1, most_segments);
+  while (shared_->take(other, place)) receives_.pop_back();
+}
+
 bool End::take_turn(soft::Link::Appetite appetite) {
   if (!link_.running()) return false;
   const bool arrived = link_.take_turn(appetite);
@@ -200,6 +207,7 @@ bool End::take_turn(soft::Link::Appetite appetite) {
 
 void End::stop() {
   link_.stop();
+  expect(link_.drain(), "no copy is under way");
   collect();
   expect(requests_.empty(), "every request completes");
 }

@@ -28,6 +28,8 @@ class End : Pinned,
   /// Writes a frame of its own making into the pipe, which the link knows nothing of.
   void forge_frame(Input& input);
   void deregister_any(Input& input);
+  /// Lets another connection take all that its shared queue has, so that the peer's credit is not covered.
+  void lose_shared_receives();
   /// Returns whether there was something to do.
   bool take_turn(soft::Link::Appetite appetite);
 
@@ -48,6 +50,11 @@ class End : Pinned,
   [[nodiscard]] const std::vector<std::uint32_t>& received() const { return received_; }
 
  private:
+  struct SharedQueue final : soft::SoftSharedQueue {
+    using SoftSharedQueue::SoftSharedQueue;
+    void request_expiry() noexcept override {}
+  };
+
   struct Posted {
     std::uintptr_t id;
     std::uint32_t length;
@@ -77,7 +84,7 @@ class End : Pinned,
   soft::RegionTable regions_;
   soft::SoftCompletionQueue completions_;
   soft::SoftCompletionQueue::Member member_;
-  std::optional<soft::SoftSharedQueue> shared_;
+  std::optional<SharedQueue> shared_;
   QueuePairSpec spec_;
   soft::KeyCache keys_;
   soft::Receives device_receives_;
