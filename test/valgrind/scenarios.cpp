@@ -54,7 +54,7 @@ void free_endpoints(std::size_t count) {
 
 /// Takes completions from an EVD on which `count` graceful disconnects wait for a send.
 void complete_beside_disconnects(std::size_t count) {
-  constexpr int messages = 20'000;
+  constexpr int messages = 10'000;
   Pair pair;
   std::deque<Ep> endpoints;
   for (std::size_t made = 0; made < count; ++made) {

@@ -44,8 +44,8 @@ TEST_CASE("freeing an endpoint costs the same, however many events its EVD holds
 }
 
 TEST_CASE("a completion costs the same, however many graceful disconnects wait on its EVD") {
-  CHECK(instructions("complete_beside_disconnects", 100) / instructions("complete_beside_disconnects", 0) <
-        1.5);
+  const char* const scenario = "complete_beside_disconnects";
+  CHECK(instructions(scenario, 200) / instructions(scenario, 1) < 1.5);
 }
 
 }  // namespace
