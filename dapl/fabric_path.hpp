@@ -26,6 +26,7 @@ struct InfiniBandPort {
   std::uint8_t number;
   /// Counts the changes of its LID, its subnet manager and the like. Null if nobody does.
   const std::atomic<std::uint32_t>* changes = nullptr;
+  bool requires_grh = false;  ///< IBV_QPF_GRH_REQUIRED, which sysfs does not show.
 };
 
 }  // namespace dapl

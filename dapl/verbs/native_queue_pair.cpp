@@ -14,8 +14,13 @@ namespace {
 struct Details {
   std::array<std::uint8_t, 16> best_gid;
   std::uint8_t best_gid_type;
-  std::array<std::uint8_t, 15> reserved;
+  std::uint8_t needs_grh;
+  std::array<std::uint8_t, 14> reserved;
 };
+
+bool needs_grh(const QueuePairAddress& peer) {
+  return peer.details && std::bit_cast<Details>(*peer.details).needs_grh != 0;
+}
 
 VerbsCompletionQueue& cq_of(const QueuePairSpec::Queue& queue) {
   return static_cast<VerbsCompletionQueue&>(queue.completions);
@@ -90,7 +95,10 @@ void NativeQueuePair::modify(ibv_qp_attr& attributes, int mask) {
 
 QueuePairAddress NativeQueuePair::address() const {
   const Port::State& port = device_.port.usable_state();
-  const Details details{.best_gid = port.best_gid.bytes, .best_gid_type = port.best_gid.type, .reserved = {}};
+  const Details details{.best_gid = port.best_gid.bytes,
+                        .best_gid_type = port.best_gid.type,
+                        .needs_grh = port.needs_grh,
+                        .reserved = {}};
   return {.number = get()->qp_num,
           .lid = port.lid,
           .gid = port.first_gid.bytes,
@@ -107,7 +115,7 @@ ibv_ah_attr NativeQueuePair::path_to(const QueuePairAddress& peer) const {
   path.sl = attributes.service_level;
   path.static_rate = attributes.rate_code;
   path.port_num = device_.port.number();
-  if (port.is_ethernet || settings.global_routing) {
+  if (port.needs_grh || needs_grh(peer)) {
     const auto [source, destination] = choose_gids(port, peer);
     path.is_global = 1;
     std::ranges::copy(destination.bytes, path.grh.dgid.raw);

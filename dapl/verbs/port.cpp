@@ -57,6 +57,10 @@ ibv_port_attr attributes_of(ibv_context* context, std::uint8_t port) {
   return attributes;
 }
 
+bool requires_grh(const ibv_port_attr& port) {
+  return port.link_layer == IBV_LINK_LAYER_ETHERNET || (port.flags & IBV_QPF_GRH_REQUIRED) != 0;
+}
+
 /// In groups of four hex digits, joined by colons.
 std::string grouped_hex(std::span<const std::uint8_t> bytes) {
   std::string result;
@@ -131,7 +135,7 @@ Port::State Port::read_state() const {
   return {.state = port.state,
           .lid = port.lid,
           .mtu = std::min(port.active_mtu, settings_.max_mtu),
-          .is_ethernet = port.link_layer == IBV_LINK_LAYER_ETHERNET,
+          .needs_grh = requires_grh(port) || settings_.global_routing,
           .first_gid = first != gids.end() ? *first : *best,
           .best_gid = *best};
 }
@@ -141,8 +145,9 @@ std::uint32_t Port::datagram_size() const {
 }
 
 std::optional<InfiniBandPort> Port::as_infiniband() const {
-  if (query().link_layer == IBV_LINK_LAYER_ETHERNET) return std::nullopt;
-  return InfiniBandPort{ibv_get_device_name(context_->device), number_, &changes_};
+  const ibv_port_attr port = query();
+  if (port.link_layer == IBV_LINK_LAYER_ETHERNET) return std::nullopt;
+  return InfiniBandPort{ibv_get_device_name(context_->device), number_, &changes_, requires_grh(port)};
 }
 
 NamedAttributes Port::named_attributes() const {

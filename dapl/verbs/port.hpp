@@ -33,7 +33,8 @@ class Port : Pinned {
     ibv_port_state state;
     std::uint16_t lid;
     ibv_mtu mtu;
-    bool is_ethernet;
+    /// Packets from and to it carry a global routing header.
+    bool needs_grh;
     /// The reference always sends from index 0, and can only be reached in the same way.
     Gid first_gid;
     /// The one that works on a routed RoCE v2 network.

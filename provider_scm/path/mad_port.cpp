@@ -60,6 +60,11 @@ void MadPort::send(const Mad& request, const Administrator& to, milliseconds pat
   umad_set_addr(&envelope, to.lid, general_services_queue_pair, to.service_level,
                 static_cast<int>(UMAD_QKEY));
   umad_set_pkey(&envelope, to.partition_index);
+  if (to.gid) {
+    ib_mad_addr_t& address = *umad_get_mad_addr(&envelope);
+    address.grh_present = 1;
+    std::ranges::copy(*to.gid, address.gid);
+  }
   const int result = umad_send(descriptors_->device.get(), agent_, &envelope, static_cast<int>(request.size),
                                static_cast<int>(patience.count()), 0);
   if (const int error = errno; result < 0) throw os_error(text("send through ", name_), error);

@@ -1,8 +1,10 @@
 #include "provider_scm/path/subnet_port.hpp"
 
+#include <endian.h>
 #include <infiniband/umad.h>
 
 #include <algorithm>
+#include <bit>
 #include <memory>
 #include <optional>
 #include <set>
@@ -52,6 +54,12 @@ std::optional<std::uint16_t> default_partition_in(std::span<const std::uint16_t>
   return std::nullopt;
 }
 
+/// The administrator answers to this well-known GUID on every subnet, whichever port it runs on.
+std::array<std::uint8_t, 16> administrators_gid(__be64 subnet_prefix) {
+  constexpr std::uint64_t guid = 0x0200'0000'0000'0002;
+  return std::bit_cast<std::array<std::uint8_t, 16>>(std::array<__be64, 2>{subnet_prefix, htobe64(guid)});
+}
+
 std::set<std::string> device_names() {
   const std::unique_ptr<umad_device_node, void (*)(umad_device_node*)> list(umad_get_ca_device_list(),
                                                                             umad_free_ca_device_list);
@@ -83,7 +91,9 @@ Standing standing_of(const InfiniBandPort& port) {
           .first_partition_key = files->pkeys[0],
           .administrator = {.lid = static_cast<std::uint16_t>(files->sm_lid),
                             .service_level = static_cast<std::uint8_t>(files->sm_sl),
-                            .partition_index = *partition}};
+                            .partition_index = *partition,
+                            .gid = port.requires_grh ? std::optional(administrators_gid(files->gid_prefix))
+                                                     : std::nullopt}};
 }
 
 InfiniBandPort first_active_port(unsigned preferred) {

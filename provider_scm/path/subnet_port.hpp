@@ -1,5 +1,8 @@
 #pragma once
 
+#include <array>
+#include <optional>
+
 #include "dapl/fabric_path.hpp"
 
 /// A port's place in its subnet, as libibumad sees it. That takes no verbs device, and holds under a
@@ -11,6 +14,8 @@ struct Administrator {
   std::uint16_t lid;
   std::uint8_t service_level;
   std::uint16_t partition_index;  ///< Of the default partition, in our port's table.
+  /// Only if our port must send a global routing header.
+  std::optional<std::array<std::uint8_t, 16>> gid{};
 
   bool operator==(const Administrator&) const = default;
 };
