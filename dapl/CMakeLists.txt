@@ -4,7 +4,8 @@ find_path(DAPL_BOOST_INCLUDE_DIR boost/asio/io_context.hpp REQUIRED)
 
 # Errors, descriptors, threads, and what can be learnt about this machine. datinfo links it too.
 add_library(dapl_host STATIC error.cpp os/descriptor.cpp os/interfaces.cpp os/no_fork.cpp os/rdma_ports.cpp
-  os/opening.cpp os/socket_address.cpp os/text_file.cpp os/thread.cpp)
+  os/address_list.cpp os/opening.cpp os/port_range.cpp os/routes.cpp os/rtnetlink.cpp
+  os/socket_address.cpp os/text_file.cpp os/thread.cpp)
 target_link_libraries(dapl_host PUBLIC dat_headers dapl_support Threads::Threads)
 
 # The DAT objects, their C boundary and the verbs device: what every provider is made of.

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "dapl/device.hpp"
+#include "dapl/os/port_range.hpp"
 #include "dapl/os/socket_address.hpp"
 
 /// The seam beside the DAT objects: a connection manager connects queue pairs.
@@ -70,11 +71,13 @@ class Listener : Pinned {
 struct ConnectionManagerInfo {
   const char* name;
   SocketAddress address;
+  std::string address_reason;  ///< Why it is that one, for datinfo.
   /// The most private data in each kind of message.
   std::size_t max_connect_data;
   std::size_t max_accept_data;
   std::size_t max_reject_data;
   bool serves_datagrams;
+  PortRange automatic_ports{};
 };
 
 /// No manager delivers more than this with one message.

@@ -42,12 +42,16 @@ Json json_of(const RdmaPort& port) {
 }
 
 Json json_of(const Adapter& adapter) {
-  return {
-      {"library", or_null(adapter.library)},       {"provider", or_null(adapter.provider)},
-      {"device", or_null(adapter.device)},         {"port", adapter.port != 0 ? Json(adapter.port) : Json()},
-      {"port_state", or_null(adapter.port_state)}, {"link_layer", or_null(adapter.link_layer)},
-      {"interface", or_null(adapter.interface)},   {"address", or_null(adapter.address)},
-      {"attributes", json_of(adapter.attributes)}};
+  return {{"library", or_null(adapter.library)},
+          {"provider", or_null(adapter.provider)},
+          {"device", or_null(adapter.device)},
+          {"port", adapter.port != 0 ? Json(adapter.port) : Json()},
+          {"port_state", or_null(adapter.port_state)},
+          {"link_layer", or_null(adapter.link_layer)},
+          {"interface", or_null(adapter.interface)},
+          {"address", or_null(adapter.address)},
+          {"address_reason", or_null(adapter.address_reason)},
+          {"attributes", json_of(adapter.attributes)}};
 }
 
 Json json_of(const Problem& problem) {

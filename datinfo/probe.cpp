@@ -78,7 +78,8 @@ std::optional<Problem> describe(DAT_IA_HANDLE ia, const std::vector<RdmaPort>& p
   const auto address = SocketAddress::copy_of(of_ia.ia_address_ptr);
   const auto holder = address ? interface_with(*address) : std::nullopt;
   if (address) adapter.address = address->host();
-  if (holder) adapter.interface = holder->interface;
+  adapter.address_reason = named("DAPL_IA_ADDRESS_REASON");
+  if (holder) adapter.interface = holder->label;
 
   // An entry opens although its port is down, since the port may well come up before the first connect.
   const std::string& state = adapter.port_state;
@@ -86,8 +87,8 @@ std::optional<Problem> describe(DAT_IA_HANDLE ia, const std::vector<RdmaPort>& p
     return Problem{Obstacle::port_down,
                    text("port ", adapter.port, " of ", adapter.device, " is ", state, ", not active"), ""};
   }
-  if (holder && !holder->up)
-    return Problem{Obstacle::port_down, text("the interface ", holder->interface, " is down"), ""};
+  if (holder && !holder->interface.up)
+    return Problem{Obstacle::port_down, text("the interface ", holder->label, " is down"), ""};
   return std::nullopt;
 }
 

@@ -30,6 +30,7 @@ struct Adapter {
   std::string link_layer;
   std::string interface;
   std::string address;
+  std::string address_reason;
   Facts attributes;
 };
 

@@ -150,7 +150,8 @@ std::string text_of(const Inspection& inspection) {
                                {"port state", adapter->port_state},
                                {"link layer", adapter->link_layer},
                                {"interface", adapter->interface},
-                               {"address", adapter->address}});
+                               {"address", adapter->address},
+                               {"chosen because", adapter->address_reason}});
   }
   const std::string attributes =
       adapter && !problem ? "\nAttributes:\n" + text_of(adapter->attributes, "  ") : "";

@@ -4,8 +4,9 @@
  *   ./example dapl-local &                    prints: listening on 127.0.0.1 QUALIFIER
  *   ./example dapl-local 127.0.0.1 QUALIFIER
  */
-#include <arpa/inet.h>
+#define _POSIX_C_SOURCE 200809L /* NOLINT: the name is POSIX's. */
 #include <dat2/udat.h>
+#include <netdb.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -67,8 +68,9 @@ static void serve(void) {
   DAT_PSP_HANDLE psp = DAT_HANDLE_NULL;
   TRY(dat_ia_query(ia, NULL, DAT_IA_FIELD_ALL, &adapter, 0, NULL));
   TRY(dat_psp_create_any(ia, &qualifier, evd, DAT_PSP_CONSUMER_FLAG, &psp));
-  printf("listening on %s %llu\n", inet_ntoa(((struct sockaddr_in*)adapter.ia_address_ptr)->sin_addr),
-         (unsigned long long)qualifier);
+  char host[INET6_ADDRSTRLEN] = "";
+  getnameinfo(adapter.ia_address_ptr, sizeof(DAT_SOCK_ADDR6), host, sizeof host, NULL, 0, NI_NUMERICHOST);
+  printf("listening on %s %llu\n", host, (unsigned long long)qualifier);
   fflush(stdout);
 
   /* The receive is posted before the peer can send. The private data tells it where it may write. */
@@ -93,9 +95,11 @@ static void visit(const char* address, DAT_CONN_QUAL qualifier) {
   DAT_LMR_TRIPLET source = {(uintptr_t)memory.written, sizeof memory.written, local_key};
   const DAT_DTO_COOKIE cookie = {.as_64 = 0};
   DAT_RMR_TRIPLET target;
-  struct sockaddr_in server = {.sin_family = AF_INET, .sin_addr = {inet_addr(address)}};
-  TRY(dat_ep_connect(ep, (DAT_IA_ADDRESS_PTR)&server, qualifier, MINUTE, 0, NULL, DAT_QOS_BEST_EFFORT,
+  struct addrinfo* server = NULL;
+  if (getaddrinfo(address, NULL, NULL, &server) != 0) check(DAT_INVALID_ADDRESS, address);
+  TRY(dat_ep_connect(ep, server->ai_addr, qualifier, MINUTE, 0, NULL, DAT_QOS_BEST_EFFORT,
                      DAT_CONNECT_DEFAULT_FLAG));
+  freeaddrinfo(server);
   const DAT_CONNECTION_EVENT_DATA accepted = await(DAT_CONNECTION_EVENT_ESTABLISHED).connect_event_data;
   if (accepted.private_data_size < (DAT_COUNT)sizeof target) check(DAT_LENGTH_ERROR, "the private data");
   memcpy(&target, accepted.private_data, sizeof target);

@@ -19,17 +19,7 @@ namespace dapl::cma {
 namespace {
 
 constexpr DAT_RETURN no_address = failure(DAT_INVALID_ADDRESS);
-
-std::vector<SocketAddress> addresses_of_interface(const std::string& name) {
-  std::vector<SocketAddress> addresses;
-  for (const InterfaceAddress& one : interface_addresses()) {
-    // Every interface has a link-local address, which tells nothing of whether it is set up.
-    if (one.interface == name && !one.address.is_link_local()) addresses.push_back(one.address);
-  }
-  std::ranges::stable_sort(addresses, {},
-                           [](const SocketAddress& address) { return address.family() != AF_INET; });
-  return addresses;
-}
+constexpr std::string_view origin = "the device string";
 
 bool is_in_hosts_file(const std::string& name) {
   return find_line("/etc/hosts", [&](const std::string& line) {
@@ -56,10 +46,28 @@ bool may_be_host_name(const std::string& name) {
   return is_in_hosts_file(name);
 }
 
-Error without_address(const std::string& interface) {
-  const std::string cause = text("the interface ", interface, " has no address");
-  if (rdma_port_of(interface)) return {no_address, cause, Obstacle::no_address};
-  return Error::quiet(no_address, cause + ", and is not on an RDMA device", Obstacle::not_rdma);
+AddressChoices addresses_of_interface(const AddressPattern& interface) {
+  try {
+    return addresses_matching(interface, origin);
+  } catch (const Error& error) {
+    if (error.obstacle() != Obstacle::no_address || rdma_port_of(interface.text)) throw;
+    throw Error::quiet(no_address, text(error.what(), ", and is not on an RDMA device"), Obstacle::not_rdma);
+  }
+}
+
+/// Empty if the name is unknown.
+AddressChoices addresses_of_host(const std::string& name) {
+  const std::vector<SocketAddress> addresses = SocketAddress::resolve(name);
+  AddressChoices choices;
+  for (const SocketAddress& address : addresses) {
+    if (const auto holder = interface_with(address))
+      choices.push_back({address, holder->interface, text(origin, " names the host ", name)});
+  }
+  if (choices.empty() && !addresses.empty()) {
+    throw Error::quiet(no_address, text(addresses.front(), " is not an address of this host"),
+                       Obstacle::no_interface);
+  }
+  return choices;
 }
 
 Error for_device_name(const std::string& device) {
@@ -74,21 +82,20 @@ Error for_device_name(const std::string& device) {
           Obstacle::bad_device_string};
 }
 
-}  // namespace
-
-std::vector<SocketAddress> addresses_for(const std::string& place) {
-  if (const auto address = SocketAddress::parse(place)) return {*address};
-  if (interface_exists(place)) {
-    auto addresses = addresses_of_interface(place);
-    if (addresses.empty()) throw without_address(place);
-    return addresses;
+AddressChoices addresses_of_item(const AddressPattern& item) {
+  if (!item.is_name()) return addresses_matching(item, origin);
+  const std::string& name = item.text;
+  if (interface_exists(name)) return addresses_of_interface(item);
+  if (std::ranges::count(rdma_device_names(), name) > 0) throw for_device_name(name);
+  if (may_be_host_name(name)) {
+    if (auto choices = addresses_of_host(name); !choices.empty()) return choices;
   }
-  if (std::ranges::count(rdma_device_names(), place) > 0) throw for_device_name(place);
-  if (may_be_host_name(place)) {
-    if (auto addresses = SocketAddress::resolve(place); !addresses.empty()) return addresses;
-  }
-  throw Error::quiet(no_address, text("there is no interface ", place, ", and it is no name of this host"),
+  throw Error::quiet(no_address, text("there is no interface ", name, ", and it is no name of this host"),
                      Obstacle::no_interface);
 }
+
+}  // namespace
+
+AddressChoices addresses_for(const std::string& list) { return addresses_in_list(list, addresses_of_item); }
 
 }  // namespace dapl::cma

@@ -1,14 +1,13 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
-#include "dapl/os/socket_address.hpp"
+#include "dapl/os/address_list.hpp"
 
 namespace dapl::cma {
 
-/// The addresses that `place`, an interface, an address or a host name, may stand for; the likeliest first.
-/// Throws DAT_INVALID_ADDRESS if there is none.
-std::vector<SocketAddress> addresses_for(const std::string& place);
+/// The addresses that `list`, of interfaces, addresses, subnets and host names, may stand for; the likeliest
+/// first. Throws DAT_INVALID_ADDRESS if there is none, and DAT_INVALID_PARAMETER if it is malformed.
+AddressChoices addresses_for(const std::string& list);
 
 }  // namespace dapl::cma

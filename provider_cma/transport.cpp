@@ -19,8 +19,8 @@ Error why_unbound(const SocketAddress& address) {
   const auto holder = interface_with(address);
   if (!holder)
     return Error::quiet(code, text(address, " is not an address of this host"), Obstacle::no_interface);
-  const std::string subject = text(address, " of the interface ", holder->interface);
-  const auto port = rdma_port_of(holder->interface);
+  const std::string subject = text(address, " of the interface ", holder->label);
+  const auto port = rdma_port_of(holder->label);
   if (!port) return Error::quiet(code, subject + " is not on an RDMA device", Obstacle::not_rdma);
   verbs::open_port(port->device, port->number);  // It throws if the device is at fault.
   return {code,
@@ -31,21 +31,22 @@ Error why_unbound(const SocketAddress& address) {
 
 class RdmaConnectionManager final : public ConnectionManager, Channel::Handler {
  public:
-  /// It takes the first of `addresses` that an RDMA device has.
-  RdmaConnectionManager(HcaThread& thread, const std::vector<SocketAddress>& addresses,
-                        Device::Observer& observer)
+  /// It takes the first of `choices` that an RDMA device has.
+  RdmaConnectionManager(HcaThread& thread, const AddressChoices& choices, Device::Observer& observer)
       : observer_(observer), channel_(thread) {
-    for (SocketAddress address : addresses) {
+    for (const AddressChoice& choice : choices) {
+      SocketAddress address = choice.address;
       anchor_ = channel_.create_id(*this);
       const int error = rdma_bind_addr(anchor_.get(), address.get()) == 0 ? 0 : errno;
       if (error == 0 && anchor_->verbs != nullptr) {
         info_.address = address;
+        info_.address_reason = choice.reason;
         return;
       }
       if (error != 0 && error != ENODEV && error != EADDRNOTAVAIL && error != EACCES && error != ENOENT)
         throw os_error(text("bind ", address), error);
     }
-    throw why_unbound(addresses.front());
+    throw why_unbound(choices.front().address);
   }
 
   /// Not librdmacm's own context, which a forked child would share with its parent.
@@ -81,6 +82,7 @@ class RdmaConnectionManager final : public ConnectionManager, Channel::Handler {
   Device::Observer& observer_;
   ConnectionManagerInfo info_{.name = "CMA",
                               .address = {},
+                              .address_reason = {},
                               .max_connect_data = max_connect_data,
                               .max_accept_data = max_accept_data,
                               .max_reject_data = max_reject_data,
@@ -95,6 +97,10 @@ class RdmaConnectionManager final : public ConnectionManager, Channel::Handler {
 
 // The device string's second word is 0 by custom, and plays no part.
 Transport open_transport(const DeviceString& words, HcaThread& thread, Device::Observer& observer) {
+  if (words.size() > 1 && (words[0].ends_with(',') || words[1].starts_with(','))) {
+    throw Error(failure(DAT_INVALID_PARAMETER), "a list in a device string must have no blanks",
+                Obstacle::bad_device_string);
+  }
   verbs::require_spare_descriptors();
   auto connections =
       std::make_unique<cma::RdmaConnectionManager>(thread, cma::addresses_for(words[0]), observer);

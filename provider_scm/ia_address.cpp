@@ -1,82 +1,55 @@
 #include "provider_scm/ia_address.hpp"
 
-#include <algorithm>
-
 #include "dapl/error.hpp"
-#include "dapl/os/descriptor.hpp"
-#include "dapl/os/interfaces.hpp"
 #include "dat_registry/support/settings.hpp"
 #include "dat_registry/support/words.hpp"
+#include "provider_scm/reachable_address.hpp"
 
 namespace dapl::scm {
 namespace {
 
-constexpr DAT_RETURN no_address = failure(DAT_INVALID_ADDRESS);
-constexpr const char* only_loopback = "no network interface but the loopback has an IPv4 address";
-
-std::vector<InterfaceAddress> ipv4_addresses() {
-  auto addresses = interface_addresses();
-  std::erase_if(addresses, [](const InterfaceAddress& one) { return one.address.family() != AF_INET; });
-  return addresses;
+/// The best of `list`, in which `automatic` answers for "auto".
+AddressChoice choose(std::string_view list, std::string_view origin,
+                     const std::function<AddressChoice()>& automatic) {
+  const auto match = [&](const AddressPattern& pattern) {
+    if (lower_case(pattern.text) == "auto") return AddressChoices{automatic()};
+    if (pattern.address && pattern.address->is_link_local()) {
+      throw Error(
+          failure(DAT_INVALID_PARAMETER),
+          text("scm cannot take the link-local ", pattern.text, ", whose zone means nothing to a peer"),
+          Obstacle::bad_device_string);
+    }
+    return addresses_matching(pattern, origin);
+  };
+  return addresses_in_list(list, match).front();
 }
 
-std::optional<SocketAddress> address_of_interface(const std::string& name) {
-  const auto addresses = ipv4_addresses();
-  const auto found = std::ranges::find(addresses, name, &InterfaceAddress::interface);
-  return found != addresses.end() ? std::optional(found->address) : std::nullopt;
+AddressChoice by_routes(Preference preference) {
+  if (auto choice = reachable_address(preference)) return std::move(*choice);
+  constexpr DAT_RETURN code = failure(DAT_INVALID_ADDRESS);
+  constexpr const char* cause = "no network interface but the loopback has an address";
+  // On verbs the device is there, so the operator should hear of it.
+  if (preference == Preference::first_interface) throw Error(code, cause, Obstacle::no_address);
+  throw Error::quiet(code, cause, Obstacle::no_address);
 }
 
-std::string why_no_address(const std::string& name) {
-  return text("the interface ", name, interface_exists(name) ? " has no IPv4 address" : " does not exist");
-}
-
-std::optional<SocketAddress> main_address(const std::optional<std::string>& preferred_interface) {
-  if (const auto chosen = setting::scm_netdev.raw()) {
-    const std::string name(*chosen);
-    if (const auto address = address_of_interface(name)) return *address;
-    throw Error(no_address, text(setting::scm_netdev.name(), ": ", why_no_address(name)),
-                Obstacle::bad_setting);
+AddressChoice main_address(Preference preference) {
+  const auto list = setting::scm_netdev.raw();
+  if (!list) return by_routes(preference);
+  try {
+    return choose(*list, setting::scm_netdev.name(), [&] { return by_routes(preference); });
+  } catch (const Error& error) {
+    if (error.obstacle() == Obstacle::shortage) throw;
+    throw Error(error.code(), text(setting::scm_netdev.name(), ": ", error.what()), Obstacle::bad_setting);
   }
-
-  auto addresses = ipv4_addresses();
-  std::erase_if(addresses, [](const InterfaceAddress& one) { return one.loopback; });
-  // IP over InfiniBand is the last resort, as in the reference.
-  const auto best = std::ranges::min_element(addresses, {}, [&](const InterfaceAddress& one) {
-    return std::tuple(!one.up, one.interface != preferred_interface,
-                      one.interface.find("ib") != std::string::npos);
-  });
-  return best != addresses.end() ? std::optional(best->address) : std::nullopt;
-}
-
-/// Binding tells best: all of 127.0.0.0/8 is this host's, though no interface lists it.
-bool is_own(const SocketAddress& address) {
-  const Descriptor probe = Descriptor::stream_socket(address.family());
-  return !address.is_unspecified() && bind(probe.get(), address.get(), address.size()) == 0;
 }
 
 }  // namespace
 
-SocketAddress address_for_verbs() {
-  if (const auto address = main_address(std::nullopt)) return *address;
-  throw Error(no_address, only_loopback, Obstacle::no_address);  // Not quiet, since the device is there.
-}
+AddressChoice address_for_verbs() { return main_address(Preference::first_interface); }
 
-SocketAddress address_for_soft(const std::string& place) {
-  if (lower_case(place) == "auto") {
-    if (const auto address = main_address(default_route_interface())) return *address;
-    throw Error::quiet(no_address, only_loopback, Obstacle::no_address);
-  }
-  auto address = SocketAddress::parse(place);
-  if (!address) address = address_of_interface(place);
-  if (!address) {
-    if (interface_exists(place)) throw Error(no_address, why_no_address(place), Obstacle::no_address);
-    throw Error::quiet(no_address, why_no_address(place), Obstacle::no_interface);
-  }
-  if (address->family() != AF_INET)
-    throw Error(no_address, text("scm takes IPv4 addresses only, not ", place), Obstacle::bad_device_string);
-  if (!is_own(*address))
-    throw Error::quiet(no_address, text(place, " is not an address of this host"), Obstacle::no_interface);
-  return *address;
+AddressChoice address_for_soft(const std::string& list) {
+  return choose(list, "the device string", [] { return main_address(Preference::default_route); });
 }
 
 }  // namespace dapl::scm

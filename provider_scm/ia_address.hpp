@@ -2,16 +2,17 @@
 
 #include <string>
 
-#include "dapl/os/socket_address.hpp"
+#include "dapl/os/address_list.hpp"
 
-/// The IPv4 address that an scm adapter listens on. Each throws DAT_INVALID_ADDRESS if there is none.
+/// The address that an scm adapter listens on and connects from. Each throws DAT_INVALID_ADDRESS if there is
+/// none, and DAT_INVALID_PARAMETER for a malformed list.
 namespace dapl::scm {
 
-/// For a verbs device, with which it has nothing to do: DAPL_SCM_NETDEV's, else as the reference chooses.
-SocketAddress address_for_verbs();
+/// For a verbs device, with which it has nothing to do: DAPL_SCM_NETDEV's, else one that peers can reach.
+AddressChoice address_for_verbs();
 
-/// For the software device. `place` is an interface, an address, or "auto": DAPL_SCM_NETDEV's, else the
-/// default route's.
-SocketAddress address_for_soft(const std::string& place);
+/// For the software device. `list` has interfaces, addresses, subnets, or "auto", which chooses as for verbs
+/// but prefers the default route.
+AddressChoice address_for_soft(const std::string& list);
 
 }  // namespace dapl::scm

@@ -19,17 +19,26 @@ void turn_on(const Descriptor& socket, int level, int option) {
 }  // namespace
 
 std::unique_ptr<Stream> Stream::dial(const Context& context, const SocketAddress& peer) {
+  constexpr DAT_RETURN unreachable = failure(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_UNREACHABLE);
   auto stream = std::make_unique<Stream>(context, Descriptor::stream_socket(peer.family()));
   // Or the port that the kernel picks here could keep a service point from listening on it.
   turn_on(stream->socket_, SOL_SOCKET, SO_REUSEADDR);
+  // The source decides the route where there are source rules. connect() picks the port, as it can give
+  // one port to connections with different peers.
+  turn_on(stream->socket_, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT);
+  const SocketAddress& own = context.address;
+  if (bind(stream->socket_.get(), own.get(), own.size()) != 0) {
+    if (errno != EADDRNOTAVAIL) throw os_error(text("bind a socket to ", own));
+    throw Error(unreachable, text("the IA has lost its address ", own));
+  }
   if (connect(stream->socket_.get(), peer.get(), peer.size()) == 0 || errno == EINPROGRESS) return stream;
 
   const int error = errno;
   if (error == EADDRNOTAVAIL)
     throw os_error("find a free local port (see net.ipv4.ip_local_port_range)", EAGAIN);
-  if (error != ECONNREFUSED) {
-    throw Error(failure(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_UNREACHABLE), system_reason(error));
-  }
+  if (error == EINVAL && own.is_loopback())
+    throw Error(unreachable, text("the IA has the loopback address ", own, ", so it reaches no other host"));
+  if (error != ECONNREFUSED) throw Error(unreachable, text(system_reason(error), " from ", own));
   stream->dial_error_ = error;
   return stream;
 }
@@ -65,10 +74,18 @@ void Stream::when_connected(std::function<void(int error)> action) {
 void Stream::await_connection() {
   watch().when_writable([this] {
     const int error = dial_error_ != 0 ? dial_error_ : pending_error();
+    if (error != 0) return std::exchange(on_event_, {})(error);
+    const SocketAddress peer = SocketAddress::of_peer(socket_.get());
     // Asio may report readiness that belonged to a socket that has just been closed.
-    const bool still_dialling = error == 0 && SocketAddress::of_peer(socket_.get()).family() == AF_UNSPEC;
-    if (still_dialling) return await_connection();
-    std::exchange(on_event_, {})(error);
+    if (peer.family() == AF_UNSPEC) return await_connection();
+    // Where nobody listens on an ephemeral port of this host, the kernel may pick it as the source too.
+    const SocketAddress own = local_address();
+    const bool to_itself = peer.port() == own.port() && peer.as_ipv6() == own.as_ipv6();
+    if (to_itself) {
+      const linger reset{.l_onoff = 1, .l_linger = 0};  // TIME_WAIT would keep the port from the next try.
+      setsockopt(socket_.get(), SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
+    }
+    std::exchange(on_event_, {})(to_itself ? ECONNREFUSED : 0);
   });
 }
 

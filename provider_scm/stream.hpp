@@ -17,6 +17,7 @@ namespace dapl::scm {
 /// What the sockets of one HCA share.
 struct Context {
   HcaThread& thread;
+  SocketAddress address;                        ///< The IA's, with port 0.
   std::chrono::milliseconds handshake_timeout;  ///< For each message that the passive side waits for.
   std::chrono::seconds silence_timeout;         ///< For any sign of the peer's host; 0 is endless.
   path::Finder* paths;                          ///< Null unless the subnet administrator is to be asked.
@@ -27,7 +28,7 @@ struct Context {
 /// sure to run, even if memory runs out.
 class Stream : Pinned {
  public:
-  /// Throws if the kernel refuses at once for another reason than that nobody listens.
+  /// From the IA's address. Throws if the kernel refuses at once for another reason than that nobody listens.
   static std::unique_ptr<Stream> dial(const Context& context, const SocketAddress& peer);
 
   Stream(const Context& context, Descriptor socket);

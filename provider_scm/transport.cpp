@@ -26,14 +26,16 @@ path::PidGuarded<path::Finder> path_finder_for(const Device& device) {
 
 class SocketConnectionManager final : public ConnectionManager {
  public:
-  SocketConnectionManager(HcaThread& thread, const SocketAddress& address, const Device& device)
+  SocketConnectionManager(HcaThread& thread, const AddressChoice& own, const Device& device)
       : paths_(path_finder_for(device)),
         context_{.thread = thread,
+                 .address = own.address,
                  .handshake_timeout = std::chrono::milliseconds(setting::handshake_timeout.get()),
                  .silence_timeout = std::chrono::seconds(setting::silence_timeout.get()),
                  .paths = paths_.get()},
         info_{.name = "SCM",
-              .address = address,
+              .address = own.address,
+              .address_reason = own.reason,
               .max_connect_data = max_private_data,
               .max_accept_data = max_private_data,
               .max_reject_data = max_private_data,
@@ -67,7 +69,8 @@ class SocketConnectionManager final : public ConnectionManager {
 [[noreturn]] void refuse_device_string(const DeviceString& words) {
   throw Error(failure(DAT_INVALID_PARAMETER),
               text("the device string \"", joined(words),
-                   R"(" is not "DEVICE PORT", "auto PORT", "soft auto", "soft INTERFACE" or "soft ADDRESS")"),
+                   R"(" is not "DEVICE PORT", "auto PORT", "soft auto" or "soft LIST", where LIST has )",
+                   "interfaces, addresses or subnets, with commas and no blanks"),
               Obstacle::bad_device_string);
 }
 
@@ -85,11 +88,11 @@ unsigned port_number(const DeviceString& words) {
 Transport open_transport(const DeviceString& words, HcaThread& thread, Device::Observer& observer) {
   if (words.size() > 2) scm::refuse_device_string(words);
 
-  SocketAddress address;
+  AddressChoice own;
   std::unique_ptr<Device> device;
   if (lower_case(words[0]) == "soft") {
-    address = scm::address_for_soft(words.size() > 1 ? words[1] : "auto");
-    device = soft::open_device(address);
+    own = scm::address_for_soft(words.size() > 1 ? words[1] : "auto");
+    device = soft::open_device(own.address);
   } else {
     const unsigned number = scm::port_number(words);
     verbs::OpenedPort port = lower_case(words[0]) == "auto" ? verbs::open_first_active_port(number)
@@ -100,10 +103,10 @@ Transport open_transport(const DeviceString& words, HcaThread& thread, Device::O
                   Obstacle::bad_device_string);
     }
     verbs::require_chosen_gid(port.context.get(), port.number);
-    address = scm::address_for_verbs();
-    device = verbs::open_device(std::move(port), address, observer);
+    own = scm::address_for_verbs();
+    device = verbs::open_device(std::move(port), own.address, observer);
   }
-  auto connections = std::make_unique<scm::SocketConnectionManager>(thread, address, *device);
+  auto connections = std::make_unique<scm::SocketConnectionManager>(thread, own, *device);
   return {std::move(device), std::move(connections)};
 }
 

@@ -109,7 +109,8 @@ DAT_RETURN psp_create_any(DAT_IA_HANDLE ia_handle, DAT_CONN_QUAL* qualifier, DAT
     Evd& evd = request_evd(ia, evd_handle);
     check_psp_flags(flags);
     DAT_PSP_HANDLE& made = output(psp_handle, 5);
-    on_any_qualifier([&](DAT_CONN_QUAL candidate) {
+    on_any_port(ia, [&](std::uint16_t port) {
+      const DAT_CONN_QUAL candidate = ia.connections().qualifier_for(port);
       made = ia.create<Psp>(candidate, evd, flags).handle();
       chosen = candidate;
     });
@@ -145,8 +146,7 @@ DAT_RETURN csp_create(DAT_IA_HANDLE ia_handle, DAT_COMM* comm, DAT_IA_ADDRESS_PT
     const auto listen = [&](std::uint16_t port) {
       made = ia.create<Csp>(*comm, own.with_port(port), evd).handle();
     };
-    if (asked.port() == 0)
-      return on_any_qualifier([&](DAT_CONN_QUAL candidate) { listen(ia.connections().port_for(candidate)); });
+    if (asked.port() == 0) return on_any_port(ia, listen);
     try {
       listen(asked.port());
     } catch (const Error& error) {

@@ -1,7 +1,5 @@
 #include "dapl/objects/service_point.hpp"
 
-#include <unistd.h>
-
 #include "dapl/error.hpp"
 #include "dapl/objects/connection_request.hpp"
 #include "dapl/objects/endpoint_attributes.hpp"
@@ -58,24 +56,17 @@ ConnectionRequest& ServicePoint::adopt(std::unique_ptr<IncomingRequest>& request
   return ia().create<ConnectionRequest>(request, service_);
 }
 
-void on_any_qualifier(const std::function<void(DAT_CONN_QUAL)>& create) {
-  // These fit a 16-bit port, as Open MPI needs, and stay below the ports that the kernel gives to clients.
-  constexpr unsigned first = 1024;
-  constexpr unsigned count = 30000;
-  // Processes that start together begin their search apart.
-  constexpr unsigned spread = 16;
-  static std::atomic<unsigned> tries{0};
-  const unsigned start = static_cast<unsigned>(getpid()) * spread;
-
-  for (unsigned attempt = 0; attempt < count; ++attempt) {
+void on_any_port(const Ia& ia, const std::function<void(std::uint16_t port)>& create) {
+  const PortRange& ports = ia.connections().info().automatic_ports;
+  ports.take_one(failure(DAT_CONN_QUAL_UNAVAILABLE), [&](std::uint16_t port) {
     try {
-      return create(first + (start + tries++) % count);
+      create(port);
+      return true;
     } catch (const Error& error) {
       if (DAT_GET_TYPE(error.code()) != DAT_CONN_QUAL_IN_USE) throw;
+      return false;
     }
-  }
-  throw Error(failure(DAT_CONN_QUAL_UNAVAILABLE),
-              text("no qualifier from ", first, " to ", first + count - 1, " is free"));
+  });
 }
 
 ConnectionRequest& Psp::adopt(std::unique_ptr<IncomingRequest>& request) {

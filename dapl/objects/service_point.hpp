@@ -36,8 +36,8 @@ class ServicePoint : public Object, Listener::Observer {
   std::unique_ptr<Listener> listener_;
 };
 
-/// Calls `create` with one qualifier after another, until it finds one that is free.
-void on_any_qualifier(const std::function<void(DAT_CONN_QUAL)>& create);
+/// Calls `create` with one of the IA's automatic ports after another, until it finds one that is free.
+void on_any_port(const Ia& ia, const std::function<void(std::uint16_t port)>& create);
 
 class Psp final : public ServicePoint {
  public:

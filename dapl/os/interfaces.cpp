@@ -1,31 +1,56 @@
 #include "dapl/os/interfaces.hpp"
 
-#include <ifaddrs.h>
 #include <net/if.h>
+// After net/if.h, to which it adds IFF_LOWER_UP.
+#include <linux/if.h>
 
-#include <array>
-#include <memory>
-#include <sstream>
+#include <algorithm>
+#include <set>
 
-#include "dapl/error.hpp"
-#include "dapl/os/text_file.hpp"
+#include "dapl/os/rtnetlink.hpp"
 
 namespace dapl {
 
-std::vector<InterfaceAddress> interface_addresses() {
-  ifaddrs* list = nullptr;
-  if (getifaddrs(&list) != 0) throw os_error("list the network interfaces");
-  const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(list, freeifaddrs);
-
-  std::vector<InterfaceAddress> addresses;
-  for (const ifaddrs* entry = list; entry != nullptr; entry = entry->ifa_next) {
-    if (const auto address = SocketAddress::copy_of(entry->ifa_addr)) {
-      addresses.push_back({.interface = entry->ifa_name,
-                           .address = *address,
-                           .up = (entry->ifa_flags & IFF_UP) != 0,
-                           .loopback = (entry->ifa_flags & IFF_LOOPBACK) != 0});
-    }
+std::vector<Interface> network_interfaces() {
+  std::vector<Interface> interfaces;
+  std::set<unsigned> with_uplink;
+  rtnetlink::dump(RTM_GETLINK, [&](rtnetlink::Bytes payload) {
+    const auto link = rtnetlink::read<ifinfomsg>(payload);
+    const rtnetlink::Attributes attributes(rtnetlink::after(payload, sizeof link));
+    const std::string kind = rtnetlink::Attributes(attributes.payload(IFLA_LINKINFO)).string(IFLA_INFO_KIND);
+    if (kind != "veth" && kind != "tun" && kind != "dummy")
+      with_uplink.insert(attributes.number(IFLA_MASTER));
+    interfaces.push_back({.index = static_cast<unsigned>(link.ifi_index),
+                          .name = attributes.string(IFLA_IFNAME),
+                          .up = (link.ifi_flags & IFF_UP) != 0,
+                          .has_carrier = (link.ifi_flags & IFF_LOWER_UP) != 0,
+                          .loopback = (link.ifi_flags & IFF_LOOPBACK) != 0,
+                          .host_only = kind == "bridge"});
+  });
+  for (Interface& interface : interfaces) {
+    if (with_uplink.contains(interface.index)) interface.host_only = false;
   }
+  return interfaces;
+}
+
+std::vector<InterfaceAddress> interface_addresses(const std::vector<Interface>& interfaces) {
+  std::vector<InterfaceAddress> addresses;
+  rtnetlink::dump(RTM_GETADDR, [&](rtnetlink::Bytes payload) {
+    const auto entry = rtnetlink::read<ifaddrmsg>(payload);
+    const rtnetlink::Attributes attributes(rtnetlink::after(payload, sizeof entry));
+    // On a point-to-point link, IFA_ADDRESS is the peer's.
+    const auto address = attributes.address(attributes.payload(IFA_LOCAL).empty() ? IFA_ADDRESS : IFA_LOCAL);
+    const auto interface = std::ranges::find(interfaces, entry.ifa_index, &Interface::index);
+    if (!address || address->family() != entry.ifa_family || interface == interfaces.end()) return;
+    const std::string label = attributes.string(IFA_LABEL);
+    addresses.push_back(
+        {.interface = *interface,
+         .label = label.empty() ? interface->name : label,
+         .address = *address,
+         .prefix_length = entry.ifa_prefixlen,
+         .tentative = (entry.ifa_flags & (IFA_F_TENTATIVE | IFA_F_OPTIMISTIC)) == IFA_F_TENTATIVE,
+         .secondary = (entry.ifa_flags & (IFA_F_SECONDARY | IFA_F_DEPRECATED)) != 0});
+  });
   return addresses;
 }
 
@@ -37,17 +62,5 @@ std::optional<InterfaceAddress> interface_with(const SocketAddress& address) {
 }
 
 bool interface_exists(const std::string& name) { return if_nametoindex(name.c_str()) != 0; }
-
-std::optional<std::string> default_route_interface() {
-  enum Column { interface, destination, gateway, flags, references, use, metric, mask, columns };
-  std::array<std::string, columns> route;
-  // thread-self, because a thread may be in another network namespace than its process.
-  const bool found = find_line("/proc/thread-self/net/route", [&](const std::string& line) {
-    std::istringstream fields(line);
-    for (std::string& field : route) fields >> field;
-    return route[destination] == "00000000" && route[mask] == "00000000";
-  });
-  return found ? std::optional(route[interface]) : std::nullopt;
-}
 
 }  // namespace dapl

@@ -40,6 +40,20 @@ std::optional<SocketAddress> SocketAddress::copy_of(const sockaddr* address) {
   return copy;
 }
 
+std::optional<SocketAddress> SocketAddress::from_bytes(std::span<const std::byte> bytes) {
+  SocketAddress address;
+  if (bytes.size() == sizeof(in_addr)) {
+    address.storage_.any.sa_family = AF_INET;
+    std::memcpy(&address.storage_.v4.sin_addr, bytes.data(), bytes.size());
+  } else if (bytes.size() == sizeof(in6_addr)) {
+    address.storage_.any.sa_family = AF_INET6;
+    std::memcpy(&address.storage_.v6.sin6_addr, bytes.data(), bytes.size());
+  } else {
+    return std::nullopt;
+  }
+  return address;
+}
+
 std::optional<SocketAddress> SocketAddress::parse(const std::string& text) {
   const auto addresses = look_up(text, AI_NUMERICHOST);
   if (addresses.empty()) return std::nullopt;
@@ -86,6 +100,15 @@ bool SocketAddress::is_link_local() const {
   return family() == AF_INET6 && IN6_IS_ADDR_LINKLOCAL(&storage_.v6.sin6_addr);
 }
 
+bool SocketAddress::is_ipv4_link_local() const {
+  return family() == AF_INET && ntohl(storage_.v4.sin_addr.s_addr) >> 16U == (169U << 8U | 254U);
+}
+
+bool SocketAddress::is_loopback() const {
+  if (family() == AF_INET6) return IN6_IS_ADDR_LOOPBACK(&storage_.v6.sin6_addr);
+  return ntohl(storage_.v4.sin_addr.s_addr) >> 24U == IN_LOOPBACKNET;
+}
+
 bool SocketAddress::is_unspecified() const {
   if (family() == AF_INET6) return IN6_IS_ADDR_UNSPECIFIED(&storage_.v6.sin6_addr);
   return storage_.v4.sin_addr.s_addr == INADDR_ANY;
@@ -99,5 +122,17 @@ std::string SocketAddress::host() const {
 }
 
 std::string SocketAddress::describe() const { return text(host(), " port ", port()); }
+
+bool Subnet::contains(const SocketAddress& other) const {
+  if (other.family() != address.family()) return false;
+  const auto ours = address.as_ipv6();
+  const auto theirs = other.as_ipv6();
+  constexpr unsigned mapped_prefix = 96;
+  const unsigned bits = prefix_length + (address.family() == AF_INET ? mapped_prefix : 0);
+  for (unsigned bit = 0; bit < bits; ++bit) {
+    if (((ours.at(bit / 8) ^ theirs.at(bit / 8)) & (0x80 >> (bit % 8))) != 0) return false;
+  }
+  return true;
+}
 
 }  // namespace dapl

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,8 @@ class SocketAddress {
   SocketAddress() = default;
   /// Empty for another address family.
   static std::optional<SocketAddress> copy_of(const sockaddr* address);
+  /// Empty unless there are 4 or 16.
+  static std::optional<SocketAddress> from_bytes(std::span<const std::byte> bytes);
   /// Empty unless `text` is a numeric address.
   static std::optional<SocketAddress> parse(const std::string& text);
   /// The addresses of a host name, which may take the resolver a while; IPv4 ones first.
@@ -32,7 +35,11 @@ class SocketAddress {
   [[nodiscard]] SocketAddress with_port(std::uint16_t port) const;
   /// An IPv4 address comes mapped, as in a RoCE v2 GID.
   [[nodiscard]] Ipv6Bytes as_ipv6() const;
+  /// In fe80::/10.
   [[nodiscard]] bool is_link_local() const;
+  /// In 169.254.0.0/16.
+  [[nodiscard]] bool is_ipv4_link_local() const;
+  [[nodiscard]] bool is_loopback() const;
   [[nodiscard]] bool is_unspecified() const;
 
   [[nodiscard]] const sockaddr* get() const { return &storage_.any; }
@@ -52,6 +59,13 @@ class SocketAddress {
     sockaddr_in v4;
     sockaddr any;
   } storage_{};
+};
+
+struct Subnet {
+  SocketAddress address;  ///< Any of its addresses.
+  unsigned prefix_length;
+
+  [[nodiscard]] bool contains(const SocketAddress& other) const;
 };
 
 /// In a message, an address stands for its host.

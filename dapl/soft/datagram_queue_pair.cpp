@@ -49,7 +49,7 @@ SoftDatagramQueuePair::~SoftDatagramQueuePair() { keys_.forget_all(); }
 
 QueuePairAddress SoftDatagramQueuePair::announce() {
   if (!socket_) {
-    const SocketAddress address = device_.address.with_port(0);
+    const SocketAddress& address = device_.address;
     Descriptor socket = Descriptor::open("create a UDP socket", [&] {
       return ::socket(address.family(), SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     });
@@ -57,8 +57,12 @@ QueuePairAddress SoftDatagramQueuePair::announce() {
     const auto size = static_cast<int>(buffer_size_);
     for (const int option : {SO_RCVBUF, SO_SNDBUF})
       setsockopt(socket.get(), SOL_SOCKET, option, &size, sizeof size);
-    if (bind(socket.get(), address.get(), address.size()) != 0)
-      throw os_error(text("bind a UDP socket to ", address));
+    device_.datagram_ports.take_one(failure(DAT_INSUFFICIENT_RESOURCES), [&](std::uint16_t port) {
+      const SocketAddress own = address.with_port(port);
+      if (bind(socket.get(), own.get(), own.size()) == 0) return true;
+      if (errno != EADDRINUSE) throw os_error(text("bind a UDP socket to ", address));
+      return false;
+    });
     Handler& handler = *this;
     watch_ = std::make_unique<EventThread::Watch>(device_.thread, handler, socket.get(), EPOLLIN);
     const std::lock_guard guard(lock_);
@@ -71,11 +75,10 @@ QueuePairAddress SoftDatagramQueuePair::announce() {
 }
 
 std::unique_ptr<Route> SoftDatagramQueuePair::route_to(const QueuePairAddress& peer) {
-  // scm runs over IPv4 only, and such an address is the end of its GID.
-  sockaddr_in host{};
-  host.sin_family = AF_INET;
-  std::memcpy(&host.sin_addr, std::span(peer.gid).last<sizeof host.sin_addr>().data(), sizeof host.sin_addr);
-  return std::make_unique<SoftRoute>(*SocketAddress::copy_of(reinterpret_cast<const sockaddr*>(&host)));
+  // The handshake has shown that the peer has our family. An IPv4 address is the end of its GID.
+  const std::size_t size = device_.address.family() == AF_INET ? sizeof(in_addr) : sizeof(in6_addr);
+  return std::make_unique<SoftRoute>(
+      SocketAddress::from_bytes(std::as_bytes(std::span(peer.gid)).last(size)).value());
 }
 
 bool SoftDatagramQueuePair::post_request(const Work& work) {

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "dapl/os/event_thread.hpp"
+#include "dapl/os/port_range.hpp"
 #include "dapl/os/silence_watch.hpp"
 #include "dapl/os/socket_address.hpp"
 #include "dapl/soft/linger.hpp"
@@ -16,6 +17,7 @@ struct DeviceContext {
   SocketAddress address;
   LinkKind allowed_link;
   std::uint32_t max_inline;
+  PortRange datagram_ports{};
   std::atomic<std::uint32_t> last_queue_pair{0};
   RegionTable regions{};
   EventThread thread{"dapl-progress"};

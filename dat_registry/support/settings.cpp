@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <charconv>
 #include <cstdlib>
 
 #include "dat_registry/support/log.hpp"
@@ -96,6 +97,35 @@ Setting::Description ChoiceSetting::describe() const {
           .range = std::string(choices_),
           .used = std::string(get()),
           .is_bad = raw() && !chosen()};
+}
+
+std::optional<PortRangeSetting::Ports> PortRangeSetting::parse(std::string_view text) noexcept {
+  const auto port_in = [](std::string_view digits) -> std::uint16_t {
+    std::uint16_t port = 0;
+    const char* last = digits.data() + digits.size();
+    return std::from_chars(digits.data(), last, port).ptr == last ? port : 0;
+  };
+  text = text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
+  const std::size_t dash = text.find('-');
+  const std::uint16_t first = port_in(text.substr(0, dash));
+  const std::uint16_t last = dash == std::string_view::npos ? first : port_in(text.substr(dash + 1));
+  if (first == 0 || first > last) return std::nullopt;
+  return Ports{first, last};
+}
+
+std::optional<PortRangeSetting::Ports> PortRangeSetting::get() const noexcept {
+  constexpr std::uint16_t first_unprivileged = 1024;
+  const auto ports = parse(raw().value_or(""));
+  return ports && ports->first >= first_unprivileged ? ports : std::nullopt;
+}
+
+Setting::Description PortRangeSetting::describe() const {
+  const auto ports = get();
+  constexpr const char* fallback = "ip_local_port_range";
+  return {.fallback = fallback,
+          .range = "FIRST-LAST within 1024-65535",
+          .used = ports ? text(ports->first, '-', ports->last) : fallback,
+          .is_bad = raw() && !ports};
 }
 
 void report_bad_settings_here() {

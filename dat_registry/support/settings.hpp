@@ -88,6 +88,21 @@ class ChoiceSetting : public Setting {
   std::string_view choices_;
 };
 
+/// Ports, written "FIRST-LAST" in decimal, or a single one. Other text counts as unset.
+class PortRangeSetting : public Setting {
+ public:
+  struct Ports {
+    std::uint16_t first;
+    std::uint16_t last;
+  };
+  using Setting::Setting;
+
+  /// The kernel writes ranges of ports alike.
+  static std::optional<Ports> parse(std::string_view text) noexcept;
+  [[nodiscard]] std::optional<Ports> get() const noexcept;
+  [[nodiscard]] Description describe() const override;
+};
+
 /// Logs each setting's complaint, once in the life of the process. libdat2 keeps track for all providers.
 void report_bad_settings();
 /// As that, keeping track in the caller's own library.
@@ -109,7 +124,8 @@ inline constinit const NumberSetting log_destinations         {"DAPL_DBG_DEST", 
 inline constinit const NumberSetting max_inline    {"DAPL_MAX_INLINE", {0, 1024}, 200, "Largest send or write whose buffer is free once it is posted"};
 inline constinit const NumberSetting max_depth     {"DAPL_WR_MAX", {1, 32768}, 32768, "Most requests or receives on an endpoint"};
 inline constinit const ChoiceSetting soft_link     {"DAPL_SOFT_LINK", "auto|ring|tcp", "How the software device moves data"};
-inline constinit const Setting       scm_netdev    {"DAPL_SCM_NETDEV", "Interface whose IPv4 address an scm adapter takes"};
+inline constinit const Setting       scm_netdev    {"DAPL_SCM_NETDEV", "Interfaces, addresses or subnets, with commas: an scm adapter takes its address from the first that is live"};
+inline constinit const PortRangeSetting port_range {"DAPL_PORT_RANGE", "Ports of datagram endpoints on the software device, and of listeners whose qualifier the provider picks"};
 inline constinit const NumberSetting handshake_timeout{"DAPL_SCM_HANDSHAKE_TIMEOUT_MS", {1, 3600000}, 30000, "Time that a listener gives a caller for each message"};
 inline constinit const NumberSetting silence_timeout  {"DAPL_SCM_SILENCE_TIMEOUT_S", {0, 36000}, 120, "Silence of a peer's host that breaks a connection; 0 is endless"};
 
@@ -136,7 +152,7 @@ inline constinit const NumberSetting bridge_linger{"FI_DAPL_LINGER_S", {0, 10000
 
 inline constexpr auto all = std::to_array<const Setting*>({
     &conf_path, &registry_log_kinds, &registry_log_destinations, &log_kinds, &more_log_kinds, &log_destinations,
-    &max_inline, &max_depth, &soft_link, &scm_netdev, &handshake_timeout, &silence_timeout,
+    &max_inline, &max_depth, &soft_link, &scm_netdev, &port_range, &handshake_timeout, &silence_timeout,
     &mtu, &ack_timer, &ack_retry, &rnr_timer, &rnr_retry, &global_routing, &hop_limit, &traffic_class,
     &partition_key, &service_level, &gid_index,
     &address_timeout, &address_tries, &route_timeout, &route_tries, &type_of_service,

@@ -2,8 +2,10 @@
 
 #include <deque>
 
+#include "dat_registry/support/text.hpp"
 #include "test/conformance/fixture/connection.hpp"
 #include "test/support/catch.hpp"
+#include "test/support/with_setting.hpp"
 
 namespace dapl::test {
 namespace {
@@ -60,6 +62,20 @@ TEST_CASE("a PSP reports how it was made, and its creation checks arguments", "[
   CHECK(dat_psp_create(side.ia, spare.value(), side.requests, {}, nullptr) == bad(DAT_INVALID_ARG5));
   CHECK(dat_psp_create_any(side.ia, nullptr, side.requests, {}, &made) == bad(DAT_INVALID_ARG2));
   CHECK(dat_psp_query(psp, DAT_PSP_FIELD_ALL, nullptr) == bad(DAT_INVALID_ARG3));
+}
+
+TEST_CASE("a service point whose qualifier the provider picks has a port of DAPL_PORT_RANGE", "[psp]") {
+  const SpareQualifier spare;
+  const std::uint16_t port = port_of(spare.value());
+  const WithSetting range("DAPL_PORT_RANGE", text(port, '-', port));
+  Listening both;
+  CHECK(both.psp.destination().qualifier == spare.value());
+  DAT_CONN_QUAL qualifier = 0;
+  DAT_PSP_HANDLE second = DAT_HANDLE_NULL;
+  CHECK(dat_psp_create_any(both.client.ia, &qualifier, both.client.requests, {}, &second) ==
+        error(DAT_CONN_QUAL_UNAVAILABLE));
+  must(both.psp.free());
+  CHECK(Csp(both.server.ia, both.server.requests).address().port() == port);
 }
 
 TEST_CASE("a qualifier is in use until its service point is freed", "[psp]") {

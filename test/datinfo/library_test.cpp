@@ -110,7 +110,8 @@ TEST_CASE("a connect through a port that is down", "[verbs]") {
 
 TEST_CASE("an open says so if the hardware is there but not set up", "[verbs][cma]") {
   const ExtraDevice device;
-  CHECK(line_from("cma-extra", [] { try_open("cma-extra"); }) == "the interface extra has no address");
+  CHECK(line_from("cma-extra", [] { try_open("cma-extra"); }) ==
+        "the interface extra has no address but a link-local one");
   CHECK(last_obstacle() == Obstacle::no_address);
 }
 

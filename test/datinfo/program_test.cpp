@@ -144,11 +144,15 @@ TEST_CASE("the providers' reasons are told apart", "[soft]") {
   datinfo.check_fails("eth", "no_interface", "eth7 does not exist");
 
   REQUIRE(run(words("ip link add eth7 type veth peer eth8")).status == 0);
-  datinfo.check_fails("eth", "no_address", "eth7 has no IPv4 address");
+  datinfo.check_fails("eth", "no_address", "eth7 has no address");
   REQUIRE(run(words("ip address add 198.18.7.1/24 dev eth7")).status == 0);
   datinfo.check_fails("eth", "port_down", "the interface eth7 is down");
   REQUIRE(run(words("ip link set eth7 up")).status == 0);
   CHECK_THAT(datinfo({"--json", "main"}).out, contains("\"works\": true") && has_member("interface", "eth7"));
+  REQUIRE(run(words("ip link set eth8 up")).status == 0);
+  REQUIRE(run(words("ip route add default via 198.18.7.254")).status == 0);
+  CHECK_THAT(datinfo({"--json", "main"}).out, has_member("address_reason", "eth7 has the default route"));
+  CHECK_THAT(squeezed(datinfo({"main"}).out), contains("chosen because: eth7 has the default route\n"));
   REQUIRE(run(words("ip link delete eth7")).status == 0);
 
   datinfo.environment["DAPL_SCM_NETDEV"] = "ib7";

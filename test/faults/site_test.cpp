@@ -6,6 +6,7 @@
 #include "dat_registry/support/last_failure.hpp"
 #include "dat_registry/support/text.hpp"
 #include "test/faults/harness.hpp"
+#include "test/interop/guest_network.hpp"
 #include "test/support/catch.hpp"
 #include "test/support/temporary_folder.hpp"
 
@@ -53,6 +54,14 @@ TEST_CASE("of 62 entries that are tried in turn, the last opens, and the others 
 TEST_CASE("scm takes an address that peers can reach, or that of DAPL_SCM_NETDEV", "[site][scm][verbs]") {
   // The guest's own name stands for the loopback.
   CHECK(Ia().address().numeric() == "198.18.0.1");
+  // On verbs, as in the reference, a default route makes no difference. A carrier does.
+  configure_guest("ip route add default dev d1");
+  CHECK(Ia().address().numeric() == "198.18.0.1");
+  configure_guest("ip route delete default");
+  configure_guest("ip link set d0 carrier off");
+  CHECK(Ia(target().other_entry).address().numeric() == "198.18.1.1");
+  configure_guest("ip link set d0 carrier on");
+  REQUIRE(eventually([] { return Ia().named_attribute("DAT_IB_PORT_STATUS") == "ACTIVE"; }));
   {
     const WithSetting netdev("DAPL_SCM_NETDEV", "d1");
     Pair pair;

@@ -50,11 +50,14 @@ void expect_unreachable(Side& client, const Destination& to) {
   must(dat_ep_reset(client.ep));
 }
 
-TEST_CASE("cma takes an interface, an IPv4 address or a host name", "[cma]") {
+TEST_CASE("cma takes an interface, an IPv4 address, a subnet, a host name or a list", "[cma]") {
   add_guest_host_name("198.18.0.1", "node-ib");
-  for (const char* entry : {"cma", "cma-address", "cma-no-port", "cma-host"}) {
+  for (const char* entry : {"cma", "cma-address", "cma-no-port", "cma-host", "cma-subnet", "cma-list"}) {
     CHECK_NOTHROW(expect_works_at(entry, "198.18.0.1"));
   }
+  CHECK(Ia("cma-list").named_attribute("DAPL_IA_ADDRESS_REASON") ==
+        "the device string names the host node-ib");
+  CHECK(try_open("cma-blanks") == error(DAT_INVALID_PARAMETER));
 }
 
 TEST_CASE("cma takes IPv6 in each of those forms", "[cma]") {

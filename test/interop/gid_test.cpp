@@ -54,6 +54,14 @@ bool uses_gid(const std::string& entry, const std::string& device, int index, st
   return child.succeeds();
 }
 
+TEST_CASE("scm connects over IPv6, with the GID of that address", "[gid][scm][verbs]") {
+  const ExtraDevice device;
+  ExtraDevice::add_address("198.18.5.1");
+  ExtraDevice::add_address("2001:db8::1");
+  CHECK(uses_gid("scm-extra", ExtraDevice::name, gid_index_of(ExtraDevice::name, "2001:db8::1"),
+                 "DAPL_SCM_NETDEV=2001:db8::/64"));
+}
+
 TEST_CASE("scm takes the GID of the IA's address", "[gid][scm][verbs]") {
   const int index = gid_index_of("rxe0", "198.18.0.1");
   REQUIRE(index != 0);

@@ -19,7 +19,7 @@ endforeach()
 
 dapl_test_program(example_test SOURCES example_test.cpp)
 target_compile_definitions(example_test PRIVATE C_COMPILER="${CMAKE_C_COMPILER}")
-dapl_add_test(programs.example COMMAND example_test FIXTURES prefix)
+dapl_add_test(programs.example COMMAND example_test ISOLATED FIXTURES prefix)
 # Only so that the linters know how to read it.
 add_library(example OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/docs/example.c)
 target_link_libraries(example PRIVATE dat_headers)

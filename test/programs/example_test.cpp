@@ -9,7 +9,7 @@
 namespace dapl::test {
 
 TEST_CASE("the manual's example compiles as C99 against the install, connects, sends and writes") {
-  const TemporaryFolder folder;
+  TemporaryFolder folder;
   const std::string example = folder.path() / "example";
   const paths::Tree installed = paths::prefix();
   const Outcome built =
@@ -20,15 +20,22 @@ TEST_CASE("the manual's example compiles as C99 against the install, connects, s
   INFO(built.err);
   REQUIRE(built.status == 0);
 
-  Process server({example, "dapl-local"});
-  const Arguments announced = words(server.wait_for_line("listening on"));
-  const Outcome client = run({example, "dapl-local", announced.at(2), announced.at(3)});
-  CHECK(client.err.empty());
-  CHECK(client.status == 0);
-  const Outcome served = server.wait();
-  CHECK_THAT(served.out, contains(R"(received "a send", and found "a write")"));
-  CHECK(served.err.empty());
-  CHECK(served.status == 0);
+  const Environment on_ipv6{
+      {"DAT_OVERRIDE",
+       folder.write("dat.conf", R"(ipv6 u2.0 nonthreadsafe default libdaploscm.so.2 dapl.2.0 "soft ::1")")}};
+  for (const auto& [entry, address, environment] :
+       {std::tuple{"dapl-local", "127.0.0.1", Environment{}}, {"ipv6", "::1", on_ipv6}}) {
+    Process server({example, entry}, environment);
+    const Arguments announced = words(server.wait_for_line("listening on"));
+    CHECK(announced.at(2) == address);
+    const Outcome client = run({example, entry, address, announced.at(3)}, environment);
+    CHECK(client.err.empty());
+    CHECK(client.status == 0);
+    const Outcome served = server.wait();
+    CHECK_THAT(served.out, contains(R"(received "a send", and found "a write")"));
+    CHECK(served.err.empty());
+    CHECK(served.status == 0);
+  }
 }
 
 }  // namespace dapl::test

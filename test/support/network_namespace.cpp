@@ -1,30 +1,25 @@
 #include "test/support/network_namespace.hpp"
 
+#include <sched.h>
+
 #include <fstream>
 #include <stdexcept>
 
 #include "dat_registry/support/text.hpp"
+#include "test/support/checked.hpp"
 #include "test/support/paths.hpp"
 
 namespace dapl::test {
 namespace {
 
-std::string ip(const NetworkNamespace& where, const std::string& command) {
+void ip(const NetworkNamespace& where, const std::string& command) {
   Process process(where.inside(words("ip " + command)));
   if (process.wait().status != 0) throw std::runtime_error(process.transcript());
-  return process.out();
 }
 
 void bring_up(const NetworkNamespace& host, const char* address) {
   ip(host, text("address add ", address, "/24 dev eth0"));
   ip(host, "link set eth0 up");
-}
-
-/// The kernel notices the carrier some time after both ends are up, and drops packets until then.
-void wait_for_carrier(const NetworkNamespace& host) {
-  if (!eventually([&] { return ip(host, "link show eth0").find("state UP") != std::string::npos; })) {
-    throw std::runtime_error("the veth pair did not come up");
-  }
 }
 
 bool has_socket(const std::string& socket_table, std::uint16_t port, std::string_view state) {
@@ -61,12 +56,33 @@ Arguments NetworkNamespace::inside(const Arguments& arguments) const {
   return Arguments{"nsenter", "--target", text(pid()), "--net", "--"} + arguments;
 }
 
+InNamespace::InNamespace(const NetworkNamespace& target) : home_(open_namespace("thread-self")) {
+  checked(setns(fileno(open_namespace(text(target.pid())).get()), CLONE_NEWNET), "setns");
+}
+
+InNamespace::~InNamespace() { setns(fileno(home_.get()), CLONE_NEWNET); }
+
+InNamespace::File InNamespace::open_namespace(const std::string& process) {
+  File file(std::fopen(text("/proc/", process, "/ns/net").c_str(), "re"), std::fclose);
+  if (!file) throw std::runtime_error(text("cannot open the network namespace of ", process));
+  return file;
+}
+
+void wait_for_carrier(const std::string& interface) {
+  const auto is_up = [&] {
+    return run({"ip", "link", "show", interface}).out.find("state UP") != std::string::npos;
+  };
+  if (!eventually(is_up)) throw std::runtime_error(interface + " did not come up");
+}
+
 TwoHosts::TwoHosts() {
   ip(first, text("link add name eth0 type veth peer name eth0 netns ", second.pid()));
   bring_up(first, first_address);
   bring_up(second, second_address);
-  wait_for_carrier(first);
-  wait_for_carrier(second);
+  for (const NetworkNamespace* host : {&first, &second}) {
+    const InNamespace entered(*host);
+    wait_for_carrier("eth0");
+  }
 }
 
 void wait_for_listener(Process& server, std::uint16_t port, Duration limit) {

@@ -3,6 +3,8 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <cstdio>
+#include <memory>
 #include <string>
 
 #include "test/support/process.hpp"
@@ -22,6 +24,25 @@ class NetworkNamespace {
  private:
   Process holder_;
 };
+
+/// Moves the calling thread to a namespace for a while. Threads and children that it starts meanwhile stay
+/// there.
+class InNamespace {
+ public:
+  explicit InNamespace(const NetworkNamespace& target);
+  InNamespace(const InNamespace&) = delete;
+  InNamespace& operator=(const InNamespace&) = delete;
+  ~InNamespace();
+
+ private:
+  using File = std::unique_ptr<FILE, int (*)(FILE*)>;
+  static File open_namespace(const std::string& process);
+
+  File home_;
+};
+
+/// The kernel notices the carrier some time after both ends are up, and drops packets until then.
+void wait_for_carrier(const std::string& interface);
 
 /// Two namespaces joined by a veth pair, whose ends are both named `eth0`.
 struct TwoHosts {
