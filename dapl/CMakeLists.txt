@@ -30,6 +30,14 @@ target_link_libraries(dapl_core PUBLIC dat2 dapl_host PkgConfig::ibverbs Threads
 # Old MPIs replace malloc and lack its aligned forms.
 target_compile_definitions(dapl_core PRIVATE BOOST_ASIO_DISABLE_STD_ALIGNED_ALLOC)
 
+# With a TLS descriptor, the loader gives a provider static TLS while there is some, which is faster and needs no
+# malloc. glibc before 2.40 spoils vector registers where there is none, so the access stays behind a real call.
+include(CheckCXXCompilerFlag)
+check_cxx_compiler_flag(-mtls-dialect=gnu2 DAPL_HAS_TLS_DESCRIPTORS)  # They are the default on Arm.
+target_sources(dapl_core PRIVATE objects/polling_manners.cpp)
+set_source_files_properties(objects/polling_manners.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+  COMPILE_OPTIONS "-fno-lto;$<$<BOOL:${DAPL_HAS_TLS_DESCRIPTORS}>:-mtls-dialect=gnu2>")
+
 add_library(dapl_soft OBJECT
   soft/completion_queue.cpp soft/device.cpp soft/grants.cpp soft/linger.cpp soft/link.cpp
   soft/datagram_queue_pair.cpp soft/link_small_sends.cpp soft/negotiation.cpp soft/receives.cpp

@@ -4,6 +4,7 @@
 
 #include "dapl/error.hpp"
 #include "dapl/objects/ia.hpp"
+#include "dat_registry/support/cancellation_shield.hpp"
 
 /// The C boundary: handles become objects on the way in, and errors become return codes on the way out.
 namespace dapl::api {
@@ -28,19 +29,10 @@ template <typename Call>
 }
 
 /// Runs `call` with cancellation held off, and tells it whether the caller allows it.
-///
-/// MPIs cancel threads that are inside DAT, even asynchronously. Until cancellation is off, that can only
-/// unwind frames with nothing to clean up; so this one must have no destructor and no handler.
 template <typename Call>
 DAT_RETURN shielded(const char* entry_name, const Call& call) {
-  int type = 0;
-  int state = 0;
-  pthread_setcanceltype(PTHREAD_CANCEL_DEFERRED, &type);
-  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
-  const DAT_RETURN result = translating_errors(entry_name, call, state == PTHREAD_CANCEL_ENABLE);
-  pthread_setcancelstate(state, nullptr);
-  pthread_setcanceltype(type, nullptr);
-  return result;
+  return shielded_from_cancellation(
+      [&](bool cancellable) { return translating_errors(entry_name, call, cancellable); });
 }
 
 /// The subtype of DAT_INVALID_HANDLE for a first argument of this kind.

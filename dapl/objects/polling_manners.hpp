@@ -12,10 +12,7 @@ namespace dapl {
 /// offers its core after a long while, and sooner for as long as that brings quick results.
 class PollingManners {
  public:
-  static PollingManners& of_this_thread() noexcept {
-    static constinit thread_local PollingManners manners;
-    return manners;
-  }
+  static PollingManners& of_this_thread() noexcept;
 
   void on_found() noexcept { empty_polls_ = 0; }
 
