@@ -10,10 +10,10 @@ target_compile_options(traffic_test PRIVATE -O1)  # Quicker to compile, and as q
 set(seed 0)
 set(rounds 100)
 if(DAPL_SANITIZE STREQUAL address)
-  set(seed 300000)
+  set(seed 1000000)
   set(rounds 20)
 elseif(DAPL_SANITIZE STREQUAL thread)
-  set(seed 600000)
+  set(seed 2000000)
   set(rounds 12)
 endif()
 set(seconds 600)
@@ -27,5 +27,17 @@ set(environment DAT_OVERRIDE=${PROJECT_SOURCE_DIR}/test/conformance/dat.conf DAP
 foreach(link auto ring tcp)
   dapl_add_test(traffic.soft.${link} TIMEOUT ${seconds} COMMAND traffic_test --seed ${seed} --rounds ${rounds}
     ENVIRONMENT ${environment} DAPL_TEST_TARGET=soft DAPL_SOFT_LINK=${link})
+  math(EXPR seed "${seed} + 100000")
+endforeach()
+
+# On one processor, since Soft-RoCE can miss the wake-up of a fenced request on two.
+set(rounds 6)
+if(DAPL_SOAK)
+  set(rounds 600)
+endif()
+foreach(manager scm cma)
+  dapl_add_test(traffic.verbs.${manager} GUEST TIMEOUT ${seconds}
+    COMMAND taskset -c 0 $<TARGET_FILE:traffic_test> --seed ${seed} --rounds ${rounds}
+    ENVIRONMENT ${environment} DAPL_TEST_TARGET=${manager})
   math(EXPR seed "${seed} + 100000")
 endforeach()

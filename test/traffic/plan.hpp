@@ -116,6 +116,7 @@ enum class Action {
   signal,
   await_signal,
   pause,
+  drain,  ///< Takes the events that happen to be there.
   stop_peer,
   resume_peer,
   disconnect_gracefully,

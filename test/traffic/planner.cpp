@@ -165,8 +165,11 @@ class Planner {
     schedule_.await_signal(other(side));
   }
 
+  static Stopper stopper_of(std::size_t side) { return side == 0 ? Stopper::side_0 : Stopper::side_1; }
+
+  /// Only one side of a round may, or each could stop the other.
   void maybe_stop_peer(std::size_t side) {
-    if (mix_.stopper == (side == 0 ? Stopper::side_0 : Stopper::side_1)) schedule_.stop_peer(side);
+    if (mix_.stopper == stopper_of(side)) schedule_.stop_peer(side);
   }
 
   // RMRs. `user` is the endpoint whose requests go through the window, and its peer owns that.
@@ -230,6 +233,8 @@ class Planner {
     const bool takes_target = action == free_target_area || action == free_endpoint;
     if (takes_target && can_lead_into_long_copy(id) && random_.percent(80)) {
       lead_into_long_copy(id);
+    } else if (action <= free_endpoint && !mix_.passive_target && random_.percent(40)) {
+      lead_into_unread_sends(id);
     } else {
       lead_up_to_end(id);
     }
@@ -246,7 +251,11 @@ class Planner {
     const Action action = random_.one_of({Action::close_ia, Action::exit, Action::kill_peer});
     for (const std::size_t connection : open_) lead_up_to_end({side, connection});
     const EndpointId last{side, open_.back()};
-    if (can_lead_into_long_copy(last) && random_.percent(40)) lead_into_long_copy(last);
+    if (can_lead_into_long_copy(last) && random_.percent(40)) {
+      lead_into_long_copy(last);
+    } else if (!mix_.passive_target && random_.percent(50)) {
+      lead_into_unread_sends(last);
+    }
     if (random_.percent(50)) maybe_stop_peer(side);
     if (action == Action::exit) schedule_.resume_peer(side);
     schedule_.add(side, {action});
@@ -300,6 +309,22 @@ class Planner {
     pause(id.side, 200);
   }
 
+  /// As lead_up_to_end(), but the end follows sends that may have completed while the peer was stopped.
+  void lead_into_unread_sends(EndpointId id) {
+    schedule_.await_requests(id, posted(id));
+    post_receives_early(id.peer());
+    align(other(id.side));
+    pause(id.side, 2000);
+    if (mix_.stopper == Stopper::nobody) mix_.stopper = stopper_of(id.side);
+    maybe_stop_peer(id.side);
+    for (std::size_t left = draw_count(schedule_.free_request_slots(id), mix_.longest / 4); left != 0;
+         --left) {
+      transfer(id, Opcode::send, mix_.draw_length(random_, mix_.longest));
+    }
+    pause(id.side, 2000);
+    schedule_.add(id.side, {Action::drain});
+  }
+
   /// The peer of an end goes on posting.
   void post_unaware(EndpointId id) {
     if (!may_post(id)) return;
@@ -327,7 +352,7 @@ class Planner {
   }
 
   Random random_;
-  const Mix mix_;
+  Mix mix_;
   Plan plan_;
   Schedule schedule_{random_, mix_, plan_};
   std::deque<Initiator> initiators_;

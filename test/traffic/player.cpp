@@ -102,6 +102,8 @@ class Player {
         return await_peer([&] { return peer_.signals >= step.number; }, "the peer's signal");
       case Action::pause:
         return pause(std::chrono::microseconds(step.number));
+      case Action::drain:
+        return evds_.drain_all();
       case Action::stop_peer:
         return signal_peer(SIGSTOP);
       case Action::resume_peer:
