@@ -1,0 +1,14 @@
+#pragma once
+
+#include <infiniband/verbs.h>
+
+/// Ports, GIDs and paths. A port that poses as InfiniBand has one GID, and for its LID the low half of the
+/// Soft-RoCE device's IPv4 address.
+namespace dapl::adapters {
+
+int query_port(ibv_context* context, std::uint8_t number, ibv_port_attr* attributes, std::size_t size);
+
+/// Checks `path` as the adapter would, and rewrites it for Soft-RoCE. Returns 0 or an errno value.
+int translate_path(ibv_context* context, ibv_ah_attr& path);
+
+}  // namespace dapl::adapters
