@@ -1,5 +1,5 @@
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(ibverbs REQUIRED IMPORTED_TARGET libibverbs>=1.11)
+pkg_check_modules(ibverbs REQUIRED IMPORTED_TARGET GLOBAL libibverbs>=1.11)
 find_path(DAPL_BOOST_INCLUDE_DIR boost/asio/io_context.hpp REQUIRED)
 
 # Errors, descriptors, threads, and what can be learnt about this machine. datinfo links it too.
@@ -7,6 +7,10 @@ add_library(dapl_host STATIC error.cpp os/descriptor.cpp os/interfaces.cpp os/no
   os/address_list.cpp os/opening.cpp os/port_range.cpp os/routes.cpp os/rtnetlink.cpp
   os/socket_address.cpp os/text_file.cpp os/thread.cpp)
 target_link_libraries(dapl_host PUBLIC dat_headers dapl_support Threads::Threads)
+
+# Finding and choosing a verbs port. datinfo links it too.
+add_library(dapl_ports STATIC verbs/discovery.cpp verbs/gid_table.cpp verbs/port_ranking.cpp)
+target_link_libraries(dapl_ports PUBLIC dapl_host PkgConfig::ibverbs)
 
 # The DAT objects, their C boundary and the verbs device: what every provider is made of.
 # An object library, because nothing inside a provider refers to the entry points that it exports.
@@ -21,12 +25,12 @@ add_library(dapl_core OBJECT
   objects/memory.cpp objects/object.cpp objects/remote_keys.cpp objects/reporter.cpp objects/rmr.cpp
   objects/endpoint_drain.cpp objects/service_point.cpp objects/srq.cpp
   os/cross_memory.cpp os/event_thread.cpp os/keep_alive.cpp os/lock.cpp os/silence_watch.cpp os/wake_signal.cpp
-  verbs/completion_queue.cpp verbs/device.cpp verbs/discovery.cpp verbs/events.cpp verbs/owned.cpp
+  verbs/completion_queue.cpp verbs/device.cpp verbs/events.cpp verbs/owned.cpp
   verbs/datagram_queue_pair.cpp verbs/failure_watch.cpp verbs/memory.cpp verbs/native_queue_pair.cpp
   verbs/path_settings.cpp verbs/port.cpp verbs/port_counters.cpp verbs/queue_pair.cpp verbs/shared_queue.cpp)
 target_include_directories(dapl_core SYSTEM PUBLIC ${DAPL_BOOST_INCLUDE_DIR})
 # Providers link libdat2, because MPIs load it with RTLD_LOCAL.
-target_link_libraries(dapl_core PUBLIC dat2 dapl_host PkgConfig::ibverbs Threads::Threads)
+target_link_libraries(dapl_core PUBLIC dat2 dapl_host dapl_ports PkgConfig::ibverbs Threads::Threads)
 # Old MPIs replace malloc and lack its aligned forms.
 target_compile_definitions(dapl_core PRIVATE BOOST_ASIO_DISABLE_STD_ALIGNED_ALLOC)
 

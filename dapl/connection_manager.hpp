@@ -72,6 +72,7 @@ struct ConnectionManagerInfo {
   const char* name;
   SocketAddress address;
   std::string address_reason;  ///< Why it is that one, for datinfo.
+  std::string port_reason{};   ///< Likewise of the device's port, if the entry leaves the choice to us.
   /// The most private data in each kind of message.
   std::size_t max_connect_data;
   std::size_t max_accept_data;

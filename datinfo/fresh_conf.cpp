@@ -44,7 +44,7 @@ FreshConf fresh_conf(std::vector<RdmaPort> ports) {
                         [](const RdmaPort& port) { return port.state == "ACTIVE"; });
   std::string conf = "# This machine's adapters, as datinfo --conf found them.\n";
   if (!std::ranges::all_of(ports, &RdmaPort::is_iwarp))
-    conf += "\n# The first verbs device with an active port.\n" + line("dapl-verbs", scm, "auto 1");
+    conf += "\n# The best active InfiniBand or RoCE port.\n" + line("dapl-verbs", scm, "auto 1");
   for (const RdmaPort& port : ports) conf += lines_for(port);
   conf += "\n# The software device: on the host's main address, and on loopback only.\n" +
           line("dapl-soft", scm, "soft auto") + line("dapl-local", scm, "soft lo");

@@ -26,7 +26,8 @@ path::PidGuarded<path::Finder> path_finder_for(const Device& device) {
 
 class SocketConnectionManager final : public ConnectionManager {
  public:
-  SocketConnectionManager(HcaThread& thread, const AddressChoice& own, const Device& device)
+  SocketConnectionManager(HcaThread& thread, const AddressChoice& own, const std::string& port_reason,
+                          const Device& device)
       : paths_(path_finder_for(device)),
         context_{.thread = thread,
                  .address = own.address,
@@ -36,6 +37,7 @@ class SocketConnectionManager final : public ConnectionManager {
         info_{.name = "SCM",
               .address = own.address,
               .address_reason = own.reason,
+              .port_reason = port_reason,
               .max_connect_data = max_private_data,
               .max_accept_data = max_private_data,
               .max_reject_data = max_private_data,
@@ -89,24 +91,27 @@ Transport open_transport(const DeviceString& words, HcaThread& thread, Device::O
   if (words.size() > 2) scm::refuse_device_string(words);
 
   AddressChoice own;
+  std::string port_reason;
   std::unique_ptr<Device> device;
   if (lower_case(words[0]) == "soft") {
     own = scm::address_for_soft(words.size() > 1 ? words[1] : "auto");
     device = soft::open_device(own.address);
   } else {
     const unsigned number = scm::port_number(words);
-    verbs::OpenedPort port = lower_case(words[0]) == "auto" ? verbs::open_first_active_port(number)
-                                                            : verbs::open_port(words[0], number);
+    verbs::OpenedPort port = lower_case(words[0]) == "auto"
+                                 ? verbs::open_best_port(number, verbs::PathSettings().gid_index)
+                                 : verbs::open_port(words[0], number);
     if (port.context->device->transport_type != IBV_TRANSPORT_IB) {
       throw Error(failure(DAT_MODEL_NOT_SUPPORTED),
                   text(words[0], " is neither InfiniBand nor RoCE, so it needs a cma entry"),
                   Obstacle::bad_device_string);
     }
     verbs::require_chosen_gid(port.context.get(), port.number);
+    port_reason = port.reason;
     own = scm::address_for_verbs();
     device = verbs::open_device(std::move(port), own.address, observer);
   }
-  auto connections = std::make_unique<scm::SocketConnectionManager>(thread, own, *device);
+  auto connections = std::make_unique<scm::SocketConnectionManager>(thread, own, port_reason, *device);
   return {std::move(device), std::move(connections)};
 }
 

@@ -39,6 +39,8 @@ IaAttributes::IaAttributes(const DAT_PROVIDER_INFO& info, const Hca& hca)
   if (device_.has_datagrams && hca.connections().info().serves_datagrams) claim(DAT_IB_ATTR_UD, true);
   claim(DAT_IB_ATTR_COUNTERS, true);
   named_.emplace_back("DAPL_IA_ADDRESS_REASON", hca.connections().info().address_reason);
+  if (const std::string& reason = hca.connections().info().port_reason; !reason.empty())
+    named_.emplace_back("DAPL_IA_PORT_REASON", reason);
   for (const auto& [name, value] : named_) named_pointers_.push_back({name.c_str(), value.c_str()});
 }
 

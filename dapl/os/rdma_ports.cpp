@@ -1,14 +1,18 @@
 #include "dapl/os/rdma_ports.hpp"
 
 #include <dirent.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <climits>
 #include <cstdlib>
 #include <memory>
 #include <set>
 
 #include "dapl/os/text_file.hpp"
 #include "dat_registry/support/text.hpp"
+#include "dat_registry/support/words.hpp"
 
 namespace dapl {
 namespace {
@@ -36,6 +40,14 @@ std::string attribute(const std::string& path) {
     return true;
   });
   return value;
+}
+
+/// The last part of a link's target. Empty if it is no link.
+std::string linked_name(const std::string& path) {
+  std::array<char, PATH_MAX> target{};
+  const std::string_view whole(target.data(), static_cast<std::size_t>(std::max<ssize_t>(
+                                                  readlink(path.c_str(), target.data(), target.size()), 0)));
+  return std::string(whole.substr(whole.rfind('/') + 1));
 }
 
 /// Of an attribute such as "4: ACTIVE".
@@ -87,6 +99,25 @@ std::vector<std::string> interfaces_of(const RdmaPort& found, const std::string&
 }
 
 }  // namespace
+
+RdmaAdapter rdma_adapter(const std::string& device, const std::string& sysfs) {
+  const std::string folder = text(sysfs, "/class/infiniband/", device);
+  const std::string vendor = attribute(folder + "/device/vendor");
+  const std::string pci_id =
+      vendor.empty() ? "" : text("PCI ", vendor, ':', attribute(folder + "/device/device"));
+  const std::string driver = linked_name(folder + "/device/driver");
+  const auto phrase = [](const auto&... parts) { return joined(words_of(text(text(parts, ' ')...))); };
+  return {.model = phrase(attribute(folder + "/hca_type"), attribute(folder + "/board_id"), pci_id),
+          .firmware = attribute(folder + "/fw_ver"),
+          // A software driver has no device on a bus, and describes the node with its own name.
+          .driver = driver.empty() ? attribute(folder + "/node_desc")
+                                   : phrase(driver, attribute(folder + "/device/driver/module/version"))};
+}
+
+std::string rdma_bus_address(const std::string& device, const std::string& sysfs) {
+  const std::string link = text(sysfs, "/class/infiniband/", device, "/device");
+  return linked_name(link + "/subsystem") == "pci" ? linked_name(link) : "";
+}
 
 std::vector<std::string> rdma_device_names(const std::string& sysfs) {
   return names_in(sysfs + "/class/infiniband");

@@ -18,6 +18,17 @@ struct RdmaPort {
   std::vector<std::string> interfaces;
 };
 
+/// Empty where sysfs does not tell.
+struct RdmaAdapter {
+  std::string model;
+  std::string firmware;
+  std::string driver;
+};
+
+RdmaAdapter rdma_adapter(const std::string& device, const std::string& sysfs = "/sys");
+/// As "0000:3b:00.0"; empty for a software driver's device.
+std::string rdma_bus_address(const std::string& device, const std::string& sysfs = "/sys");
+
 /// These are in the order of their names.
 std::vector<std::string> rdma_device_names(const std::string& sysfs = "/sys");
 std::vector<RdmaPort> rdma_ports(const std::string& sysfs = "/sys");

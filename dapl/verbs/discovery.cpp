@@ -12,6 +12,9 @@
 #include "dapl/os/descriptor.hpp"
 #include "dapl/os/interfaces.hpp"
 #include "dapl/os/rdma_ports.hpp"
+#include "dapl/verbs/gid_table.hpp"
+#include "dapl/verbs/port_ranking.hpp"
+#include "dat_registry/support/settings.hpp"
 #include "dat_registry/support/words.hpp"
 
 namespace dapl::verbs {
@@ -49,6 +52,14 @@ Error no_driver_for(const std::string& device_name) {
                       text("the kernel has ", device_name,
                            ", but libibverbs lacks its driver or its file in /dev/infiniband"),
                       Obstacle::no_driver);
+}
+
+Error no_gid(const ActivePort& example, std::optional<std::uint8_t> index) {
+  const std::string which = index ? text(" at index ", *index, " (see ", setting::gid_index.name(), ")") : "";
+  return {failure(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_UNREACHABLE),
+          text("port ", example.number, " of ", example.device, " has no GID", which,
+               ", nor has any other active port"),
+          index ? Obstacle::bad_setting : Obstacle::no_address};
 }
 
 /// For a name that libibverbs does not list.
@@ -91,10 +102,33 @@ unsigned port_count(ibv_context* context) {
   return attributes.phys_port_cnt;
 }
 
-bool is_active(ibv_context* context, unsigned port) {
-  ibv_port_attr attributes{};
-  return ibv_query_port(context, static_cast<std::uint8_t>(port), &attributes) == 0 &&
-         attributes.state == IBV_PORT_ACTIVE;
+bool has_gid(ibv_context* context, std::uint8_t port, const ibv_port_attr& attributes,
+             std::optional<std::uint8_t> index) {
+  if (index) return query_gid(context, port, attributes, *index).has_value();
+  // The table is filled from the start, and a device may have hundreds of ports with an empty one.
+  constexpr std::uint8_t longest_gap = 16;
+  for (std::uint8_t i = 0; i < longest_gap; ++i) {
+    if (query_gid(context, port, attributes, i)) return true;
+  }
+  return false;
+}
+
+std::vector<ActivePort> active_ports(ibv_context* context, std::optional<std::uint8_t> gid_index) {
+  const std::string device = ibv_get_device_name(context->device);
+  const std::string bus_address = rdma_bus_address(device);
+  std::vector<ActivePort> ports;
+  for (unsigned next = 1, count = port_count(context); next <= count; ++next) {
+    const auto number = static_cast<std::uint8_t>(next);
+    ibv_port_attr port{};
+    if (ibv_query_port(context, number, &port) != 0 || port.state != IBV_PORT_ACTIVE) continue;
+    ports.push_back({.device = device,
+                     .number = number,
+                     .has_gid = has_gid(context, number, port, gid_index),
+                     .is_infiniband = port.link_layer != IBV_LINK_LAYER_ETHERNET,
+                     .megabits = megabits_of(port.active_width, port.active_speed),
+                     .bus_address = bus_address});
+  }
+  return ports;
 }
 
 }  // namespace
@@ -126,24 +160,46 @@ OpenedPort open_port(const std::string& device_name, unsigned number) {
   throw not_listed(device_name);
 }
 
-OpenedPort open_first_active_port(unsigned preferred) {
+bool has_grh_flag(const std::string& device_name, unsigned number) {
+  try {
+    const OpenedPort port = open_port(device_name, number);
+    ibv_port_attr attributes{};
+    return ibv_query_port(port.context.get(), port.number, &attributes) == 0 &&
+           (attributes.flags & IBV_QPF_GRH_REQUIRED) != 0;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+OpenedPort open_best_port(unsigned preferred, std::optional<std::uint8_t> gid_index) {
   const DeviceList list;
   std::optional<Error> hindrance;
   std::vector<std::string> idle;
+  std::vector<ActivePort> ports;
+  OwnedContext best_context;
   for (ibv_device* device : list.devices()) {
     if (device->transport_type != IBV_TRANSPORT_IB) continue;
     try {
       OwnedContext context = open_context(device);
-      const unsigned count = port_count(context.get());
-      unsigned number = preferred <= count && is_active(context.get(), preferred) ? preferred : 1;
-      while (number <= count && !is_active(context.get(), number)) ++number;
-      if (number <= count) return {std::move(context), static_cast<std::uint8_t>(number)};
-      idle.emplace_back(ibv_get_device_name(device));
+      const std::vector<ActivePort> own = active_ports(context.get(), gid_index);
+      ports.insert(ports.end(), own.begin(), own.end());
+      if (own.empty()) {
+        idle.emplace_back(ibv_get_device_name(device));
+      } else if (best_port(ports, preferred).port.device == own.front().device) {
+        best_context = std::move(context);
+      }
     } catch (const Error& error) {
+      // A shortage passes, and must not put this process on another network than its peers.
+      if (error.obstacle() == Obstacle::shortage) throw;
       if (!hindrance) hindrance = error;  // Another device may still do.
     }
   }
+  if (!ports.empty()) {
+    auto [port, reason] = best_port(ports, preferred);
+    if (port.has_gid) return {std::move(best_context), port.number, std::move(reason)};
+  }
   if (hindrance) throw Error(*hindrance);
+  if (!ports.empty()) throw no_gid(ports.front(), gid_index);
   if (!idle.empty())
     throw Error(no_such_port, text("no port is active on ", joined(idle, ", ")), Obstacle::port_down);
   if (const auto names = rdma_device_names(); list.devices().empty() && !names.empty())

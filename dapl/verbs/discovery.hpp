@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "dapl/verbs/owned.hpp"
@@ -12,6 +13,7 @@ namespace dapl::verbs {
 struct OpenedPort {
   OwnedContext context;
   std::uint8_t number;
+  std::string reason{};  ///< Why it is that one, if there was a choice.
 };
 
 /// Throws unless there are as many descriptors to spare as an open device needs. rdma-core passes over a
@@ -24,7 +26,10 @@ void require_access(const std::string& file_name);
 
 OpenedPort open_port(const std::string& device_name, unsigned number);
 
-/// The first InfiniBand or RoCE device with an active port: `preferred`, if that is one of them.
-OpenedPort open_first_active_port(unsigned preferred);
+/// The best of the active InfiniBand and RoCE ports. With a `gid_index`, only that GID counts.
+OpenedPort open_best_port(unsigned preferred, std::optional<std::uint8_t> gid_index);
+
+/// Whether the port has IBV_QPF_GRH_REQUIRED. False if libibverbs cannot tell.
+bool has_grh_flag(const std::string& device_name, unsigned number);
 
 }  // namespace dapl::verbs

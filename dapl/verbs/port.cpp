@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <bit>
 #include <cstdio>
-#include <vector>
 
 #include "dapl/error.hpp"
 #include "dat_registry/support/settings.hpp"
@@ -24,23 +23,6 @@ std::uint16_t find_partition(ibv_context* context, std::uint8_t port) {
                 Obstacle::bad_setting);
   }
   return static_cast<std::uint16_t>(index);
-}
-
-std::vector<Port::Gid> gids_of(ibv_context* context, std::uint8_t port, int table_length) {
-  ibv_device_attr device{};
-  if (const int error = ibv_query_device(context, &device)) throw os_error("query the RDMA device", error);
-  std::vector<ibv_gid_entry> entries(std::size_t{device.phys_port_cnt} *
-                                     static_cast<std::size_t>(table_length));
-  const ssize_t count = ibv_query_gid_table(context, entries.data(), entries.size(), 0);
-  if (count < 0) throw os_error("read the GID table", static_cast<int>(-count));
-
-  std::vector<Port::Gid> gids;
-  for (const ibv_gid_entry& entry : std::span(entries).first(static_cast<std::size_t>(count))) {
-    if (entry.port_num != port || entry.gid_index > UINT8_MAX) continue;  // A path can name no higher index.
-    gids.push_back({std::to_array(entry.gid.raw), static_cast<std::uint8_t>(entry.gid_index),
-                    static_cast<std::uint8_t>(entry.gid_type)});
-  }
-  return gids;
 }
 
 Error missing_gid(const ibv_context& context, std::uint8_t port, std::uint8_t index) {
@@ -90,14 +72,7 @@ void require_chosen_gid(ibv_context* context, std::uint8_t port) {
   if (!index) return;
   const ibv_port_attr attributes = attributes_of(context, port);
   if (attributes.state != IBV_PORT_ACTIVE) return;
-  const std::vector<Port::Gid> gids = gids_of(context, port, attributes.gid_tbl_len);
-  if (std::ranges::find(gids, *index, &Port::Gid::index) == gids.end())
-    throw missing_gid(*context, port, *index);
-}
-
-bool Port::Gid::is_ipv4() const {
-  const auto address = std::bit_cast<in6_addr>(bytes);
-  return IN6_IS_ADDR_V4MAPPED(&address);
+  if (!query_gid(context, port, attributes, *index)) throw missing_gid(*context, port, *index);
 }
 
 Port::Port(ibv_context* context, std::uint8_t number, const SocketAddress& address)
@@ -122,21 +97,16 @@ Port::State Port::read_state() const {
   if (const std::string cause = inactivity(*context_, number_, port.state); !cause.empty())
     throw Error(failure(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_UNREACHABLE), cause, Obstacle::port_down);
 
-  const std::vector<Gid> gids = gids_of(context_, number_, port.gid_tbl_len);
   const std::uint8_t first_index = settings_.gid_index.value_or(0);
-  const auto rank = [&, own = address_.as_ipv6()](const Gid& gid) {
-    const bool routable = gid.type == IBV_GID_TYPE_ROCE_V2;
-    if (gid.bytes == own) return routable ? 0 : 1;
-    return routable && gid.is_ipv4() ? 2 : 3;
-  };
-  const auto first = std::ranges::find(gids, first_index, &Gid::index);
-  const auto best = settings_.gid_index ? first : std::ranges::min_element(gids, {}, rank);
-  if (best == gids.end()) throw missing_gid(*context_, number_, first_index);
+  const std::optional<Gid> first = query_gid(context_, number_, port, first_index);
+  const std::optional<Gid> best =
+      settings_.gid_index ? first : best_gid(query_gids(context_, number_, port), address_.as_ipv6());
+  if (!best) throw missing_gid(*context_, number_, first_index);
   return {.state = port.state,
           .lid = port.lid,
           .mtu = std::min(port.active_mtu, settings_.max_mtu),
           .needs_grh = requires_grh(port) || settings_.global_routing,
-          .first_gid = first != gids.end() ? *first : *best,
+          .first_gid = first.value_or(*best),
           .best_gid = *best};
 }
 

@@ -8,6 +8,7 @@
 
 #include "dapl/device.hpp"
 #include "dapl/os/socket_address.hpp"
+#include "dapl/verbs/gid_table.hpp"
 #include "dapl/verbs/path_settings.hpp"
 
 namespace dapl::verbs {
@@ -21,13 +22,7 @@ void require_chosen_gid(ibv_context* context, std::uint8_t port);
 /// One port of a verbs device, and how peers address it.
 class Port : Pinned {
  public:
-  struct Gid {
-    std::array<std::uint8_t, 16> bytes;
-    std::uint8_t index;
-    std::uint8_t type;
-
-    [[nodiscard]] bool is_ipv4() const;
-  };
+  using Gid = verbs::Gid;
 
   struct State {
     ibv_port_state state;

@@ -78,10 +78,11 @@ TEST_CASE("scm takes the first IPv4 GID of a port that lacks the IA's address", 
   CHECK(uses_gid("scm-other", "rxe1", gid_index_of("rxe1", "198.18.1.1"), "DAPL_SCM_NETDEV=d0"));
 }
 
-TEST_CASE("scm takes GID 0 of a port that has no IPv4 address", "[gid][scm][verbs]") {
+TEST_CASE("without an IPv4 GID, scm takes a global one before a link-local one", "[gid][scm][verbs]") {
   const ExtraDevice device;
-  ExtraDevice::add_address("2001:db8::1");
   CHECK(uses_gid("scm-extra", ExtraDevice::name, 0));
+  ExtraDevice::add_address("2001:db8::1");
+  CHECK(uses_gid("scm-extra", ExtraDevice::name, gid_index_of(ExtraDevice::name, "2001:db8::1")));
 }
 
 TEST_CASE("DAPL_GID_INDEX overrides the choice, and is named if the port lacks it", "[gid][scm][verbs]") {
