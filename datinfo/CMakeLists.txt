@@ -3,8 +3,12 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 # What it finds out, so that the tests can link it.
-add_library(datinfo_parts STATIC attributes.cpp fresh_conf.cpp path.cpp probe.cpp reasons.cpp survey.cpp)
-target_link_libraries(datinfo_parts PUBLIC dat2 dat_conf dapl_host dapl_path)
+add_library(datinfo_parts STATIC attributes.cpp fresh_conf.cpp path.cpp platform.cpp probe.cpp reasons.cpp
+  survey.cpp
+  check/connections.cpp check/endpoint.cpp check/expect.cpp check/extensions.cpp check/ia.cpp check/limits.cpp
+  check/memory.cpp check/queues.cpp check/runner.cpp check/transfers.cpp)
+target_link_libraries(datinfo_parts PUBLIC dat2 dat_conf dapl_host dapl_path dapl_ports)
+target_compile_definitions(datinfo_parts PUBLIC DAPL_VERSION="${PROJECT_VERSION}")
 
 # Each of these holds one header library. Optimising them takes long, and gains nothing.
 set(front command_line.cpp json.cpp text.cpp)
@@ -13,5 +17,4 @@ set_source_files_properties(${front} PROPERTIES
 
 add_executable(datinfo main.cpp ${front})
 target_link_libraries(datinfo PRIVATE datinfo_parts CLI11::CLI11 fmt::fmt-header-only nlohmann_json::nlohmann_json)
-set_property(SOURCE command_line.cpp PROPERTY COMPILE_DEFINITIONS DAPL_VERSION="${PROJECT_VERSION}")
 install(TARGETS datinfo RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR})

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -10,6 +11,8 @@ namespace dapl::datinfo {
 struct Options {
   std::optional<std::string> entry;
   std::optional<std::uint16_t> path;  ///< The destination's LID.
+  bool check = false;
+  std::chrono::seconds timeout{60};  ///< Of each check.
   bool conf = false;
   bool env = false;
   bool json = false;

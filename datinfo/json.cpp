@@ -27,6 +27,7 @@ Json json_of(const conf::SkippedLine& line) {
 
 Json json_of(const Finding& finding);
 Json json_of(const RdmaPort& port);
+Json json_of(const CheckResult& check);
 
 template <typename Item>
 Json list_of(const std::vector<Item>& items) {
@@ -46,6 +47,7 @@ Json json_of(const Adapter& adapter) {
           {"provider", or_null(adapter.provider)},
           {"device", or_null(adapter.device)},
           {"port", adapter.port != 0 ? Json(adapter.port) : Json()},
+          {"port_reason", or_null(adapter.port_reason)},
           {"port_state", or_null(adapter.port_state)},
           {"link_layer", or_null(adapter.link_layer)},
           {"interface", or_null(adapter.interface)},
@@ -92,6 +94,29 @@ Json json_of(const Inspection& inspection) {
   Json object = json_of(inspection.site);
   object["entry"] = json_of(inspection.finding);
   object["alternatives"] = list_of(inspection.alternatives);
+  return object;
+}
+
+Json json_of(const CheckResult& check) {
+  constexpr std::array results{"ok", "unsupported", "failed", "not_run"};
+  return {{"name", check.name},
+          {"result", results.at(static_cast<std::size_t>(check.verdict.result))},
+          {"detail", check.verdict.detail},
+          {"log", list_of(check.log)},
+          {"milliseconds", check.time.count()}};
+}
+
+Json json_of(const CheckReport& report) {
+  const Platform& platform = report.platform;
+  Json object = json_of(report.inspection);
+  object["platform"] = {{"adapter", or_null(platform.adapter.model)},
+                        {"firmware", or_null(platform.adapter.firmware)},
+                        {"driver", or_null(platform.adapter.driver)},
+                        {"libibverbs", or_null(platform.verbs_library)},
+                        {"kernel", platform.kernel},
+                        {"datinfo", platform.version}};
+  object["checks"] = list_of(report.checks);
+  object["passed"] = report.passed();
   return object;
 }
 

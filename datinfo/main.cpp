@@ -7,6 +7,7 @@
 
 #include "dapl/error.hpp"
 #include "dat_registry/support/words.hpp"
+#include "datinfo/check/runner.hpp"
 #include "datinfo/command_line.hpp"
 #include "datinfo/fresh_conf.hpp"
 #include "datinfo/path.hpp"
@@ -16,6 +17,7 @@ namespace dapl::datinfo {
 namespace {
 
 Report investigate(const Options& options) {
+  if (options.check) return check::check_entry(*options.entry, options.timeout);
   if (options.conf) return fresh_conf(rdma_ports());
   if (options.env) return AllSettings{};
   if (options.path) return look_up_path(*options.path, options.entry);
@@ -24,6 +26,7 @@ Report investigate(const Options& options) {
 }
 
 bool is_good_news(const Report& report) {
+  if (const auto* checked = std::get_if<CheckReport>(&report)) return checked->passed();
   if (const auto* one = std::get_if<Inspection>(&report)) return !one->finding.problem;
   const auto* all = std::get_if<Survey>(&report);
   return all == nullptr ||
@@ -53,7 +56,9 @@ int run(const Options& options) {
     throw;
   }
   print_and_close(output, options.json ? as_json(report) : as_text(report));
-  return is_good_news(report) ? EXIT_SUCCESS : EXIT_FAILURE;
+  const int status = is_good_news(report) ? EXIT_SUCCESS : EXIT_FAILURE;
+  if (options.check && status != EXIT_SUCCESS) _exit(status);  // Exit handlers would wait for a stuck driver.
+  return status;
 }
 
 }  // namespace

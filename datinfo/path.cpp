@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <future>
 
+#include "dapl/verbs/discovery.hpp"
 #include "dat_registry/support/words.hpp"
 #include "datinfo/probe.hpp"
 #include "datinfo/survey.hpp"
@@ -72,7 +73,8 @@ std::string four_digits(double number) {
 }  // namespace
 
 FoundPath look_up_path(std::uint16_t lid, const std::optional<std::string>& entry) {
-  const InfiniBandPort port = entry ? port_behind(*entry) : path::first_active_port();
+  InfiniBandPort port = entry ? port_behind(*entry) : path::first_active_port();
+  port.requires_grh = verbs::has_grh_flag(port.device, port.number);
   const path::Record record = record_for(port, lid);
   const FabricPath& way = record.path;
   const std::uint64_t rate = megabits_of(way.rate_code);

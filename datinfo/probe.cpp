@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
-#include <memory>
 
 #include "dapl/os/interfaces.hpp"
 #include "dat_registry/provider_interface.hpp"
@@ -21,19 +20,6 @@ namespace {
 /// Less than any MPI job registers, and more than the old default limit of 64 KiB allows.
 constexpr std::size_t trial_size = std::size_t{1024} * 1024;
 constexpr DAT_COUNT evd_length = 64;
-
-struct CloseIa {
-  void operator()(DAT_IA_HANDLE ia) const { dat_ia_close(ia, DAT_CLOSE_ABRUPT_FLAG); }
-};
-/// It takes all its objects with it.
-using OpenIa = std::unique_ptr<void, CloseIa>;
-
-std::string name_of(DAT_RETURN code) {
-  const char* type = "";
-  const char* subtype = "";
-  if (dat_strerror(code, &type, &subtype) != DAT_SUCCESS) return hex(code);
-  return DAT_GET_SUBTYPE(code) == DAT_NO_SUBTYPE ? type : text(type, ' ', subtype);
-}
 
 /// Of the call that has just failed. Other people's providers record no cause.
 Problem problem_of(DAT_RETURN code, std::string_view action) {
@@ -71,6 +57,7 @@ std::optional<Problem> describe(DAT_IA_HANDLE ia, const std::vector<RdmaPort>& p
   adapter.provider = lower_case(named("DAT_IB_PROVIDER_NAME"));
   adapter.device = std::data(of_ia.adapter_name);
   adapter.port = static_cast<unsigned>(std::strtoul(named("DAT_IB_PORT_NUMBER").c_str(), nullptr, 10));
+  adapter.port_reason = named("DAPL_IA_PORT_REASON");
   adapter.port_state = named("DAT_IB_PORT_STATUS");
   adapter.link_layer = link_layer_of(adapter, ports);
   adapter.attributes = facts_of(of_ia, of_provider);
@@ -115,6 +102,13 @@ std::optional<Problem> try_out(DAT_IA_HANDLE ia, std::vector<char>& memory) {
 }
 
 }  // namespace
+
+std::string name_of(DAT_RETURN code) {
+  const char* type = "";
+  const char* subtype = "";
+  if (dat_strerror(code, &type, &subtype) != DAT_SUCCESS) return hex(code);
+  return DAT_GET_SUBTYPE(code) == DAT_NO_SUBTYPE ? type : text(type, ' ', subtype);
+}
 
 Finding examine(const std::string& name, const std::vector<RdmaPort>& ports) {
   Finding finding{.name = name, .line = {}, .adapter = {}, .problem = {}};

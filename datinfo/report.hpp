@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -26,6 +28,7 @@ struct Adapter {
   std::string provider;
   std::string device;
   unsigned port = 0;
+  std::string port_reason;
   std::string port_state;
   std::string link_layer;
   std::string interface;
@@ -66,6 +69,43 @@ struct Inspection {
   std::vector<std::string> alternatives;  ///< The entries that work, if this one does not.
 };
 
+struct Verdict {
+  enum class Result : char { ok, unsupported, failed, not_run };
+
+  Result result = Result::not_run;
+  std::string detail;
+};
+
+struct CheckResult {
+  std::string name;
+  Verdict verdict{};
+  /// The last lines that the provider and the driver wrote during a failure.
+  std::vector<std::string> log{};
+  std::chrono::milliseconds time{};
+};
+
+struct Platform {
+  RdmaAdapter adapter;
+  std::string verbs_library;
+  std::string kernel;
+  std::string version;  ///< Ours.
+};
+
+struct CheckReport {
+  Inspection inspection;
+  Platform platform;
+  std::vector<CheckResult> checks;
+
+  [[nodiscard]] std::size_t count(Verdict::Result result) const {
+    return static_cast<std::size_t>(
+        std::ranges::count(checks, result, [](const CheckResult& check) { return check.verdict.result; }));
+  }
+  [[nodiscard]] bool passed() const {
+    return !inspection.finding.problem &&
+           count(Verdict::Result::failed) + count(Verdict::Result::not_run) == 0;
+  }
+};
+
 struct FreshConf {
   std::vector<RdmaPort> ports;
   std::string text;
@@ -79,7 +119,7 @@ struct FoundPath {
 /// The settings are in a table that anyone can read.
 struct AllSettings {};
 
-using Report = std::variant<Survey, Inspection, FreshConf, FoundPath, AllSettings, Facts>;
+using Report = std::variant<Survey, Inspection, CheckReport, FreshConf, FoundPath, AllSettings, Facts>;
 
 std::string as_text(const Report& report);
 std::string as_json(const Report& report);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <span>
 #include <utility>
@@ -146,8 +147,9 @@ std::string text_of(const Inspection& inspection) {
   if (adapter) {
     facts.insert(facts.end(), {{"provider", adapter->provider},
                                {"device", adapter->device},
-                               {"port", number_or_empty(adapter->port)},
-                               {"port state", adapter->port_state},
+                               {"port", number_or_empty(adapter->port)}});
+    if (!adapter->port_reason.empty()) facts.push_back({"best port because", adapter->port_reason});
+    facts.insert(facts.end(), {{"port state", adapter->port_state},
                                {"link layer", adapter->link_layer},
                                {"interface", adapter->interface},
                                {"address", adapter->address},
@@ -156,6 +158,41 @@ std::string text_of(const Inspection& inspection) {
   const std::string attributes =
       adapter && !problem ? "\nAttributes:\n" + text_of(adapter->attributes, "  ") : "";
   return verdict + text_of(facts, "  ") + attributes + warnings_of(inspection.site);
+}
+
+std::string text_of(const CheckReport& report) {
+  using Result = Verdict::Result;
+  const Finding& finding = report.inspection.finding;
+  if (finding.problem && report.count(Result::not_run) == report.checks.size())
+    return text_of(report.inspection);
+  const Adapter adapter = finding.adapter.value_or(Adapter());
+  const Platform& platform = report.platform;
+  const Facts facts{{"provider", adapter.provider},
+                    {"device", adapter.device},
+                    {"port", number_or_empty(adapter.port)},
+                    {"link layer", adapter.link_layer},
+                    {"adapter", platform.adapter.model},
+                    {"firmware", platform.adapter.firmware},
+                    {"driver", platform.adapter.driver},
+                    {"libibverbs", platform.verbs_library},
+                    {"kernel", platform.kernel},
+                    {"datinfo", platform.version}};
+
+  constexpr std::array results{"ok", "unsupported", "FAILED", "not run"};
+  std::vector<Words> rows;
+  std::string logs;
+  for (const CheckResult& check : report.checks) {
+    rows.push_back(
+        {results.at(static_cast<std::size_t>(check.verdict.result)), check.name, check.verdict.detail});
+    if (!check.log.empty()) logs += '\n' + line("Logged during {}:", check.name);
+    for (const std::string& logged : check.log) logs += line("  {}", logged);
+  }
+  if (finding.problem) logs += '\n' + line("The entry does not work: {}", finding.problem->cause);
+  return line("{}:", finding.name) + text_of(facts, "  ") + "\nChecks:\n" + table(rows) + logs +
+         warnings_of(report.inspection.site) + '\n' +
+         line("{}: {}: {} ok, {} unsupported, {} failed, {} not run", finding.name,
+              report.passed() ? "passed" : "FAILED", report.count(Result::ok),
+              report.count(Result::unsupported), report.count(Result::failed), report.count(Result::not_run));
 }
 
 std::string text_of(const FreshConf& conf) { return conf.text; }

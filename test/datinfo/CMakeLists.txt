@@ -1,8 +1,13 @@
 # datinfo, and the lines that the libraries log. Tags and targets mean what they do in the conformance suite.
 
+add_library(faulty_provider MODULE faulty_provider.cpp)
+target_link_libraries(faulty_provider PRIVATE dat_headers ${CMAKE_DL_LIBS})
+
 dapl_test_program(datinfo_test LIBRARIES datinfo_parts interop_fixture
-  SOURCES hardware_test.cpp library_test.cpp program_test.cpp)
-add_dependencies(datinfo_test datinfo)
+  SOURCES check_test.cpp hardware_test.cpp library_test.cpp port_choice_test.cpp program_test.cpp)
+add_dependencies(datinfo_test datinfo adapter_profile faulty_provider)
+target_compile_definitions(datinfo_test PRIVATE
+  ADAPTER_PROFILE="$<TARGET_FILE:adapter_profile>" FAULTY_PROVIDER="$<TARGET_FILE:faulty_provider>")
 if(NOT DAPL_LINT)
   set_target_properties(datinfo_test PROPERTIES UNITY_BUILD ON)
 endif()

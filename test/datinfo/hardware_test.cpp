@@ -71,6 +71,24 @@ TEST_CASE("each entry of --conf works", "[verbs][scm]") {
   CHECK_THAT(out, !contains("What to do") && !contains("no entry opens"));
 }
 
+TEST_CASE("dapl-verbs takes the best port of a crowded host, and datinfo says why", "[verbs][scm]") {
+  Datinfo datinfo(scm_entry("best", "auto 1") + scm_entry("second", "auto 2"));
+  datinfo.environment.insert({{"LD_PRELOAD", ADAPTER_PROFILE}, {"DAPL_TEST_PROFILE", "crowded"}});
+  CHECK_THAT(squeezed(datinfo({"best"}).out),
+             contains("best: works\n") &&
+                 contains(" device: rxe0\n port: 3\n best port because: it is as good as port 5 of rxe0, at "
+                          "100 Gb/s, and comes first by number\n"));
+  CHECK_THAT(datinfo({"--json", "second"}).out,
+             has_member("port_reason", "the device string prefers port 2 to port 3 of rxe0"));
+
+  datinfo.environment["DAPL_TEST_PORTS"] = "rxe0=ethernet:200 rxe1=infiniband:56";
+  CHECK_THAT(datinfo({"--json", "best"}).out,
+             has_member("device", "rxe1") &&
+                 has_member("port_reason", "it is InfiniBand, and port 1 of rxe0 is Ethernet"));
+  datinfo.environment["DAPL_TEST_PORTS"] = "ethernet:100:no-gid";
+  datinfo.check_fails("best", "no_address", "has no GID, nor has any other active port");
+}
+
 TEST_CASE("an interface without an address, and a port that is down", "[verbs][scm]") {
   const Datinfo datinfo(scm_entry("scm", "rxe_extra 1") + cma_entry("cma", "extra 0"));
   const ExtraDevice device;
@@ -83,9 +101,10 @@ TEST_CASE("an interface without an address, and a port that is down", "[verbs][s
 }
 
 TEST_CASE("a GID index that the port lacks", "[verbs][scm]") {
-  Datinfo datinfo(both);
+  Datinfo datinfo(both + scm_entry("best", "auto 1"));
   datinfo.environment["DAPL_GID_INDEX"] = "77";
   datinfo.check_fails("scm", "bad_setting", "port 1 of rxe0 has no GID at index 77");
+  datinfo.check_fails("best", "bad_setting", "has no GID at index 77");
   CHECK(datinfo({"cma"}).status == 0);  // It leaves the GID to the kernel.
 }
 

@@ -259,7 +259,8 @@ TEST_CASE("the command line has help, a version, and one line for a mistake", "[
   CHECK_THAT(help.out,
              contains("--conf") && contains("--env") && contains("--json") && contains("Examples:"));
   CHECK_THAT(datinfo({"--version"}).out, matches("datinfo [0-9.]+\n"));
-  for (const char* wrong : {"--frob", "a b", "--conf --env", "--env local"}) {
+  for (const char* wrong : {"--frob", "a b", "--conf --env", "--env local", "--check", "--check --conf local",
+                            "--timeout 5 local", "--check --timeout 0 local"}) {
     CAPTURE(wrong);
     const Outcome outcome = datinfo(words(wrong));
     CHECK(outcome.status == 2);

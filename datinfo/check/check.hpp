@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "dat_registry/support/text.hpp"
+#include "datinfo/report.hpp"
+
+/// The checks of datinfo --check. They know of a provider only what the public API tells.
+namespace dapl::datinfo::check {
+
+class Ia;
+
+struct Check {
+  std::string name;
+  /// On an IA of its own. It fails by throwing.
+  std::function<Verdict(Ia&)> run;
+};
+using Checks = std::vector<Check>;
+
+template <typename... Parts>
+Verdict held(const Parts&... detail) {
+  return {Verdict::Result::ok, text(detail...)};
+}
+
+/// The first is the plain connection that the others need.
+Checks connection_checks();
+Checks transfer_checks();
+Checks memory_checks();
+Checks queue_checks();
+Checks extension_checks();
+Checks limit_checks();
+
+}  // namespace dapl::datinfo::check

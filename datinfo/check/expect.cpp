@@ -1,0 +1,124 @@
+#include "datinfo/check/expect.hpp"
+
+#include <dat2/dat_ib_extensions.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "dat_registry/support/last_failure.hpp"
+#include "datinfo/probe.hpp"
+
+namespace dapl::datinfo::check {
+namespace {
+
+std::string event_name(unsigned number) {
+  static const std::map<unsigned, const char*> names{
+      {DAT_DTO_COMPLETION_EVENT, "DTO_COMPLETION"},
+      {DAT_RMR_BIND_COMPLETION_EVENT, "RMR_BIND_COMPLETION"},
+      {DAT_CONNECTION_REQUEST_EVENT, "CONNECTION_REQUEST"},
+      {DAT_CONNECTION_EVENT_ESTABLISHED, "ESTABLISHED"},
+      {DAT_CONNECTION_EVENT_PEER_REJECTED, "PEER_REJECTED"},
+      {DAT_CONNECTION_EVENT_NON_PEER_REJECTED, "NON_PEER_REJECTED"},
+      {DAT_CONNECTION_EVENT_ACCEPT_COMPLETION_ERROR, "ACCEPT_COMPLETION_ERROR"},
+      {DAT_CONNECTION_EVENT_DISCONNECTED, "DISCONNECTED"},
+      {DAT_CONNECTION_EVENT_BROKEN, "BROKEN"},
+      {DAT_CONNECTION_EVENT_TIMED_OUT, "TIMED_OUT"},
+      {DAT_CONNECTION_EVENT_UNREACHABLE, "UNREACHABLE"},
+      {DAT_ASYNC_ERROR_EVD_OVERFLOW, "EVD_OVERFLOW"},
+      {DAT_ASYNC_ERROR_IA_CATASTROPHIC, "IA_CATASTROPHIC"},
+      {DAT_ASYNC_ERROR_EP_BROKEN, "EP_BROKEN"},
+      {DAT_IB_UD_CONNECTION_REQUEST_EVENT, "UD_CONNECTION_REQUEST"},
+      {DAT_IB_UD_CONNECTION_EVENT_ESTABLISHED, "UD_CONNECTION_ESTABLISHED"},
+      {DAT_IB_UD_CONNECTION_REJECT_EVENT, "UD_CONNECTION_REJECT"},
+      {DAT_IB_UD_CONNECTION_ERROR_EVENT, "UD_CONNECTION_ERROR"}};
+  const auto found = names.find(number);
+  return text("the event ", found != names.end() ? found->second : hex(number));
+}
+
+std::string status_name(DAT_DTO_COMPLETION_STATUS status) {
+  constexpr std::array names{"SUCCESS",
+                             "ERR_FLUSHED",
+                             "ERR_LOCAL_LENGTH",
+                             "ERR_LOCAL_EP",
+                             "ERR_LOCAL_PROTECTION",
+                             "ERR_BAD_RESPONSE",
+                             "ERR_REMOTE_ACCESS",
+                             "ERR_REMOTE_RESPONDER",
+                             "ERR_TRANSPORT",
+                             "ERR_RECEIVER_NOT_READY"};
+  return status < names.size() ? text("DAT_DTO_", names[status]) : text("status ", unsigned{status});
+}
+
+}  // namespace
+
+void succeed(DAT_RETURN code, std::string_view call) {
+  if (code == DAT_SUCCESS) return;
+  const std::string cause = last_failure();
+  throw std::runtime_error(text(call, " gave ", name_of(code), cause.empty() ? "" : ": ", cause));
+}
+
+void expect_refusal(DAT_RETURN code, DAT_RETURN_TYPE type, std::string_view call) {
+  expect(DAT_GET_TYPE(code) == type, call, " gave ", name_of(code), ", not ",
+         name_of(DAT_CLASS_ERROR | type));
+  set_last_failure("");  // A later failure may record no cause of its own.
+}
+
+Verdict unsupported(DAT_RETURN code, std::string_view call) {
+  expect_refusal(code, DAT_MODEL_NOT_SUPPORTED, text("it is not advertised, yet ", call));
+  return {Verdict::Result::unsupported, text(call, " gives DAT_MODEL_NOT_SUPPORTED")};
+}
+
+void expect_same(Bytes arrived, Bytes sent, std::string_view what) {
+  expect(arrived.size() == sent.size(), what, " has ", arrived.size(), " bytes, not ", sent.size());
+  if (std::ranges::equal(arrived, sent)) return;
+  const auto [is, should_be] = std::ranges::mismatch(arrived, sent);
+  throw std::runtime_error(text("wrong data in ", what, " of ", sent.size(), " bytes: byte ",
+                                is - arrived.begin(), " is ", hex(*is), ", not ", hex(*should_be)));
+}
+
+void expect_untouched(Bytes memory, std::string_view what) {
+  expect(std::ranges::all_of(memory, [](std::uint8_t byte) { return byte == 0; }), what,
+         " has changed memory that it was not given");
+}
+
+DAT_EVENT next_event(DAT_EVD_HANDLE evd, std::string_view awaited) {
+  DAT_EVENT event{};
+  DAT_COUNT remaining = 0;
+  const DAT_RETURN code = dat_evd_wait(evd, event_timeout, 1, &event, &remaining);
+  expect(DAT_GET_TYPE(code) != DAT_TIMEOUT_EXPIRED, awaited, " did not come within ",
+         event_timeout / 1'000'000, " s");
+  succeed(code, "dat_evd_wait");
+  return event;
+}
+
+DAT_EVENT expect_event(DAT_EVD_HANDLE evd, unsigned number) {
+  const DAT_EVENT event = next_event(evd, event_name(number));
+  expect(event.event_number == number, event_name(event.event_number), " came in place of ",
+         event_name(number));
+  return event;
+}
+
+DAT_EVENT expect_completion(DAT_EVD_HANDLE evd, std::uint64_t cookie, std::string_view what,
+                            DAT_DTO_COMPLETION_STATUS status) {
+  const DAT_EVENT event = next_event(evd, text("the completion of ", what));
+  const unsigned number = event.event_number;
+  if (number != DAT_DTO_COMPLETION_EVENT && number != DAT_IB_DTO_EVENT)
+    throw std::runtime_error(text(event_name(number), " came in place of the completion of ", what));
+  const DAT_DTO_COMPLETION_EVENT_DATA& done = event.event_data.dto_completion_event_data;
+  if (done.status != status)
+    throw std::runtime_error(
+        text(what, " ended with ", status_name(done.status), ", not ", status_name(status)));
+  expect(done.user_cookie.as_64 == cookie, what, " completed with cookie ", done.user_cookie.as_64, ", not ",
+         cookie);
+  return event;
+}
+
+DAT_EVENT expect_received(DAT_EVD_HANDLE evd, std::uint64_t cookie, std::size_t length) {
+  const DAT_EVENT event = expect_completion(evd, cookie, "a receive");
+  const DAT_SEG_LENGTH reported = event.event_data.dto_completion_event_data.transfered_length;
+  expect(reported == length, "a receive reports ", reported, " bytes, not ", length);
+  return event;
+}
+
+}  // namespace dapl::datinfo::check

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <dat2/udat.h>
+
+#include <cstdint>
+#include <span>
+#include <stdexcept>
+#include <string_view>
+
+#include "datinfo/check/check.hpp"
+
+/// Each of these throws, with what it has found in place of the expected.
+namespace dapl::datinfo::check {
+
+using Bytes = std::span<const std::uint8_t>;
+
+template <typename... Parts>
+void expect(bool condition, const Parts&... complaint) {
+  if (!condition) throw std::runtime_error(text(complaint...));
+}
+
+void succeed(DAT_RETURN code, std::string_view call);
+void expect_refusal(DAT_RETURN code, DAT_RETURN_TYPE type, std::string_view call);
+/// For a call that asks for what is not advertised.
+Verdict unsupported(DAT_RETURN code, std::string_view call);
+
+void expect_same(Bytes arrived, Bytes sent, std::string_view what);
+/// Memory starts as zeros, and no pattern has one.
+void expect_untouched(Bytes memory, std::string_view what);
+
+/// The next event, which must come within seconds.
+DAT_EVENT next_event(DAT_EVD_HANDLE evd, std::string_view awaited);
+DAT_EVENT expect_event(DAT_EVD_HANDLE evd, unsigned number);
+/// The next event must be the completion of the transfer with that cookie.
+DAT_EVENT expect_completion(DAT_EVD_HANDLE evd, std::uint64_t cookie, std::string_view what,
+                            DAT_DTO_COMPLETION_STATUS status = DAT_DTO_SUCCESS);
+DAT_EVENT expect_received(DAT_EVD_HANDLE evd, std::uint64_t cookie, std::size_t length);
+
+constexpr DAT_TIMEOUT event_timeout = 10'000'000;
+
+}  // namespace dapl::datinfo::check
