@@ -79,6 +79,7 @@ std::optional<Datagram> FakeAdministrator::take_query() {
     expect(be32toh(to.qpn) == 1 && be32toh(to.qkey) == UMAD_QKEY, "the general services' queue pair and key");
     Datagram query{socket.get(), be16toh(to.lid), to.sl, {}, static_cast<std::size_t>(size) - umad_size()};
     std::memcpy(&query.packet, umad_get_mad(&envelope), sizeof query.packet);
+    if (to.grh_present != 0) query.to_gid = std::to_array(to.gid);
     return query;
   }
   return std::nullopt;
@@ -133,6 +134,7 @@ int umad_get_port(const char* ca_name, int portnum, umad_port_t* port) {
   port->base_lid = FakeAdministrator::ports_lid;
   port->sm_lid = fake->lid;
   port->sm_sl = FakeAdministrator::service_level;
+  port->gid_prefix = htobe64(FakeAdministrator::subnet_prefix);
   port->state = IBV_PORT_ACTIVE;
   port->pkeys_size = keys.size();
   port->pkeys = static_cast<std::uint16_t*>(std::memcpy(std::malloc(sizeof keys), keys.data(), sizeof keys));

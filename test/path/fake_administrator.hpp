@@ -4,6 +4,7 @@
 #include <infiniband/sa.h>
 #include <infiniband/umad_sa.h>
 
+#include <array>
 #include <atomic>
 #include <mutex>
 #include <optional>
@@ -31,6 +32,7 @@ struct Datagram {
   umad_sa_packet packet;
   std::size_t size;
   int kernel_status = 0;
+  std::optional<std::array<std::uint8_t, 16>> to_gid{};  ///< Of its routing header.
 
   [[nodiscard]] ibv_path_record record() const;
   [[nodiscard]] std::uint16_t destination() const { return be16toh(record().dlid); }
@@ -50,6 +52,7 @@ class FakeAdministrator {
   static constexpr std::uint16_t ports_lid = 3;
   static constexpr std::uint8_t service_level = 6;
   static constexpr std::uint16_t first_partition_key = 0x8001;
+  static constexpr std::uint64_t subnet_prefix = 0xfec0'0000'0000'0007;
 
   FakeAdministrator();
   FakeAdministrator(const FakeAdministrator&) = delete;

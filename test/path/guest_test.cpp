@@ -1,7 +1,8 @@
 // A real kernel's MAD device, and scm's connections with DAPL_IB_SL=auto.
 //
 // Soft-RoCE has no subnet administrator. So it poses as InfiniBand, the test plays the administrator, and the
-// attributes are observed where they are handed to libibverbs. A routing header lets the data flow even so.
+// attributes are observed where they are handed to libibverbs. A routing header lets the data flow even so:
+// the kernel refuses a path without one.
 
 #include <fcntl.h>
 
@@ -32,6 +33,7 @@ using Programmed = std::array<unsigned, 4>;
 
 struct Pose {
   bool as_infiniband = false;
+  Lids requiring_grh{};
   decltype(verbs_context::query_port) query_port = nullptr;
   std::map<ibv_context*, std::uint16_t> lids{};
   std::map<ibv_qp*, std::uint16_t> destinations{};
@@ -45,6 +47,7 @@ int query_posing_port(ibv_context* context, std::uint8_t port, ibv_port_attr* at
   const int result = pose.query_port(context, port, attributes, size);
   attributes->link_layer = IBV_LINK_LAYER_INFINIBAND;
   attributes->lid = pose.lids.at(context);
+  attributes->flags = pose.requiring_grh.contains(attributes->lid) ? IBV_QPF_GRH_REQUIRED : 0;
   return result;
 }
 
@@ -108,6 +111,8 @@ struct Plan {
   const char* clients_level = "auto";
   const char* servers_level = "auto";
   bool as_infiniband = true;
+  Lids requiring_grh{};
+  const char* global_routing = "1";
   const char* handshake_timeout = "";
   DAT_EP_ATTR attributes = ep_attributes();
 };
@@ -123,8 +128,8 @@ struct Fabric {
     return entry;
   }
   static const char* prepared(const Plan& plan) {
-    pose = {.as_infiniband = plan.as_infiniband};
-    setenv("DAPL_GLOBAL_ROUTING", "1", 1);
+    pose = {.as_infiniband = plan.as_infiniband, .requiring_grh = plan.requiring_grh};
+    setenv("DAPL_GLOBAL_ROUTING", plan.global_routing, 1);
     setenv("DAPL_SCM_HANDSHAKE_TIMEOUT_MS", plan.handshake_timeout, 1);
     return with_level(plan.clients_level, "one");
   }
@@ -232,6 +237,23 @@ TEST_CASE("an address handle takes its service level and rate from the path", "[
   CHECK(fabric.clients_event.event_number == as_event(DAT_IB_UD_CONNECTION_EVENT_ESTABLISHED));
   CHECK(look_at(&Pose::programmed).at(clients_lid) == Programmed{5, IBV_RATE_40_GBPS});
   CHECK(look_at(&Pose::programmed).at(servers_lid) == Programmed{9, IBV_RATE_100_GBPS});
+}
+
+TEST_CASE("both sides send a routing header if either port requires one, and else neither", "[guest]") {
+  for (const std::uint16_t lid : {clients_lid, servers_lid}) {
+    Fabric fabric({.requiring_grh = {lid}, .global_routing = "0"});
+    fabric.begin();
+    fabric.settle([&](const Datagram& query) {
+      CHECK(query.to_gid.has_value() == (query.destination() != lid));  // Only that port's own query has one.
+      return Fabric::answer(query);
+    });
+    REQUIRE(fabric.clients_event.event_number == DAT_CONNECTION_EVENT_ESTABLISHED);
+    CHECK_NOTHROW(exchange_messages(fabric.client, fabric.server));
+  }
+  Fabric fabric({.global_routing = "0"});
+  fabric.begin();
+  fabric.settle();
+  CHECK_THAT(fabric.log(), contains("cannot set the queue pair's path to the peer"));
 }
 
 TEST_CASE("a number, the default, RoCE and the software device send no query", "[guest]") {

@@ -61,6 +61,14 @@ TEST_CASE("a queue pair takes its service level, MTU, rate and time-out from the
   CHECK(attributes(some_path, IBV_MTU_4096, 0).ack_timer == 12);
 }
 
+TEST_CASE("a port that requires a routing header asks at the administrator's well-known GID", "[lookup]") {
+  FakeAdministrator administrator;
+  const auto finder = path::Finder::create({"fake0", 1, nullptr, true}, 0, patient);
+  const Wish wish(*finder, 7);
+  constexpr std::array<std::uint8_t, 16> gid{0xfe, 0xc0, 0, 0, 0, 0, 0, 7, 2, 0, 0, 0, 0, 0, 0, 2};
+  CHECK((administrator.next_query().to_gid == gid));
+}
+
 TEST_CASE("a cancel ends one receive and loses no datagram, and a stop ends all", "[lookup]") {
   FakeAdministrator administrator;
   path::MadPort port({"fake0", 1});
