@@ -27,6 +27,7 @@ add_library(dapl_core OBJECT
   os/cross_memory.cpp os/event_thread.cpp os/keep_alive.cpp os/lock.cpp os/silence_watch.cpp os/wake_signal.cpp
   verbs/completion_queue.cpp verbs/device.cpp verbs/events.cpp verbs/owned.cpp
   verbs/datagram_queue_pair.cpp verbs/failure_watch.cpp verbs/memory.cpp verbs/native_queue_pair.cpp
+  verbs/bounce_buffer.cpp verbs/capabilities.cpp verbs/completion_queue_set.cpp
   verbs/path_settings.cpp verbs/port.cpp verbs/port_counters.cpp verbs/queue_pair.cpp verbs/shared_queue.cpp)
 target_include_directories(dapl_core SYSTEM PUBLIC ${DAPL_BOOST_INCLUDE_DIR})
 # Providers link libdat2, because MPIs load it with RTLD_LOCAL.

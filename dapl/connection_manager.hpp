@@ -35,6 +35,10 @@ class Connection : Pinned {
   [[nodiscard]] virtual std::uint16_t local_port() const = 0;
   /// A literal that says why a time-out would come now, if that is not the peer's doing. Otherwise null.
   [[nodiscard]] virtual const char* cause_of_delay() const { return nullptr; }
+
+  enum class Closing { under_way, done, unanswered };
+  /// Does what must come before the queue pair is stopped. It does not wait, and is asked again and again.
+  virtual Closing close() noexcept { return Closing::done; }
 };
 
 /// A peer's wish to connect. Destroying it unanswered refuses it on the provider's behalf.

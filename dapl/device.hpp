@@ -115,6 +115,8 @@ class CompletionQueue : Pinned {
   /// Says that the caller stops polling, to sleep.
   virtual void leave() noexcept {}
   virtual void resize(std::uint32_t depth) = 0;
+  /// For a flush, or other completions that the consumer has not reckoned with.
+  virtual void make_room(std::uint32_t depth) { resize(depth); }
 };
 
 enum class DeviceKind : std::uint8_t { verbs = 1, soft = 2 };
@@ -178,6 +180,8 @@ class QueuePair {
   /// False if the device refuses it.
   virtual bool post_request(const Work& work) = 0;
   virtual bool post_receive(const Work& work) = 0;
+  /// After a refusal: whether that is because it has stopped by itself. Some drivers then take no more.
+  [[nodiscard]] virtual bool has_stopped() const noexcept { return false; }
   /// Ends all transfers. Requests that had not finished, and later ones, complete as flushed; and so does a
   /// shared receive that it had taken.
   virtual void stop() noexcept = 0;
@@ -262,8 +266,13 @@ struct DeviceInfo {
   bool has_atomics;
   bool has_immediate_data;
   bool has_datagrams;
+  bool has_zone_windows;
   bool has_endpoint_windows;
-  bool shares_across_domains;  // A queue pair may take receives from a queue of another domain.
+  bool shares_across_domains;    // A queue pair may take receives from a queue of another domain.
+  bool waits_for_receives;       // Otherwise a send that finds none breaks the connection.
+  bool reads_need_remote_write;  // In the region that they fill.
+  /// Only the response to a later read tells that a request which has completed has also arrived.
+  bool completes_before_arrival;
 
   /// How long polling is likely to be cheaper than sleeping.
   std::chrono::microseconds worth_polling;

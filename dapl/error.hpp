@@ -55,6 +55,8 @@ inline void require(bool condition, DAT_RETURN code, const char* cause) {
   if (!condition) throw Error::quiet(code, cause);
 }
 
+constexpr bool is_unsupported(int error) { return error == EOPNOTSUPP || error == ENOSYS; }
+
 /// "cannot `action`: reason". A shortage gives DAT_INSUFFICIENT_RESOURCES with `resource` and names its
 /// limit.
 Error os_error(std::string_view action, int error = errno, DAT_RETURN_SUBTYPE resource = DAT_RESOURCE_DEVICE);

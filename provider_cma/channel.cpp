@@ -52,9 +52,7 @@ Channel::Channel(HcaThread& thread)
 
 void Channel::apply_settings(ibv_qp_attr& attributes) const {
   attributes.timeout = ack_timer_.value_or(attributes.timeout);
-  // Soft-RoCE takes 7 for endless, and then nothing would end a connection to a silent host.
-  constexpr std::uint8_t most_that_end = 6;
-  attributes.retry_cnt = ack_retry_.value_or(std::min(attributes.retry_cnt, most_that_end));
+  attributes.retry_cnt = ack_retry_.value_or(attributes.retry_cnt);
 }
 
 Id Channel::create_id(Handler& handler) {
@@ -97,10 +95,11 @@ bool Channel::dispatch_one() {
   if (event.request) event.request->context = nullptr;
   const auto* data = static_cast<const std::byte*>(taken->param.conn.private_data);
   if (data != nullptr) event.data.assign(data, data + taken->param.conn.private_data_len);
+  auto* handler = static_cast<Handler*>(subject->context);  // First: an IdDisposal only waits for this.
   rdma_ack_cm_event(taken);
 
   log(Log::connections, rdma_event_str(event.type), ", status ", event.status);
-  if (auto* handler = static_cast<Handler*>(subject->context)) {
+  if (handler != nullptr) {
     handler->on_event(event);
   } else {
     disconnecting_.erase(subject);

@@ -41,10 +41,34 @@ void CmConnection::on_event(Event& event) {
     default:
       break;
   }
+  awaits_driver_ = false;
   if (!established_) return attempt([&] { on_handshake_event(event); });
   if (event.type == RDMA_CM_EVENT_DISCONNECTED) return answer_disconnect();
   // The passive side gave up at the last moment.
   if (event.type == RDMA_CM_EVENT_REJECTED) end(DAT_CONNECTION_EVENT_DISCONNECTED, {});
+}
+
+// On iWARP, stopping the queue pair would reset the TCP connection, and drop sends that have completed.
+Connection::Closing CmConnection::close() noexcept {
+  constexpr std::chrono::seconds longest_answer{
+      5};  // It is the peer's adapter that answers, not its program.
+  if (!queue_pair_.capabilities().is_iwarp) return Closing::done;
+  if (awaits_driver_ && id_) {
+    try {
+      disposal_.emplace(std::move(id_));
+    } catch (const std::exception& error) {
+      log(Log::warnings, cause_of(error));
+    }
+  }
+  if (disposal_) return disposal_->is_done() ? Closing::done : Closing::under_way;
+  if (!established_) return Closing::done;
+
+  const auto now = std::chrono::steady_clock::now();
+  if (!answer_due_) {
+    if (rdma_disconnect(id_.get()) != 0) return Closing::done;
+    answer_due_ = now + longest_answer;
+  }
+  return now < *answer_due_ ? Closing::under_way : Closing::unanswered;
 }
 
 rdma_conn_param CmConnection::parameters(PrivateData data, std::uint8_t reads_in,
@@ -73,6 +97,7 @@ void CmConnection::make_queue_pair_ready(std::uint8_t reads_in, std::uint8_t rea
     }
     attributes.max_dest_rd_atomic = reads_in;
     attributes.max_rd_atomic = reads_out;
+    attributes.retry_cnt = std::min(attributes.retry_cnt, queue_pair_.capabilities().max_retries);
     channel_.apply_settings(attributes);
     queue_pair_.modify(attributes, mask);
   }
@@ -139,6 +164,7 @@ void ActiveConnection::resolve_route() {
 void ActiveConnection::send_request() {
   rdma_conn_param wanted = parameters(request_, queue_pair_.reads_in(), queue_pair_.reads_out());
   if (rdma_connect(id_.get(), &wanted) != 0) throw os_error("send the request");
+  awaits_driver_ = true;
 }
 
 bool ActiveConnection::may_repeat(const Event& event, const ResolveSettings::Step& step,
@@ -211,6 +237,7 @@ void PassiveConnection::accept(Event& request, PrivateData data) noexcept {
     make_queue_pair_ready(reads_in, reads_out);
     rdma_conn_param granted = parameters(data, reads_in, reads_out);
     if (rdma_accept(id_.get(), &granted) != 0) throw os_error("send the reply");
+    awaits_driver_ = true;
   });
 }
 

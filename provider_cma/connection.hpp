@@ -6,6 +6,7 @@
 #include "dapl/redial.hpp"
 #include "dapl/verbs/queue_pair.hpp"
 #include "provider_cma/channel.hpp"
+#include "provider_cma/id_disposal.hpp"
 
 namespace dapl::cma {
 
@@ -31,6 +32,7 @@ class CmConnection : public Connection, protected Channel::Handler {
  public:
   ~CmConnection() override { release_id(); }
   [[nodiscard]] std::uint16_t local_port() const override;
+  Closing close() noexcept override;
 
  protected:
   CmConnection(Channel& channel, Connectable& queue_pair, Observer& observer)
@@ -60,6 +62,7 @@ class CmConnection : public Connection, protected Channel::Handler {
   Channel& channel_;
   verbs::VerbsQueuePair& queue_pair_;
   Id id_;
+  bool awaits_driver_ = false;  // From rdma_connect or rdma_accept until its outcome.
 
  private:
   void on_event(Event& event) final;
@@ -67,6 +70,8 @@ class CmConnection : public Connection, protected Channel::Handler {
 
   Observer& observer_;
   bool established_ = false;
+  std::optional<std::chrono::steady_clock::time_point> answer_due_;  // To our disconnect.
+  std::optional<IdDisposal> disposal_;
 };
 
 class ActiveConnection final : public CmConnection {

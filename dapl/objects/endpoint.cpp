@@ -68,7 +68,7 @@ Endpoint::Endpoint(Ia& ia, Parts parts, const DAT_EP_ATTR& attributes, Srq* srq)
 }
 
 Endpoint::~Endpoint() {
-  while (!wind_down()) draining_->backoff.pause();  // Whoever frees one that has had traffic drains it first.
+  while (!wind_down()) drain_backoff_.pause();  // Whoever frees one that has had traffic drains it first.
   if (connection_evd_) connection_evd_->forget_private_data(private_data_events_);
   log_counters(ia().entry().info.ia_name, handle_type, counters_);
 }
@@ -165,6 +165,7 @@ void Endpoint::replace_queues(Parts parts, const DAT_EP_ATTR& attributes) {
   attributes_ = attributes;
   std::swap(zone_, zone);
   std::swap(streams_, streams);
+  earlier_requests_ = 0;
   std::swap(attached_, attached);
 }
 
@@ -178,6 +179,8 @@ void Endpoint::reset() {
   broken_by_ = nullptr;
   attached_ = std::move(attached);
   early_receives_.emplace();
+  earlier_requests_ = streams_->requests.work.posted();
+  streams_->requests.refused = streams_->receives.refused = 0;
   binds_posted_ = reporter_.binds_succeeded();
   state_ = DAT_EP_STATE_UNCONNECTED;
 }

@@ -128,6 +128,7 @@ class Endpoint final : public Object, Reporter::Owner, QueuePair::Observer, Conn
     std::unique_ptr<Evd> unread_evd;  // In place of the consumer's, if it has no interest.
     Evd::Feed evd;
     WorkQueue work;
+    std::uint32_t refused = 0;  // The last of the work, which a stopped queue pair would not take.
   };
 
   struct Streams {
@@ -147,9 +148,8 @@ class Endpoint final : public Object, Reporter::Owner, QueuePair::Observer, Conn
   struct Draining {
     Attached attached;
     std::shared_ptr<const Route> markers_route;
-    std::uint32_t given_to_device;  // Requests.
+    std::uint32_t to_flush;  // The count of requests up to the last that the device will complete.
     Clock::time_point overdue;
-    Backoff backoff{};
   };
   /// What is to be said of a connection once it has drained.
   struct Ending {
@@ -183,6 +183,7 @@ class Endpoint final : public Object, Reporter::Owner, QueuePair::Observer, Conn
   void end_connection(DAT_EVENT_NUMBER event) noexcept;
   void end_datagrams() noexcept;
   void begin_drain() noexcept;
+  bool connection_is_closed() noexcept;
   bool device_is_done() noexcept;
   void finish_drain() noexcept;
   DAT_EVENT_NUMBER account_for(Ending ending) noexcept;
@@ -199,7 +200,7 @@ class Endpoint final : public Object, Reporter::Owner, QueuePair::Observer, Conn
   DAT_RETURN post(Stream& stream, DevicePost device_post, Work& work, const Posting& posting);
   DAT_RETURN post_to_device(Stream& stream, DevicePost device_post, const Work& work);
   DAT_RETURN post_without_device(Stream& stream) noexcept;
-  void post_marker() noexcept;
+  void post_marker(Opcode opcode) noexcept;
   void check_own_receives() noexcept;
   void flush_streams() noexcept;
 
@@ -235,6 +236,7 @@ class Endpoint final : public Object, Reporter::Owner, QueuePair::Observer, Conn
   /// Kept until the queue pair first has a peer, since until then a modify may replace it.
   std::optional<std::vector<EarlyReceive>> early_receives_{std::in_place};
   std::uint32_t binds_posted_ = 0;
+  std::uint32_t earlier_requests_ = 0;       // Those of earlier connections.
   std::shared_ptr<const Route> last_route_;  // For a marker.
 
   // The HCA's thread's own.
@@ -243,6 +245,7 @@ class Endpoint final : public Object, Reporter::Owner, QueuePair::Observer, Conn
   KeptPrivateData private_data_;
   Evd::PrivateDataEvents private_data_events_;
   std::optional<HcaThread::Timer> timer_;  // The connect's time-out, the delay of the end, or the next drain.
+  Backoff drain_backoff_;
   std::optional<Draining> draining_;
   std::optional<Ending> ending_;
   std::unique_ptr<Connection> connection_;

@@ -57,11 +57,14 @@ DAT_EP_ATTR granted_attributes(const DAT_EP_ATTR* wanted, const Hca& hca, int po
   check_range("max_rdma_read_out", attributes.max_rdma_read_out, device.max_reads_out);
 
   // The reference never reads these two, and lets max_request_iov stand for both; so clients leave them
-  // unset.
-  attributes.max_rdma_write_iov =
-      std::clamp(attributes.max_rdma_write_iov, attributes.max_request_iov, device.max_segments);
+  // unset, or with rubbish.
+  const auto unless_rubbish = [&](DAT_COUNT count) {
+    return count > device.max_segments ? attributes.max_request_iov
+                                       : std::max(count, attributes.max_request_iov);
+  };
+  attributes.max_rdma_write_iov = unless_rubbish(attributes.max_rdma_write_iov);
   attributes.max_rdma_read_iov =
-      std::min(std::max(attributes.max_rdma_read_iov, attributes.max_request_iov), device.max_read_segments);
+      std::min(unless_rubbish(attributes.max_rdma_read_iov), device.max_read_segments);
 
   // No named attribute has a meaning here, and the caller's arrays may not last.
   attributes.ep_transport_specific_count = attributes.ep_provider_specific_count = 0;

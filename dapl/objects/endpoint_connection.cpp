@@ -141,7 +141,7 @@ void Endpoint::end_soon(DAT_EVENT_NUMBER event) noexcept {
 }
 
 void Endpoint::disconnect(DAT_CLOSE_FLAGS how) {
-  if (is_datagram() || draining_ || state_ == DAT_EP_STATE_DISCONNECTED) return;  // Or the peer was first.
+  if (is_datagram() || ending_ || state_ == DAT_EP_STATE_DISCONNECTED) return;  // Or the peer was first.
   require(has_connection(), wrong_state(state_), "the endpoint has no connection");
   if (how == DAT_CLOSE_GRACEFUL_FLAG && state_ == DAT_EP_STATE_DISCONNECT_PENDING) return;
   counters_[DCNT_EP_DISCONNECT].add();
@@ -155,7 +155,12 @@ void Endpoint::disconnect(DAT_CLOSE_FLAGS how) {
   {
     const std::lock_guard guard(lock_);
     state_ = DAT_EP_STATE_DISCONNECT_PENDING;
-    post_marker();
+    const WorkQueue& requests = streams_->requests.work;
+    if (ia().device().info().completes_before_arrival && requests.posted() != earlier_requests_) {
+      post_marker(Opcode::read);
+    } else if (requests.ends_silently()) {
+      post_marker(Opcode::write);
+    }
   }
   advance();
 }
@@ -163,7 +168,7 @@ void Endpoint::disconnect(DAT_CLOSE_FLAGS how) {
 void Endpoint::advance() {
   report_soft_watermark();
   if (is_datagram() && ended_by_ != not_ended && state_ == DAT_EP_STATE_UNCONNECTED) return end_datagrams();
-  if (!has_connection()) return;
+  if (!has_connection() || ending_) return;
   if (ended_by_ == DAT_CONNECTION_EVENT_DISCONNECTED) {
     // After one more look at the sockets. The peer may have finished other handshakes before it left this
     // connection, and programs that count their ESTABLISHED events need those first.

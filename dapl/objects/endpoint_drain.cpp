@@ -1,5 +1,6 @@
-// The end of an endpoint's queue pair: it is stopped, drains while the HCA's thread serves the others, and is
-// destroyed. Only then is the rest of its work flushed, and the end of the connection reported.
+// The end of an endpoint's queue pair: its connection is closed, it is stopped, drains while the HCA's thread
+// serves the others, and is destroyed. Only then is the rest of its work flushed, and the end of the
+// connection reported.
 
 #include "dapl/error.hpp"
 #include "dapl/objects/endpoint.hpp"
@@ -30,8 +31,7 @@ void Endpoint::end_connection(DAT_EVENT_NUMBER event) noexcept {
     streams_->requests.work.notify_on_retirement(nullptr);
     streams_->requests.evd->end_collecting();
   }
-  begin_drain();
-  connection_.reset();
+  drain_backoff_ = {};
   drain();
 }
 
@@ -45,7 +45,7 @@ void Endpoint::end_datagrams() noexcept {
 
 bool Endpoint::wind_down() noexcept {
   if (has_connection()) {
-    end_connection(DAT_CONNECTION_EVENT_DISCONNECTED);
+    if (!ending_) end_connection(DAT_CONNECTION_EVENT_DISCONNECTED);
   } else if (attached_.queue_pair) {
     ended_by_ = DAT_CONNECTION_EVENT_DISCONNECTED;
     exchanges_.reset();
@@ -64,21 +64,32 @@ void Endpoint::begin_drain() noexcept {
     if (!stream->work.idle()) stream->evd->make_room(outstanding);
   }
   attached_.queue_pair->stop();
-  post_marker();
+  // A datagram is not sent either, now that the queue pair has stopped.
+  if (requests.work.ends_silently()) post_marker(is_datagram() ? Opcode::send_datagram : Opcode::write);
   draining_ = {.attached = std::move(attached_),
                .markers_route = std::move(last_route_),
-               .given_to_device = requests.work.posted(),
+               .to_flush = requests.work.up_to_signalled(requests.work.posted() - requests.refused),
                .overdue = Clock::now() + longest_flush};
 }
 
 bool Endpoint::drain() noexcept {
-  if (!draining_) return true;
-  if (!device_is_done()) {
-    timer_.emplace(ia().thread(), draining_->backoff.next(), [this] { drain(); });
+  if (!ending_ && !draining_) return true;
+  if (!connection_is_closed() || !device_is_done()) {
+    timer_.emplace(ia().thread(), drain_backoff_.next(), [this] { drain(); });
     return false;
   }
   timer_.reset();
   finish_drain();
+  return true;
+}
+
+bool Endpoint::connection_is_closed() noexcept {
+  if (!has_connection()) return true;
+  const Connection::Closing progress = connection_->close();
+  if (progress == Connection::Closing::under_way) return false;
+  if (progress == Connection::Closing::unanswered) on_broken("the peer has not answered the disconnect");
+  begin_drain();
+  connection_.reset();
   return true;
 }
 
@@ -96,7 +107,7 @@ bool Endpoint::device_is_done() noexcept {
   // Only the device's own flush tells which suppressed requests had succeeded.
   const Stream& requests = streams_->requests;
   const auto is_flushed = [&] {
-    return requests.work.has_retired(draining_->given_to_device) || requests.evd->has_overflowed();
+    return requests.work.has_retired(draining_->to_flush) || requests.evd->has_overflowed();
   };
   if (!is_flushed()) requests.evd->collect();
   if (progress == Drain::done && is_flushed()) return true;

@@ -40,7 +40,10 @@ DAT_RETURN Endpoint::post(Stream& stream, DevicePost device_post, Work& work, co
 [[gnu::always_inline]] inline DAT_RETURN Endpoint::post_to_device(Stream& stream, DevicePost device_post,
                                                                   const Work& work) {
   const Opcode opcode = work.opcode;  // Which the compiler may know, but would forget over the call.
-  if (!std::invoke(device_post, attached_.queue_pair, work)) return device_refused;
+  if (!std::invoke(device_post, attached_.queue_pair, work)) [[unlikely]] {
+    if (!attached_.queue_pair->has_stopped()) return device_refused;
+    ++stream.refused;  // It is flushed at the end, which is on its way.
+  }
   stream.work.commit();
   count_posted(counters_, opcode, work.length);
   return DAT_SUCCESS;
@@ -187,13 +190,11 @@ bool Endpoint::bind_has_succeeded(std::uint32_t serial) noexcept {
   return reached(reporter_.binds_succeeded(), serial);
 }
 
-// An empty write does nothing at the peer, and its completion says that all before it has ended. A datagram
-// endpoint needs one only when it has stopped, so its empty datagram is never sent.
-void Endpoint::post_marker() noexcept {
+// An empty write or read does nothing at the peer, and its completion says that all before it has ended.
+void Endpoint::post_marker(Opcode opcode) noexcept {
   WorkQueue& requests = streams_->requests.work;
-  if (!requests.ends_silently()) return;
   const Operands operands{.route = last_route_.get()};
-  Work marker{.opcode = is_datagram() ? Opcode::send_datagram : Opcode::write, .operands = &operands};
+  Work marker{.opcode = opcode, .operands = &operands};
   requests.prepare(marker, {}, WorkRecord::Report::nothing);
   if (attached_.queue_pair->post_request(marker)) requests.commit();
 }

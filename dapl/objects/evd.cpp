@@ -224,7 +224,7 @@ void Evd::make_room(std::size_t count) noexcept {
   if (count <= length_) return;
   const auto most = static_cast<std::size_t>(ia().device().info().max_completions);
   try {
-    completions_->resize(static_cast<std::uint32_t>(std::min(length_ + count, most)));
+    completions_->make_room(static_cast<std::uint32_t>(std::min(length_ + count, most)));
   } catch (
       const std::exception&) {  // Then the device reports an overflow, and the endpoint flushes the rest.
   }

@@ -38,6 +38,7 @@ IaAttributes::IaAttributes(const DAT_PROVIDER_INFO& info, const Hca& hca)
   // Some programs only look for the name.
   if (device_.has_datagrams && hca.connections().info().serves_datagrams) claim(DAT_IB_ATTR_UD, true);
   claim(DAT_IB_ATTR_COUNTERS, true);
+  claim("DAT_IB_RNR_RETRY", device_.waits_for_receives);
   named_.emplace_back("DAPL_IA_ADDRESS_REASON", hca.connections().info().address_reason);
   if (const std::string& reason = hca.connections().info().port_reason; !reason.empty())
     named_.emplace_back("DAPL_IA_PORT_REASON", reason);
@@ -101,7 +102,10 @@ void IaAttributes::fill(DAT_PROVIDER_ATTR& attributes) {
   attributes.ep_creator = DAT_PSP_CREATES_EP_IFASKED;
   attributes.pz_support = DAT_PZ_UNIQUE;
   attributes.optimal_buffer_alignment = DAT_OPTIMAL_ALIGNMENT;
-  attributes.rmr_scope_supported = device_.has_endpoint_windows ? DAT_RMR_SCOPE_ANY : DAT_RMR_SCOPE_PZ;
+  attributes.rdma_write_for_rdma_read_req = device_.reads_need_remote_write ? DAT_TRUE : DAT_FALSE;
+  attributes.rmr_scope_supported = DAT_RMR_SCOPE_PZ;  // Also without RMRs, which only max_rmrs can say.
+  if (device_.has_endpoint_windows)
+    attributes.rmr_scope_supported = device_.has_zone_windows ? DAT_RMR_SCOPE_ANY : DAT_RMR_SCOPE_EP;
 
   const bool has_srqs = device_.max_shared_queues > 0;
   attributes.srq_supported = has_srqs ? DAT_TRUE : DAT_FALSE;

@@ -35,6 +35,12 @@ class WorkQueue : Pinned {
   /// Whether the last work could succeed without anyone being told.
   [[nodiscard]] bool ends_silently() const { return !idle() && !records_[(posted_ - 1) & mask_].signalled; }
 
+  /// The greatest count up to `count` whose last work is sure to complete, or has retired.
+  [[nodiscard]] std::uint32_t up_to_signalled(std::uint32_t count) const {
+    while (!has_retired(count) && !records_[(count - 1) & mask_].signalled) --count;
+    return count;
+  }
+
   /// Records `work`, and gives it its id. It counts as posted once it is committed.
   void prepare(Work& work, DAT_DTO_COOKIE cookie, WorkRecord::Report report, DAT_RMR_HANDLE rmr = nullptr) {
     WorkRecord& record = records_[posted_ & mask_];

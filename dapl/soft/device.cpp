@@ -137,8 +137,12 @@ class SoftDevice final : public Device {
                    .has_atomics = true,
                    .has_immediate_data = true,
                    .has_datagrams = true,
+                   .has_zone_windows = true,
                    .has_endpoint_windows = true,
                    .shares_across_domains = true,
+                   .waits_for_receives = true,
+                   .reads_need_remote_write = false,
+                   .completes_before_arrival = false,
                    .worth_polling = std::chrono::microseconds(100)};
   DeviceContext context_;
 };

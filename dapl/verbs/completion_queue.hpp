@@ -8,8 +8,31 @@
 
 namespace dapl::verbs {
 
-/// It is armed for each completion only while notification is on.
-class VerbsCompletionQueue final : public CompletionQueue, FailureWatch::Queue {
+class VerbsCompletionQueue;
+
+/// A queue pair's share of a CQ, for as long as that exists.
+struct CqShare {
+  struct Release {
+    std::uint32_t count;
+    void operator()(std::atomic<std::uint32_t>* total) const noexcept { *total -= count; }
+  };
+  using Counted = std::unique_ptr<std::atomic<std::uint32_t>, Release>;
+
+  VerbsCompletionQueue& queue;
+  Counted entries{};
+  Counted srq_user{};
+};
+
+/// An EVD's completions, in one CQ or in several.
+class VerbsCompletions : public CompletionQueue {
+ public:
+  /// For a work queue of that depth; or, with `from_srq`, for receives from an SRQ. Without the lock.
+  virtual CqShare share(std::uint32_t depth, bool from_srq) = 0;
+};
+
+/// One CQ, which grows by ibv_resize_cq. It is armed for each completion only while notification is on.
+/// The driver has a lock of its own, and the device's thread needs no other.
+class VerbsCompletionQueue final : public VerbsCompletions, FailureWatch::Queue {
  public:
   VerbsCompletionQueue(ibv_comp_channel& channel, FailureWatch& watch, std::uint32_t depth,
                        Observer& observer);
@@ -19,6 +42,7 @@ class VerbsCompletionQueue final : public CompletionQueue, FailureWatch::Queue {
   std::size_t poll(std::span<Completion> completions) noexcept override;
   void set_notification(Notification wanted) noexcept override;
   void resize(std::uint32_t depth) override;
+  CqShare share(std::uint32_t /*depth*/, bool /*from_srq*/) override { return {*this}; }
 
   [[nodiscard]] ibv_cq* get() const { return queue_.get(); }
   /// For a queue that gets the completions of requests. Any thread.

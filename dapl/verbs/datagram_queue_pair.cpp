@@ -12,7 +12,7 @@ class VerbsRoute final : public Route {
   [[nodiscard]] ibv_ah* get() const { return handle_.get(); }
 
  private:
-  std::unique_ptr<ibv_ah, Destroy<ibv_destroy_ah>> handle_;
+  OwnedAh handle_;
 };
 
 }  // namespace
@@ -22,11 +22,11 @@ bool VerbsDatagramQueuePair::post_request(const Work& work) {
   begin_request(work, request);
   request.opcode = IBV_WR_SEND;
   request.send_flags &= ~unsigned{IBV_SEND_FENCE};  // There are no reads to wait for.
-  request.send_flags |= native_.inline_flag(work) | (work.solicited ? unsigned{IBV_SEND_SOLICITED} : 0);
+  if (work.solicited) request.send_flags |= IBV_SEND_SOLICITED;
   request.wr.ud = {.ah = static_cast<const VerbsRoute*>(work.operands->route)->get(),
                    .remote_qpn = work.remote_key,
                    .remote_qkey = datagram_key};
-  return native_.post(request);
+  return native_.post_payload(work, request);
 }
 
 QueuePairAddress VerbsDatagramQueuePair::announce() {

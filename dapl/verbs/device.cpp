@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "dapl/verbs/completion_queue.hpp"
+#include "dapl/verbs/completion_queue_set.hpp"
 #include "dapl/verbs/datagram_queue_pair.hpp"
 #include "dapl/verbs/events.hpp"
 #include "dapl/verbs/memory.hpp"
@@ -13,27 +13,17 @@
 namespace dapl::verbs {
 namespace {
 
-// Vendor ids.
-constexpr std::uint32_t soft_roce = 0xffffff;
-constexpr std::uint32_t soft_iwarp = 0x626d74;
-
 ibv_device_attr attributes_of(ibv_context* context) {
   ibv_device_attr device{};
   if (const int error = ibv_query_device(context, &device)) throw os_error("query the RDMA device", error);
   return device;
 }
 
-/// The kernel's software drivers need not send that event, and leave a destroyed queue pair's CQEs in place.
-bool awaits_last_wqe(const ibv_device_attr& device) {
-  return device.vendor_id != soft_roce && device.vendor_id != soft_iwarp;
-}
-
-DeviceInfo info_of(ibv_context* context, const Port& port) {
-  const ibv_device_attr device = attributes_of(context);
+DeviceInfo info_of(ibv_context* context, const ibv_device_attr& device, const Capabilities& can,
+                   const Port& port) {
   constexpr int most_reads = UINT8_MAX;  // Both handshakes carry the depth in a byte.
-  constexpr unsigned second_type = IBV_DEVICE_MEM_WINDOW_TYPE_2A | IBV_DEVICE_MEM_WINDOW_TYPE_2B;
-  const bool is_iwarp = context->device->transport_type != IBV_TRANSPORT_IB;
-  const bool has_windows = (device.device_cap_flags & IBV_DEVICE_MEM_WINDOW) != 0;
+  const int segments = std::min(device.max_sge, int{max_sges});
+  const int windows = device.max_mw > 0 ? device.max_mw : device.max_mr;  // mlx4 leaves it unset.
   return {.kind = DeviceKind::verbs,
           .name = ibv_get_device_name(context->device),
           .hardware_version = device.hw_ver,
@@ -41,28 +31,28 @@ DeviceInfo info_of(ibv_context* context, const Port& port) {
           .max_completion_queues = device.max_cq,
           .max_domains = device.max_pd,
           .max_regions = device.max_mr,
-          .max_windows = has_windows ? device.max_mw : 0,
+          .max_windows = can.has_type_1_windows || can.has_type_2_windows ? windows : 0,
           .max_shared_queues = device.max_srq,
           .max_shared_depth = device.max_srq_wr,
-          .max_shared_segments = device.max_srq_sge,
-          // A full queue's flush must fit into one completion queue.
-          .max_depth = std::min(std::min(device.max_qp_wr, device.max_cqe) - int{QueuePair::own_requests},
-                                static_cast<int>(setting::max_depth.get())),
+          .max_shared_segments = std::min(device.max_srq_sge, int{max_sges}),
+          .max_depth = static_cast<int>(can.max_depth) - int{QueuePair::own_requests},
           .max_completions = device.max_cqe,
-          .max_segments = device.max_sge,
-          .max_read_segments =
-              device.max_sge_rd > 0 ? std::min(device.max_sge_rd, device.max_sge) : device.max_sge,
+          .max_segments = segments,
+          .max_read_segments = device.max_sge_rd > 0 ? std::min(device.max_sge_rd, segments) : segments,
           .max_reads_in = std::min(device.max_qp_rd_atom, most_reads),
           .max_reads_out = std::min(device.max_qp_init_rd_atom, most_reads),
           .max_message_size = port.query().max_msg_sz,
           .max_region_size = device.max_mr_size,
           .mtu = port.datagram_size(),
           .has_atomics = device.atomic_cap != IBV_ATOMIC_NONE,
-          .has_immediate_data = !is_iwarp,
-          .has_datagrams = !is_iwarp,
-          .has_endpoint_windows = has_windows && (device.device_cap_flags & second_type) != 0,
-          // Soft-RoCE checks a shared receive in its queue pair's domain.
-          .shares_across_domains = device.vendor_id != soft_roce,
+          .has_immediate_data = !can.is_iwarp,
+          .has_datagrams = can.has_datagrams,
+          .has_zone_windows = can.has_type_1_windows,
+          .has_endpoint_windows = can.has_type_2_windows,
+          .shares_across_domains = can.shares_across_domains,
+          .waits_for_receives = !can.is_iwarp,
+          .reads_need_remote_write = can.is_iwarp,
+          .completes_before_arrival = can.is_iwarp,
           .worth_polling = std::chrono::microseconds(20)};
 }
 
@@ -72,7 +62,9 @@ class VerbsDevice final : public Device {
       : context_(std::move(opened.context)),
         command_descriptor_(context_->cmd_fd),
         port_(context_.get(), opened.number, address),
-        info_(info_of(context_.get(), port_)),
+        attributes_(attributes_of(context_.get())),
+        capabilities_(capabilities_of(context_.get(), attributes_, opened.number)),
+        info_(info_of(context_.get(), attributes_, capabilities_, port_)),
         events_(context_.get(), port_, observer) {}
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
@@ -88,9 +80,12 @@ class VerbsDevice final : public Device {
     return std::make_unique<VerbsDomain>(context_.get(), info_);
   }
 
-  // The driver has a lock of its own, and the device's thread needs no other.
-  std::unique_ptr<CompletionQueue> create_completion_queue(std::uint32_t depth, Lock& /*lock*/,
+  std::unique_ptr<CompletionQueue> create_completion_queue(std::uint32_t depth, Lock& lock,
                                                            CompletionQueue::Observer& observer) override {
+    if (!capabilities_.resizes_cq) {
+      return std::make_unique<CompletionQueueSet>(
+          events_, depth, static_cast<std::uint32_t>(info_.max_completions), lock, observer);
+    }
     return std::make_unique<VerbsCompletionQueue>(events_.channel(), events_.failure_watch(), depth,
                                                   observer);
   }
@@ -107,11 +102,14 @@ class VerbsDevice final : public Device {
   OwnedContext context_;
   BorrowedDescriptor command_descriptor_;
   Port port_;
+  ibv_device_attr attributes_;
+  Capabilities capabilities_;
   DeviceInfo info_;
   DeviceContext shared_{.port = port_,
-                        .max_inline = setting::max_inline.get(),
+                        .capabilities = capabilities_,
+                        .small_size = setting::max_inline.get(),
                         .has_atomics = info_.has_atomics,
-                        .awaits_last_wqe = awaits_last_wqe(attributes_of(context_.get()))};
+                        .reports_last_wqe = capabilities_.reports_last_wqe};
   Events events_;
 };
 

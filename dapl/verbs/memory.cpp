@@ -110,7 +110,7 @@ std::unique_ptr<MemoryRegion> VerbsDomain::register_memory(const Exposure& expos
 }
 
 std::unique_ptr<MemoryWindow> VerbsDomain::create_window(DAT_RMR_SCOPE scope) {
-  require(scope == DAT_RMR_SCOPE_EP ? device_.has_endpoint_windows : device_.max_windows > 0,
+  require(scope == DAT_RMR_SCOPE_EP ? device_.has_endpoint_windows : device_.has_zone_windows,
           failure(DAT_MODEL_NOT_SUPPORTED), "the adapter has no memory windows of that kind");
   return std::make_unique<VerbsWindow>(get(), scope);
 }

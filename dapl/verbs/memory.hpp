@@ -14,9 +14,7 @@ class VerbsWindow final : public MemoryWindow {
                           const Exposure& exposure);
 
  private:
-  static int deallocate(ibv_mw* window) { return ibv_dealloc_mw(window); }  // Which has no linkage.
-
-  std::unique_ptr<ibv_mw, Destroy<deallocate>> window_;
+  OwnedMw window_;
   ibv_mr* bound_to_ = nullptr;
 };
 

@@ -1,8 +1,12 @@
 #pragma once
 
 #include <atomic>
+#include <optional>
 
 #include "dapl/device.hpp"
+#include "dapl/verbs/bounce_buffer.hpp"
+#include "dapl/verbs/capabilities.hpp"
+#include "dapl/verbs/completion_queue.hpp"
 #include "dapl/verbs/driver_calls.hpp"
 #include "dapl/verbs/owned.hpp"
 #include "dapl/verbs/port.hpp"
@@ -13,10 +17,10 @@ namespace dapl::verbs {
 /// What a device's queue pairs share.
 struct DeviceContext {
   Port& port;
-  std::uint32_t max_inline;
+  const Capabilities& capabilities;
+  std::uint32_t small_size;  // Up to which a payload's buffer is free once it is posted.
   bool has_atomics;
-  /// Whether a queue pair with an SRQ must stay until IBV_EVENT_QP_LAST_WQE_REACHED.
-  bool awaits_last_wqe;
+  std::atomic<bool> reports_last_wqe;
 };
 
 /// What both kinds of queue pair do alike. It starts in the state INIT.
@@ -25,21 +29,35 @@ class NativeQueuePair : Pinned {
   /// The handshake does not carry it.
   static constexpr std::uint32_t first_packet_number = 1;
 
-  /// It takes as much inline data as the adapter allows, up to the device's setting.
   NativeQueuePair(DeviceContext& device, const QueuePairSpec& spec, ibv_qp_type type);
 
   [[nodiscard]] ibv_qp* get() const { return queue_pair_.get(); }
   [[nodiscard]] Port& port() const { return device_.port; }
 
-  /// The flag for a payload that can be copied into the request. A fenced one may still await a read.
-  [[nodiscard]] unsigned inline_flag(const Work& work) const {
-    return work.length <= max_inline_ && work.length > 0 && !work.fenced ? unsigned{IBV_SEND_INLINE} : 0;
+  [[nodiscard]] const Capabilities& capabilities() const { return device_.capabilities; }
+
+  /// For a send or write, whose payload is copied if it is small. A fenced one may still await a read.
+  bool post_payload(const Work& work, ibv_send_wr& request) {
+    if (work.length == 0 || work.length > small_size_ || work.fenced) return post_in_place(work, request);
+    if (work.length > max_inline_ || work.segments.size() > 1) [[unlikely]] {
+      return post_copy(work, request);
+    }
+    request.send_flags |= IBV_SEND_INLINE;
+    return post(request);
+  }
+  bool post_in_place(const Work& work, ibv_send_wr& request) const {
+    if (!has_empty_segment(work)) return post(request);
+    return without_empty_segments(work, [&](ibv_sge* sges, int count) {
+      request.sg_list = sges;
+      request.num_sge = count;
+      return post(request);
+    });
   }
   bool post(ibv_send_wr& request) const { return driver::post_send(get(), request); }
   [[nodiscard]] bool post_receive(const Work& work) const {
-    ibv_recv_wr receive = receive_for(work);
-    return driver::post_recv(get(), receive);
+    return as_receive(work, [this](ibv_recv_wr& receive) { return driver::post_recv(get(), receive); });
   }
+  [[nodiscard]] bool has_stopped() const noexcept;
   void stop() noexcept;
   [[nodiscard]] QueuePair::Drain drain() const noexcept;
   void modify(ibv_qp_attr& attributes, int mask);
@@ -53,9 +71,15 @@ class NativeQueuePair : Pinned {
   static void on_last_wqe(ibv_qp* queue_pair) noexcept;
 
  private:
+  bool post_copy(const Work& work, ibv_send_wr& request);
+
   DeviceContext& device_;
   QueuePair::Observer& observer_;
-  std::uint32_t max_inline_;
+  std::uint32_t small_size_;
+  std::uint32_t max_inline_ = 0;
+  CqShare requests_cq_;
+  CqShare receives_cq_;
+  std::optional<BounceBuffer> bounce_;  // Where the inline data falls short of small_size_.
   bool could_receive_ = false;
   bool refused_to_stop_ = false;
   std::atomic<bool> reached_last_wqe_{false};

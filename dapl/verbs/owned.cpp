@@ -7,11 +7,12 @@ namespace dapl::verbs {
 Error pinning_error(std::string_view action, int error, DAT_RETURN_SUBTYPE resource) {
   rlimit limit{};
   const bool limited = getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
-  // With a limit of 0, the kernel says that it is not permitted.
+  // With a limit of 0, the kernel says that it is not permitted. Drivers give ENOMEM for their own limits
+  // too.
   if (!limited || (error != ENOMEM && error != EPERM)) return os_error(action, error, resource);
   constexpr rlim_t kibibyte = 1024;
   return {failure(DAT_INSUFFICIENT_RESOURCES, resource),
-          text("cannot ", action, ": too little memory may be locked (ulimit -l is ",
+          text("cannot ", action, ": perhaps too little memory may be locked (ulimit -l is ",
                limit.rlim_cur / kibibyte, " KiB)"),
           Obstacle::locked_memory};
 }

@@ -17,12 +17,18 @@ struct Destroy {
   }
 };
 
+/// In place of ibv_dealloc_mw, which has no linkage.
+inline int deallocate_window(ibv_mw* window) { return ibv_dealloc_mw(window); }
+
 using OwnedContext = std::unique_ptr<ibv_context, Destroy<ibv_close_device>>;
 using OwnedChannel = std::unique_ptr<ibv_comp_channel, Destroy<ibv_destroy_comp_channel>>;
 using OwnedPd = std::unique_ptr<ibv_pd, Destroy<ibv_dealloc_pd>>;
 using OwnedMr = std::unique_ptr<ibv_mr, Destroy<ibv_dereg_mr>>;
 using OwnedCq = std::unique_ptr<ibv_cq, Destroy<ibv_destroy_cq>>;
 using OwnedQp = std::unique_ptr<ibv_qp, Destroy<ibv_destroy_qp>>;
+using OwnedSrq = std::unique_ptr<ibv_srq, Destroy<ibv_destroy_srq>>;
+using OwnedAh = std::unique_ptr<ibv_ah, Destroy<ibv_destroy_ah>>;
+using OwnedMw = std::unique_ptr<ibv_mw, Destroy<deallocate_window>>;
 
 /// As os_error, for a call that pins memory: a shortage names the locked-memory limit.
 Error pinning_error(std::string_view action, int error, DAT_RETURN_SUBTYPE resource);

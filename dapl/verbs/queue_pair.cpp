@@ -14,16 +14,15 @@ bool VerbsQueuePair::post_request(const Work& work) {
   ibv_send_wr request;
   begin_request(work, request);
   request.opcode = IBV_WR_SEND;
-  request.send_flags |= native_.inline_flag(work);
-  return native_.post(request);
+  return native_.post_payload(work, request);
 }
 
 [[gnu::noinline]] bool VerbsQueuePair::post_any_request(const Work& work) {
+  ibv_sge no_sink{};
   ibv_send_wr request;
   begin_request(work, request);
   request.wr.rdma = {.remote_addr = work.remote_address, .rkey = work.remote_key};
-  const unsigned message_flags =
-      native_.inline_flag(work) | (work.solicited ? unsigned{IBV_SEND_SOLICITED} : 0);
+  const unsigned message_flags = work.solicited ? unsigned{IBV_SEND_SOLICITED} : 0;
   switch (work.opcode) {
     case Opcode::send:
       request.opcode = IBV_WR_SEND;
@@ -31,11 +30,13 @@ bool VerbsQueuePair::post_request(const Work& work) {
       break;
     case Opcode::write:
       request.opcode = IBV_WR_RDMA_WRITE;
-      request.send_flags |= native_.inline_flag(work);
       break;
     case Opcode::read:
       request.opcode = IBV_WR_RDMA_READ;
-      break;
+      if (work.length > 0 || !capabilities().is_iwarp) return native_.post_in_place(work, request);
+      request.sg_list = &no_sink;  // iWARP's request names one sink, even for nothing.
+      request.num_sge = 1;
+      return native_.post(request);
     case Opcode::send_invalidate:
       request.opcode = IBV_WR_SEND_WITH_INV;
       request.send_flags |= message_flags | IBV_SEND_FENCE;  // An earlier read may still need the key.
@@ -52,18 +53,18 @@ bool VerbsQueuePair::post_request(const Work& work) {
                            .compare_add = work.operands->operand,
                            .swap = 0,
                            .rkey = work.remote_key};
-      break;
+      return native_.post(request);
     case Opcode::compare_swap:
       request.opcode = IBV_WR_ATOMIC_CMP_AND_SWP;
       request.wr.atomic = {.remote_addr = work.remote_address,
                            .compare_add = work.operands->expected,
                            .swap = work.operands->operand,
                            .rkey = work.remote_key};
-      break;
+      return native_.post(request);
     default:
       return false;
   }
-  return native_.post(request);
+  return native_.post_payload(work, request);
 }
 
 std::uint32_t VerbsQueuePair::post_bind(const Work& work, MemoryWindow& window, const MemoryRegion* region,

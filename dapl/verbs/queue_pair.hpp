@@ -14,6 +14,7 @@ class VerbsQueuePair final : public ConnectedQueuePair {
   bool post_receive(const Work& work) override { return native_.post_receive(work); }
   std::uint32_t post_bind(const Work& work, MemoryWindow& window, const MemoryRegion* region,
                           const Exposure& exposure) override;
+  [[nodiscard]] bool has_stopped() const noexcept override { return native_.has_stopped(); }
   void stop() noexcept override { native_.stop(); }
   Drain drain() noexcept override { return native_.drain(); }
   [[nodiscard]] DAT_COUNT shared_receives_held() const override { return DAT_VALUE_UNKNOWN; }
@@ -23,6 +24,7 @@ class VerbsQueuePair final : public ConnectedQueuePair {
   void confirm(const QueuePairAddress& answer) override;
   void start(Descriptor& /*stream*/) override {}
 
+  [[nodiscard]] const Capabilities& capabilities() const { return native_.capabilities(); }
   [[nodiscard]] bool shares_receives() const { return native_.get()->srq != nullptr; }
   [[nodiscard]] std::uint8_t reads_in() const { return reads_in_; }
   [[nodiscard]] std::uint8_t reads_out() const { return reads_out_; }

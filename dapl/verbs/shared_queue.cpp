@@ -17,8 +17,7 @@ VerbsSharedQueue::VerbsSharedQueue(ibv_pd* domain, std::uint32_t depth, std::uin
 }
 
 bool VerbsSharedQueue::post(const Work& work) {
-  ibv_recv_wr receive = receive_for(work);
-  return driver::post_srq_recv(get(), receive);
+  return as_receive(work, [this](ibv_recv_wr& receive) { return driver::post_srq_recv(get(), receive); });
 }
 
 void VerbsSharedQueue::grow(std::uint32_t depth) {

@@ -19,7 +19,7 @@ class VerbsSharedQueue final : public SharedReceiveQueue {
 
  private:
   std::uint32_t capacity_ = 0;
-  std::unique_ptr<ibv_srq, Destroy<ibv_destroy_srq>> queue_;
+  OwnedSrq queue_;
 };
 
 }  // namespace dapl::verbs

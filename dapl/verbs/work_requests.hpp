@@ -2,6 +2,8 @@
 
 #include <infiniband/verbs.h>
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 
 #include "dapl/work.hpp"
@@ -19,11 +21,38 @@ inline ibv_sge* sges_of(const Work& work) {
   return reinterpret_cast<ibv_sge*>(const_cast<Segment*>(work.segments.data()));
 }
 
-inline ibv_recv_wr receive_for(const Work& work) {
-  return {.wr_id = reinterpret_cast<std::uintptr_t>(work.id),
-          .next = nullptr,
-          .sg_list = sges_of(work),
-          .num_sge = static_cast<int>(work.segments.size())};
+/// We advertise no more, whatever the adapter has.
+constexpr std::uint16_t max_sges = 128;
+
+/// To some adapters, an SGE with a length of 0 has 2 GiB.
+inline bool has_empty_segment(const Work& work) {
+  if (work.segments.size() == 1) [[likely]] {
+    return work.length == 0;
+  }
+  return std::ranges::count(work.segments, 0U, &Segment::segment_length) > 0;
+}
+
+/// Calls `post` with the SGEs of `work` that are not empty.
+template <typename Post>
+[[gnu::noinline]] bool without_empty_segments(const Work& work, const Post& post) {
+  std::array<ibv_sge, max_sges> kept;
+  const auto copied = std::ranges::copy_if(std::span(sges_of(work), work.segments.size()), kept.begin(),
+                                           [](const ibv_sge& sge) { return sge.length > 0; });
+  return post(kept.data(), static_cast<int>(copied.out - kept.begin()));
+}
+
+/// Calls `post` with `work` as an ibv_recv_wr.
+template <typename Post>
+bool as_receive(const Work& work, const Post& post) {
+  const auto with = [&](ibv_sge* sges, int count) {
+    ibv_recv_wr receive{.wr_id = reinterpret_cast<std::uintptr_t>(work.id),
+                        .next = nullptr,
+                        .sg_list = sges,
+                        .num_sge = count};
+    return post(receive);
+  };
+  if (has_empty_segment(work)) return without_empty_segments(work, with);
+  return with(sges_of(work), static_cast<int>(work.segments.size()));
 }
 
 /// Sets what every request has, and no more: the driver reads only what the opcode needs.

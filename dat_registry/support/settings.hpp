@@ -121,7 +121,8 @@ inline constinit const NumberSetting log_kinds                {"DAPL_DBG_TYPE", 
 inline constinit const NumberSetting more_log_kinds           {"DAPL_DBG_LEVEL", mask, 0, "Bits added to DAPL_DBG_TYPE"};
 inline constinit const NumberSetting log_destinations         {"DAPL_DBG_DEST", mask, 0x1, "Where the providers log: 0x1 standard error, 0x2 syslog"};
 
-inline constinit const NumberSetting max_inline    {"DAPL_MAX_INLINE", {0, 1024}, 200, "Largest send or write whose buffer is free once it is posted"};
+constexpr std::uint32_t greatest_inline = 1024;
+inline constinit const NumberSetting max_inline    {"DAPL_MAX_INLINE", {0, greatest_inline}, 200, "Largest send or write whose buffer is free once it is posted"};
 inline constinit const NumberSetting max_depth     {"DAPL_WR_MAX", {1, 32768}, 32768, "Most requests or receives on an endpoint"};
 inline constinit const ChoiceSetting soft_link     {"DAPL_SOFT_LINK", "auto|ring|tcp", "How the software device moves data"};
 inline constinit const Setting       scm_netdev    {"DAPL_SCM_NETDEV", "Interfaces, addresses or subnets, with commas: an scm adapter takes its address from the first that is live"};

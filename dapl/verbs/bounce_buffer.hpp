@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "dapl/pinned.hpp"
+#include "dapl/verbs/owned.hpp"
+
+namespace dapl::verbs {
+
+/// Registered slots for small payloads that do not fit inline, so that their buffers too are free once they
+/// are posted. There is one for each WQE, so a slot's request has ended before its turn comes again.
+class BounceBuffer : Pinned {
+ public:
+  BounceBuffer(ibv_pd* domain, std::uint32_t slot_count, std::uint32_t slot_size);
+
+  [[nodiscard]] std::byte* slot() const { return pages_.get() + std::size_t{turn_} * slot_size_; }
+  [[nodiscard]] std::uint32_t local_key() const { return region_->lkey; }
+  /// The slot has been posted.
+  void advance() { turn_ = (turn_ + 1) % slot_count_; }
+
+ private:
+  struct Unmap {
+    std::size_t size;
+    void operator()(std::byte* start) const noexcept;
+  };
+
+  std::uint32_t slot_count_;
+  std::uint32_t slot_size_;
+  std::uint32_t turn_ = 0;
+  std::unique_ptr<std::byte, Unmap> pages_;  // Its own: after ibv_fork_init, a child lacks registered ones.
+  OwnedMr region_;
+};
+
+}  // namespace dapl::verbs

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <atomic>
+#include <thread>
+
+#include "dapl/os/thread.hpp"
+#include "provider_cma/channel.hpp"
+
+namespace dapl::cma {
+
+/// Destroys an id on a thread of its own. On iWARP, that waits until the driver has ended a pending connect:
+/// for up to a minute.
+class IdDisposal : Pinned {
+ public:
+  /// If no thread can be started, it destroys the id itself, and throws.
+  explicit IdDisposal(Id id) : id_(std::move(id)) {
+    id_->context = nullptr;
+    thread_ = start_thread("dapl-cm-close", [this] {
+      id_.reset();
+      done_ = true;
+    });
+  }
+  ~IdDisposal() { thread_.join(); }
+
+  [[nodiscard]] bool is_done() const { return done_; }
+
+ private:
+  Id id_;
+  std::atomic<bool> done_{false};
+  std::thread thread_;
+};
+
+}  // namespace dapl::cma
