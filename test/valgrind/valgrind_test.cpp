@@ -45,7 +45,8 @@ TEST_CASE("freeing an endpoint costs the same, however many events its EVD holds
 
 TEST_CASE("a completion costs the same, however many graceful disconnects wait on its EVD") {
   const char* const scenario = "complete_beside_disconnects";
-  CHECK(instructions(scenario, 200) / instructions(scenario, 1) < 1.5);
+  // The threads' timers make the count vary by a fifth. A cost for each disconnect gives nearly 4.
+  CHECK(instructions(scenario, 200) / instructions(scenario, 20) < 2);
 }
 
 }  // namespace
