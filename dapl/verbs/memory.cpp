@@ -34,13 +34,16 @@ OwnedMr pin(ibv_pd* domain, const Exposure& exposure, std::uint64_t first_addres
 
 class VerbsRegion final : public MemoryRegion {
  public:
-  VerbsRegion(ibv_pd* domain, const Exposure& exposure, bool takes_windows) {
+  VerbsRegion(ibv_pd* domain, const Exposure& exposure, const DeviceInfo& device) {
     require(exposure.origin() % static_cast<unsigned>(getpagesize()) == 0, bad_argument(3),
             "on verbs, a zero-based region must begin on a page boundary");
     // Both keys of a verbs region take the same addresses, so offsets for the peer need a second one.
     const unsigned remote = remote_access_for(exposure.rights);
-    region_ = pin(domain, exposure, exposure.address(),
-                  (exposure.zero_based ? 0 : remote) | (takes_windows ? unsigned{IBV_ACCESS_MW_BIND} : 0));
+    // A read's sink is named by address, so on iWARP the first region needs that right all the same.
+    const unsigned for_reads = device.reads_need_remote_write ? remote & IBV_ACCESS_REMOTE_WRITE : 0;
+    const unsigned for_windows = device.max_windows > 0 ? unsigned{IBV_ACCESS_MW_BIND} : 0;
+    region_ =
+        pin(domain, exposure, exposure.address(), (exposure.zero_based ? for_reads : remote) | for_windows);
     if (exposure.zero_based && remote != 0) zero_based_ = pin(domain, exposure, 0, remote);
   }
 
@@ -106,7 +109,7 @@ VerbsDomain::VerbsDomain(ibv_context* context, const DeviceInfo& device)
 }
 
 std::unique_ptr<MemoryRegion> VerbsDomain::register_memory(const Exposure& exposure) {
-  return std::make_unique<VerbsRegion>(get(), exposure, device_.max_windows > 0);
+  return std::make_unique<VerbsRegion>(get(), exposure, device_);
 }
 
 std::unique_ptr<MemoryWindow> VerbsDomain::create_window(DAT_RMR_SCOPE scope) {
