@@ -1,10 +1,13 @@
 # One suite over the public API, run on every device and connection manager.
 
 add_library(dat_fixture STATIC
-  fixture/child.cpp fixture/connection.cpp fixture/datagram.cpp fixture/endpoint.cpp fixture/inspection.cpp
-  fixture/objects.cpp fixture/results.cpp fixture/target.cpp fixture/waiting.cpp)
+  fixture/child.cpp fixture/connection.cpp fixture/datagram.cpp fixture/endpoint.cpp fixture/features.cpp
+  fixture/inspection.cpp fixture/objects.cpp fixture/results.cpp fixture/target.cpp fixture/waiting.cpp)
 target_link_libraries(dat_fixture PUBLIC dat2 dat_headers dapl_support Threads::Threads)
 add_dependencies(dat_fixture daploscm daplofa)  # Loaded at run time.
+
+add_executable(conformance_cases cases.cpp)
+target_link_libraries(conformance_cases PRIVATE dat_fixture)
 
 dapl_test_program(conformance_test LIBRARIES dat_fixture SOURCES
   adapter_test.cpp attribute_test.cpp connect_test.cpp counters_test.cpp crowd_test.cpp datagram_test.cpp

@@ -120,7 +120,7 @@ TEST_CASE("a graceful close is refused, to no effect, while any object remains",
   CHECK(ia.close(DAT_CLOSE_GRACEFUL_FLAG) == DAT_SUCCESS);
 }
 
-TEST_CASE("an abrupt close destroys every object and leaves its handle stale", "[ia]") {
+TEST_CASE("an abrupt close destroys every object and leaves its handle stale", "[ia][rmr][srq]") {
   const bool is_last_ia = GENERATE(true, false);
   std::optional<Ia> other;
   if (!is_last_ia) other.emplace();
@@ -151,7 +151,7 @@ TEST_CASE("a protection zone cannot be freed while it is used", "[pz]") {
   std::array<std::uint8_t, 64> memory{};
   refused_until_freed(Lmr(side.ia, pz, memory));
   refused_until_freed(Ep(side.ia, pz, side.dispatchers()));
-  refused_until_freed(Rmr(pz));
+  if (features().zone_rmrs) refused_until_freed(Rmr(pz));
   CHECK(pz.free() == DAT_SUCCESS);
 }
 
@@ -197,7 +197,7 @@ TEST_CASE("registration checks its arguments, and its last four outputs are opti
   CHECK(dat_lmr_free(lmr) == DAT_SUCCESS);
 }
 
-TEST_CASE("every object knows its kind and keeps a consumer context", "[handle]") {
+TEST_CASE("every object knows its kind and keeps a consumer context", "[handle][rmr][srq]") {
   const Objects objects;
   const auto value_for = [](DAT_HANDLE_TYPE type) { return 0xfedcba9800000000 + type; };
   for (const auto& object : objects.handles()) {
@@ -219,7 +219,7 @@ TEST_CASE("every object knows its kind and keeps a consumer context", "[handle]"
   CHECK(dat_get_consumer_context(objects.cno, nullptr) == error(DAT_INVALID_PARAMETER, DAT_INVALID_ARG2));
 }
 
-TEST_CASE("a null handle, or one of the wrong kind, is refused and harms nothing", "[handle]") {
+TEST_CASE("a null handle, or one of the wrong kind, is refused and harms nothing", "[handle][rmr][srq]") {
   const Objects objects;
   for (const auto& kind : kinds()) {
     CAPTURE(kind.type);
@@ -235,7 +235,7 @@ TEST_CASE("a null handle, or one of the wrong kind, is refused and harms nothing
   }
 }
 
-TEST_CASE("a freed handle stays stale while new objects are made", "[handle]") {
+TEST_CASE("a freed handle stays stale while new objects are made", "[handle][rmr][srq]") {
   Objects objects;
   Side& side = objects.side;
   for (const DAT_RETURN result :

@@ -41,7 +41,8 @@ TEST_CASE("an IA describes itself and its provider", "[ia]") {
   CHECK_THAT(ia.named_attribute("DAT_IB_TRANSPORT_MTU"), matches("256|512|1024|2048|4096"));
 }
 
-TEST_CASE("an IA announces the optional features, and the extensions", "[ia]") {
+TEST_CASE("an IA announces the optional features, and the extensions",
+          "[ia][rmr][ep_rmr][srq][atomic][immediate]") {
   const Ia ia;
   const auto adapter = ia.attributes();
   CHECK(adapter.zb_supported == DAT_TRUE);

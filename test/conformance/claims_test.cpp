@@ -6,7 +6,8 @@
 namespace dapl::test {
 namespace {
 
-TEST_CASE("the attributes claim every feature, and datagrams on scm alone", "[limits]") {
+TEST_CASE("the attributes claim every feature, and datagrams on scm alone",
+          "[limits][rmr][ep_rmr][srq][atomic][immediate]") {
   const Side side;
   const DAT_IA_ATTR adapter = side.ia.attributes();
   CHECK(adapter.zb_supported == DAT_TRUE);
@@ -86,7 +87,7 @@ TEST_CASE("a connect refuses the qualities of service and the multipathing that 
         error(DAT_MODEL_NOT_SUPPORTED));
 }
 
-TEST_CASE("a segment list is the consumer's again once its post returns", "[limits]") {
+TEST_CASE("a segment list is the consumer's again once its post returns", "[limits][rnr]") {
   Pair pair;
   REQUIRE(pair.client.ia.provider_attributes().iov_ownership_on_return == DAT_IOV_CONSUMER);
   const Region source(pair.client, pattern(4000));
@@ -101,11 +102,11 @@ TEST_CASE("a segment list is the consumer's again once its post returns", "[limi
   CHECK(sink.contents() == source.contents());
 }
 
-TEST_CASE("a read needs no remote right on its sink", "[limits]") {
+TEST_CASE("a read's sink needs the remote write right only if the provider says so", "[limits]") {
   Pair pair;
-  REQUIRE(pair.client.ia.provider_attributes().rdma_write_for_rdma_read_req == DAT_FALSE);
+  const bool needs_right = pair.client.ia.provider_attributes().rdma_write_for_rdma_read_req == DAT_TRUE;
   const Region offered(pair.server, pattern(100));
-  const Region sink(pair.client, 100, DAT_MEM_PRIV_LOCAL_WRITE_FLAG);
+  const Region sink(pair.client, 100, needs_right ? DAT_MEM_PRIV_WRITE_FLAG : DAT_MEM_PRIV_LOCAL_WRITE_FLAG);
   pair.client.ep.read({sink.local()}, offered.remote());
   pair.client.sends.await_successes();
   CHECK(sink.contents() == offered.contents());

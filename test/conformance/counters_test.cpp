@@ -39,7 +39,7 @@ std::vector<std::string> printed(DAT_HANDLE object, int counter, bool reset = fa
   return captured.lines();
 }
 
-TEST_CASE("an endpoint counts its posts and arrivals, with their bytes", "[counters]") {
+TEST_CASE("an endpoint counts its posts and arrivals, with their bytes", "[counters][immediate][atomic]") {
   Pair pair;
   Ep& ep = pair.client.ep;
   const Region local(pair.client, 1000);
@@ -80,7 +80,7 @@ TEST_CASE("an endpoint counts its posts and arrivals, with their bytes", "[count
   CHECK(take_counts(ep).empty());
 }
 
-TEST_CASE("datagrams and their exchanges have counters of their own", "[counters][scm]") {
+TEST_CASE("datagrams and their exchanges have counters of their own", "[counters][scm][datagram]") {
   DatagramPair pair;
   const Region message(pair.client, 10);
   const Region inbox(pair.server, 100);
@@ -145,7 +145,7 @@ TEST_CASE("an EVD counts its waits and dequeues", "[counters]") {
   }
 }
 
-TEST_CASE("an IA counts the objects that are made and freed", "[counters]") {
+TEST_CASE("an IA counts the objects that are made and freed", "[counters][srq][rmr]") {
   const Side side;
   take_counts(side.ia);
   {

@@ -37,7 +37,7 @@ DAT_EVENT await_error(Side& side) {
   return event;
 }
 
-TEST_CASE("cma has no datagram endpoints", "[datagram][cma]") {
+TEST_CASE("cma has no datagram endpoints", "[cma]") {
   const Side side;
   const DAT_EP_ATTR attributes = datagram_attributes();
   DAT_EP_HANDLE ep = DAT_HANDLE_NULL;

@@ -56,7 +56,7 @@ TEST_CASE("both sides may disconnect at once", "[disconnect]") {
   CHECK(server.connections.stays_empty());
 }
 
-TEST_CASE("a graceful disconnect finishes the requests first, with nobody dequeuing", "[disconnect]") {
+TEST_CASE("a graceful disconnect finishes the requests first, with nobody dequeuing", "[disconnect][rnr]") {
   constexpr std::size_t size = 300 * kib;
   const auto flags = GENERATE(DAT_COMPLETION_DEFAULT_FLAG, suppress);
   Pair pair;
@@ -88,7 +88,7 @@ TEST_CASE("a graceful disconnect finishes the requests first, with nobody dequeu
   CHECK(pair.client.sends.stays_empty());
 }
 
-TEST_CASE("a graceful disconnect is cut short by an abrupt one from either side", "[disconnect]") {
+TEST_CASE("a graceful disconnect is cut short by an abrupt one from either side", "[disconnect][rnr]") {
   const bool by_peer = GENERATE(false, true);
   Pair pair;
   pair.client.ep.send({}, 0);
@@ -117,7 +117,8 @@ TEST_CASE("sends that have completed arrive, however soon the sender then leaves
   CHECK(sink.contents() == source.contents());
 }
 
-TEST_CASE("unfinished requests are flushed once, even suppressed ones; finished ones are not", "[flush]") {
+TEST_CASE("unfinished requests are flushed once, even suppressed ones; finished ones are not",
+          "[flush][rnr]") {
   Pair pair;
   Ep& ep = pair.client.ep;
   const Region local(pair.client, pattern(64));
@@ -225,7 +226,7 @@ TEST_CASE("a disconnect copes with more flushed receives than their EVD holds", 
   CHECK(ep.free() == DAT_SUCCESS);
 }
 
-TEST_CASE("the death of the peer is a disconnect, and flushes everything", "[disconnect][peer]") {
+TEST_CASE("the death of the peer is a disconnect, and flushes everything", "[disconnect][peer][rnr]") {
   PeerProcess peer(64, [](PeerProcess::Self self) { self.parent.await(); });
   Side side;
   peer.connect(side);

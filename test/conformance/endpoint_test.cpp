@@ -110,7 +110,7 @@ TEST_CASE("an endpoint without transfer EVDs can be the target of RDMA", "[ep]")
   CHECK(sink.contents() == source.contents());
 }
 
-TEST_CASE("the status says whether anything is outstanding", "[ep]") {
+TEST_CASE("the status says whether anything is outstanding", "[ep][rnr]") {
   Pair pair;
   Ep& ep = pair.client.ep;
   CHECK(ep.state() == DAT_EP_STATE_CONNECTED);
@@ -132,7 +132,8 @@ TEST_CASE("the status says whether anything is outstanding", "[ep]") {
   CHECK(ep.status().requests_idle);
 }
 
-TEST_CASE("each queue takes exactly its depth, and a slot is free once its completion is taken", "[ep]") {
+TEST_CASE("each queue takes exactly its depth, and a slot is free once its completion is taken",
+          "[ep][rnr]") {
   const DAT_COUNT depth = GENERATE(1, 13);
   Pair pair(target().entry, ep_attributes(depth));
   const Region source(pair.client, 8);
@@ -183,7 +184,7 @@ TEST_CASE("a post with bad arguments is refused and changes nothing", "[ep]") {
   CHECK_NOTHROW(exchange_messages(pair.client, pair.server));
 }
 
-TEST_CASE("each state refuses the calls that it does not allow, and names itself", "[ep]") {
+TEST_CASE("each state refuses the calls that it does not allow, and names itself", "[ep][rnr]") {
   Listening both;
   Ep& ep = both.client.ep;
   const Destination server = both.psp.destination();
@@ -226,7 +227,7 @@ TEST_CASE("resetting an unconnected endpoint keeps its receives", "[ep]") {
   CHECK(server.receives.completion() == done(7, 0));
 }
 
-TEST_CASE("a reset endpoint connects again, in either role, with nothing left over", "[ep]") {
+TEST_CASE("a reset endpoint connects again, in either role, with nothing left over", "[ep][rnr]") {
   Side one;
   Side other;
   for (std::uint64_t round = 0; round < 4; ++round) {

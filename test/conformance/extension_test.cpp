@@ -77,7 +77,7 @@ TEST_CASE("immediate data can go alone, with no remote memory", "[immediate]") {
 }
 
 TEST_CASE("writes with immediate data wait for receives, and take them in turn with sends",
-          "[immediate][order]") {
+          "[immediate][order][rnr]") {
   constexpr std::uint32_t count = 12;
   const std::size_t size = GENERATE(from_range(each_size()));
   Pair pair;
@@ -142,7 +142,7 @@ TEST_CASE("a write with immediate data to memory that was not granted delivers n
   CHECK(sink.untouched());
 }
 
-TEST_CASE("flushed extension requests keep their type", "[immediate][atomic][flush]") {
+TEST_CASE("flushed extension requests keep their type", "[immediate][atomic][flush][rnr]") {
   Pair pair;
   Ep& ep = pair.client.ep;
   const Region local(pair.client, 8);
@@ -246,7 +246,7 @@ TEST_CASE("contended atomics lose no step, and give each value once", "[atomic][
   CHECK((taken == each_once));
 }
 
-TEST_CASE("an atomic needs its own right, within its region or window", "[atomic][protection]") {
+TEST_CASE("an atomic needs its own right, within its region or window", "[atomic][protection][rmr]") {
   const bool adds = GENERATE(true, false);
   Windowed both(DAT_RMR_SCOPE_PZ, 8);
   const Lmr with_right(both.server.ia, both.server.pz, both.memory.memory().first(12),
@@ -270,7 +270,7 @@ TEST_CASE("an atomic needs its own right, within its region or window", "[atomic
 }
 
 TEST_CASE("a window can grant atomics alone", "[atomic][rmr]") {
-  Windowed both(GENERATE(from_range(both_scopes)), 8);
+  Windowed both(GENERATE(from_range(each_scope())), 8);
   const DAT_RMR_TRIPLET word = both.server.bind(both.rmr, both.part(1, DAT_IB_MEM_PRIV_REMOTE_ATOMIC));
   CHECK(Atomics(both.client).add(word, both.source.word()) == 0);
   CHECK(both.written_only_in(1));

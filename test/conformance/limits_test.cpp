@@ -42,7 +42,7 @@ class Expanse {
   std::size_t size_;
 };
 
-TEST_CASE("both queues of an endpoint hold max_dto_per_ep, and no more", "[limits]") {
+TEST_CASE("both queues of an endpoint hold max_dto_per_ep, and no more", "[limits][rnr]") {
   Side client;
   Side server;
   const DAT_COUNT most = client.ia.attributes().max_dto_per_ep;
@@ -150,7 +150,7 @@ TEST_CASE("an EVD can be resized to max_evd_qlen", "[limits]") {
   CHECK(evd.try_wait(0, most + 1) == bad_argument(3));
 }
 
-TEST_CASE("an SRQ holds max_recv_per_srq, and no more", "[limits]") {
+TEST_CASE("an SRQ holds max_recv_per_srq, and no more", "[limits][srq][srq_growth]") {
   const Side side;
   const DAT_COUNT most = side.ia.attributes().max_recv_per_srq;
   DAT_SRQ_ATTR too_deep{most + 1, 1, 0};
@@ -196,14 +196,17 @@ TEST_CASE("a transfer of max_message_size is taken, and a longer one is refused"
   const auto segments = [&](std::size_t length) {
     return Segments{region.local(0, length / 2), region.local(0, length - length / 2)};
   };
+  const auto sink = [&](std::size_t length) {
+    return limits.max_iov_segments_per_rdma_read > 1 ? segments(length) : Segments{region.local(0, length)};
+  };
   const std::size_t message = limits.max_message_size;
   const std::size_t rdma = limits.max_rdma_size;
   CHECK(ep.try_send(segments(message)) == DAT_SUCCESS);
   CHECK(ep.try_write(segments(rdma), region.remote(0, rdma)) == DAT_SUCCESS);
-  CHECK(ep.try_read(segments(rdma), region.remote(0, rdma)) == DAT_SUCCESS);
+  CHECK(ep.try_read(sink(rdma), region.remote(0, rdma)) == DAT_SUCCESS);
   CHECK(ep.try_send(segments(message + 1)) == error(DAT_LENGTH_ERROR));
   CHECK(ep.try_write(segments(rdma + 1), region.remote(0, rdma + 1)) == error(DAT_LENGTH_ERROR));
-  CHECK(ep.try_read(segments(rdma + 1), region.remote(0, rdma + 1)) == error(DAT_LENGTH_ERROR));
+  CHECK(ep.try_read(sink(rdma + 1), region.remote(0, rdma + 1)) == error(DAT_LENGTH_ERROR));
 }
 
 // The thread sanitizer would shadow all these gigabytes.

@@ -48,11 +48,14 @@ TEST_CASE("an LMR has a remote key only if it has a remote right", "[lmr]") {
 }
 
 TEST_CASE("a local key opens nothing to the peer", "[lmr][protection]") {
-  Windowed both(DAT_RMR_SCOPE_PZ);
-  DAT_RMR_TRIPLET guess = both.memory.remote();
-  guess.rmr_context = GENERATE(true, false) ? both.memory.local().lmr_context : 0;
-  CHECK(both.write(guess) == DAT_DTO_ERR_REMOTE_ACCESS);
-  CHECK(both.memory.untouched());
+  Pair pair;
+  const Region source(pair.client, pattern(300));
+  const Region memory(pair.server, 300, local_rights);
+  DAT_RMR_TRIPLET guess = memory.remote();
+  guess.rmr_context = GENERATE(true, false) ? memory.local().lmr_context : 0;
+  pair.client.ep.write({source.local()}, guess);
+  CHECK(pair.client.sends.completion().status == DAT_DTO_ERR_REMOTE_ACCESS);
+  CHECK(memory.untouched());
 }
 
 TEST_CASE("an LMR made from an LMR has its memory, and its own zone, rights and life", "[lmr]") {
@@ -135,7 +138,7 @@ TEST_CASE("a zero-based LMR is addressed by offset remotely, and by address loca
 }
 
 TEST_CASE("a window on a zero-based LMR has the addressing of its own bind", "[lmr][rmr]") {
-  Windowed both(GENERATE(from_range(both_scopes)));
+  Windowed both(GENERATE(from_range(each_scope())));
   const Region based(both.server, 2 * both.size, DAT_MEM_PRIV_ALL_FLAG, DAT_VA_TYPE_ZB);
   CHECK(both.write(both.server.bind(both.rmr, {based, based.local(both.size, both.size)})) ==
         DAT_DTO_SUCCESS);
@@ -174,7 +177,7 @@ TEST_CASE("the sync calls are not needed, and leave memory as it is", "[lmr]") {
 // In these the server reads the client's `source`, since it is the side with the RMR.
 
 TEST_CASE("a read may land in a window, or in an LMR named by its remote key", "[rmr][read]") {
-  const auto scope = GENERATE(from_range(both_scopes));
+  const auto scope = GENERATE(from_range(each_scope()));
   const std::size_t size = GENERATE(from_range(each_size()));
   CAPTURE(scope, size);
   Windowed both(scope, size);
@@ -201,7 +204,7 @@ TEST_CASE("a read may land in a window, or in an LMR named by its remote key", "
 }
 
 TEST_CASE("a read into a window that does not allow it fails, and touches nothing", "[rmr][read]") {
-  const auto scope = GENERATE(from_range(both_scopes));
+  const auto scope = GENERATE(from_range(each_scope()));
   CAPTURE(scope);
   Windowed both(scope);
   DAT_RMR_TRIPLET sink = both.server.bind(both.rmr, both.part(1));

@@ -41,7 +41,7 @@ constexpr const char* landmarks[] = {"reserved",
                                      "resize: DAT_INVALID_STATE",
                                      "take trigger: ok"};
 
-TEST_CASE("random calls have the results, states and events that the model predicts", "[model]") {
+TEST_CASE("random calls have the results, states and events that the model predicts", "[model][rnr]") {
   const auto chosen_seed = setting("DAPL_MODEL_SEED");
   const auto chosen_steps = setting("DAPL_MODEL_STEPS");
   const unsigned long first = chosen_seed.value_or(1);

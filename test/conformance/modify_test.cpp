@@ -140,10 +140,12 @@ TEST_CASE("a modify sets each attribute in its mask, and no other", "[modify]") 
       {DAT_EP_FIELD_EP_ATTR_MAX_RDMA_READ_OUT, &DAT_EP_ATTR::max_rdma_read_out},
       {DAT_EP_FIELD_EP_ATTR_MAX_RDMA_READ_IOV, &DAT_EP_ATTR::max_rdma_read_iov},
       {DAT_EP_FIELD_EP_ATTR_MAX_RDMA_WRITE_IOV, &DAT_EP_ATTR::max_rdma_write_iov}};
+  const DAT_COUNT most_read_segments = side.ia.attributes().max_iov_segments_per_rdma_read;
   DAT_EP_ATTR expected = ep_attributes();
   for (const auto& changed : counts) {
     CAPTURE(changed.first);
     expected.*changed.second = 3;
+    expected.max_rdma_read_iov = std::min(expected.max_rdma_read_iov, most_read_segments);
     must(modify(side.ep, changed.first, changed.second, 3));
     const DAT_EP_ATTR actual = side.ep.query().ep_attr;
     for (const auto& count : counts) CHECK(actual.*count.second == expected.*count.second);

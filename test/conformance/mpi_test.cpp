@@ -70,7 +70,7 @@ TEST_CASE("an IA has room for what MVAPICH2 takes without asking", "[mpi]") {
   CHECK(limits.max_lmrs > 1100);       // Its cache of registrations.
 }
 
-TEST_CASE("Open MPI's two merged EVDs serve a connection, and grow while it is made", "[mpi]") {
+TEST_CASE("Open MPI's two merged EVDs serve a connection, and grow while it is made", "[mpi][rnr]") {
   Side peer;
   const Side side;
   Evd transfers(side.ia, DAT_EVD_DTO_FLAG | DAT_EVD_RMR_BIND_FLAG);
@@ -94,7 +94,7 @@ TEST_CASE("Open MPI's two merged EVDs serve a connection, and grow while it is m
 }
 
 // As in MVAPICH2's on-demand mode, although it opens an entry that is not thread safe.
-TEST_CASE("one thread accepts and posts while another polls the same EVDs", "[mpi]") {
+TEST_CASE("one thread accepts and posts while another polls the same EVDs", "[mpi][rnr]") {
   constexpr std::size_t peers = 4;
   Listening both;
   Side& server = both.server;
@@ -146,7 +146,7 @@ TEST_CASE("the port in an IA address is the consumer's to use", "[mpi]") {
   CHECK_NOTHROW(exchange_messages(client, server));
 }
 
-TEST_CASE("a connection advances, and a first send waits, while the peer is outside DAT", "[mpi]") {
+TEST_CASE("a connection advances, and a first send waits, while the peer is outside DAT", "[mpi][rnr]") {
   Listening both;
   const Region greeting(both.client, pattern(36));
   const Region sink(both.server, 8 * kib);

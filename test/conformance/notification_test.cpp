@@ -122,7 +122,7 @@ TEST_CASE("a failure, a flush or a software event wakes a waiter for quiet recei
   CHECK(waiter.result() == DAT_SUCCESS);
 }
 
-TEST_CASE("a write with immediate data can solicit too", "[notify]") {
+TEST_CASE("a write with immediate data can solicit too", "[notify][immediate]") {
   Selective both(solicited);
   const auto write = [&](Ep::Flags flags) {
     both.server.ep.receive({});
@@ -288,7 +288,7 @@ TEST_CASE("a server runs from an epoll loop alone, and misses no event", "[cno][
 TEST_CASE("more completions than an EVD holds are reported as its overflow", "[evd][overflow]") {
   Side client;
   Side server;
-  const Evd tiny(server.ia, DAT_EVD_DTO_FLAG, 2);
+  Evd tiny(server.ia, DAT_EVD_DTO_FLAG, 2);
   Ep ep(server.ia, server.pz, {tiny, server.sends, server.connections});
   connect(client, client.ep, server, ep);
   for (DAT_COUNT i = 0; i < default_depth; ++i) ep.receive({});
@@ -297,7 +297,19 @@ TEST_CASE("more completions than an EVD holds are reported as its overflow", "[e
   CHECK(server.alerts.stays_empty());
 
   for (DAT_COUNT i = 2; i < default_depth; ++i) client.ep.send({});
-  CHECK(server.alerts.alert() == Alert{DAT_ASYNC_ERROR_EVD_OVERFLOW, tiny, DAT_EVD_OVERFLOW_ERROR});
+  // Where a CQ cannot be resized, it has room for the endpoint's whole depth, and none need be lost.
+  std::optional<DAT_EVENT> alert;
+  DAT_COUNT delivered = 2;
+  REQUIRE(eventually([&] {
+    while (const auto sent = client.sends.dequeue()) delivered += completion_of(*sent) == done(0, 0) ? 1 : 0;
+    alert = server.alerts.dequeue();
+    return alert || (!target().is_soft && delivered == default_depth);
+  }));
+  if (alert) {
+    CHECK(alert_of(*alert) == Alert{DAT_ASYNC_ERROR_EVD_OVERFLOW, tiny, DAT_EVD_OVERFLOW_ERROR});
+  } else {
+    CHECK_NOTHROW(tiny.await_successes(default_depth));
+  }
   CHECK(server.ia.close(DAT_CLOSE_ABRUPT_FLAG) == DAT_SUCCESS);
 }
 

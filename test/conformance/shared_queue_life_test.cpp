@@ -60,7 +60,7 @@ TEST_CASE("an SRQ counts its buffers, and takes exactly its depth", "[srq]") {
   CHECK(held == (target().is_soft ? 0 : DAT_VALUE_UNKNOWN));
 }
 
-TEST_CASE("resizing an SRQ in use loses no buffer", "[srq]") {
+TEST_CASE("resizing an SRQ in use loses no buffer", "[srq][srq_growth]") {
   Hub hub(1, 4);
   const Region message(hub.client, pattern(300));
   const Region inbox(hub.server, 300);
@@ -91,7 +91,7 @@ TEST_CASE("resizing an SRQ in use loses no buffer", "[srq]") {
   CHECK(hub.server.receives.completion() == done(42, 0));
 }
 
-TEST_CASE("an SRQ can be resized while messages stream through it", "[srq][threads]") {
+TEST_CASE("an SRQ can be resized while messages stream through it", "[srq][threads][srq_growth][rnr]") {
   const std::uint64_t count = target().is_soft ? 2000 : 100;
   Hub hub(1, 8);
   hub.stock(8);
@@ -132,7 +132,7 @@ TEST_CASE("the low watermark gives one event for each setting, with nobody deque
 }
 
 TEST_CASE("a low watermark given at creation waits for a buffer to be taken, and bounds a resize",
-          "[srq][watermark]") {
+          "[srq][watermark][srq_growth]") {
   Side client;
   Side server;
   Srq srq(server.ia, server.pz, 8, 1, 2);
@@ -199,7 +199,7 @@ TEST_CASE("a connect that fails gives no last-request event", "[srq]") {
   CHECK(counts_of(srq) == std::vector{1, 1});
 }
 
-TEST_CASE("an endpoint keeps its SRQ across a reset, and a send that waited is gone", "[srq]") {
+TEST_CASE("an endpoint keeps its SRQ across a reset, and a send that waited is gone", "[srq][rnr]") {
   Hub hub;
   for (std::uint64_t round = 0; round < 3; ++round) {
     hub.senders[0].send({}, 9);

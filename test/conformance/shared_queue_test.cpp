@@ -52,7 +52,7 @@ TEST_CASE("an SRQ's buffers may be dequeued, and reused, out of posting order", 
   CHECK(slow_queue.completion() == done(100, 0));
 }
 
-TEST_CASE("a send waits while the SRQ is empty, and holds up nothing else", "[srq][order]") {
+TEST_CASE("a send waits while the SRQ is empty, and holds up nothing else", "[srq][order][rnr]") {
   const std::size_t size = GENERATE(from_range(each_size()));
   Hub hub(2);
   const Region source(hub.client, pattern(size));
@@ -80,7 +80,7 @@ TEST_CASE("a send waits while the SRQ is empty, and holds up nothing else", "[sr
   CHECK(behind.contents() == source.contents());
 }
 
-TEST_CASE("one buffer serves whichever connection needs it", "[srq]") {
+TEST_CASE("one buffer serves whichever connection needs it", "[srq][rnr]") {
   Hub hub(4, 1);
   for (std::uint64_t round = 0; round < 12; ++round) {
     const std::size_t index = round * 3 % 4;
@@ -95,7 +95,8 @@ TEST_CASE("one buffer serves whichever connection needs it", "[srq]") {
   }
 }
 
-TEST_CASE("bursts from several threads through a short SRQ keep each connection's order", "[srq][threads]") {
+TEST_CASE("bursts from several threads through a short SRQ keep each connection's order",
+          "[srq][threads][rnr]") {
   constexpr std::size_t connections = 4;
   constexpr std::size_t buffers = 5;
   const std::size_t longest = each_size().back();
@@ -232,9 +233,11 @@ TEST_CASE("both ends may use an SRQ, even the same one", "[srq]") {
   Ep active(side.ia, side.pz, side.dispatchers(), srq, std::nullopt);
   Ep passive(side.ia, side.pz, side.dispatchers(), srq, std::nullopt);
   connect(side, active, side, passive);
+  const int early = features().rnr_retry ? 0 : 2;
+  for (int i = 0; i < early; ++i) srq.receive({});
   active.send({});
   passive.send({});
-  for (int i = 0; i < 2; ++i) srq.receive({});
+  for (int i = early; i < 2; ++i) srq.receive({});
   side.sends.await_successes(2);
   CHECK(std::set{endpoint_of(side.receives.wait()), endpoint_of(side.receives.wait())} ==
         std::set{active.handle(), passive.handle()});
@@ -296,7 +299,8 @@ TEST_CASE("an endpoint's zone may differ from its SRQ's if the provider says so"
   CHECK(inbox.untouched());
 }
 
-TEST_CASE("a send with invalidate and a write with immediate data take an SRQ's buffers", "[srq]") {
+TEST_CASE("a send with invalidate and a write with immediate data take an SRQ's buffers",
+          "[srq][immediate][rmr][ep_rmr][rnr]") {
   Hub hub;
   const Region source(hub.client, pattern(300));
   const Region memory(hub.server, 300);

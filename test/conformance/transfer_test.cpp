@@ -128,6 +128,7 @@ TEST_CASE("segments are gathered and scattered in order", "[transfer]") {
     CHECK(pair.client.sends.completion() == done(0, 6 * unit));
     CHECK(written.contents() == message);
 
+    if (pair.client.ia.attributes().max_iov_segments_per_rdma_read < count_of(pieces)) continue;
     first.clear();
     second.clear();
     pair.client.ep.read(pieces, written.remote());
@@ -169,7 +170,7 @@ TEST_CASE("the local segments give a read its length", "[transfer]") {
   }
 }
 
-TEST_CASE("a send waits for a receive, and holds up what follows it", "[transfer][order]") {
+TEST_CASE("a send waits for a receive, and holds up what follows it", "[transfer][order][rnr]") {
   const std::size_t size = GENERATE(as<std::size_t>(), 8, 300 * kib);
   Pair pair;
   const Region source(pair.client, pattern(size));
@@ -286,10 +287,14 @@ TEST_CASE("both sides may send, write and read megabytes at once", "[transfer]")
     side.ep.read({mine.local(3 * size, size)}, theirs.remote(0, size));
     side.ep.write({mine.local(0, size)}, theirs.remote(2 * size, size));
   };
+  const auto post_receives = [&] {
+    pair.client.ep.receive({at_client.local(size, size)});
+    pair.server.ep.receive({at_server.local(size, size)});
+  };
+  if (!features().rnr_retry) post_receives();
   post_all(pair.client, at_client, at_server);
   post_all(pair.server, at_server, at_client);
-  pair.client.ep.receive({at_client.local(size, size)});
-  pair.server.ep.receive({at_server.local(size, size)});
+  if (features().rnr_retry) post_receives();
   for (Side* side : {&pair.client, &pair.server}) {
     side->sends.await_successes(3);
     side->receives.await_successes();

@@ -30,7 +30,7 @@ void end_window(End how, Side& owner, Rmr& rmr, const Lmr& elsewhere) {
 }
 
 TEST_CASE("a rebind, an unbind or a free ends a key, and releases its LMR", "[rmr][protection]") {
-  const auto scope = GENERATE(from_range(both_scopes));
+  const auto scope = GENERATE(from_range(each_scope()));
   const End how = GENERATE(End::rebind, End::unbind, End::free);
   const std::size_t size = GENERATE(from_range(each_size()));
   CAPTURE(scope, how, size);
@@ -47,7 +47,7 @@ TEST_CASE("a rebind, an unbind or a free ends a key, and releases its LMR", "[rm
 }
 
 TEST_CASE("an LMR is in use until the last of its windows has gone", "[rmr]") {
-  Windowed both(GENERATE(from_range(both_scopes)));
+  Windowed both(GENERATE(from_range(each_scope())));
   Rmr second(both.server.pz);
   both.server.bind(both.rmr, both.part(0));
   both.server.bind(both.rmr, both.part(1));
@@ -60,7 +60,7 @@ TEST_CASE("an LMR is in use until the last of its windows has gone", "[rmr]") {
 }
 
 TEST_CASE("a window ends with its connection only if its scope is the endpoint", "[rmr]") {
-  const auto scope = GENERATE(from_range(both_scopes));
+  const auto scope = GENERATE(from_range(each_scope()));
   const bool owner_leaves = GENERATE(true, false);
   CAPTURE(scope, owner_leaves);
   Windowed both(scope);
@@ -85,7 +85,7 @@ TEST_CASE("a window ends with its connection only if its scope is the endpoint",
 }
 
 TEST_CASE("freeing an endpoint releases the LMRs of its own windows", "[rmr]") {
-  const auto scope = GENERATE(from_range(both_scopes));
+  const auto scope = GENERATE(from_range(each_scope()));
   Windowed both(scope);
   both.server.bind(both.rmr, both.part(1));
   must(both.server.ep.free());
@@ -97,7 +97,7 @@ TEST_CASE("freeing an endpoint releases the LMRs of its own windows", "[rmr]") {
 }
 
 TEST_CASE("a bind on a disconnected endpoint is flushed, and changes nothing", "[rmr][flush]") {
-  const auto scope = GENERATE(from_range(both_scopes));
+  const auto scope = GENERATE(from_range(each_scope()));
   Windowed both(scope);
   both.server.bind(both.rmr, both.part(1));
   disconnect(both.client, both.server);
@@ -112,7 +112,7 @@ TEST_CASE("a bind on a disconnected endpoint is flushed, and changes nothing", "
 }
 
 TEST_CASE("a bind behind a request that fails is flushed, and leaves no window", "[rmr][flush]") {
-  const auto scope = GENERATE(from_range(both_scopes));
+  const auto scope = GENERATE(from_range(each_scope()));
   CAPTURE(scope);
   Windowed both(scope);
   both.server.ep.read({both.memory.local(0, both.size)}, both.source.remote(1, both.size), 1);
@@ -134,7 +134,7 @@ TEST_CASE("a bind behind a request that fails is flushed, and leaves no window",
 
 // Soft-RoCE cannot hold a bind behind a send that waits: it runs the bind again with each repeat of the send.
 TEST_CASE("an RMR may be freed while its bind is outstanding", "[rmr][soft]") {
-  Windowed both(GENERATE(from_range(both_scopes)));
+  Windowed both(GENERATE(from_range(each_scope())));
   both.server.ep.send({}, 1);
   const DAT_RMR_TRIPLET window = both.rmr.bind(both.server.ep, both.part(1), 2);
   must(both.rmr.free());
@@ -147,8 +147,8 @@ TEST_CASE("an RMR may be freed while its bind is outstanding", "[rmr][soft]") {
   CHECK(both.memory.free() == DAT_SUCCESS);
 }
 
-TEST_CASE("an abrupt close copes with bound windows", "[rmr]") {
-  Windowed both(GENERATE(from_range(both_scopes)));
+TEST_CASE("an abrupt close copes with bound windows", "[rmr][rnr]") {
+  Windowed both(GENERATE(from_range(each_scope())));
   both.server.bind(both.rmr, both.part(0));
   both.server.ep.send({});
   both.rmr.bind(both.server.ep, both.part(1));
@@ -159,7 +159,7 @@ TEST_CASE("an abrupt close copes with bound windows", "[rmr]") {
 
 TEST_CASE("once a window has ended, a streaming or stopped peer touches it no more", "[rmr][soft]") {
   constexpr std::size_t size = 2 * mib + 5;
-  const auto scope = GENERATE(from_range(both_scopes));
+  const auto scope = GENERATE(from_range(each_scope()));
   const End how = GENERATE(End::rebind, End::unbind, End::free);
   const bool peer_is_stopped = GENERATE(false, true);
   CAPTURE(scope, how, peer_is_stopped);
@@ -193,7 +193,8 @@ TEST_CASE("once a window has ended, a streaming or stopped peer touches it no mo
   CHECK(elsewhere.untouched());
 }
 
-TEST_CASE("a send with invalidate delivers its message and ends the peer's window", "[rmr][invalidate]") {
+TEST_CASE("a send with invalidate delivers its message and ends the peer's window",
+          "[rmr][invalidate][ep_rmr]") {
   const auto scope = GENERATE(from_range(scopes_to_invalidate()));
   const std::size_t length = GENERATE(as<std::size_t>(), 0, 8, 300 * kib);
   CAPTURE(scope, length);
@@ -225,7 +226,7 @@ TEST_CASE("a send with invalidate delivers its message and ends the peer's windo
   CHECK(both.memory.free() == DAT_SUCCESS);
 }
 
-TEST_CASE("a window can be bound and invalidated over and over", "[rmr][invalidate]") {
+TEST_CASE("a window can be bound and invalidated over and over", "[rmr][invalidate][ep_rmr]") {
   Windowed both(GENERATE(from_range(scopes_to_invalidate())));
   for (std::size_t round = 0; round < 20; ++round) {
     const DAT_RMR_TRIPLET window = both.server.bind(both.rmr, both.part(round % 3));
@@ -239,7 +240,8 @@ TEST_CASE("a window can be bound and invalidated over and over", "[rmr][invalida
   }
 }
 
-TEST_CASE("a window may be bound anew or unbound before its invalidation is dequeued", "[rmr][invalidate]") {
+TEST_CASE("a window may be bound anew or unbound before its invalidation is dequeued",
+          "[rmr][invalidate][ep_rmr]") {
   Windowed both(GENERATE(from_range(scopes_to_invalidate())));
   const bool unbinds = GENERATE(false, true);
   const DAT_RMR_TRIPLET old_window = both.server.bind(both.rmr, both.part(0));
@@ -257,7 +259,7 @@ TEST_CASE("a window may be bound anew or unbound before its invalidation is dequ
   CHECK(both.written_only_in(1));
 }
 
-TEST_CASE("without its flag a send with invalidate is a plain send", "[rmr][invalidate]") {
+TEST_CASE("without its flag a send with invalidate is a plain send", "[rmr][invalidate][ep_rmr]") {
   Windowed both(DAT_RMR_SCOPE_EP);
   const DAT_RMR_TRIPLET window = both.server.bind(both.rmr, both.part(1));
   both.server.ep.receive({});
@@ -268,7 +270,8 @@ TEST_CASE("without its flag a send with invalidate is a plain send", "[rmr][inva
   CHECK(both.write(window) == granted);
 }
 
-TEST_CASE("a key that cannot be invalidated breaks the connection, and lives on", "[rmr][invalidate]") {
+TEST_CASE("a key that cannot be invalidated breaks the connection, and lives on",
+          "[rmr][invalidate][ep_rmr]") {
   Windowed both(DAT_RMR_SCOPE_EP);
   Ep active = both.client.new_ep();
   Ep passive = both.server.new_ep();

@@ -10,7 +10,7 @@ namespace dapl::test {
 namespace {
 
 TEST_CASE("a bound RMR opens a part of an LMR that has no remote right", "[rmr]") {
-  const auto scope = GENERATE(from_range(both_scopes));
+  const auto scope = GENERATE(from_range(each_scope()));
   const std::size_t size = GENERATE(as<std::size_t>(), 1, 9 * kib + 3, 300 * kib);
   CAPTURE(scope, size);
   Windowed both(scope, size);
@@ -32,7 +32,7 @@ TEST_CASE("a bound RMR opens a part of an LMR that has no remote right", "[rmr]"
 }
 
 TEST_CASE("an RMR reports its scope and its latest bind", "[rmr]") {
-  const auto scope = GENERATE(from_range(both_scopes));
+  const auto scope = GENERATE(from_range(each_scope()));
   Windowed both(scope);
   const auto check_reports = [&](const Binding& binding) {
     const DAT_RMR_PARAM rmr = both.rmr.query();
@@ -56,7 +56,7 @@ TEST_CASE("an RMR reports its scope and its latest bind", "[rmr]") {
 }
 
 TEST_CASE("a window is held to its own bounds and rights, not its LMR's", "[rmr][protection]") {
-  const auto scope = GENERATE(from_range(both_scopes));
+  const auto scope = GENERATE(from_range(each_scope()));
   const std::size_t size = GENERATE(from_range(each_size()));
   const bool reads = GENERATE(false, true);
   // Unshifted, the right is missing. Soft-RoCE checks a range against the region alone, never the window.
@@ -78,7 +78,7 @@ TEST_CASE("a window is held to its own bounds and rights, not its LMR's", "[rmr]
 }
 
 TEST_CASE("each bind gives a new key, and the window moves with it", "[rmr]") {
-  const auto scope = GENERATE(from_range(both_scopes));
+  const auto scope = GENERATE(from_range(each_scope()));
   const std::size_t size = GENERATE(from_range(each_size()));
   CAPTURE(scope, size);
   Windowed both(scope, size);
@@ -94,7 +94,7 @@ TEST_CASE("each bind gives a new key, and the window moves with it", "[rmr]") {
 
 // A verbs key has 8 bits that change, and a key of 0 would read as unbound.
 TEST_CASE("an RMR can be bound more often than a key has variants", "[rmr]") {
-  Windowed both(GENERATE(from_range(both_scopes)));
+  Windowed both(GENERATE(from_range(each_scope())));
   DAT_RMR_CONTEXT previous = 0;
   for (std::size_t round = 0; round < 600; ++round) {
     const DAT_RMR_CONTEXT key = both.server.bind(both.rmr, both.part(round % 3)).rmr_context;
@@ -105,7 +105,7 @@ TEST_CASE("an RMR can be bound more often than a key has variants", "[rmr]") {
   CHECK(both.written_only_in(2));
 }
 
-TEST_CASE("RMRs on one LMR are independent", "[rmr]") {
+TEST_CASE("RMRs on one LMR are independent", "[rmr][ep_rmr]") {
   Windowed both(DAT_RMR_SCOPE_PZ);
   Rmr other(both.server.pz, DAT_RMR_SCOPE_EP);
   Rmr twin(both.server.pz);
@@ -123,7 +123,7 @@ TEST_CASE("RMRs on one LMR are independent", "[rmr]") {
 }
 
 TEST_CASE("an RMR's scope says through which endpoints it can be reached", "[rmr][protection]") {
-  const auto scope = GENERATE(from_range(both_scopes));
+  const auto scope = GENERATE(from_range(each_scope()));
   const std::size_t size = GENERATE(from_range(each_size()));
   const bool same_zone = GENERATE(true, false);
   CAPTURE(scope, size, same_zone);
@@ -143,7 +143,7 @@ TEST_CASE("an RMR's scope says through which endpoints it can be reached", "[rmr
 }
 
 TEST_CASE("an RMR may be bound again through another endpoint", "[rmr]") {
-  const auto scope = GENERATE(from_range(both_scopes));
+  const auto scope = GENERATE(from_range(each_scope()));
   Windowed both(scope);
   Ep active = both.client.new_ep();
   Ep passive = both.server.new_ep();
@@ -161,7 +161,7 @@ TEST_CASE("an RMR may be bound again through another endpoint", "[rmr]") {
 }
 
 TEST_CASE("a zero-based window is addressed from its own start", "[rmr]") {
-  const auto scope = GENERATE(from_range(both_scopes));
+  const auto scope = GENERATE(from_range(each_scope()));
   const std::size_t size = GENERATE(from_range(each_size()));
   CAPTURE(scope, size);
   Windowed both(scope, size);
@@ -189,7 +189,7 @@ TEST_CASE("a zero-based window is addressed from its own start", "[rmr]") {
 }
 
 TEST_CASE("a key may be sent straight behind its bind", "[rmr][order]") {
-  Windowed both(GENERATE(from_range(both_scopes)));
+  Windowed both(GENERATE(from_range(each_scope())));
   Region announced(both.server, sizeof(std::uint64_t));
   const Region heard(both.client, sizeof(std::uint64_t));
   for (std::size_t round = 0; round < 20; ++round) {
@@ -211,7 +211,7 @@ TEST_CASE("a key may be sent straight behind its bind", "[rmr][order]") {
 
 TEST_CASE("binds complete in order with the other requests", "[rmr][order]") {
   constexpr std::uint64_t count = 24;
-  Windowed both(GENERATE(from_range(both_scopes)));
+  Windowed both(GENERATE(from_range(each_scope())));
   Side& server = both.server;
   const auto is_bind = [](std::uint64_t cookie) { return cookie % 4 != 0; };
   const auto post_receives = [&] {
@@ -237,7 +237,7 @@ TEST_CASE("binds complete in order with the other requests", "[rmr][order]") {
 }
 
 TEST_CASE("suppressed binds take no room in their EVD", "[rmr][overflow]") {
-  Windowed both(GENERATE(from_range(both_scopes)));
+  Windowed both(GENERATE(from_range(each_scope())));
   Evd tiny(both.server.ia, DAT_EVD_DTO_FLAG, 4);
   Ep active = both.client.new_ep();
   Ep passive(both.server.ia, both.server.pz, {both.server.receives, tiny, both.server.connections});
@@ -250,7 +250,7 @@ TEST_CASE("suppressed binds take no room in their EVD", "[rmr][overflow]") {
 }
 
 TEST_CASE("an RMR changes endpoints only once its bind has completed", "[rmr][soft]") {
-  Windowed both(GENERATE(from_range(both_scopes)));
+  Windowed both(GENERATE(from_range(each_scope())));
   Ep active = both.client.new_ep();
   Ep passive = both.server.new_ep();
   connect(both.client, active, both.server, passive);
@@ -265,8 +265,8 @@ TEST_CASE("an RMR changes endpoints only once its bind has completed", "[rmr][so
   CHECK(both.server.sends.bind_completion() == done(3, 0));
 }
 
-TEST_CASE("a bind that finds the request queue full leaves the window as it was", "[rmr]") {
-  Windowed both(GENERATE(from_range(both_scopes)));
+TEST_CASE("a bind that finds the request queue full leaves the window as it was", "[rmr][rnr]") {
+  Windowed both(GENERATE(from_range(each_scope())));
   const DAT_RMR_TRIPLET window = both.server.bind(both.rmr, both.part(0));
   for (DAT_COUNT i = 0; i < default_depth; ++i) both.server.ep.send({});  // They find no receive.
   CHECK(both.rmr.try_bind(both.server.ep, both.part(1)) == error(DAT_INSUFFICIENT_RESOURCES));
@@ -276,7 +276,7 @@ TEST_CASE("a bind that finds the request queue full leaves the window as it was"
 }
 
 TEST_CASE("a bind cannot grant more than its LMR and zones allow, and then changes nothing", "[rmr]") {
-  Windowed both(GENERATE(from_range(both_scopes)));
+  Windowed both(GENERATE(from_range(each_scope())));
   Side& server = both.server;
   const DAT_RMR_TRIPLET window = server.bind(both.rmr, both.part(1));
   const auto bind = [&](const Lmr& lmr, unsigned rights) {
@@ -307,7 +307,7 @@ TEST_CASE("a bind cannot grant more than its LMR and zones allow, and then chang
 }
 
 TEST_CASE("a window may show memory that cannot be written", "[rmr]") {
-  Windowed both(GENERATE(from_range(both_scopes)));
+  Windowed both(GENERATE(from_range(each_scope())));
   const Region constant(both.server, pattern(both.size, 5), DAT_MEM_PRIV_LOCAL_READ_FLAG);
   CHECK(both.read(both.server.bind(both.rmr, {constant, constant.local(), DAT_MEM_PRIV_REMOTE_READ_FLAG})) ==
         granted);

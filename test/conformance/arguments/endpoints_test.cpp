@@ -29,7 +29,7 @@ Create& check_parts(Create&& create, const Side& side) {
       .template refuses<5>({side.sends}, bad_connection);
 }
 
-TEST_CASE("the calls that make an endpoint check their arguments", "[arguments]") {
+TEST_CASE("the calls that make an endpoint check their arguments", "[arguments][rmr][srq]") {
   Specimens s;
   const Side& side = s.home;
   const DAT_EP_ATTR good = ep_attributes();
@@ -51,7 +51,7 @@ TEST_CASE("the calls that make an endpoint check their arguments", "[arguments]"
       .succeeds();
 }
 
-TEST_CASE("the calls that change an endpoint check their arguments", "[arguments]") {
+TEST_CASE("the calls that change an endpoint check their arguments", "[arguments][rmr][srq]") {
   Specimens s;
   const Ep& ep = s.new_ep();
   CALL(dat_ep_get_status, ep, &s.out.state, nullptr, nullptr).handle<1>(kind::ep).succeeds();
@@ -111,7 +111,7 @@ TEST_CASE("the calls that change an endpoint check their arguments", "[arguments
       .succeeds();
 }
 
-TEST_CASE("the calls that connect check their arguments", "[arguments]") {
+TEST_CASE("the calls that connect check their arguments", "[arguments][rmr][srq]") {
   Specimens s;
   const DAT_COUNT most = s.home.ia.provider_attributes().max_private_data_size;
   std::string data(static_cast<std::size_t>(most) + 1, 'x');
@@ -153,7 +153,7 @@ TEST_CASE("the calls that connect check their arguments", "[arguments]") {
   CALL(dat_ep_disconnect, s.home.ep, DAT_CLOSE_ABRUPT_FLAG).handle<1>(kind::ep).succeeds();
 }
 
-TEST_CASE("the calls on service points check their arguments", "[arguments]") {
+TEST_CASE("the calls on service points check their arguments", "[arguments][rmr][srq]") {
   Specimens s;
   const Side& side = s.home;
   const auto bad_evd = bad_handle(DAT_INVALID_HANDLE_EVD_CR);
@@ -202,7 +202,7 @@ TEST_CASE("the calls on service points check their arguments", "[arguments]") {
   CALL(dat_csp_free, *made).handle<1>(kind::csp).succeeds();
 }
 
-TEST_CASE("the calls that answer a request check their arguments", "[arguments]") {
+TEST_CASE("the calls that answer a request check their arguments", "[arguments][rmr][srq]") {
   Specimens s;
   char data[1] = {};
   const SpareQualifier nobody;

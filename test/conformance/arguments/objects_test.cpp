@@ -6,7 +6,7 @@
 namespace dapl::test {
 namespace {
 
-TEST_CASE("the calls on any handle, and every query, check their arguments", "[arguments]") {
+TEST_CASE("the calls on any handle, and every query, check their arguments", "[arguments][rmr][srq]") {
   Specimens s;
   auto& to = s.out.query;
   const auto no_object = bad_handle(DAT_INVALID_HANDLE1);
@@ -37,7 +37,7 @@ TEST_CASE("the calls on any handle, and every query, check their arguments", "[a
   CHECK_QUERY(cr, DAT_CR_FIELD_ALL);
 }
 
-TEST_CASE("the calls that register memory check their arguments", "[arguments]") {
+TEST_CASE("the calls that register memory check their arguments", "[arguments][rmr][srq]") {
   Specimens s;
   const Ia& ia = s.home.ia;
   void* const start = s.memory.memory().data();
@@ -75,7 +75,7 @@ TEST_CASE("the calls that register memory check their arguments", "[arguments]")
   CALL(dat_lmr_sync_rdma_write, ia, &segment, 1).handle<1>(kind::ia).needs<2>().succeeds();
 }
 
-TEST_CASE("the calls on RMRs check their arguments", "[arguments]") {
+TEST_CASE("the calls on RMRs check their arguments", "[arguments][rmr][srq][ep_rmr]") {
   Specimens s;
   CALL(dat_rmr_create, s.home.pz, &s.out.handle).handle<1>(kind::pz).succeeds();
   CALL(dat_rmr_create_for_ep, s.home.pz, &s.out.handle).handle<1>(kind::pz).needs<2>().succeeds();
@@ -101,7 +101,7 @@ TEST_CASE("the calls on RMRs check their arguments", "[arguments]") {
   CHECK(s.home.sends.bind_completion() == done(0, 0));
 }
 
-TEST_CASE("the calls on EVDs and CNOs check their handles", "[arguments]") {
+TEST_CASE("the calls on EVDs and CNOs check their handles", "[arguments][rmr][srq]") {
   Specimens s;
   CALL(dat_evd_create, s.home.ia, 4, s.cno, DAT_EVD_DTO_FLAG, &s.out.handle)
       .handle<1>(kind::ia)
@@ -144,7 +144,7 @@ TEST_CASE("the calls on EVDs and CNOs check their handles", "[arguments]") {
   CALL(dat_cno_modify_agent, s.cno, {}).handle<1>(kind::cno).succeeds();
 }
 
-TEST_CASE("the calls on SRQs check their arguments", "[arguments]") {
+TEST_CASE("the calls on SRQs check their arguments", "[arguments][rmr][srq]") {
   Specimens s;
   DAT_SRQ_ATTR good{8, 2, 0};
   DAT_SRQ_ATTR bad[] = {{0, 2, 0}, {-1, 2, 0}, {8, -1, 0}, {8, 2, -1}, {8, 2, 9}};

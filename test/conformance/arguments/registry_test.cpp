@@ -7,7 +7,7 @@
 namespace dapl::test {
 namespace {
 
-TEST_CASE("the registry's calls check their arguments", "[arguments]") {
+TEST_CASE("the registry's calls check their arguments", "[arguments][rmr][srq]") {
   Specimens s;
   std::string entry = target().entry;
   std::string other = target().other_entry;

@@ -107,7 +107,8 @@ void Surroundings::check_refusals(Ep& ep, DAT_EP_STATE state) {
   for (Evd* evd : {&client.connections, &client.sends, &server.requests}) CHECK_FALSE(evd->dequeue());
 }
 
-TEST_CASE("a connecting endpoint's states each refuse all that they do not allow", "[arguments][ep]") {
+TEST_CASE("a connecting endpoint's states each refuse all that they do not allow",
+          "[arguments][ep][rmr][atomic][immediate][rnr]") {
   Surroundings around;
   Ep ep = around.client.new_ep();
   Ep peer = around.server.new_ep();
@@ -131,7 +132,8 @@ TEST_CASE("a connecting endpoint's states each refuse all that they do not allow
   around.check_refusals(ep, disconnected);
 }
 
-TEST_CASE("an accepting endpoint's states each refuse all that they do not allow", "[arguments][ep]") {
+TEST_CASE("an accepting endpoint's states each refuse all that they do not allow",
+          "[arguments][ep][rmr][atomic][immediate]") {
   Child requester([](const Channel& parent) {
     Side side;
     side.ep.connect(parent.receive<Destination>());

@@ -54,7 +54,7 @@ constexpr DAT_COUNT most_segments = 4;  // As ep_attributes() asks for.
 /// The endpoints are not made for this flag.
 constexpr Flags unsignalled = DAT_COMPLETION_UNSIGNALLED_FLAG;
 
-TEST_CASE("every post checks its arguments", "[arguments]") {
+TEST_CASE("every post checks its arguments", "[arguments][rmr][srq]") {
   Specimens s;
   const Ep& ep = s.home.ep;
   Segments list(most_segments + 1, s.memory.local(0, 8));
@@ -106,7 +106,8 @@ TEST_CASE("every post checks its arguments", "[arguments]") {
       .succeeds();
 }
 
-TEST_CASE("atomics and writes with immediate data check their arguments", "[arguments]") {
+TEST_CASE("atomics and writes with immediate data check their arguments",
+          "[arguments][rmr][srq][immediate][atomic]") {
   Specimens s;
   const Ep& ep = s.home.ep;
   Segments list(most_segments + 1, s.memory.local(0, 8));
@@ -145,7 +146,7 @@ TEST_CASE("atomics and writes with immediate data check their arguments", "[argu
   CHECK(s.home.sends.extended().completion.status == DAT_DTO_SUCCESS);
 }
 
-TEST_CASE("the datagram calls check their arguments", "[arguments][scm]") {
+TEST_CASE("the datagram calls check their arguments", "[arguments][scm][rmr][srq][datagram]") {
   Specimens s;
   Ep& ep = s.new_ep(datagram_attributes());
   Ep peers = s.peer.new_ep(datagram_attributes());
@@ -183,7 +184,7 @@ TEST_CASE("the datagram calls refuse a connected endpoint", "[arguments]") {
   CHECK(ud_ah_free(pair.client.ep, &blank) == not_a(kind::ep));
 }
 
-TEST_CASE("the counter calls check their arguments", "[arguments]") {
+TEST_CASE("the counter calls check their arguments", "[arguments][rmr][srq]") {
   Specimens s;
   const CapturedStderr printed;
   const std::initializer_list<DAT_HANDLE> without_counters{
@@ -212,7 +213,7 @@ TEST_CASE("the counter calls check their arguments", "[arguments]") {
   }
 }
 
-TEST_CASE("the open and close queries check their arguments", "[arguments]") {
+TEST_CASE("the open and close queries check their arguments", "[arguments][rmr][srq]") {
   Specimens s;
   const std::string too_long(DAT_NAME_MAX_LENGTH, 'x');
   CALL(open_query, target().entry.c_str(), &s.out.handle, DAT_IA_FIELD_ALL, &s.out.query.ia, 0, nullptr)
