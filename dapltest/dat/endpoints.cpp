@@ -22,14 +22,17 @@ DAT_DTO_COOKIE cookie_for(std::size_t index, bool is_receive, const Buffer& buff
   return {.as_64 = std::bit_cast<DAT_UINT64>(cookie)};
 }
 
+void require_segments(const Adapter& adapter, std::uint32_t wanted, DAT_COUNT most, std::string_view where) {
+  if (std::cmp_less_equal(wanted, most)) return;
+  throw Failure("DAT_INVALID_PARAMETER", text(adapter.entry(), " takes at most ", most,
+                                              most == 1 ? " segment" : " segments", where, ", not ", wanted));
+}
+
 DAT_EP_ATTR attributes_for(const Endpoints::Shape& shape, const Adapter& adapter) {
   const DAT_IA_ATTR& device = adapter.attributes();
   const auto segments = static_cast<DAT_COUNT>(shape.segments);
-  if (segments > device.max_iov_segments_per_dto) {
-    throw Failure("DAT_INVALID_PARAMETER",
-                  text(adapter.entry(), " takes at most ", device.max_iov_segments_per_dto, " segments, not ",
-                       segments));
-  }
+  require_segments(adapter, shape.segments, device.max_iov_segments_per_dto, "");
+  require_segments(adapter, shape.read_segments, device.max_iov_segments_per_rdma_read, " in a read");
   DAT_EP_ATTR attributes{};
   attributes.service_type = DAT_SERVICE_TYPE_RC;
   attributes.max_message_size = device.max_message_size;

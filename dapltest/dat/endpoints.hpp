@@ -38,6 +38,8 @@ class Endpoints {
     std::uint32_t receives = 1;
     std::uint32_t requests = 1;
     std::uint32_t segments = 1;
+    /// The most that one of its reads fills.
+    std::uint32_t read_segments = 1;
     bool through_cno = false;
   };
 

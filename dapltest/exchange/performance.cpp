@@ -57,10 +57,22 @@ PerformanceTest::PerformanceTest(const Adapter& adapter, const PerformancePlan& 
       data_(side == Side::client ? Buffer(zone_, plan.segments) : Buffer(zone_, plan.segments.bytes())),
       message_out_(zone_, memory_record_size),
       message_in_(zone_, memory_record_size),
-      endpoint_(zone_,
-                {.requests = pipeline_, .segments = static_cast<std::uint32_t>(data_.segments().size())},
-                patience_) {
+      endpoint_(deepest_endpoint()) {
   endpoint_.post_receive(0, message_in_);
+}
+
+// On mlx5 and others, an endpoint with many segments cannot have the whole of max_dto_per_ep.
+Endpoints PerformanceTest::deepest_endpoint() {
+  const auto segments = static_cast<std::uint32_t>(data_.segments().size());
+  const std::uint32_t read_segments = plan_.transfer == Transfer::rdma_read ? segments : 1;
+  for (;; pipeline_ /= 2) {
+    try {
+      return {
+          zone_, {.requests = pipeline_, .segments = segments, .read_segments = read_segments}, patience_};
+    } catch (const CallFailure& failure) {
+      if (pipeline_ == 1 || !failure.is(DAT_MODEL_NOT_SUPPORTED)) throw;
+    }
+  }
 }
 
 void PerformanceTest::connect(const Destination& server_point, Dialect server) {

@@ -29,6 +29,8 @@ class PerformanceTest {
   void serve(TestListeners& listeners, Dialect client, const std::function<bool()>& client_is_gone);
 
  private:
+  /// Lowers `pipeline_` until the adapter can make it.
+  Endpoints deepest_endpoint();
   void measure_bandwidth(PerformanceResult& result);
   void measure_latency(PerformanceResult& result);
 

@@ -25,6 +25,8 @@ Endpoints::Shape shape_for(const TransactionPlan& plan, Side side) {
   for (const Operation& operation : plan.operations) {
     if (is_receiver(operation, side)) ++shape.receives;
     if (operation.poster == side) ++shape.requests;
+    if (operation.poster == side && operation.transfer == Transfer::rdma_read)
+      shape.read_segments = std::max(shape.read_segments, operation.segments.count);
     // A target's segments count too, so that a client fails early on what the server's device would refuse.
     shape.segments = std::max(shape.segments, operation.segments.count);
   }
