@@ -11,9 +11,19 @@ add_library(adapter_profile MODULE
 target_include_directories(adapter_profile PRIVATE ${PROJECT_SOURCE_DIR} ${profile_verbs_INCLUDE_DIRS})
 target_link_libraries(adapter_profile PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
-dapl_test_program(profile_test SOURCES loopback.cpp profile_test.cpp LIBRARIES PkgConfig::profile_verbs)
-add_dependencies(profile_test adapter_profile)
+dapl_test_program(adapters_test LIBRARIES dat_fixture PkgConfig::profile_verbs SOURCES
+  loopback.cpp profile_test.cpp advertised_test.cpp iwarp_test.cpp programs_test.cpp queues_test.cpp
+  small_buffer_test.cpp ../dapltest/harness.cpp)
+add_dependencies(adapters_test adapter_profile conformance_cases conformance_test dapltest datinfo)
 
 set(under ${CMAKE_CURRENT_SOURCE_DIR}/under $<TARGET_FILE:adapter_profile>)
-set(all mlx5,mlx5-vf,mlx4,hfi1,hns,bnxt_re,irdma-39,qedr,iwarp,crowded)
-dapl_add_test(adapters.profiles GUEST COMMAND ${under} ${all} $<TARGET_FILE:profile_test> "[all],[{}]")
+set(suites ${CMAKE_CURRENT_SOURCE_DIR}/suites $<TARGET_FILE_DIR:adapters_test>)
+set(profiles mlx5 mlx4 hfi1 iwarp hns bnxt_re mlx5-vf irdma-39 qedr crowded)
+if(DAPL_SOAK)
+  foreach(profile IN LISTS profiles)
+    dapl_add_test(adapters.${profile} GUEST TIMEOUT 1800 COMMAND ${under} ${profile} ${suites} --whole)
+  endforeach()
+else()
+  list(JOIN profiles , profiles)
+  dapl_add_test(adapters GUEST TIMEOUT 900 COMMAND ${under} ${profiles} ${suites})
+endif()

@@ -1,6 +1,7 @@
 #include "test/adapters/preload/iwarp.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "test/adapters/preload/interpose.hpp"
 #include "test/adapters/preload/profile.hpp"
@@ -37,6 +38,12 @@ bool establish(Locked& state, rdma_cm_event& response, const IwarpConnection& co
 /// Returns whether the caller is to see it.
 bool translate_event(rdma_cm_event& event) {
   Locked state;
+  for (const auto& [id, connection] : state->connections) {
+    if (connection.helper != event.id) continue;
+    event.id = id;
+    event.event = RDMA_CM_EVENT_DISCONNECTED;
+    event.status = 0;
+  }
   const auto found = state->connections.find(event.id);
   if (found == state->connections.end()) return true;
   IwarpConnection& connection = found->second;
@@ -51,6 +58,7 @@ bool translate_event(rdma_cm_event& event) {
   } else if (event.event == RDMA_CM_EVENT_REJECTED) {
     event.status = -ECONNREFUSED;
   } else if (event.event == RDMA_CM_EVENT_DISCONNECTED) {  // The TCP connection has closed.
+    if (std::exchange(connection.is_closed, true)) return false;
     if (ibv_qp* queue_pair = state.queue_pair(event.id->verbs->device, connection.qp_num))
       move_to_error(state, queue_pair);
   }
@@ -92,6 +100,23 @@ DAPL_INTERPOSED int rdma_accept(rdma_cm_id* id, rdma_conn_param* conn_param) {
   return DAPL_REAL(rdma_accept)(id, conn_param);
 }
 
+// The peer's adapter answers a FIN, but a DREQ waits for the peer's program. So we raise the event ourselves.
+DAPL_INTERPOSED int rdma_disconnect(rdma_cm_id* id) {
+  if (DAPL_REAL(rdma_disconnect)(id) != 0) return -1;
+  const Locked state;
+  const auto found = state->connections.find(id);
+  if (found == state->connections.end() || found->second.is_closed || found->second.helper != nullptr)
+    return 0;
+  rdma_cm_id*& helper = found->second.helper;
+  sockaddr_storage own = id->route.addr.src_storage;
+  constexpr int timeout_ms = 1000;
+  if (DAPL_REAL(rdma_create_id)(id->channel, &helper, nullptr, RDMA_PS_TCP) != 0 ||
+      DAPL_REAL(rdma_resolve_addr)(helper, nullptr, reinterpret_cast<sockaddr*>(&own), timeout_ms) != 0) {
+    die("the end of an iWARP connection cannot be reported");
+  }
+  return 0;
+}
+
 DAPL_INTERPOSED int rdma_get_cm_event(rdma_event_channel* channel, rdma_cm_event** event) {
   while (DAPL_REAL(rdma_get_cm_event)(channel, event) == 0) {
     if (translate_event(**event)) return 0;
@@ -101,12 +126,14 @@ DAPL_INTERPOSED int rdma_get_cm_event(rdma_event_channel* channel, rdma_cm_event
 }
 
 DAPL_INTERPOSED int rdma_destroy_id(rdma_cm_id* id) {
+  rdma_cm_id* helper = nullptr;
   if (Locked state; state->connections.contains(id)) {
     state->connections.at(id).is_being_destroyed = true;
     await_answer(state, id);
-    state->connections.erase(id);
+    helper = state->connections.extract(id).mapped().helper;
     state->changed.notify_all();
   }
+  if (helper != nullptr) DAPL_REAL(rdma_destroy_id)(helper);
   return DAPL_REAL(rdma_destroy_id)(id);
 }
 

@@ -1,6 +1,6 @@
 #include "test/adapters/preload/memory.hpp"
 
-#include <algorithm>
+#include <utility>
 
 #include "test/adapters/preload/interpose.hpp"
 #include "test/adapters/preload/posts.hpp"
@@ -10,6 +10,16 @@
 #undef ibv_reg_mr_iova
 
 namespace dapl::adapters {
+namespace {
+
+const ibv_mr* find_region(Locked& state, const ibv_pd* domain, std::uint32_t lkey, unsigned right) {
+  for (const auto& [region, access] : state->access) {
+    if (region->pd == domain && region->lkey == lkey && (access & right) != 0) return region;
+  }
+  return nullptr;
+}
+
+}  // namespace
 
 // Soft-RoCE itself refuses a bind to a region without IBV_ACCESS_MW_BIND, as hw/mlx4/mr.c has the adapter do.
 ibv_mw* alloc_mw(ibv_pd* domain, ibv_mw_type type) {
@@ -18,11 +28,32 @@ ibv_mw* alloc_mw(ibv_pd* domain, ibv_mw_type type) {
   return driver().ops.alloc_mw(domain, type);
 }
 
+void mirror_for_other_domain(Locked& state, const ibv_srq* queue, std::vector<ibv_sge>& segments) {
+  ibv_qp* user = nullptr;
+  for (const auto& [one, known] : state->queue_pairs) {
+    if (one->srq != queue) continue;
+    if (one->pd == queue->pd || (user != nullptr && one->pd != user->pd)) return;
+    user = one;
+  }
+  if (user == nullptr) return;
+  for (ibv_sge& segment : segments) {
+    const ibv_mr* region = find_region(state, queue->pd, segment.lkey, IBV_ACCESS_LOCAL_WRITE);
+    if (region == nullptr) continue;
+    ibv_mr* mirror =
+        DAPL_REAL(ibv_reg_mr_iova2)(user->pd, region->addr, region->length,
+                                    reinterpret_cast<std::uintptr_t>(region->addr), IBV_ACCESS_LOCAL_WRITE);
+    if (mirror == nullptr) die("a shared receive cannot be registered again");
+    state->queue_pairs.at(user).mirrors.push_back(mirror);
+    segment.lkey = mirror->lkey;
+  }
+}
+
+void drop_mirrors(QueuePairState& known) {
+  for (ibv_mr* mirror : std::exchange(known.mirrors, {})) DAPL_REAL(ibv_dereg_mr)(mirror);
+}
+
 bool allows_remote_write(Locked& state, const ibv_pd* domain, std::uint32_t lkey) {
-  return std::ranges::any_of(state->access, [&](const auto& region) {
-    return region.first->pd == domain && region.first->lkey == lkey &&
-           (region.second & IBV_ACCESS_REMOTE_WRITE) != 0;
-  });
+  return find_region(state, domain, lkey, IBV_ACCESS_REMOTE_WRITE) != nullptr;
 }
 
 DAPL_INTERPOSED ibv_mr* ibv_reg_mr_iova2(ibv_pd* pd, void* addr, std::size_t length, std::uint64_t iova,

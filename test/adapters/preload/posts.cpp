@@ -77,6 +77,20 @@ int give_to_driver(ibv_qp* queue_pair, HeldRequest& work) {
   return driver().ops.post_send(queue_pair, &work.request, &refused);
 }
 
+int post_to_stalled_socket(ibv_qp* queue_pair, QueuePairState& known, HeldRequest& work) {
+  if (work.request.opcode == IBV_WR_SEND) {
+    HeldRequest stand_in{work.request, {}};  // An empty write, for the sake of its completion.
+    stand_in.request.opcode = IBV_WR_RDMA_WRITE;
+    work.request.send_flags &= ~unsigned{IBV_SEND_SIGNALED};
+    known.in_socket.push_back(std::move(work));
+    return give_to_driver(queue_pair, stand_in);
+  }
+  for (; work.request.opcode == IBV_WR_RDMA_READ && !known.in_socket.empty(); known.in_socket.pop_front()) {
+    if (const int error = give_to_driver(queue_pair, known.in_socket.front())) return error;
+  }
+  return give_to_driver(queue_pair, work);
+}
+
 int post_request(Locked& state, ibv_qp* queue_pair, const ibv_send_wr& request) {
   QueuePairState& known = state->queue_pairs.at(queue_pair);
   HeldRequest work{request, segments_of(request)};
@@ -88,6 +102,7 @@ int post_request(Locked& state, ibv_qp* queue_pair, const ibv_send_wr& request) 
     work.segments.resize(std::min<std::size_t>(work.segments.size(), 1));
   if (request.opcode == IBV_WR_RDMA_READ && profile().is_iwarp())
     apply_iwarp_read_rules(state, queue_pair->pd, work);
+  if (tcp_is_stalled()) return post_to_stalled_socket(queue_pair, known, work);
 
   // Only a queue pair that is ready is sure to take the request later.
   if (!reads_later || queue_pair->state != IBV_QPS_RTS) return give_to_driver(queue_pair, work);
@@ -108,8 +123,8 @@ std::vector<ibv_sge> scatter_list_of(const ibv_recv_wr& receive) {
 }
 
 template <typename Queue>
-int post_receive(int (*post)(Queue*, ibv_recv_wr*, ibv_recv_wr**), Queue* queue, ibv_recv_wr receive) {
-  std::vector<ibv_sge> segments = scatter_list_of(receive);
+int post_receive(int (*post)(Queue*, ibv_recv_wr*, ibv_recv_wr**), Queue* queue, ibv_recv_wr receive,
+                 std::vector<ibv_sge> segments) {
   point_at(receive, segments);
   ibv_recv_wr* refused = nullptr;
   return post(queue, &receive, &refused);
@@ -128,14 +143,17 @@ int post_recv(ibv_qp* queue_pair, ibv_recv_wr* receives, ibv_recv_wr** refused) 
   const std::uint32_t most = state->queue_pairs.at(queue_pair).granted.max_recv_sge;
   return post_each(receives, refused, [&](const ibv_recv_wr& receive) {
     if (std::cmp_greater(receive.num_sge, most) || refuses_posts(state, queue_pair)) return EINVAL;
-    return post_receive(driver().ops.post_recv, queue_pair, receive);
+    return post_receive(driver().ops.post_recv, queue_pair, receive, scatter_list_of(receive));
   });
 }
 
 int post_srq_recv(ibv_srq* queue, ibv_recv_wr* receives, ibv_recv_wr** refused) {
+  Locked state;
   return post_each(receives, refused, [&](const ibv_recv_wr& receive) {
-    return receive.num_sge > profile().max_sge ? EINVAL
-                                               : post_receive(driver().ops.post_srq_recv, queue, receive);
+    if (receive.num_sge > profile().max_sge) return EINVAL;
+    std::vector<ibv_sge> segments = scatter_list_of(receive);
+    mirror_for_other_domain(state, queue, segments);
+    return post_receive(driver().ops.post_srq_recv, queue, receive, std::move(segments));
   });
 }
 

@@ -56,6 +56,9 @@ const Profile& profile();
 /// it.
 bool sends_first_last_wqe_only();
 
+/// DAPL_TEST_TCP=stalled: an iWARP send completes at once, but stays in the socket until a read follows it.
+bool tcp_is_stalled();
+
 /// DAPL_TEST_MPA_TIMEOUT_MS: for how long an unanswered iWARP connect holds up the destruction of its id and
 /// its queue pair.
 std::chrono::milliseconds mpa_timeout();

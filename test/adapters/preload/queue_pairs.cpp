@@ -7,6 +7,7 @@
 #include "test/adapters/preload/async_events.hpp"
 #include "test/adapters/preload/interpose.hpp"
 #include "test/adapters/preload/iwarp.hpp"
+#include "test/adapters/preload/memory.hpp"
 #include "test/adapters/preload/ports.hpp"
 #include "test/adapters/preload/posts.hpp"
 #include "test/adapters/preload/profile.hpp"
@@ -147,7 +148,7 @@ DAPL_INTERPOSED int ibv_destroy_qp(ibv_qp* qp) {
   {
     Locked state;
     await_pending_connect(state, qp);
-    state->queue_pairs.erase(qp);
+    if (auto known = state->queue_pairs.extract(qp)) drop_mirrors(known.mapped());
     retire_events(state, qp);
   }
   return DAPL_REAL(ibv_destroy_qp)(qp);  // Unlocked: it waits for the kernel's events to be acknowledged.

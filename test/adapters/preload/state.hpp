@@ -24,7 +24,9 @@ struct QueuePairState {
   ibv_qp_cap granted{};
   std::uint8_t port = 0;
   bool in_error = false;
-  std::deque<HeldRequest> held;  ///< Posted, but not yet given to Soft-RoCE.
+  std::deque<HeldRequest> held;       ///< Posted, but not yet given to Soft-RoCE.
+  std::deque<HeldRequest> in_socket;  ///< Completed, but not yet given to Soft-RoCE.
+  std::vector<ibv_mr*> mirrors;       ///< Its SRQ's buffers, registered again in its own domain.
 };
 
 struct DueEvent {
@@ -47,6 +49,8 @@ struct IwarpConnection {
   bool is_pending = false;  ///< A connect that is not yet answered.
   bool is_being_destroyed = false;
   std::optional<Clock::time_point> gives_up;
+  bool is_closed = false;        ///< DISCONNECTED has been reported.
+  rdma_cm_id* helper = nullptr;  ///< An id of ours, whose one event stands for DISCONNECTED.
 };
 
 /// All that the library remembers. A forked child starts afresh.
