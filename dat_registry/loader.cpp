@@ -9,6 +9,7 @@
 #include <filesystem>
 
 #include "dat_registry/failure.hpp"
+#include "dat_registry/support/private_exports.hpp"
 
 namespace dapl::registry {
 namespace {
@@ -65,8 +66,23 @@ ProviderLibrary::ProviderLibrary(const std::string& name) {
   init_ = reinterpret_cast<DAT_PROVIDER_INIT_FUNC>(dlsym(handle_.get(), DAT_PROVIDER_INIT_FUNC_STR));
   fini_ = reinterpret_cast<DAT_PROVIDER_FINI_FUNC>(dlsym(handle_.get(), DAT_PROVIDER_FINI_FUNC_STR));
   if (init_ == nullptr) throw load_failure(path, "it has no function " DAT_PROVIDER_INIT_FUNC_STR);
+  is_thread_safe_ = dlvsym(handle_.get(), "dapl_provider_is_thread_safe", private_version) != nullptr;
 }
 
 void ProviderLibrary::Unload::operator()(void* handle) const { dlclose(handle); }
+
+bool is_own_thread_safe_library(const std::string& name) {
+  const std::filesystem::path path = locate(name);
+  std::error_code ignored;
+  if (!path.filename().string().starts_with("libdaplo") ||
+      !std::filesystem::equivalent(path.parent_path(), own_folder(), ignored)) {
+    return false;
+  }
+  try {
+    return ProviderLibrary(name).is_thread_safe();
+  } catch (const Failure&) {
+    return false;  // An open will report why.
+  }
+}
 
 }  // namespace dapl::registry

@@ -20,6 +20,8 @@ class ProviderLibrary {
   void fini(const DAT_PROVIDER_INFO& info) const {
     if (fini_ != nullptr) fini_(&info);
   }
+  /// Whether the library declares that every call is thread-safe, whatever its entries are marked. Ours do.
+  [[nodiscard]] bool is_thread_safe() const { return is_thread_safe_; }
 
  private:
   struct Unload {
@@ -29,6 +31,11 @@ class ProviderLibrary {
   std::unique_ptr<void, Unload> handle_;
   DAT_PROVIDER_INIT_FUNC init_ = nullptr;
   DAT_PROVIDER_FINI_FUNC fini_ = nullptr;
+  bool is_thread_safe_ = false;
 };
+
+/// Whether `name` is a provider of this install that loads and is thread-safe. Loads no library from
+/// elsewhere.
+bool is_own_thread_safe_library(const std::string& name);
 
 }  // namespace dapl::registry

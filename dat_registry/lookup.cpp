@@ -28,7 +28,18 @@ Failure no_such_name(const conf::File& file, const std::string& name) {
 std::string version_of(const conf::Key& key) { return text(key.major, '.', key.minor); }
 const char* safety_of(const conf::Key& key) { return key.thread_safe ? "threadsafe" : "nonthreadsafe"; }
 
+Failure unsuitable(const conf::Entry& entry, DAT_RETURN_SUBTYPE subtype, Obstacle obstacle,
+                   std::string_view why) {
+  return {error(DAT_PROVIDER_NOT_FOUND, subtype), Failure::notable, obstacle,
+          text(entry.path, ':', entry.line, ": the entry ", why)};
+}
+
 }  // namespace
+
+Failure wrong_thread_safety(const conf::Entry& entry, const conf::Key& wanted) {
+  return unsuitable(entry, DAT_THREAD_SAFETY_NOT_FOUND, Obstacle::thread_safety,
+                    text("is ", safety_of(entry.key), ", but the program asks for ", safety_of(wanted)));
+}
 
 std::vector<conf::Entry> entries_for(const conf::File& file, const conf::Key& wanted) {
   std::vector<conf::Entry> entries;
@@ -39,18 +50,13 @@ std::vector<conf::Entry> entries_for(const conf::File& file, const conf::Key& wa
   // Keeps the entries that pass. If none would, the failure describes the first of those that came this far.
   const auto narrow = [&](DAT_RETURN_SUBTYPE subtype, Obstacle obstacle, auto passes, auto describe) {
     if (std::ranges::none_of(entries, passes)) {
-      const conf::Entry& first = entries.front();
-      throw Failure(error(DAT_PROVIDER_NOT_FOUND, subtype), Failure::notable, obstacle,
-                    text(first.path, ':', first.line, ": the entry ", describe(first)));
+      throw unsuitable(entries.front(), subtype, obstacle, describe(entries.front()));
     }
     std::erase_if(entries, std::not_fn(passes));
   };
   const auto other_version = [&](const conf::Entry& entry) {
     return text("offers API version ", version_of(entry.key), ", but the program asks for ",
                 version_of(wanted));
-  };
-  const auto other_safety = [&](const conf::Entry& entry) {
-    return text("is ", safety_of(entry.key), ", but the program asks for ", safety_of(wanted));
   };
   const auto withheld = [](const conf::Entry& entry) {
     return entry.for_kernel ? "is for the kernel API" : "is marked nondefault";
@@ -62,9 +68,14 @@ std::vector<conf::Entry> entries_for(const conf::File& file, const conf::Key& wa
   narrow(
       DAT_MINOR_NOT_FOUND, Obstacle::version,
       [&](const conf::Entry& entry) { return entry.key.minor >= wanted.minor; }, other_version);
-  narrow(
-      DAT_THREAD_SAFETY_NOT_FOUND, Obstacle::thread_safety,
-      [&](const conf::Entry& entry) { return entry.key.thread_safe == wanted.thread_safe; }, other_safety);
+  const auto other_safety = [&](const conf::Entry& entry) {
+    return entry.key.thread_safe != wanted.thread_safe;
+  };
+  if (!std::ranges::all_of(entries, other_safety)) {
+    std::erase_if(entries, other_safety);
+  } else if (!wanted.thread_safe) {
+    throw wrong_thread_safety(entries.front(), wanted);
+  }
 
   const auto minor = [](const conf::Entry& entry) { return entry.key.minor; };
   const std::uint32_t nearest = minor(*std::ranges::min_element(entries, {}, minor));

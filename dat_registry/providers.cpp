@@ -127,13 +127,24 @@ Claim claim_registered(const DAT_PROVIDER_INFO& info) {
   return claim_if_registered(*provider);
 }
 
-Claim claim_configured(const conf::Key& wanted) {
-  const auto file = configuration();
-  const std::vector<conf::Entry> entries = entries_for(*file, wanted);
+Claim claim_or_start(const conf::File& file, const std::vector<conf::Entry>& entries) {
   Provider& provider = provider_for(info_of(entries.front().key));
   const std::lock_guard turn(provider.turn);
   Claim claim = claim_if_registered(provider);
-  return claim ? std::move(claim) : start(provider, *file, entries);
+  return claim ? std::move(claim) : start(provider, file, entries);
+}
+
+bool is_thread_safe(const Provider& provider) {
+  const auto lock = lock_state();
+  return provider.info.is_thread_safe == DAT_TRUE || (provider.library && provider.library->is_thread_safe());
+}
+
+Claim claim_configured(const conf::Key& wanted) {
+  const auto file = configuration();
+  const std::vector<conf::Entry> entries = entries_for(*file, wanted);
+  Claim claim = claim_or_start(*file, entries);
+  if (wanted.thread_safe && !is_thread_safe(*claim)) throw wrong_thread_safety(entries.front(), wanted);
+  return claim;
 }
 
 }  // namespace

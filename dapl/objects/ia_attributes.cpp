@@ -4,9 +4,12 @@
 #include <string_view>
 
 #include "dapl/objects/posting.hpp"
+#include "dat_registry/support/private_exports.hpp"
 
 namespace dapl {
 namespace {
+
+const bool under_our_registry = private_export<void()>("dapl_report_bad_settings") != nullptr;
 
 void copy_name(std::string_view name, std::span<char, DAT_NAME_MAX_LENGTH> field) {
   field[name.copy(field.data(), field.size() - 1)] = '\0';
@@ -91,7 +94,8 @@ void IaAttributes::fill(DAT_PROVIDER_ATTR& attributes) {
   // The reference's registry finds the entry by these three when the IA closes, so they repeat dat.conf.
   attributes.dapl_version_major = info_.dapl_version_major;
   attributes.dapl_version_minor = info_.dapl_version_minor;
-  attributes.is_thread_safe = info_.is_thread_safe;
+  // The reference's registry cannot close an IA unless this repeats the entry's mark.
+  attributes.is_thread_safe = under_our_registry ? DAT_TRUE : info_.is_thread_safe;
 
   attributes.lmr_mem_types_supported =
       static_cast<DAT_MEM_TYPE>(DAT_MEM_TYPE_LMR | DAT_MEM_TYPE_SHARED_VIRTUAL);

@@ -1,6 +1,7 @@
 // The calls that list entries, and those with which providers enter and leave the registry.
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <span>
 #include <tuple>
@@ -8,6 +9,7 @@
 
 #include "dat_registry/configuration.hpp"
 #include "dat_registry/failure.hpp"
+#include "dat_registry/loader.hpp"
 #include "dat_registry/providers.hpp"
 
 namespace dapl::registry {
@@ -22,10 +24,14 @@ std::vector<conf::Key> offered_keys() {
   const auto file = configuration();
   std::vector<conf::Key> keys;
   std::set<std::tuple<std::string_view, std::uint32_t, std::uint32_t, bool>> seen;
+  std::map<std::string_view, bool> thread_safe;  // By library.
   for (const conf::Entry& entry : file->contents.entries) {
-    const conf::Key& key = entry.key;
-    if (is_offered(entry) && seen.emplace(key.name, key.major, key.minor, key.thread_safe).second)
-      keys.push_back(key);
+    if (!is_offered(entry)) continue;
+    const auto [library, is_new] = thread_safe.try_emplace(entry.library);
+    if (is_new) library->second = is_own_thread_safe_library(entry.library);
+    conf::Key key = entry.key;
+    key.thread_safe = key.thread_safe || library->second;
+    if (seen.emplace(entry.key.name, key.major, key.minor, key.thread_safe).second) keys.push_back(key);
   }
   return keys;
 }

@@ -33,7 +33,7 @@ TEST_CASE("an IA describes itself and its provider", "[ia]") {
   CHECK(target().entry == static_cast<const char*>(provider.provider_name));
   CHECK(provider.dapl_version_major == 2);
   CHECK(provider.dapl_version_minor == 0);
-  CHECK(provider.is_thread_safe == DAT_FALSE);
+  CHECK(provider.is_thread_safe == DAT_TRUE);
   CHECK(provider.iov_ownership_on_return == DAT_IOV_CONSUMER);
   CHECK(provider.max_private_data_size == (target().is_cma ? 56 : 68));
   CHECK(ia.named_attribute("DAT_IB_PROVIDER_NAME") == (target().is_cma ? "CMA" : "SCM"));

@@ -5,7 +5,8 @@
 #define DAT_VERSION_MAJOR 2
 #define DAT_VERSION_MINOR 0
 
-/* Selects the "nonthreadsafe" entries, which is how every stock entry is marked. */
+/* Selects the "nonthreadsafe" entries, which is how every stock entry is marked. Those of dapl's providers
+ * also open with DAT_TRUE. */
 #ifndef DAT_THREADSAFE
 #define DAT_THREADSAFE DAT_FALSE
 #endif
