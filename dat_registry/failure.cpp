@@ -1,5 +1,7 @@
 #include "dat_registry/failure.hpp"
 
+#include <dat2/dapl_diagnostics.h>
+
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -35,7 +37,7 @@ DAT_RETURN report(const Failure& failure) {
 
 }  // namespace dapl::registry
 
-DAT_PUBLIC const char* dapl_last_failure() { return dapl::registry::recorded_cause(); }
+const char* dapl_last_failure() { return dapl::registry::recorded_cause(); }
 
 DAT_PUBLIC dapl::Obstacle dapl_last_obstacle() { return dapl::registry::recorded_obstacle; }
 

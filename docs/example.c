@@ -5,6 +5,7 @@
  *   ./example dapl-local 127.0.0.1 QUALIFIER
  */
 #define _POSIX_C_SOURCE 200809L /* NOLINT: the name is POSIX's. */
+#include <dat2/dapl_diagnostics.h>
 #include <dat2/udat.h>
 #include <netdb.h>
 #include <stdio.h>
@@ -24,12 +25,17 @@ static struct {
   char written[64];
 } memory;
 
+static void fail(const char* what, const char* why) {
+  fprintf(stderr, "%s: %s\n", what, why);
+  exit(1);
+}
+
 static void check(DAT_RETURN status, const char* call) {
   const char* type = "";
   const char* subtype = "";
   if (status == DAT_SUCCESS) return;
   dat_strerror(status, &type, &subtype);
-  fprintf(stderr, "%s: %s %s\n", call, type, subtype);
+  fprintf(stderr, "%s: %s %s: %s\n", call, type, subtype, dapl_last_failure());
   exit(1);
 }
 
@@ -37,12 +43,13 @@ static DAT_EVENT_DATA await(DAT_EVENT_NUMBER wanted) {
   DAT_EVENT event;
   DAT_COUNT remaining = 0;
   TRY(dat_evd_wait(evd, MINUTE, 1, &event, &remaining));
-  if (event.event_number != wanted ||
-      (wanted == DAT_DTO_COMPLETION_EVENT &&
-       event.event_data.dto_completion_event_data.status != DAT_DTO_SUCCESS)) {
-    fprintf(stderr, "event %#x came instead of a successful %#x\n", event.event_number, wanted);
-    exit(1);
+  if (event.event_number == DAT_DTO_COMPLETION_EVENT) {
+    const DAT_DTO_COMPLETION_STATUS status = event.event_data.dto_completion_event_data.status;
+    const DAPL_DESCRIPTION outcome = dapl_describe_dto_status(status);
+    if (status != DAT_DTO_SUCCESS) fail(outcome.name, outcome.meaning);
   }
+  const DAPL_DESCRIPTION came = dapl_describe_event(event.event_number);
+  if (event.event_number != wanted) fail(came.name, came.meaning);
   return event.event_data;
 }
 
@@ -96,12 +103,12 @@ static void visit(const char* address, DAT_CONN_QUAL qualifier) {
   const DAT_DTO_COOKIE cookie = {.as_64 = 0};
   DAT_RMR_TRIPLET target;
   struct addrinfo* server = NULL;
-  if (getaddrinfo(address, NULL, NULL, &server) != 0) check(DAT_INVALID_ADDRESS, address);
+  if (getaddrinfo(address, NULL, NULL, &server) != 0) fail(address, "no such host");
   TRY(dat_ep_connect(ep, server->ai_addr, qualifier, MINUTE, 0, NULL, DAT_QOS_BEST_EFFORT,
                      DAT_CONNECT_DEFAULT_FLAG));
   freeaddrinfo(server);
   const DAT_CONNECTION_EVENT_DATA accepted = await(DAT_CONNECTION_EVENT_ESTABLISHED).connect_event_data;
-  if (accepted.private_data_size < (DAT_COUNT)sizeof target) check(DAT_LENGTH_ERROR, "the private data");
+  if (accepted.private_data_size < (DAT_COUNT)sizeof target) fail(address, "the private data is too short");
   memcpy(&target, accepted.private_data, sizeof target);
 
   strcpy(memory.written, "a write");

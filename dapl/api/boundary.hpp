@@ -14,6 +14,21 @@ constexpr DAT_RETURN bad_handle(DAT_RETURN_SUBTYPE subtype) { return failure(DAT
 /// The code for the exception being handled. Records and logs its cause; lets a thread's cancellation pass.
 DAT_RETURN report_exception(const char* entry_name);
 
+/// Records the cause that `code` stands for on the data path, and returns `code`. Routine outcomes record
+/// none.
+[[gnu::cold]] DAT_RETURN record_cause_of(DAT_RETURN code);
+
+/// For the result of a call that returns its failures and does not throw them, so that dapl_last_failure is
+/// never an earlier call's.
+inline DAT_RETURN with_cause(DAT_RETURN code) {
+  return code == DAT_SUCCESS || DAT_GET_TYPE(code) == DAT_QUEUE_EMPTY ? code : record_cause_of(code);
+}
+
+template <auto call, typename... Arguments>
+DAT_RETURN recording_cause(Arguments... arguments) {
+  return with_cause(call(arguments...));
+}
+
 /// The name of the entry that a handle with which the registry has called us belongs to.
 inline const char* entry_name_of(DAT_HANDLE handle) {
   return static_cast<const HandleSlot*>(handle)->provider->device_name;

@@ -11,10 +11,10 @@ DAT_RETURN waiting(DAT_HANDLE handle, DAT_TIMEOUT timeout, const Wait& wait) {
   pthread_testcancel();
   return shielded(entry_name_of(handle), [&](bool cancellable) {
     const Visit<T> object(handle);
-    if (!object) return not_a<T>;
+    if (!object) return with_cause(not_a<T>);
     const auto deadline = timeout == DAT_TIMEOUT_INFINITE ? Clock::time_point::max()
                                                           : Clock::now() + std::chrono::microseconds(timeout);
-    return wait(object, Patience{.deadline = deadline, .cancellable = cancellable});
+    return with_cause(wait(object, Patience{.deadline = deadline, .cancellable = cancellable}));
   });
 }
 
@@ -42,9 +42,9 @@ DAT_RETURN evd_free(DAT_EVD_HANDLE handle) {
 
 [[gnu::flatten]] DAT_RETURN evd_dequeue(DAT_EVD_HANDLE handle, DAT_EVENT* event) {
   Evd* evd = find<Evd>(handle);
-  if (evd == nullptr) return not_a<Evd>;
-  if (event == nullptr) return bad_argument(2);
-  return evd->dequeue(*event);
+  if (evd == nullptr) return with_cause(not_a<Evd>);
+  if (event == nullptr) return with_cause(bad_argument(2));
+  return with_cause(evd->dequeue(*event));
 }
 
 DAT_RETURN evd_wait(DAT_EVD_HANDLE handle, DAT_TIMEOUT timeout, DAT_COUNT threshold, DAT_EVENT* event,
@@ -132,7 +132,7 @@ void add_event_calls(DAT_PROVIDER& table) {
   table.evd_free_func = evd_free;
   table.evd_dequeue_func = evd_dequeue;
   table.evd_wait_func = evd_wait;
-  table.evd_post_se_func = evd_post_se;
+  table.evd_post_se_func = recording_cause<evd_post_se>;
   table.evd_resize_func = evd_resize;
   table.evd_modify_cno_func = evd_modify_cno;
   table.evd_enable_func = evd_switch<&Evd::set_enabled, true>;

@@ -83,13 +83,13 @@ DAT_RETURN free_address(DAT_EP_HANDLE handle, const DAT_IB_ADDR_HANDLE* address)
 DAT_RETURN dispatch(DAT_HANDLE handle, DAT_EXTENDED_OP operation, Arguments& arguments) {
   switch (operation) {
     case DAT_IB_FETCH_AND_ADD_OP:
-      return post_atomic(handle, Opcode::fetch_add, arguments);
+      return with_cause(post_atomic(handle, Opcode::fetch_add, arguments));
     case DAT_IB_CMP_AND_SWAP_OP:
-      return post_atomic(handle, Opcode::compare_swap, arguments);
+      return with_cause(post_atomic(handle, Opcode::compare_swap, arguments));
     case DAT_IB_RDMA_WRITE_IMMED_OP:
-      return post_write_immediate(handle, arguments);
+      return with_cause(post_write_immediate(handle, arguments));
     case DAT_IB_UD_SEND_OP:
-      return post_datagram(handle, arguments);
+      return with_cause(post_datagram(handle, arguments));
     case DAT_IB_UD_CM_FREE_OP:
       return free_context(handle, arguments.next<DAT_CONTEXT>());
     case DAT_IB_UD_AH_FREE_OP:
@@ -104,7 +104,7 @@ DAT_RETURN dispatch(DAT_HANDLE handle, DAT_EXTENDED_OP operation, Arguments& arg
     case DAT_IB_OPEN_QUERY_OP:
       return open_query(static_cast<const char*>(handle), arguments);  // The registry puts the name there.
     case DAT_IB_CLOSE_QUERY_OP:
-      return close_query(handle);
+      return with_cause(close_query(handle));
     default:
       set_last_failure("the provider has no such extension");
       return DAT_NOT_IMPLEMENTED;  // Without the error class, as in the reference.

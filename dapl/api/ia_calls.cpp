@@ -109,9 +109,9 @@ void add_ia_calls(DAT_PROVIDER& table) {
   table.ia_close_func = ia_close;
   table.ia_query_func = ia_query;
   table.ia_ha_related_func = ia_ha_related;
-  table.set_consumer_context_func = set_consumer_context;
-  table.get_consumer_context_func = get<DAT_CONTEXT, &Object::context>;
-  table.get_handle_type_func = get<DAT_HANDLE_TYPE, &Object::type>;
+  table.set_consumer_context_func = recording_cause<set_consumer_context>;
+  table.get_consumer_context_func = recording_cause<get<DAT_CONTEXT, &Object::context>>;
+  table.get_handle_type_func = recording_cause<get<DAT_HANDLE_TYPE, &Object::type>>;
 }
 
 }  // namespace dapl::api

@@ -138,8 +138,8 @@ void add_memory_calls(DAT_PROVIDER& table) {
   table.lmr_create_func = lmr_create;
   table.lmr_query_func = query<Lmr>;
   table.lmr_free_func = free<Lmr, DAT_INVALID_STATE_LMR_IN_USE>;
-  table.lmr_sync_rdma_read_func = lmr_sync;
-  table.lmr_sync_rdma_write_func = lmr_sync;
+  table.lmr_sync_rdma_read_func = recording_cause<lmr_sync>;
+  table.lmr_sync_rdma_write_func = recording_cause<lmr_sync>;
   table.rmr_create_func = rmr_create<DAT_RMR_SCOPE_PZ>;
   table.rmr_create_for_ep_func = rmr_create<DAT_RMR_SCOPE_EP>;
   table.rmr_bind_func = rmr_bind;

@@ -59,7 +59,7 @@ void add_srq_calls(DAT_PROVIDER& table) {
   table.srq_free_func = srq_free;
   table.srq_resize_func = srq_resize;
   table.srq_set_lw_func = srq_set_lw;
-  table.srq_post_recv_func = srq_post_recv;
+  table.srq_post_recv_func = recording_cause<srq_post_recv>;
 }
 
 }  // namespace dapl::api

@@ -11,21 +11,21 @@ template <Opcode opcode>
 [[gnu::noinline]] DAT_RETURN post_any_message(Endpoint& endpoint, DAT_COUNT count, DAT_LMR_TRIPLET* segments,
                                               DAT_DTO_COOKIE cookie, DAT_COMPLETION_FLAGS flags) {
   const Posting posting{count, segments, cookie, flags, 5};
-  if (opcode == Opcode::receive) return endpoint.post_receive(posting);
+  if (opcode == Opcode::receive) return with_cause(endpoint.post_receive(posting));
   Work work{.opcode = opcode};
-  return endpoint.post_request(work, posting);
+  return with_cause(endpoint.post_request(work, posting));
 }
 
 template <Opcode opcode>
 [[gnu::flatten]] DAT_RETURN ep_post_message(DAT_EP_HANDLE handle, DAT_COUNT count, DAT_LMR_TRIPLET* segments,
                                             DAT_DTO_COOKIE cookie, DAT_COMPLETION_FLAGS flags) {
   auto* endpoint = find<Endpoint>(handle);
-  if (endpoint == nullptr) return not_a<Endpoint>;
+  if (endpoint == nullptr) return with_cause(not_a<Endpoint>);
   if (count != 1 || segments == nullptr || flags != DAT_COMPLETION_DEFAULT_FLAG)
     return post_any_message<opcode>(*endpoint, count, segments, cookie, flags);
   if (!endpoint->begin_usual_post(opcode, *segments))
     return post_any_message<opcode>(*endpoint, 1, segments, cookie, DAT_COMPLETION_DEFAULT_FLAG);
-  return endpoint->finish_usual_post(opcode, *segments, cookie);
+  return with_cause(endpoint->finish_usual_post(opcode, *segments, cookie));
 }
 
 DAT_RETURN ep_post_send_with_invalidate(DAT_EP_HANDLE handle, DAT_COUNT count, DAT_LMR_TRIPLET* segments,
@@ -65,10 +65,10 @@ DAT_RETURN ep_post_rdma_read_to_rmr(DAT_EP_HANDLE handle, const DAT_RMR_TRIPLET*
 void add_transfer_calls(DAT_PROVIDER& table) {
   table.ep_post_recv_func = ep_post_message<Opcode::receive>;
   table.ep_post_send_func = ep_post_message<Opcode::send>;
-  table.ep_post_send_with_invalidate_func = ep_post_send_with_invalidate;
-  table.ep_post_rdma_write_func = ep_post_rdma<Opcode::write>;
-  table.ep_post_rdma_read_func = ep_post_rdma<Opcode::read>;
-  table.ep_post_rdma_read_to_rmr_func = ep_post_rdma_read_to_rmr;
+  table.ep_post_send_with_invalidate_func = recording_cause<ep_post_send_with_invalidate>;
+  table.ep_post_rdma_write_func = recording_cause<ep_post_rdma<Opcode::write>>;
+  table.ep_post_rdma_read_func = recording_cause<ep_post_rdma<Opcode::read>>;
+  table.ep_post_rdma_read_to_rmr_func = recording_cause<ep_post_rdma_read_to_rmr>;
 }
 
 }  // namespace dapl::api

@@ -189,14 +189,17 @@ DAT_RETURN dat_registry_providers_related(DAT_NAME_PTR first, DAT_NAME_PTR secon
 }
 
 DAT_RETURN dats_get_ia_handle(DAT_IA_HANDLE known, DAT_IA_HANDLE* other) {
-  constexpr DAT_RETURN unknown = error(DAT_INVALID_HANDLE, DAT_INVALID_HANDLE_IA);
-  if (other == nullptr) return error(DAT_INVALID_PARAMETER, DAT_INVALID_ARG2);
+  const auto unknown = [] {
+    return refuse(error(DAT_INVALID_HANDLE, DAT_INVALID_HANDLE_IA), "no open IA has that handle");
+  };
+  if (other == nullptr)
+    return refuse(error(DAT_INVALID_PARAMETER, DAT_INVALID_ARG2), "there is nowhere to put the handle");
   if (is_number(known)) {
     *other = adapter_of(known);
-    return *other != nullptr ? DAT_RETURN{DAT_SUCCESS} : unknown;
+    return *other != nullptr ? DAT_RETURN{DAT_SUCCESS} : unknown();
   }
   const auto slot = open_adapters.find(known);
-  if (!slot) return unknown;
+  if (!slot) return unknown();
   *other = number_of(*slot);
   return DAT_SUCCESS;
 }

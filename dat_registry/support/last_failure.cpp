@@ -5,7 +5,7 @@
 namespace dapl {
 namespace {
 
-const auto get_cause = private_export<const char*()>("dapl_last_failure");
+const auto get_cause = private_export<const char*()>("dapl_last_failure", "DAPL_1.0");
 const auto get_obstacle = private_export<Obstacle()>("dapl_last_obstacle");
 const auto set_cause = private_export<void(const char*, Obstacle)>("dapl_set_last_failure");
 

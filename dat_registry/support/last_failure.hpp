@@ -4,7 +4,8 @@
 
 #include "dat_registry/support/obstacle.hpp"
 
-/// The cause of the calling thread's last failed DAT call. libdat2 keeps it; another registry keeps none.
+/// The cause of the calling thread's last failed DAT call. These reach dapl_last_failure and its
+/// store in libdat2 without linking to them, since another registry has neither.
 namespace dapl {
 
 constexpr const char* out_of_memory = "out of memory (see ulimit -v)";

@@ -10,8 +10,8 @@ target_link_libraries(registry_probe PRIVATE dat_headers ${CMAKE_DL_LIBS})
 set_target_properties(registry_probe PROPERTIES LINKER_LANGUAGE CXX)
 
 dapl_test_program(registry_test
-  SOURCES concurrency_test.cpp conf_file_test.cpp dispatch_test.cpp fake_provider.cpp install_test.cpp
-          messages_test.cpp mixed_stack_test.cpp open_test.cpp parser_test.cpp strerror_test.cpp
+  SOURCES concurrency_test.cpp conf_file_test.cpp diagnostics_test.cpp dispatch_test.cpp fake_provider.cpp
+          install_test.cpp messages_test.cpp mixed_stack_test.cpp open_test.cpp parser_test.cpp strerror_test.cpp
           thread_safety_test.cpp
   LIBRARIES dat2 dat_conf dapl_support)
 target_compile_definitions(registry_test PRIVATE
@@ -24,6 +24,7 @@ add_dependencies(registry_test daplofa daploscm fake_library registry_probe)
 foreach(topic parser file open dispatch strerror threads messages)
   dapl_add_test(registry.${topic} COMMAND registry_test [${topic}])
 endforeach()
+dapl_add_test(registry.diagnostics COMMAND registry_test [diagnostics] ISOLATED)
 dapl_add_test(registry.thread_safety COMMAND registry_test [thread-safety] ISOLATED)
 dapl_add_test(registry.install COMMAND registry_test [install] ISOLATED)  # For the right to mount.
 dapl_add_test(registry.shipped_conf COMMAND registry_test [reference] FIXTURES reference)
