@@ -56,6 +56,15 @@ TEST_CASE("each library has the reference's soname, symbols and versions", "[exp
   CHECK(fs::canonical(ours).filename() == fs::canonical(theirs).filename());
 }
 
+TEST_CASE("dapltest and the providers import nothing that only our libdat2 has", "[exports]") {
+  const paths::Tree ours = paths::build();
+  for (const fs::path& file :
+       {ours.bin / "dapltest", ours.lib / "libdaploscm.so.2", ours.lib / "libdaplofa.so.2"}) {
+    CAPTURE(file);
+    CHECK(read_elf("--dyn-syms", file, R"(UND da\w+@([\w.]+))") == Names{"DAT_2.0"});
+  }
+}
+
 TEST_CASE("an installed library needs only rdma-core and the C runtime", "[installed]") {
   const fs::path library = paths::prefix().lib / each_library();
   CAPTURE(library);
