@@ -2,7 +2,16 @@
 
 #include <dat2/dat_registry.h>
 
-/// Converts between the number that a consumer holds for an IA and the provider's pointer, in whichever
-/// direction `known` calls for. Providers use it to fill the `ia_handle` field of a query.
-/// Part of libdat2's ABI, though of no public header. Takes no lock.
+/** Convert between the two handles of an IA, as a provider.
+ *
+ * A program holds a small number for an IA, and the provider a pointer. Given either, this finds the other,
+ * without a lock. Providers use it to fill the `ia_handle` of a query.
+ *
+ * The function is part of the library's ABI, but no installed header declares it: copy the prototype.
+ *
+ * @header dat2/dat_registry.h
+ * @param known The number or the pointer.
+ * @param other Gets the pointer or the number.
+ * @see dat_registry_add_provider(3)
+ */
 DAT_PUBLIC DAT_RETURN dats_get_ia_handle(DAT_IA_HANDLE known, DAT_IA_HANDLE* other);

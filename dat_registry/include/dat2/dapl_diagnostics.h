@@ -4,7 +4,22 @@
 
 #include <dat2/dat_ib_extensions.h>
 
-DAT_PUBLIC const char* dapl_last_failure(void); /* NOLINT(modernize-redundant-void-arg): C needs it. */
+/** Say why the calling thread's last DAT call failed.
+ *
+ * A return code gives the kind of failure. This gives its cause, such as the line of `dat.conf`, the port
+ * that is taken or the limit to raise. Call it straight after the call that failed. An empty queue and a
+ * time-out record no cause, and a success need not clear it. The wording is for people, and may change.
+ *
+ * Only dapl's `libdat2` has this function, in the symbol version `DAPL_1.0`. A program that must also run on
+ * OFA DAPL's finds it with `dlsym`. Another vendor's provider records no cause, so with one the text is empty
+ * or the registry's last.
+ *
+ * @return A line of at most 1023 bytes, which is empty if no cause was recorded. It is never null, and lasts
+ *   until the thread's next DAT call other than `dat_strerror`.
+ * @threads Each thread has its own cause.
+ * @see dat_strerror(3), dapl_describe_event(3)
+ */
+DAT_PUBLIC const char* dapl_last_failure(void);
 
 typedef struct dapl_description {
   const char* name;    /* The enumerator. */
@@ -17,6 +32,18 @@ typedef struct dapl_description {
     found.meaning = phrase;               \
     break
 
+/** Name an event number or a completion status.
+ *
+ * Both are inline, so a program that uses them runs on any `libdat2`.
+ *
+ * @type DAPL_DESCRIPTION
+ * @param number The `event_number` of a `DAT_EVENT`, which may be an InfiniBand extension's.
+ * @param status The `status` of a transfer's or a bind's completion.
+ * @return Two static strings, which are never null. The name of any other value is "an unknown event" or "an
+ *   unknown status".
+ * @threads Any thread may call them at any time.
+ * @see dapl_last_failure(3), dat_strerror(3), dat_evd_wait(3)
+ */
 static __inline__ DAPL_DESCRIPTION dapl_describe_event(DAT_UINT32 number) {
   DAPL_DESCRIPTION found = {"an unknown event", "the provider gave an unknown reason"};
   switch (number) {

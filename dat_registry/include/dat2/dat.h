@@ -1,4 +1,6 @@
-/* The DAT 2.0 API, by topic. Programs include udat.h. */
+/* The DAT 2.0 API, by topic. Programs include udat.h.
+ *
+ * A comment that opens with two stars is also the manual page of the calls below it. */
 #ifndef _DAT_H_
 #define _DAT_H_
 

@@ -13,8 +13,23 @@ typedef struct dat_provider_info {
   DAT_BOOLEAN is_thread_safe;
 } DAT_PROVIDER_INFO;
 
-/* Fills the structures that "list" points to, in file order, and loads no provider. A short list gets the
- * first entries. With a capacity of 0 the call fails, but leaves the number of entries in "count". */
+/** List the entries of dat.conf.
+ *
+ * Fills the structures that `list` points to with the entries that can be opened, in file order and each
+ * once. A list that is too short gets the first entries, and that is no error. No device is opened, so a
+ * listed entry may name hardware that this host lacks.
+ *
+ * `is_thread_safe` is true for an entry that is marked `threadsafe`, and for every entry of this
+ * installation's providers. Those are loaded to be asked; no other provider is.
+ *
+ * @type DAT_PROVIDER_INFO
+ * @param capacity The length of `list`.
+ * @param count Gets the number of structures that were filled.
+ * @param list Pointers to the caller's structures.
+ * @retval DAT_INVALID_PARAMETER `capacity` is 0 or less. `count` then gets the number of all entries, so this
+ *   is the way to size the list.
+ * @see dat_ia_open(3), dat.conf(5), datinfo(1)
+ */
 DAT_PUBLIC DAT_RETURN dat_registry_list_providers(DAT_COUNT capacity, DAT_COUNT* count,
                                                   DAT_PROVIDER_INFO* list[]);
 
@@ -213,20 +228,82 @@ typedef DAT_UINT64 DAT_PROVIDER_ATTR_MASK;
 #define DAT_EVD_ASYNC_EXISTS ((DAT_EVD_HANDLE)0x1)
 #define DAT_EVD_OUT_OF_SCOPE ((DAT_EVD_HANDLE)0x2)
 
-/* Opens the entry "name". Set *async_evd to DAT_HANDLE_NULL to have an EVD made for asynchronous errors. */
-DAT_PUBLIC DAT_RETURN dat_ia_openv(DAT_NAME_PTR name, DAT_COUNT async_evd_length, DAT_EVD_HANDLE* async_evd,
-                                   DAT_IA_HANDLE* ia, DAT_UINT32 major, DAT_UINT32 minor,
-                                   DAT_BOOLEAN thread_safe);
+/** Open an interface adapter.
+ *
+ * Opens an entry of `dat.conf`, and makes an IA, which owns all other objects. An entry may be opened many
+ * times. The macro `dat_ia_open` asks for version 2.0 and for `DAT_THREADSAFE`, which is `DAT_FALSE` unless
+ * the program defines it. Other languages call `dat_ia_openv`.
+ *
+ * @macro DAT_RETURN dat_ia_open(DAT_NAME_PTR name, DAT_COUNT async_evd_length, DAT_EVD_HANDLE* async_evd,
+ *   DAT_IA_HANDLE* ia);
+ * @param name The entry, of at most 255 bytes.
+ * @param async_evd_length The length of the EVD for asynchronous events, if one is made.
+ * @param async_evd If it holds `DAT_HANDLE_NULL`, that EVD is made and stored here. It may instead hold the
+ *   asynchronous EVD of another IA on the same device, or `DAT_EVD_ASYNC_EXISTS` to get none.
+ * @param ia Gets the handle.
+ * @param major,minor The version of the API. The exact minor version serves, or else the nearest higher one.
+ * @param thread_safe With `DAT_FALSE`, the entry must be marked `nonthreadsafe`. With `DAT_TRUE` it must be
+ *   marked `threadsafe`, or be of dapl's providers, which are thread-safe however they are marked.
+ * @retval DAT_PROVIDER_NOT_FOUND There is no such entry, or its library does not load. The subtype tells if
+ *   it has another version or thread safety.
+ * @retval DAT_INTERNAL_ERROR The entry's RDMA device or port is absent.
+ * @retval DAT_INVALID_ADDRESS The host lacks the entry's interface or address.
+ * @see dat_ia_close(3), dat_ia_query(3), dat_registry_list_providers(3), dat.conf(5), datinfo(1)
+ */
 #define dat_ia_open(name, async_evd_length, async_evd, ia)                                          \
   dat_ia_openv((name), (async_evd_length), (async_evd), (ia), DAT_VERSION_MAJOR, DAT_VERSION_MINOR, \
                DAT_THREADSAFE)
+DAT_PUBLIC DAT_RETURN dat_ia_openv(DAT_NAME_PTR name, DAT_COUNT async_evd_length, DAT_EVD_HANDLE* async_evd,
+                                   DAT_IA_HANDLE* ia, DAT_UINT32 major, DAT_UINT32 minor,
+                                   DAT_BOOLEAN thread_safe);
 
-/* "async_evd" may be null, and so may a structure whose mask is 0. */
+/** Get the attributes of an adapter and its provider.
+ *
+ * What the attributes advertise works, and all else gives `DAT_MODEL_NOT_SUPPORTED`: see `max_rmrs`,
+ * `rmr_scope_supported` and `srq_supported`. Pointers in the structures last until the IA is closed.
+ *
+ * - `ia_address_ptr`: The address that peers connect to: a `sockaddr_in` or a `sockaddr_in6`. Its port means
+ *   nothing.
+ * - `max_dto_per_ep`, `max_recv_per_srq`, `max_evd_qlen`: The greatest depth of an endpoint's queue, an SRQ
+ *   and an EVD. An endpoint has it with up to 4 segments; with more, some adapters have less, and give
+ *   `DAT_MODEL_NOT_SUPPORTED`.
+ * - `max_iov_segments_per_dto`, `max_iov_segments_per_rdma_read`, `max_iov_segments_per_rdma_write`: The most
+ *   segments in one post.
+ * - `max_rdma_read_per_ep_in`, `max_rdma_read_per_ep_out`: The most reads and atomics in flight towards and
+ *   from an endpoint.
+ * - `max_message_size`, `max_rdma_size`: The longest transfer; a longer post gives `DAT_LENGTH_ERROR`.
+ * - `max_eps`, `max_evds`, `max_lmrs` and the like: Upper bounds. Memory or descriptors may run out sooner.
+ * - `extension_supported`, `extension_version`: `DAT_EXTENSION_IB` and 209.
+ * - `max_private_data_size`: The most private data; cma takes more in an accept or reject.
+ * - `provider_specific_attr`: Pairs of strings, such as `DAT_IB_TRANSPORT_MTU` and `DAT_IB_PORT_STATUS`. The
+ *   IA has an extension if that one's is "TRUE": `DAT_IB_FETCH_AND_ADD`, `DAT_IB_CMP_AND_SWAP`,
+ *   `DAT_IB_IMMED_DATA`, `DAT_IB_UD` or `DAT_COUNTERS`.
+ *
+ * @type DAT_IA_ATTR DAT_PROVIDER_ATTR
+ * @param ia The adapter.
+ * @param async_evd Gets its asynchronous EVD. May be null.
+ * @param ia_mask,provider_mask `DAT_IA_FIELD_ALL` and `DAT_PROVIDER_FIELD_ALL`, or 0 to do without that
+ *   structure.
+ * @param ia_attr,provider_attr Get the attributes. One whose mask is 0 may be null.
+ * @see dat_ia_open(3), dat_ib_open_query(3), datinfo(1)
+ */
 DAT_PUBLIC DAT_RETURN dat_ia_query(DAT_IA_HANDLE ia, DAT_EVD_HANDLE* async_evd, DAT_IA_ATTR_MASK ia_mask,
                                    DAT_IA_ATTR* ia_attr, DAT_PROVIDER_ATTR_MASK provider_mask,
                                    DAT_PROVIDER_ATTR* provider_attr);
 
-/* An abrupt close frees every object of the IA. A graceful one fails while any is left. */
+/** Close an interface adapter.
+ *
+ * Returns when the sends that have completed have reached their peers' hosts.
+ *
+ * @param ia The adapter.
+ * @param flags `DAT_CLOSE_ABRUPT_FLAG` frees every object of the IA. `DAT_CLOSE_GRACEFUL_FLAG` requires that
+ *   the program has freed them.
+ * @retval DAT_INVALID_STATE The close is graceful and an object is left, or the caller is a CNO's agent on
+ *   the same device.
+ * @threads Any thread may call at any time, but none may free an object that another is using. Threads that
+ *   wait on the IA's EVDs and CNOs return `DAT_ABORT`.
+ * @see dat_ia_open(3)
+ */
 DAT_PUBLIC DAT_RETURN dat_ia_close(DAT_IA_HANDLE ia, DAT_CLOSE_FLAGS flags);
 
 #endif

@@ -170,7 +170,19 @@ typedef enum dat_return_subtype {
   DAT_THREAD_SAFETY_NOT_FOUND
 } DAT_RETURN_SUBTYPE;
 
-/* Spells the type and the subtype as their enumerators, in static strings. "subtype" may be null. */
+/** Name a return code.
+ *
+ * Spells the type and the subtype of a code as their enumerators, in static strings. It leaves the cause that
+ * `dapl_last_failure` gives alone.
+ *
+ * @param status What a call returned. Its class is ignored.
+ * @param type Gets a name such as "DAT_INVALID_STATE".
+ * @param subtype Gets a name such as "DAT_INVALID_STATE_PZ_IN_USE", or "" if the code has none. May be null.
+ * @return `DAT_SUCCESS`, or `DAT_INVALID_PARAMETER` if `type` is null or a part is unknown. The strings for
+ *   those parts are "unknown error" and "unknown minor error".
+ * @threads Any thread may call it at any time.
+ * @see dapl_last_failure(3), dapl_describe_event(3), dat_strerror_extension(3)
+ */
 DAT_PUBLIC DAT_RETURN dat_strerror(DAT_RETURN status, const char** type, const char** subtype);
 
 #endif

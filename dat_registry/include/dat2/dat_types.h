@@ -92,7 +92,15 @@ typedef enum dat_handle_type {
   DAT_HANDLE_TYPE_EXTENSION_BASE
 } DAT_HANDLE_TYPE;
 
-/* These take a handle of any kind. */
+/** Get the kind of a handle, or keep a value with it.
+ *
+ * Every object keeps 64 bits for the program, which are 0 at first.
+ *
+ * @type DAT_HANDLE_TYPE DAT_CONTEXT
+ * @param handle An object of any kind.
+ * @param type Gets its kind.
+ * @param context The value to keep, or the place that gets it.
+ */
 DAT_PUBLIC DAT_RETURN dat_get_handle_type(DAT_HANDLE handle, DAT_HANDLE_TYPE* type);
 DAT_PUBLIC DAT_RETURN dat_set_consumer_context(DAT_HANDLE handle, DAT_CONTEXT context);
 DAT_PUBLIC DAT_RETURN dat_get_consumer_context(DAT_HANDLE handle, DAT_CONTEXT* context);
@@ -102,7 +110,19 @@ DAT_PUBLIC DAT_RETURN dat_get_consumer_context(DAT_HANDLE handle, DAT_CONTEXT* c
 #define DAT_CLOSE_EXTENSION_BASE 0x2000
 typedef int DAT_EXTENDED_OP;
 
-/* The way in to a transport's own operations. Use the macros of dat_ib_extensions.h. */
+/** Call an extension of the provider.
+ *
+ * The function is variadic, so each argument must have its exact type. Use the macros of
+ * `<dat2/dat_ib_extensions.h>`, which see to that. In their errors, `DAT_INVALID_ARG1` and so on count the
+ * macro's arguments.
+ *
+ * @param handle The object to act on.
+ * @param operation A `DAT_IB_OP`. The operation's own arguments follow it.
+ * @retval DAT_NOT_IMPLEMENTED The operation is unknown, or is one of the collectives, `dat_ib_collective_*`.
+ *   This code lacks the error class.
+ * @see dat_ib_post_fetch_and_add(3), dat_ib_post_rdma_write_immed(3), dat_ib_post_send_ud(3),
+ *   dat_ib_query_counters(3), dat_ib_open_query(3)
+ */
 DAT_PUBLIC DAT_RETURN dat_extension_op(DAT_HANDLE handle, DAT_EXTENDED_OP operation, ...);
 
 #endif
