@@ -19,11 +19,9 @@ file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_F
 configure_file(cmake/dat2.pc.in dat2.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/dat2.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
-foreach(section 1 5 7)
-  install(DIRECTORY docs/man/ DESTINATION ${CMAKE_INSTALL_MANDIR}/man${section} FILES_MATCHING PATTERN *.${section})
-endforeach()
+include(cmake/Manual.cmake)
 set(doc_folder ${CMAKE_INSTALL_DATAROOTDIR}/doc/dapl)
-install(DIRECTORY docs DESTINATION ${doc_folder} PATTERN man EXCLUDE)
+install(DIRECTORY docs DESTINATION ${doc_folder} REGEX "/man/.*\\.[157]$" EXCLUDE)
 install(FILES README.md LICENSE DESTINATION ${doc_folder})
 
 if(NOT PROJECT_IS_TOP_LEVEL)
@@ -75,7 +73,8 @@ set(CPACK_RPM_USER_FILELIST "%config(noreplace) /etc/dat.conf")
 # Folders that are the system's.
 set(CPACK_RPM_EXCLUDE_FROM_AUTO_FILELIST_ADDITION
   ${CMAKE_INSTALL_LIBDIR} ${CMAKE_INSTALL_LIBDIR}/cmake ${CMAKE_INSTALL_LIBDIR}/pkgconfig
-  ${CMAKE_INSTALL_MANDIR} ${CMAKE_INSTALL_MANDIR}/man1 ${CMAKE_INSTALL_MANDIR}/man5 ${CMAKE_INSTALL_MANDIR}/man7)
+  ${CMAKE_INSTALL_MANDIR} ${CMAKE_INSTALL_MANDIR}/man1 ${CMAKE_INSTALL_MANDIR}/man3
+  ${CMAKE_INSTALL_MANDIR}/man5 ${CMAKE_INSTALL_MANDIR}/man7)
 list(TRANSFORM CPACK_RPM_EXCLUDE_FROM_AUTO_FILELIST_ADDITION PREPEND /usr/)
 
 include(CPack)

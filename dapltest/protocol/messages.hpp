@@ -11,7 +11,18 @@
 #include "dapltest/protocol/fields.hpp"
 #include "dapltest/protocol/plan.hpp"
 
-/// The messages of protocol version 6, as docs/dapltest.md describes them.
+/// The messages of protocol version 6, which is little-endian.
+///
+/// 1. The client connects and sends its information and its command, 8192 bytes each.
+/// 2. The server takes all that the test needs, listens, and answers with the first test qualifier.
+/// 3. In a transaction test each thread connects its endpoints in order, and trades a 1200-byte table of
+///    memory records on each. A 64-byte message each way, the server's first, starts the test; another ends
+///    it. In a performance test the server sends one 12-byte record, and the client 12 bytes when it is done.
+/// 4. The client disconnects. Until then our server keeps the control connection up, and so notices at once a
+///    client that dies during set-up.
+///
+/// Our ends put the marker `daplext1` after their information, where OFA DAPL's dapltest has zeros. If both
+/// have it, `-V` uses the varied pattern, and a server that refuses a test sends its reason.
 ///
 /// Nothing here touches a network. Each decoder takes untrusted bytes, and either returns a value that is
 /// safe to act on or throws ProtocolError.

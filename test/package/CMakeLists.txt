@@ -11,4 +11,5 @@ if(DAPL_SOAK)
 endif()
 
 dapl_test_program(manual_test SOURCES manual_test.cpp LIBRARIES dapl_support)
+target_compile_definitions(manual_test PRIVATE C_COMPILER="${CMAKE_C_COMPILER}")
 dapl_add_test(package.manual COMMAND manual_test FIXTURES prefix)

@@ -1,4 +1,4 @@
-// The manual's example, built and run as a user would.
+// The manual's examples, built and run as a user would.
 
 #include "dat_registry/support/text.hpp"
 #include "test/support/catch.hpp"
@@ -36,6 +36,27 @@ TEST_CASE("the manual's example compiles as C99 against the install, connects, s
     CHECK(served.err.empty());
     CHECK(served.status == 0);
   }
+
+  // It fails in words: the cause of a call, and the name of an event.
+  CHECK_THAT(run({example, "dapl-locale"}).err,
+             contains("DAT_PROVIDER_NOT_FOUND") && contains("the nearest name is dapl-local\n"));
+  const Outcome refused = run({example, "dapl-local", "127.0.0.1", "5000"});
+  CHECK_THAT(refused.err, contains("DAT_CONNECTION_EVENT_NON_PEER_REJECTED: the connection was refused"));
+  CHECK(refused.status == 1);
+}
+
+TEST_CASE("the API page's ctypes example opens an entry, and says why another does not open") {
+  const std::string page = read_file(paths::source() / "docs/api.md");
+  const std::string_view fence = "```python\n";
+  REQUIRE_THAT(page, contains(std::string(fence)));
+  const std::size_t begin = page.find(fence) + fence.size();
+  Environment environment = path_only();
+  environment["LD_LIBRARY_PATH"] = paths::prefix().lib;
+  const Outcome python =
+      run({"python3", "-c", page.substr(begin, page.find("```", begin) - begin)}, environment);
+  INFO(python.err);
+  CHECK(python.status == 0);
+  CHECK_THAT(python.out, contains("opened dapl-local\ncannot open \"dapl-locale\": no such entry in "));
 }
 
 }  // namespace dapl::test
