@@ -1,10 +1,8 @@
 #include "datinfo/check/expect.hpp"
 
-#include <dat2/dat_ib_extensions.h>
+#include <dat2/dapl_diagnostics.h>
 
 #include <algorithm>
-#include <array>
-#include <map>
 
 #include "dat_registry/support/last_failure.hpp"
 #include "datinfo/probe.hpp"
@@ -12,43 +10,8 @@
 namespace dapl::datinfo::check {
 namespace {
 
-std::string event_name(unsigned number) {
-  static const std::map<unsigned, const char*> names{
-      {DAT_DTO_COMPLETION_EVENT, "DTO_COMPLETION"},
-      {DAT_RMR_BIND_COMPLETION_EVENT, "RMR_BIND_COMPLETION"},
-      {DAT_CONNECTION_REQUEST_EVENT, "CONNECTION_REQUEST"},
-      {DAT_CONNECTION_EVENT_ESTABLISHED, "ESTABLISHED"},
-      {DAT_CONNECTION_EVENT_PEER_REJECTED, "PEER_REJECTED"},
-      {DAT_CONNECTION_EVENT_NON_PEER_REJECTED, "NON_PEER_REJECTED"},
-      {DAT_CONNECTION_EVENT_ACCEPT_COMPLETION_ERROR, "ACCEPT_COMPLETION_ERROR"},
-      {DAT_CONNECTION_EVENT_DISCONNECTED, "DISCONNECTED"},
-      {DAT_CONNECTION_EVENT_BROKEN, "BROKEN"},
-      {DAT_CONNECTION_EVENT_TIMED_OUT, "TIMED_OUT"},
-      {DAT_CONNECTION_EVENT_UNREACHABLE, "UNREACHABLE"},
-      {DAT_ASYNC_ERROR_EVD_OVERFLOW, "EVD_OVERFLOW"},
-      {DAT_ASYNC_ERROR_IA_CATASTROPHIC, "IA_CATASTROPHIC"},
-      {DAT_ASYNC_ERROR_EP_BROKEN, "EP_BROKEN"},
-      {DAT_IB_UD_CONNECTION_REQUEST_EVENT, "UD_CONNECTION_REQUEST"},
-      {DAT_IB_UD_CONNECTION_EVENT_ESTABLISHED, "UD_CONNECTION_ESTABLISHED"},
-      {DAT_IB_UD_CONNECTION_REJECT_EVENT, "UD_CONNECTION_REJECT"},
-      {DAT_IB_UD_CONNECTION_ERROR_EVENT, "UD_CONNECTION_ERROR"}};
-  const auto found = names.find(number);
-  return text("the event ", found != names.end() ? found->second : hex(number));
-}
-
-std::string status_name(DAT_DTO_COMPLETION_STATUS status) {
-  constexpr std::array names{"SUCCESS",
-                             "ERR_FLUSHED",
-                             "ERR_LOCAL_LENGTH",
-                             "ERR_LOCAL_EP",
-                             "ERR_LOCAL_PROTECTION",
-                             "ERR_BAD_RESPONSE",
-                             "ERR_REMOTE_ACCESS",
-                             "ERR_REMOTE_RESPONDER",
-                             "ERR_TRANSPORT",
-                             "ERR_RECEIVER_NOT_READY"};
-  return status < names.size() ? text("DAT_DTO_", names[status]) : text("status ", unsigned{status});
-}
+std::string event_name(unsigned number) { return dapl_describe_event(number).name; }
+std::string status_name(DAT_DTO_COMPLETION_STATUS status) { return dapl_describe_dto_status(status).name; }
 
 }  // namespace
 

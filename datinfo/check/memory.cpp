@@ -2,6 +2,8 @@
 
 #include "datinfo/check/memory.hpp"
 
+#include <dat2/dapl_diagnostics.h>
+
 #include <algorithm>
 
 #include "datinfo/check/endpoint.hpp"
@@ -73,7 +75,7 @@ DAT_RMR_TRIPLET bind_rmr(const Endpoint& endpoint, DAT_RMR_HANDLE rmr, const Buf
           "dat_rmr_bind");
   const unsigned status = expect_event(endpoint.requests, DAT_RMR_BIND_COMPLETION_EVENT)
                               .event_data.rmr_completion_event_data.status;
-  expect(status == DAT_RMR_BIND_SUCCESS, "a bind ended with status ", status);
+  expect(status == DAT_RMR_BIND_SUCCESS, "a bind ended with ", dapl_describe_dto_status(status).name);
   return remote;
 }
 
