@@ -6,7 +6,7 @@ set(generator ${CMAKE_CURRENT_LIST_DIR}/make_man_pages.awk)
 set(man_folder ${PROJECT_BINARY_DIR}/man)
 
 file(GLOB man_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} dat_registry/include/dat2/*.h)
-list(APPEND man_sources dat_registry/provider_interface.hpp)
+list(APPEND man_sources common/util/provider_interface.hpp)
 set(man_arguments ${man_sources})
 
 macro(dapl_man_page page source summary)

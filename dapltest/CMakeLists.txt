@@ -1,4 +1,3 @@
-find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 # Everything but main(), so that the tests can link it.
@@ -12,9 +11,10 @@ add_library(dapltest_parts STATIC
   modes/client.cpp modes/function_cases.cpp modes/functions.cpp modes/limits.cpp modes/query_cases.cpp
   modes/server.cpp modes/workbench.cpp
   protocol/messages.cpp protocol/pattern.cpp protocol/plan.cpp)
+dapl_include_own_folder(dapltest_parts PUBLIC)
 target_link_libraries(dapltest_parts
-  PUBLIC dat2 dat_headers dapl_support Threads::Threads
-  PRIVATE fmt::fmt-header-only nlohmann_json::nlohmann_json)
+  PUBLIC dat2 dat_headers dapl_util Threads::Threads
+  PRIVATE nlohmann_json::nlohmann_json)
 
 add_executable(dapltest main.cpp)
 target_link_libraries(dapltest PRIVATE dapltest_parts)

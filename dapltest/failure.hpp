@@ -5,7 +5,7 @@
 #include <string_view>
 #include <utility>
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 
 namespace dapltest {
 

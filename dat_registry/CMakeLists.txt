@@ -1,9 +1,3 @@
-# What the registry, the providers and the tools share: settings, logging and failure reports.
-add_library(dapl_support STATIC support/last_failure.cpp support/log.cpp support/settings.cpp
-  support/standard_error.cpp)
-target_include_directories(dapl_support PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(dapl_support PUBLIC ${CMAKE_DL_LIBS})
-
 add_library(dat_headers INTERFACE)
 target_include_directories(dat_headers INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 install(DIRECTORY include/dat include/dat2 DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
@@ -18,14 +12,14 @@ target_compile_definitions(dat_conf PRIVATE DAPL_LIB_TO_ETC="${lib_to_etc}")
 file(READ ${PROJECT_SOURCE_DIR}/dat.conf shipped_conf)
 file(CONFIGURE OUTPUT generated/shipped_conf.inc CONTENT "R\"conf(@shipped_conf@)conf\"\n" @ONLY)
 target_include_directories(dat_conf PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
-find_path(DAPL_BOOST_INCLUDE_DIR boost/locale/encoding_utf.hpp REQUIRED)
-target_include_directories(dat_conf SYSTEM PRIVATE ${DAPL_BOOST_INCLUDE_DIR})
-target_link_libraries(dat_conf PUBLIC dapl_support PRIVATE dat_headers)
+dapl_include_own_folder(dat_conf PUBLIC conf)
+target_link_libraries(dat_conf PUBLIC dapl_util PRIVATE dat_headers)
 
 add_library(dat2 SHARED
   api/adapters.cpp api/objects.cpp api/registration.cpp api/strerror.cpp api/transfers.cpp
   configuration.cpp failure.cpp loader.cpp lookup.cpp process_state.cpp providers.cpp suggestions.cpp)
-target_link_libraries(dat2 PUBLIC dat_headers PRIVATE dapl_support dat_conf Threads::Threads)
+target_link_libraries(dat2 PUBLIC dat_headers PRIVATE dapl_util dat_conf Threads::Threads)
+dapl_include_own_folder(dat2 PRIVATE)
 dapl_shared_library(dat2 libdat2.map EXPORT dapl)
 
 # Other names for -ldat2. DAT 1.2 programs use -ldat, and their headers do the rest.

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <span>
 
+#include "common/util/log.hpp"
+#include "common/util/settings.hpp"
 #include "dat_registry/loader.hpp"
 #include "dat_registry/process_state.hpp"
-#include "dat_registry/support/log.hpp"
-#include "dat_registry/support/settings.hpp"
 
 namespace dapl::registry {
 namespace {

@@ -8,9 +8,9 @@
 #include <string>
 #include <string_view>
 
-#include "dat_registry/support/cancellation_shield.hpp"
-#include "dat_registry/support/last_failure.hpp"
-#include "dat_registry/support/log.hpp"
+#include "common/util/cancellation_shield.hpp"
+#include "common/util/last_failure.hpp"
+#include "common/util/log.hpp"
 
 /// How the registry's own failures reach the caller: as a code, as the thread's last failure, and in the log.
 namespace dapl::registry {

@@ -8,8 +8,8 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "common/util/private_exports.hpp"
 #include "dat_registry/failure.hpp"
-#include "dat_registry/support/private_exports.hpp"
 
 namespace dapl::registry {
 namespace {

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include "dat_registry/support/words.hpp"
+#include "common/util/words.hpp"
 
 namespace dapl::registry {
 namespace {

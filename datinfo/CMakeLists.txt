@@ -1,5 +1,4 @@
 find_package(CLI11 REQUIRED)
-find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 # What it finds out, so that the tests can link it.
@@ -7,7 +6,8 @@ add_library(datinfo_parts STATIC attributes.cpp fresh_conf.cpp path.cpp platform
   survey.cpp
   check/connections.cpp check/endpoint.cpp check/expect.cpp check/extensions.cpp check/ia.cpp check/limits.cpp
   check/memory.cpp check/queues.cpp check/runner.cpp check/transfers.cpp)
-target_link_libraries(datinfo_parts PUBLIC dat2 dat_conf dapl_host dapl_path dapl_ports)
+dapl_include_own_folder(datinfo_parts PUBLIC)
+target_link_libraries(datinfo_parts PUBLIC dat2 dat_conf dapl_sys dapl_sa dapl_ports)
 target_compile_definitions(datinfo_parts PUBLIC DAPL_VERSION="${PROJECT_VERSION}")
 
 # Each of these holds one header library. Optimising them takes long, and gains nothing.
@@ -16,5 +16,5 @@ set_source_files_properties(${front} PROPERTIES
   SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS "-O0;-Wp,-U_FORTIFY_SOURCE")
 
 add_executable(datinfo main.cpp ${front})
-target_link_libraries(datinfo PRIVATE datinfo_parts CLI11::CLI11 fmt::fmt-header-only nlohmann_json::nlohmann_json)
+target_link_libraries(datinfo PRIVATE datinfo_parts CLI11::CLI11 nlohmann_json::nlohmann_json)
 install(TARGETS datinfo RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR})

@@ -4,8 +4,8 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
-#include "dapl/fabric_path.hpp"
-#include "dat_registry/support/words.hpp"
+#include "common/util/words.hpp"
+#include "dapl/device/fabric_path.hpp"
 
 namespace dapl::datinfo {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "dat_registry/support/text.hpp"
-#include "dat_registry/support/words.hpp"
+#include "common/util/text.hpp"
+#include "common/util/words.hpp"
 
 namespace dapl::datinfo {
 namespace {

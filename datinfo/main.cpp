@@ -5,8 +5,8 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "dapl/error.hpp"
-#include "dat_registry/support/words.hpp"
+#include "common/util/error.hpp"
+#include "common/util/words.hpp"
 #include "datinfo/check/runner.hpp"
 #include "datinfo/command_line.hpp"
 #include "datinfo/fresh_conf.hpp"

@@ -6,11 +6,11 @@
 #include <cstdlib>
 #include <future>
 
+#include "common/util/words.hpp"
 #include "dapl/verbs/discovery.hpp"
-#include "dat_registry/support/words.hpp"
 #include "datinfo/probe.hpp"
 #include "datinfo/survey.hpp"
-#include "provider_scm/path/finder.hpp"
+#include "provider_scm/sa/path_resolver.hpp"
 
 namespace dapl::datinfo {
 namespace {

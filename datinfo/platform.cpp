@@ -5,7 +5,7 @@
 
 #include <filesystem>
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 
 namespace dapl::datinfo {
 namespace {

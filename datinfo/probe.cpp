@@ -7,11 +7,11 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "dapl/os/interfaces.hpp"
-#include "dat_registry/provider_interface.hpp"
-#include "dat_registry/support/last_failure.hpp"
-#include "dat_registry/support/text.hpp"
-#include "dat_registry/support/words.hpp"
+#include "common/sys/net/interfaces.hpp"
+#include "common/util/last_failure.hpp"
+#include "common/util/provider_interface.hpp"
+#include "common/util/text.hpp"
+#include "common/util/words.hpp"
 #include "datinfo/attributes.hpp"
 
 namespace dapl::datinfo {

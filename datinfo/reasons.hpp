@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "dat_registry/support/obstacle.hpp"
+#include "common/util/failure_cause.hpp"
 
 namespace dapl::datinfo {
 

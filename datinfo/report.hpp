@@ -8,10 +8,10 @@
 #include <variant>
 #include <vector>
 
-#include "dapl/os/rdma_ports.hpp"
+#include "common/sys/rdma_ports.hpp"
+#include "common/util/failure_cause.hpp"
+#include "common/util/settings.hpp"
 #include "dat_registry/conf/file.hpp"
-#include "dat_registry/support/obstacle.hpp"
-#include "dat_registry/support/settings.hpp"
 
 /// What datinfo has found, before it is written as text or as JSON.
 namespace dapl::datinfo {

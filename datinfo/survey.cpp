@@ -8,8 +8,8 @@
 #include <filesystem>
 #include <map>
 
-#include "dat_registry/support/registry_folder.hpp"
-#include "dat_registry/support/text.hpp"
+#include "common/util/registry_folder.hpp"
+#include "common/util/text.hpp"
 #include "datinfo/probe.hpp"
 
 namespace dapl::datinfo {

@@ -8,7 +8,7 @@
 #include <span>
 #include <utility>
 
-#include "dat_registry/support/words.hpp"
+#include "common/util/words.hpp"
 #include "datinfo/reasons.hpp"
 #include "datinfo/report.hpp"
 

@@ -1,6 +1,5 @@
 # The libfabric provider and its launcher. See docs/mpi.md.
 
-find_package(PkgConfig REQUIRED)
 pkg_check_modules(fabric QUIET IMPORTED_TARGET GLOBAL libfabric)
 if(NOT fabric_FOUND OR NOT EXISTS ${fabric_INCLUDEDIR}/rdma/providers/fi_prov.h)
   message(WARNING "libfabric's headers for providers are absent, so the MPI bridge (libdapl-fi.so and dapl-run) "
@@ -8,9 +7,10 @@ if(NOT fabric_FOUND OR NOT EXISTS ${fabric_INCLUDEDIR}/rdma/providers/fi_prov.h)
   return()
 endif()
 
-# Of the core it takes two files that know nothing of DAT. It reaches adapters through libdat2 alone.
-add_library(dapl_bridge_base STATIC entries.cpp ../dapl/os/lock.cpp ../dapl/os/socket_address.cpp)
-target_link_libraries(dapl_bridge_base PUBLIC dat2 dat_headers dapl_support Threads::Threads)
+# The bridge reaches adapters through libdat2 alone.
+add_library(dapl_bridge_base STATIC entries.cpp)
+dapl_include_own_folder(dapl_bridge_base PUBLIC)
+target_link_libraries(dapl_bridge_base PUBLIC dat2 dapl_sys)
 
 add_library(dapl-fi MODULE
   provider/boundary.cpp provider/completion_queue.cpp provider/dispatcher.cpp provider/domain.cpp

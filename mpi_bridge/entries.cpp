@@ -6,8 +6,8 @@
 #include <stdexcept>
 #include <string_view>
 
-#include "dat_registry/support/last_failure.hpp"
-#include "dat_registry/support/text.hpp"
+#include "common/util/last_failure.hpp"
+#include "common/util/text.hpp"
 
 namespace dapl::bridge {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "dapl/os/socket_address.hpp"
+#include "common/sys/net/socket_address.hpp"
 
 namespace dapl::bridge {
 

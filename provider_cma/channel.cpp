@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "dapl/error.hpp"
-#include "dapl/os/opening.hpp"
-#include "dapl/os/rdma_ports.hpp"
+#include "common/sys/fd_creation_guard.hpp"
+#include "common/sys/rdma_ports.hpp"
+#include "common/util/error.hpp"
+#include "common/util/settings.hpp"
 #include "dapl/verbs/discovery.hpp"
-#include "dat_registry/support/settings.hpp"
 
 namespace dapl::cma {
 namespace {

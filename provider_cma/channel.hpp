@@ -7,7 +7,7 @@
 #include <optional>
 #include <unordered_map>
 
-#include "dapl/hca_thread.hpp"
+#include "dapl/hca/cm_thread.hpp"
 #include "provider_cma/wire.hpp"
 
 namespace dapl::cma {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "dapl/error.hpp"
-#include "dapl/os/opening.hpp"
+#include "common/sys/fd_creation_guard.hpp"
+#include "common/util/error.hpp"
+#include "common/util/settings.hpp"
 #include "dapl/verbs/port.hpp"
-#include "dat_registry/support/settings.hpp"
 
 namespace dapl::cma {
 namespace {

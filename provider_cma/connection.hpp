@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "dapl/error.hpp"
-#include "dapl/redial.hpp"
+#include "common/util/error.hpp"
+#include "dapl/cm/connect_retry.hpp"
 #include "dapl/verbs/queue_pair.hpp"
 #include "provider_cma/channel.hpp"
 #include "provider_cma/id_disposal.hpp"

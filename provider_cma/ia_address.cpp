@@ -9,11 +9,11 @@
 #include <cstring>
 #include <sstream>
 
-#include "dapl/error.hpp"
-#include "dapl/os/interfaces.hpp"
-#include "dapl/os/rdma_ports.hpp"
-#include "dapl/os/text_file.hpp"
-#include "dat_registry/support/words.hpp"
+#include "common/sys/net/interfaces.hpp"
+#include "common/sys/rdma_ports.hpp"
+#include "common/sys/text_file.hpp"
+#include "common/util/error.hpp"
+#include "common/util/words.hpp"
 
 namespace dapl::cma {
 namespace {

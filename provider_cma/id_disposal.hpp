@@ -3,7 +3,7 @@
 #include <atomic>
 #include <thread>
 
-#include "dapl/os/thread.hpp"
+#include "common/sys/thread.hpp"
 #include "provider_cma/channel.hpp"
 
 namespace dapl::cma {

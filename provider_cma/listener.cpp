@@ -1,7 +1,7 @@
 #include "provider_cma/listener.hpp"
 
-#include "dapl/error.hpp"
-#include "dapl/os/opening.hpp"
+#include "common/sys/fd_creation_guard.hpp"
+#include "common/util/error.hpp"
 #include "provider_cma/connection.hpp"
 
 namespace dapl::cma {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "dapl/connection_manager.hpp"
+#include "dapl/cm/connection_manager.hpp"
 
 /// What DAT adds to rdma_cm's messages, as the reference has it. docs/protocols.md has the layout.
 namespace dapl::cma {

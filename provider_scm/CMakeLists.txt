@@ -1,7 +1,5 @@
-add_subdirectory(path)
+add_subdirectory(sa)
 
-add_library(daploscm SHARED connection.cpp ia_address.cpp listener.cpp message.cpp reachable_address.cpp
-  stream.cpp transport.cpp)
-target_link_libraries(daploscm PRIVATE dapl_core dapl_path dapl_soft)
-dapl_shared_library(daploscm exports.map)
-dapl_optimise_as_a_whole(daploscm)
+add_library(daploscm SHARED
+  backend.cpp connection.cpp ia_address.cpp listener.cpp message.cpp reachable_address.cpp stream.cpp)
+dapl_provider(daploscm dapl_verbs dapl_soft dapl_sa)

@@ -1,6 +1,6 @@
 #include "provider_scm/connection.hpp"
 
-#include "dapl/os/keep_alive.hpp"
+#include "common/sys/net/keep_alive.hpp"
 
 namespace dapl::scm {
 namespace {

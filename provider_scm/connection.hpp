@@ -3,9 +3,9 @@
 #include <memory>
 #include <optional>
 
-#include "dapl/error.hpp"
-#include "dapl/redial.hpp"
-#include "provider_scm/path/awaited_path.hpp"
+#include "common/util/error.hpp"
+#include "dapl/cm/connect_retry.hpp"
+#include "provider_scm/awaited_path.hpp"
 #include "provider_scm/stream.hpp"
 
 namespace dapl::scm {

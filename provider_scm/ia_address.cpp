@@ -1,8 +1,8 @@
 #include "provider_scm/ia_address.hpp"
 
-#include "dapl/error.hpp"
-#include "dat_registry/support/settings.hpp"
-#include "dat_registry/support/words.hpp"
+#include "common/util/error.hpp"
+#include "common/util/settings.hpp"
+#include "common/util/words.hpp"
 #include "provider_scm/reachable_address.hpp"
 
 namespace dapl::scm {

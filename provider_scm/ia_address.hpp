@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "dapl/os/address_list.hpp"
+#include "common/sys/net/address_list.hpp"
 
 /// The address that an scm adapter listens on and connects from. Each throws DAT_INVALID_ADDRESS if there is
 /// none, and DAT_INVALID_PARAMETER for a malformed list.

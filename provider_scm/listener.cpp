@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "dapl/error.hpp"
+#include "common/util/error.hpp"
 #include "provider_scm/connection.hpp"
 
 namespace dapl::scm {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "dapl/error.hpp"
+#include "common/util/error.hpp"
 
 namespace dapl::scm {
 namespace {

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "dapl/connection_manager.hpp"
+#include "dapl/cm/connection_manager.hpp"
 
 /// The messages of the handshake, as the reference has them. docs/protocols.md has the layout.
 namespace dapl::scm {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <tuple>
 
-#include "dapl/os/routes.hpp"
-#include "dat_registry/support/text.hpp"
-#include "dat_registry/support/words.hpp"
+#include "common/sys/net/routes.hpp"
+#include "common/util/text.hpp"
+#include "common/util/words.hpp"
 
 namespace dapl::scm {
 namespace {

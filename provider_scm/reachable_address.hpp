@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "dapl/os/address_list.hpp"
+#include "common/sys/net/address_list.hpp"
 
 namespace dapl::scm {
 

@@ -4,9 +4,9 @@
 
 #include <cstring>
 
-#include "dapl/error.hpp"
-#include "dapl/os/keep_alive.hpp"
-#include "dapl/os/socket_io.hpp"
+#include "common/sys/net/keep_alive.hpp"
+#include "common/sys/net/socket_io.hpp"
+#include "common/util/error.hpp"
 
 namespace dapl::scm {
 namespace {

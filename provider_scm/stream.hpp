@@ -5,7 +5,7 @@
 #include <functional>
 #include <optional>
 
-#include "dapl/hca_thread.hpp"
+#include "dapl/hca/cm_thread.hpp"
 #include "provider_scm/message.hpp"
 
 namespace dapl::path {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "dapl/error.hpp"
-#include "dapl/objects/ia_attributes.hpp"
+#include "common/util/error.hpp"
+#include "dapl/core/ia/ia_attributes.hpp"
 
 namespace dapl::api {
 

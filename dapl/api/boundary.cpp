@@ -6,7 +6,7 @@
 #include <array>
 #include <cstdio>
 
-#include "dat_registry/support/last_failure.hpp"
+#include "common/util/last_failure.hpp"
 
 namespace dapl::api {
 namespace {

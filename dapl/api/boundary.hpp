@@ -2,9 +2,9 @@
 
 #include <pthread.h>
 
-#include "dapl/error.hpp"
-#include "dapl/objects/ia.hpp"
-#include "dat_registry/support/cancellation_shield.hpp"
+#include "common/util/cancellation_shield.hpp"
+#include "common/util/error.hpp"
+#include "dapl/core/ia/ia.hpp"
 
 /// The C boundary: handles become objects on the way in, and errors become return codes on the way out.
 namespace dapl::api {

@@ -1,6 +1,6 @@
 #include "dapl/api/boundary.hpp"
-#include "dapl/objects/connection_request.hpp"
-#include "dapl/objects/service_point.hpp"
+#include "dapl/core/connection/connection_request.hpp"
+#include "dapl/core/connection/service_point.hpp"
 
 namespace dapl::api {
 namespace {

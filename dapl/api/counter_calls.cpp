@@ -1,8 +1,8 @@
 #include <cstdio>
 
+#include "common/util/standard_error.hpp"
 #include "dapl/api/boundary.hpp"
 #include "dapl/api/extensions.hpp"
-#include "dat_registry/support/standard_error.hpp"
 
 namespace dapl::api {
 namespace {

@@ -1,6 +1,6 @@
 #include "dapl/api/boundary.hpp"
-#include "dapl/objects/endpoint.hpp"
-#include "dapl/objects/endpoint_attributes.hpp"
+#include "dapl/core/endpoint/endpoint.hpp"
+#include "dapl/core/endpoint/endpoint_attributes.hpp"
 
 namespace dapl::api {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "dapl/objects/provider_entry.hpp"
+#include "dapl/core/object/provider_entry.hpp"
 
 namespace dapl::api {
 

@@ -1,6 +1,6 @@
 #include "dapl/api/boundary.hpp"
-#include "dapl/objects/cno.hpp"
-#include "dapl/objects/evd.hpp"
+#include "dapl/core/event/cno.hpp"
+#include "dapl/core/event/evd.hpp"
 
 namespace dapl::api {
 namespace {

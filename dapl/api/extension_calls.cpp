@@ -1,9 +1,9 @@
 // dat_extension_op: its dispatch, and the operations on endpoints.
 
+#include "common/util/last_failure.hpp"
 #include "dapl/api/boundary.hpp"
 #include "dapl/api/extensions.hpp"
-#include "dapl/objects/endpoint.hpp"
-#include "dat_registry/support/last_failure.hpp"
+#include "dapl/core/endpoint/endpoint.hpp"
 
 namespace dapl::api {
 namespace {

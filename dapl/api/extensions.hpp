@@ -4,7 +4,7 @@
 
 #include <cstdarg>
 
-#include "dapl/pinned.hpp"
+#include "common/util/non_copyable.hpp"
 
 /// The operations of dat_extension_op that have files of their own. Positions in errors are those in the
 /// macros of dat_ib_extensions.h.

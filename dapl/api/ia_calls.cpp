@@ -1,7 +1,7 @@
 #include "dapl/api/attribute_query.hpp"
 #include "dapl/api/boundary.hpp"
 #include "dapl/api/entries.hpp"
-#include "dapl/objects/endpoint.hpp"
+#include "dapl/core/endpoint/endpoint.hpp"
 
 namespace dapl::api {
 namespace {

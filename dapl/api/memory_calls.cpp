@@ -1,8 +1,8 @@
 #include <dat/dat12_types.h>
 
 #include "dapl/api/boundary.hpp"
-#include "dapl/objects/endpoint.hpp"
-#include "dapl/objects/rmr.hpp"
+#include "dapl/core/endpoint/endpoint.hpp"
+#include "dapl/core/memory/rmr.hpp"
 
 namespace dapl::api {
 namespace {

@@ -1,5 +1,5 @@
 #include "dapl/api/boundary.hpp"
-#include "dapl/objects/srq.hpp"
+#include "dapl/core/endpoint/srq.hpp"
 
 namespace dapl::api {
 namespace {

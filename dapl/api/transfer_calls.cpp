@@ -2,7 +2,7 @@
 // need no shield.
 
 #include "dapl/api/boundary.hpp"
-#include "dapl/objects/endpoint.hpp"
+#include "dapl/core/endpoint/endpoint.hpp"
 
 namespace dapl::api {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <cstring>
 
-#include "dapl/error.hpp"
-#include "dapl/os/ordering.hpp"
-#include "dapl/os/socket_io.hpp"
+#include "common/sys/net/socket_io.hpp"
+#include "common/sys/tsan_ordering.hpp"
+#include "common/util/error.hpp"
 
 namespace dapl::soft {
 namespace {

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "dapl/soft/device_context.hpp"
-#include "dapl/soft/receives.hpp"
+#include "dapl/soft/protocol/receives.hpp"
 
 namespace dapl::soft {
 

@@ -4,11 +4,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "dapl/error.hpp"
+#include "common/util/error.hpp"
+#include "common/util/settings.hpp"
 #include "dapl/soft/datagram_queue_pair.hpp"
+#include "dapl/soft/mr/window.hpp"
 #include "dapl/soft/queue_pair.hpp"
-#include "dapl/soft/window.hpp"
-#include "dat_registry/support/settings.hpp"
 
 namespace dapl::soft {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "dapl/device.hpp"
-#include "dapl/os/socket_address.hpp"
+#include "common/sys/net/socket_address.hpp"
+#include "dapl/device/device.hpp"
 
 namespace dapl::soft {
 

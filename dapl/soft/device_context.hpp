@@ -2,13 +2,13 @@
 
 #include <atomic>
 
-#include "dapl/os/event_thread.hpp"
-#include "dapl/os/port_range.hpp"
-#include "dapl/os/silence_watch.hpp"
-#include "dapl/os/socket_address.hpp"
-#include "dapl/soft/linger.hpp"
+#include "common/sys/net/liveness_monitor.hpp"
+#include "common/sys/net/port_range.hpp"
+#include "common/sys/net/socket_address.hpp"
+#include "common/sys/reactor.hpp"
+#include "dapl/soft/mr/regions.hpp"
 #include "dapl/soft/negotiation.hpp"
-#include "dapl/soft/regions.hpp"
+#include "dapl/soft/tcp/linger.hpp"
 
 namespace dapl::soft {
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <bit>
 
-#include "dapl/error.hpp"
-#include "dapl/os/cross_memory.hpp"
-#include "dapl/soft/frame.hpp"
+#include "common/sys/cross_memory.hpp"
+#include "common/util/error.hpp"
+#include "dapl/soft/protocol/frame.hpp"
 
 namespace dapl::soft {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "dapl/device.hpp"
-#include "dapl/soft/rendezvous.hpp"
+#include "dapl/device/device.hpp"
+#include "dapl/soft/shm/shm_bootstrap.hpp"
 
 namespace dapl::soft {
 

@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
-#include "dapl/error.hpp"
-#include "dapl/soft/ring_pipe.hpp"
-#include "dapl/soft/socket_pipe.hpp"
-#include "dapl/soft/window.hpp"
+#include "common/util/error.hpp"
+#include "dapl/soft/mr/window.hpp"
+#include "dapl/soft/shm/shm_transport.hpp"
+#include "dapl/soft/tcp/tcp_transport.hpp"
 
 namespace dapl::soft {
 namespace {

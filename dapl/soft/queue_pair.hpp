@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "dapl/soft/device_context.hpp"
-#include "dapl/soft/link.hpp"
+#include "dapl/soft/protocol/rc_protocol.hpp"
 
 namespace dapl::soft {
 

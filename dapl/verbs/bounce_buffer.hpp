@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "dapl/pinned.hpp"
+#include "common/util/non_copyable.hpp"
 #include "dapl/verbs/owned.hpp"
 
 namespace dapl::verbs {

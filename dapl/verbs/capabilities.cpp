@@ -10,10 +10,10 @@
 #include <string>
 #include <tuple>
 
-#include "dapl/device.hpp"
-#include "dapl/os/per_process.hpp"
+#include "common/sys/per_process.hpp"
+#include "common/util/settings.hpp"
+#include "dapl/device/device.hpp"
 #include "dapl/verbs/owned.hpp"
-#include "dat_registry/support/settings.hpp"
 
 namespace dapl::verbs {
 namespace {

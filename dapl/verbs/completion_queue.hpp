@@ -2,8 +2,8 @@
 
 #include <atomic>
 
-#include "dapl/device.hpp"
-#include "dapl/verbs/failure_watch.hpp"
+#include "dapl/device/device.hpp"
+#include "dapl/verbs/cq_error_monitor.hpp"
 #include "dapl/verbs/owned.hpp"
 
 namespace dapl::verbs {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "dapl/verbs/completion_queue.hpp"
-#include "dapl/verbs/events.hpp"
+#include "dapl/verbs/event_channels.hpp"
 
 namespace dapl::verbs {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dapl/verbs/native_queue_pair.hpp"
+#include "dapl/verbs/ibv_queue_pair.hpp"
 
 namespace dapl::verbs {
 

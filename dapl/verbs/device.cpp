@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "common/util/settings.hpp"
 #include "dapl/verbs/completion_queue_set.hpp"
 #include "dapl/verbs/datagram_queue_pair.hpp"
-#include "dapl/verbs/events.hpp"
+#include "dapl/verbs/event_channels.hpp"
 #include "dapl/verbs/memory.hpp"
 #include "dapl/verbs/port_counters.hpp"
 #include "dapl/verbs/queue_pair.hpp"
-#include "dat_registry/support/settings.hpp"
 
 namespace dapl::verbs {
 namespace {

@@ -9,13 +9,13 @@
 #include <optional>
 #include <span>
 
-#include "dapl/os/descriptor.hpp"
-#include "dapl/os/interfaces.hpp"
-#include "dapl/os/rdma_ports.hpp"
+#include "common/sys/descriptor.hpp"
+#include "common/sys/net/interfaces.hpp"
+#include "common/sys/rdma_ports.hpp"
+#include "common/util/settings.hpp"
+#include "common/util/words.hpp"
 #include "dapl/verbs/gid_table.hpp"
 #include "dapl/verbs/port_ranking.hpp"
-#include "dat_registry/support/settings.hpp"
-#include "dat_registry/support/words.hpp"
 
 namespace dapl::verbs {
 namespace {

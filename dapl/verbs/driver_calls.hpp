@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "dat_registry/support/no_cancellation.hpp"
+#include "common/util/no_cancellation.hpp"
 
 /// The verbs of the data path, which run on the consumer's thread and under our locks. A driver may meet a
 /// cancellation point in any of them: it rings its doorbell with write(), or prints a failed CQE.

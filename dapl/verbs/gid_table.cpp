@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "dapl/error.hpp"
+#include "common/util/error.hpp"
 
 namespace dapl::verbs {
 

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "dapl/verbs/shared_queue.hpp"
+#include "dapl/verbs/srq.hpp"
 
 namespace dapl::verbs {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dapl/device.hpp"
+#include "dapl/device/device.hpp"
 #include "dapl/verbs/owned.hpp"
 
 namespace dapl::verbs {

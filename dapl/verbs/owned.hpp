@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "dapl/error.hpp"
+#include "common/util/error.hpp"
 
 namespace dapl::verbs {
 

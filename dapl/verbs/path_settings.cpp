@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "dat_registry/support/settings.hpp"
+#include "common/util/settings.hpp"
 
 namespace dapl::verbs {
 namespace {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "dapl/device.hpp"
+#include "dapl/device/device.hpp"
 
 namespace dapl::verbs {
 

@@ -6,8 +6,8 @@
 #include <bit>
 #include <cstdio>
 
-#include "dapl/error.hpp"
-#include "dat_registry/support/settings.hpp"
+#include "common/util/error.hpp"
+#include "common/util/settings.hpp"
 
 namespace dapl::verbs {
 namespace {

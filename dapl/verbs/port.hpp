@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "dapl/device.hpp"
-#include "dapl/os/socket_address.hpp"
+#include "common/sys/net/socket_address.hpp"
+#include "dapl/device/device.hpp"
 #include "dapl/verbs/gid_table.hpp"
 #include "dapl/verbs/path_settings.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <charconv>
 
-#include "dapl/os/text_file.hpp"
-#include "dat_registry/support/text.hpp"
+#include "common/sys/text_file.hpp"
+#include "common/util/text.hpp"
 
 namespace dapl::verbs {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <infiniband/verbs.h>
 
-#include "dapl/device.hpp"
+#include "dapl/device/device.hpp"
 
 namespace dapl::verbs {
 

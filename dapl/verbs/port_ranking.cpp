@@ -6,7 +6,7 @@
 #include <tuple>
 #include <vector>
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 
 namespace dapl::verbs {
 namespace {

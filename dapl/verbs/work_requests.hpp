@@ -6,7 +6,7 @@
 #include <array>
 #include <cstddef>
 
-#include "dapl/work.hpp"
+#include "dapl/device/work_request.hpp"
 
 /// Work as libibverbs takes it.
 namespace dapl::verbs {

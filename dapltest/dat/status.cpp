@@ -4,7 +4,7 @@
 
 #include <cctype>
 
-#include "dat_registry/support/last_failure.hpp"
+#include "common/util/last_failure.hpp"
 
 namespace dapltest {
 namespace {

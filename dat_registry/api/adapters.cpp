@@ -5,9 +5,9 @@
 #include <cstring>
 #include <list>
 
+#include "common/util/provider_interface.hpp"
 #include "dat_registry/api/forward.hpp"
 #include "dat_registry/process_state.hpp"
-#include "dat_registry/provider_interface.hpp"
 #include "dat_registry/providers.hpp"
 
 namespace dapl::registry {

@@ -4,7 +4,7 @@
 #include <boost/locale/encoding_utf.hpp>
 #include <utility>
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 
 namespace dapl::conf {
 namespace {

@@ -12,10 +12,10 @@
 #include <set>
 #include <tuple>
 
+#include "common/util/settings.hpp"
+#include "common/util/text.hpp"
+#include "common/util/words.hpp"
 #include "dat_registry/conf/fields.hpp"
-#include "dat_registry/support/settings.hpp"
-#include "dat_registry/support/text.hpp"
-#include "dat_registry/support/words.hpp"
 
 namespace dapl::conf {
 namespace {

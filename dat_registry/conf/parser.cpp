@@ -9,10 +9,10 @@
 #include <optional>
 #include <utility>
 
+#include "common/util/text.hpp"
+#include "common/util/words.hpp"
 #include "dat_registry/conf/fields.hpp"
 #include "dat_registry/conf/plain_text.hpp"
-#include "dat_registry/support/text.hpp"
-#include "dat_registry/support/words.hpp"
 
 namespace dapl::conf {
 namespace {

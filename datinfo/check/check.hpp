@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 #include "datinfo/report.hpp"
 
 /// The checks of datinfo --check. They know of a provider only what the public API tells.

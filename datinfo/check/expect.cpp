@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "dat_registry/support/last_failure.hpp"
+#include "common/util/last_failure.hpp"
 #include "datinfo/probe.hpp"
 
 namespace dapl::datinfo::check {

@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-#include "dat_registry/support/settings.hpp"
+#include "common/util/settings.hpp"
 #include "datinfo/attributes.hpp"
 
 namespace dapl::datinfo::check {

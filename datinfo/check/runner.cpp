@@ -13,9 +13,9 @@
 #include <future>
 #include <thread>
 
-#include "dapl/error.hpp"
-#include "dapl/os/descriptor.hpp"
-#include "dat_registry/support/settings.hpp"
+#include "common/sys/descriptor.hpp"
+#include "common/util/error.hpp"
+#include "common/util/settings.hpp"
 #include "datinfo/check/ia.hpp"
 #include "datinfo/platform.hpp"
 #include "datinfo/survey.hpp"

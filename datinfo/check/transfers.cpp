@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "dat_registry/support/settings.hpp"
+#include "common/util/settings.hpp"
 #include "datinfo/check/endpoint.hpp"
 
 namespace dapl::datinfo::check {

@@ -14,7 +14,7 @@
 #include <sstream>
 #include <string_view>
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 #include "mpi_bridge/entries.hpp"
 
 namespace dapl::bridge {

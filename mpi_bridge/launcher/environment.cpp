@@ -6,9 +6,9 @@
 #include <set>
 #include <string_view>
 
-#include "dat_registry/support/registry_folder.hpp"
-#include "dat_registry/support/settings.hpp"
-#include "dat_registry/support/text.hpp"
+#include "common/util/registry_folder.hpp"
+#include "common/util/settings.hpp"
+#include "common/util/text.hpp"
 #include "mpi_bridge/entries.hpp"
 
 namespace dapl::bridge {

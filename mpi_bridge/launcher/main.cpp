@@ -7,8 +7,8 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "dat_registry/support/settings.hpp"
-#include "dat_registry/support/text.hpp"
+#include "common/util/settings.hpp"
+#include "common/util/text.hpp"
 #include "mpi_bridge/entries.hpp"
 #include "mpi_bridge/launcher/checks.hpp"
 

@@ -5,9 +5,9 @@
 
 #include <cstdio>
 
-#include "dat_registry/support/no_cancellation.hpp"
-#include "dat_registry/support/settings.hpp"
-#include "dat_registry/support/text.hpp"
+#include "common/util/no_cancellation.hpp"
+#include "common/util/settings.hpp"
+#include "common/util/text.hpp"
 #include "mpi_bridge/entries.hpp"
 #include "mpi_bridge/provider/fabric.hpp"
 #include "mpi_bridge/provider/info.hpp"

@@ -12,7 +12,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "dat_registry/support/cancellation_shield.hpp"
+#include "common/util/cancellation_shield.hpp"
 
 namespace dapl::bridge {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "dapl/work.hpp"
-#include "dat_registry/support/log.hpp"
+#include "common/util/dto_failure.hpp"
+#include "common/util/log.hpp"
 
 namespace dapl::bridge {
 namespace {
@@ -47,7 +47,8 @@ int error_for(DAT_DTO_COMPLETION_STATUS status) {
 }
 
 const char* words_for_completion(int status) {
-  return status == DAT_DTO_ERR_FLUSHED ? "the connection ended first" : describe(static_cast<Status>(status));
+  return status == DAT_DTO_ERR_FLUSHED ? "the connection ended first"
+                                       : describe(static_cast<DAT_DTO_COMPLETION_STATUS>(status));
 }
 
 ssize_t without_sources(ssize_t count, fi_addr_t* sources) {

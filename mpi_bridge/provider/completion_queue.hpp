@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "dapl/os/lock.hpp"
+#include "common/sys/lock.hpp"
 #include "mpi_bridge/provider/dispatcher.hpp"
 #include "mpi_bridge/provider/domain.hpp"
 #include "mpi_bridge/provider/transfers.hpp"

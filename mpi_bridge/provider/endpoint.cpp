@@ -2,9 +2,9 @@
 
 #include <rdma/fi_cm.h>
 
-#include "dat_registry/support/log.hpp"
-#include "dat_registry/support/settings.hpp"
-#include "dat_registry/support/text.hpp"
+#include "common/util/log.hpp"
+#include "common/util/settings.hpp"
+#include "common/util/text.hpp"
 #include "mpi_bridge/provider/endpoint_calls.hpp"
 
 namespace dapl::bridge {

@@ -8,8 +8,8 @@
 #include <cstring>
 #include <utility>
 
-#include "dat_registry/support/log.hpp"
-#include "dat_registry/support/settings.hpp"
+#include "common/util/log.hpp"
+#include "common/util/settings.hpp"
 #include "mpi_bridge/provider/boundary.hpp"
 
 namespace dapl::bridge {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "dapl/claim.hpp"
-#include "dapl/pinned.hpp"
+#include "common/util/non_copyable.hpp"
+#include "common/util/use_ref.hpp"
 #include "mpi_bridge/provider/boundary.hpp"
 
 namespace dapl::bridge {

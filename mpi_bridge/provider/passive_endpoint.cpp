@@ -2,7 +2,7 @@
 
 #include <rdma/fi_cm.h>
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 
 namespace dapl::bridge {
 namespace {

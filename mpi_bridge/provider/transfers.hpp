@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "dapl/os/lock.hpp"
+#include "common/sys/lock.hpp"
 #include "mpi_bridge/provider/domain.hpp"
 #include "mpi_bridge/provider/info.hpp"
 

@@ -5,7 +5,7 @@
 #include <sstream>
 #include <stdexcept>
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 #include "test/support/temporary_folder.hpp"
 
 namespace dapl::test {

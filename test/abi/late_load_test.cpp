@@ -1,6 +1,6 @@
 // Our libraries and tools in a process that was not made for them.
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 #include "test/support/catch.hpp"
 #include "test/support/paths.hpp"
 #include "test/support/process.hpp"

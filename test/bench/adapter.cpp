@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 
 namespace dapl::bench {
 namespace {

@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <vector>
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 
 namespace dapl::bench {
 

@@ -3,7 +3,8 @@
 add_library(dat_fixture STATIC
   fixture/child.cpp fixture/connection.cpp fixture/datagram.cpp fixture/endpoint.cpp fixture/features.cpp
   fixture/inspection.cpp fixture/objects.cpp fixture/results.cpp fixture/target.cpp fixture/waiting.cpp)
-target_link_libraries(dat_fixture PUBLIC dat2 dat_headers dapl_support Threads::Threads)
+target_include_directories(dat_fixture PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(dat_fixture PUBLIC dat2 dat_headers dapl_util Threads::Threads)
 add_dependencies(dat_fixture daploscm daplofa)  # Loaded at run time.
 
 add_executable(conformance_cases cases.cpp)

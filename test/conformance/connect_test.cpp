@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 #include "test/conformance/fixture/connection.hpp"
 #include "test/support/catch.hpp"
 

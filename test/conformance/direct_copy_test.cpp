@@ -9,7 +9,7 @@
 #include <array>
 #include <bit>
 
-#include "dat_registry/support/settings.hpp"
+#include "common/util/settings.hpp"
 #include "test/conformance/fixture/child.hpp"
 #include "test/conformance/fixture/inspection.hpp"
 #include "test/support/catch.hpp"

@@ -1,7 +1,7 @@
 // Bad input gives the right code, and one line that names the cause.
 
-#include "dat_registry/support/last_failure.hpp"
-#include "dat_registry/support/text.hpp"
+#include "common/util/last_failure.hpp"
+#include "common/util/text.hpp"
 #include "test/conformance/fixture/connection.hpp"
 #include "test/conformance/fixture/inspection.hpp"
 #include "test/support/catch.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "dapl/os/ordering.hpp"
+#include "common/sys/tsan_ordering.hpp"
 #include "test/conformance/fixture/child.hpp"
 #include "test/support/catch.hpp"
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <deque>
 
-#include "dapl/soft/key_sequence.hpp"
+#include "dapl/soft/mr/key_sequence.hpp"
 #include "test/conformance/fixture/child.hpp"
 #include "test/conformance/fixture/inspection.hpp"
 #include "test/support/catch.hpp"

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 #include "test/support/catch.hpp"
 #include "test/support/process.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <sstream>
 
-#include "dapl/os/rdma_ports.hpp"
+#include "common/sys/rdma_ports.hpp"
 #include "test/conformance/fixture/target.hpp"
 #include "test/datinfo/harness.hpp"
 

@@ -1,6 +1,6 @@
 // A failed open, listen, connect or registration logs one line, with the entry, the cause and the peer.
 
-#include "dat_registry/support/last_failure.hpp"
+#include "common/util/last_failure.hpp"
 #include "test/conformance/fixture/child.hpp"
 #include "test/conformance/fixture/inspection.hpp"
 #include "test/datinfo/harness.hpp"

@@ -199,8 +199,7 @@ TEST_CASE("--env gives each setting's default, range and value", "[soft]") {
 TEST_CASE("--env, the table of settings and the manual have the same names", "[soft]") {
   const auto listed = all_matches(Datinfo(local)({"--env", "--json"}).out, R"re("name": "(\w+)")re");
   CHECK(listed.size() > 20);
-  CHECK(listed ==
-        all_matches(read_file(paths::source() / "dat_registry/support/settings.hpp"), R"re(\{"(\w+)",)re"));
+  CHECK(listed == all_matches(read_file(paths::source() / "common/util/settings.hpp"), R"re(\{"(\w+)",)re"));
   const std::string manual = read_file(paths::source() / "docs/configuration.md");
   CHECK(listed == all_matches(manual.substr(manual.find("\n## Settings")), "[|,] `((?:DAT|DAPL|FI)_\\w+)`"));
 }

@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <future>
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 #include "test/faults/harness.hpp"
 #include "test/support/catch.hpp"
 

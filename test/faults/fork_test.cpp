@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <future>
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 #include "test/faults/harness.hpp"
 #include "test/support/catch.hpp"
 #include "test/support/paths.hpp"

@@ -5,7 +5,7 @@
 #include <fstream>
 #include <iostream>
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 #include "test/faults/heap.hpp"
 #include "test/support/process.hpp"
 #include "test/support/sanitizer.hpp"

@@ -5,7 +5,7 @@
 
 #include <cstdio>
 
-#include "dat_registry/support/settings.hpp"
+#include "common/util/settings.hpp"
 #include "test/faults/harness.hpp"
 #include "test/support/catch.hpp"
 #include "test/support/system_call_filter.hpp"

@@ -6,7 +6,7 @@
 #include <deque>
 #include <set>
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 #include "test/faults/harness.hpp"
 #include "test/support/catch.hpp"
 

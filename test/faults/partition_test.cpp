@@ -6,7 +6,7 @@
 #include <array>
 #include <fstream>
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 #include "test/faults/harness.hpp"
 #include "test/interop/guest_network.hpp"
 #include "test/support/catch.hpp"

@@ -7,8 +7,8 @@
 #include <array>
 #include <fstream>
 
-#include "dat_registry/support/last_failure.hpp"
-#include "dat_registry/support/text.hpp"
+#include "common/util/last_failure.hpp"
+#include "common/util/text.hpp"
 #include "test/faults/attempt.hpp"
 #include "test/faults/harness.hpp"
 #include "test/faults/heap.hpp"

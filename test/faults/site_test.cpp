@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <deque>
 
-#include "dat_registry/support/last_failure.hpp"
-#include "dat_registry/support/text.hpp"
+#include "common/util/last_failure.hpp"
+#include "common/util/text.hpp"
 #include "test/faults/harness.hpp"
 #include "test/interop/guest_network.hpp"
 #include "test/support/catch.hpp"

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 #include "test/faults/harness.hpp"
 #include "test/interop/scm_wire.hpp"
 #include "test/support/catch.hpp"

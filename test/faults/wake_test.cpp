@@ -6,7 +6,7 @@
 #include <deque>
 #include <future>
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 #include "test/faults/harness.hpp"
 #include "test/faults/stumble.hpp"
 #include "test/interop/guest_network.hpp"

@@ -1,7 +1,8 @@
 # libFuzzer targets for our parsers. They run in AddressSanitizer's build; in others they are there for lint.
 
 add_library(fuzz_entry OBJECT EXCLUDE_FROM_ALL entry.cpp)
-target_link_libraries(fuzz_entry PUBLIC dat_headers dapl_support)
+target_link_libraries(fuzz_entry PUBLIC dapl_util)
+target_include_directories(fuzz_entry PUBLIC ${PROJECT_SOURCE_DIR})
 
 # Makes the coverage of `target` guide a fuzzer.
 set(guiding_options -fsanitize=fuzzer-no-link)
@@ -46,9 +47,9 @@ function(add_fuzzer name)
             -print_final_stats=1 -artifact_prefix=${CMAKE_CURRENT_BINARY_DIR}/${name}-)
 endfunction()
 
-# An archive, so that a fuzzer takes only what it needs of the core, and needs no provider.
 add_library(fuzz_device STATIC EXCLUDE_FROM_ALL link/area.cpp link/conversation.cpp link/end.cpp)
-target_link_libraries(fuzz_device PUBLIC dapl_core dapl_soft)
+target_include_directories(fuzz_device PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(fuzz_device PUBLIC dapl_soft)
 guide_fuzzers_by(fuzz_device)
 guide_fuzzers_by(dapl_soft)
 

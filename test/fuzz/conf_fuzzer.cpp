@@ -4,10 +4,10 @@
 
 #include <tuple>
 
+#include "common/util/text.hpp"
 #include "dat_registry/conf/fields.hpp"
 #include "dat_registry/conf/parser.hpp"
 #include "dat_registry/conf/plain_text.hpp"
-#include "dat_registry/support/text.hpp"
 #include "test/fuzz/input.hpp"
 
 namespace dapl::fuzz {

@@ -2,8 +2,8 @@
 
 #include <sys/socket.h>
 
-#include "dapl/os/socket_io.hpp"
-#include "dapl/soft/socket_pipe.hpp"
+#include "common/sys/net/socket_io.hpp"
+#include "dapl/soft/tcp/tcp_transport.hpp"
 #include "test/fuzz/link/conversation.hpp"
 
 namespace dapl::fuzz {

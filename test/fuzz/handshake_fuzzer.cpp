@@ -4,7 +4,7 @@
 #include <optional>
 #include <tuple>
 
-#include "dapl/error.hpp"
+#include "common/util/error.hpp"
 #include "dapl/soft/negotiation.hpp"
 #include "provider_cma/wire.hpp"
 #include "provider_scm/message.hpp"

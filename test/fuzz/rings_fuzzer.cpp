@@ -4,7 +4,7 @@
 
 #include <climits>
 
-#include "dapl/soft/ring_pipe.hpp"
+#include "dapl/soft/shm/shm_transport.hpp"
 #include "test/fuzz/link/conversation.hpp"
 
 namespace dapl::fuzz {

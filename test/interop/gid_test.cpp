@@ -9,8 +9,8 @@
 #include <cstring>
 #include <mutex>
 
-#include "dat_registry/support/last_failure.hpp"
-#include "dat_registry/support/text.hpp"
+#include "common/util/last_failure.hpp"
+#include "common/util/text.hpp"
 #include "test/conformance/fixture/child.hpp"
 #include "test/interop/guest_network.hpp"
 #include "test/support/catch.hpp"

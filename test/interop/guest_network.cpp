@@ -6,7 +6,7 @@
 #include <fstream>
 #include <iostream>
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 #include "test/conformance/fixture/results.hpp"
 #include "test/support/process.hpp"
 

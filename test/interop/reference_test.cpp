@@ -1,6 +1,6 @@
 // Wire compatibility: either end of a connection may run on the reference's libraries.
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 #include "test/conformance/fixture/target.hpp"
 #include "test/support/catch.hpp"
 #include "test/support/paths.hpp"

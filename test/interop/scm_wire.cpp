@@ -5,7 +5,7 @@
 
 #include <cstring>
 
-#include "dapl/os/ordering.hpp"
+#include "common/sys/tsan_ordering.hpp"
 #include "test/interop/guest_network.hpp"
 
 namespace dapl::test::scm {

@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 #include "test/support/catch.hpp"
 #include "test/support/network_namespace.hpp"
 #include "test/support/paths.hpp"

@@ -4,7 +4,7 @@
 
 #include <csignal>
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 #include "test/support/catch.hpp"
 #include "test/support/closed_pipe.hpp"
 #include "test/support/network_namespace.hpp"

@@ -1,6 +1,6 @@
 // The address that an IA takes: by itself, and from a list.
 
-#include "dat_registry/support/last_failure.hpp"
+#include "common/util/last_failure.hpp"
 #include "test/conformance/fixture/inspection.hpp"
 #include "test/conformance/fixture/objects.hpp"
 #include "test/network/host.hpp"

@@ -2,8 +2,8 @@
 
 #include <deque>
 
-#include "dat_registry/support/last_failure.hpp"
-#include "dat_registry/support/text.hpp"
+#include "common/util/last_failure.hpp"
+#include "common/util/text.hpp"
 #include "test/conformance/fixture/datagram.hpp"
 #include "test/conformance/fixture/inspection.hpp"
 #include "test/network/host.hpp"

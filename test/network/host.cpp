@@ -2,7 +2,7 @@
 
 #include <fstream>
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 #include "test/conformance/fixture/results.hpp"
 
 namespace dapl::test {

@@ -3,9 +3,9 @@
 #include <deque>
 #include <set>
 
-#include "dat_registry/support/last_failure.hpp"
-#include "dat_registry/support/settings.hpp"
-#include "dat_registry/support/text.hpp"
+#include "common/util/last_failure.hpp"
+#include "common/util/settings.hpp"
+#include "common/util/text.hpp"
 #include "test/conformance/fixture/datagram.hpp"
 #include "test/conformance/fixture/inspection.hpp"
 #include "test/network/host.hpp"

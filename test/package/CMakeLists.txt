@@ -10,6 +10,6 @@ if(DAPL_SOAK)
   add_install_test(clang -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++)
 endif()
 
-dapl_test_program(manual_test SOURCES manual_test.cpp LIBRARIES dapl_support)
+dapl_test_program(manual_test SOURCES manual_test.cpp LIBRARIES dapl_util)
 target_compile_definitions(manual_test PRIVATE C_COMPILER="${CMAKE_C_COMPILER}")
 dapl_add_test(package.manual COMMAND manual_test FIXTURES prefix)

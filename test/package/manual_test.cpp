@@ -3,8 +3,8 @@
 #include <regex>
 #include <set>
 
-#include "dat_registry/support/settings.hpp"
-#include "dat_registry/support/text.hpp"
+#include "common/util/settings.hpp"
+#include "common/util/text.hpp"
 #include "test/support/catch.hpp"
 #include "test/support/paths.hpp"
 #include "test/support/process.hpp"

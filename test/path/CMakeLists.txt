@@ -1,6 +1,6 @@
 # The lookup of paths at the InfiniBand subnet administrator. See docs/path-lookup.md.
 
-dapl_test_program(path_test LIBRARIES dapl_path interop_fixture SOURCES
+dapl_test_program(path_test LIBRARIES dapl_sa interop_fixture SOURCES
   fake_administrator.cpp lookup_test.cpp ${PROJECT_SOURCE_DIR}/dapl/verbs/path_settings.cpp)
 target_link_options(path_test PRIVATE  # These stand in front of the libraries' own, for the provider too.
   "LINKER:--export-dynamic-symbol=umad_*" "LINKER:--export-dynamic-symbol=ibv_*")

@@ -10,7 +10,7 @@
 #include <optional>
 #include <vector>
 
-#include "dapl/fabric_path.hpp"
+#include "dapl/device/fabric_path.hpp"
 #include "test/conformance/fixture/descriptor.hpp"
 
 namespace dapl::test {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "dat_registry/support/text.hpp"
-#include "provider_scm/path/finder.hpp"
+#include "common/util/text.hpp"
+#include "provider_scm/sa/path_resolver.hpp"
 #include "test/conformance/fixture/results.hpp"
 #include "test/conformance/fixture/waiting.hpp"
 

@@ -1,4 +1,4 @@
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 #include "test/programs/stack.hpp"
 #include "test/support/catch.hpp"
 #include "test/support/on_one_cpu.hpp"

@@ -1,6 +1,6 @@
 #include <csignal>
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 #include "test/programs/stack.hpp"
 #include "test/support/catch.hpp"
 #include "test/support/network_namespace.hpp"

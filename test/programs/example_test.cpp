@@ -1,6 +1,6 @@
 // The manual's examples, built and run as a user would.
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 #include "test/support/catch.hpp"
 #include "test/support/paths.hpp"
 #include "test/support/process.hpp"

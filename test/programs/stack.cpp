@@ -4,7 +4,7 @@
 #include <sstream>
 #include <stdexcept>
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 #include "test/support/catch.hpp"
 #include "test/support/paths.hpp"
 

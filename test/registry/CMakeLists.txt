@@ -13,7 +13,7 @@ dapl_test_program(registry_test
   SOURCES concurrency_test.cpp conf_file_test.cpp diagnostics_test.cpp dispatch_test.cpp fake_provider.cpp
           install_test.cpp messages_test.cpp mixed_stack_test.cpp open_test.cpp parser_test.cpp strerror_test.cpp
           thread_safety_test.cpp
-  LIBRARIES dat2 dat_conf dapl_support)
+  LIBRARIES dat2 dat_conf dapl_util)
 target_compile_definitions(registry_test PRIVATE
   CMAKE_PROGRAM="${CMAKE_COMMAND}"
   FAKE_LIBRARY="$<TARGET_FILE:fake_library>"

@@ -5,8 +5,8 @@
 #include <set>
 #include <sstream>
 
+#include "common/util/text.hpp"
 #include "dat_registry/conf/file.hpp"
-#include "dat_registry/support/text.hpp"
 #include "test/support/catch.hpp"
 #include "test/support/paths.hpp"
 #include "test/support/process.hpp"

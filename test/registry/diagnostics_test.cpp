@@ -5,7 +5,7 @@
 #include <regex>
 #include <set>
 
-#include "dat_registry/provider_interface.hpp"
+#include "common/util/provider_interface.hpp"
 #include "test/registry/fake_provider.hpp"
 #include "test/support/catch.hpp"
 #include "test/support/paths.hpp"

@@ -5,8 +5,8 @@
 #include <tuple>
 #include <utility>
 
-#include "dat_registry/provider_interface.hpp"
-#include "dat_registry/support/last_failure.hpp"
+#include "common/util/last_failure.hpp"
+#include "common/util/provider_interface.hpp"
 #include "test/registry/fake_provider.hpp"
 #include "test/support/catch.hpp"
 

@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <utility>
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 
 namespace dapl::test {
 namespace {

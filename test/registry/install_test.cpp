@@ -1,6 +1,6 @@
 // The installed registry.
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 #include "test/registry/probe.hpp"
 #include "test/support/catch.hpp"
 #include "test/support/paths.hpp"

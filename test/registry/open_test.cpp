@@ -7,9 +7,9 @@
 #include <span>
 #include <tuple>
 
-#include "dat_registry/provider_interface.hpp"
-#include "dat_registry/support/last_failure.hpp"
-#include "dat_registry/support/text.hpp"
+#include "common/util/last_failure.hpp"
+#include "common/util/provider_interface.hpp"
+#include "common/util/text.hpp"
 #include "test/registry/fake_provider.hpp"
 #include "test/support/catch.hpp"
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <utility>
 
+#include "common/util/text.hpp"
 #include "dat_registry/conf/fields.hpp"
-#include "dat_registry/support/text.hpp"
 #include "test/support/catch.hpp"
 
 namespace dapl::test {

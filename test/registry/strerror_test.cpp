@@ -4,7 +4,7 @@
 #include <set>
 #include <thread>
 
-#include "dat_registry/support/last_failure.hpp"
+#include "common/util/last_failure.hpp"
 #include "test/registry/fake_provider.hpp"
 #include "test/support/catch.hpp"
 #include "test/support/paths.hpp"

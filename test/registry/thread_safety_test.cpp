@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "dat_registry/support/last_failure.hpp"
-#include "dat_registry/support/text.hpp"
+#include "common/util/last_failure.hpp"
+#include "common/util/text.hpp"
 #include "test/registry/fake_provider.hpp"
 #include "test/support/catch.hpp"
 

@@ -9,7 +9,7 @@ target_compile_options(catch_headers PRIVATE ${dapl_catch_options})
 add_library(dapl_test_support STATIC
   main.cpp network_namespace.cpp paths.cpp process.cpp temporary_folder.cpp)
 target_include_directories(dapl_test_support PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(dapl_test_support PUBLIC Catch2::Catch2 Threads::Threads)
+target_link_libraries(dapl_test_support PUBLIC dapl_util Catch2::Catch2 Threads::Threads)
 target_compile_options(dapl_test_support PRIVATE ${dapl_catch_options})
 dapl_use_precompiled(dapl_test_support catch_headers)
 # It holds all of Catch2 version 2.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 #include "test/support/process.hpp"
 
 namespace dapl::test {

@@ -5,7 +5,7 @@
 #include <fstream>
 #include <stdexcept>
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 #include "test/support/checked.hpp"
 #include "test/support/paths.hpp"
 

@@ -14,7 +14,7 @@
 #include <sstream>
 #include <stdexcept>
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 #include "test/support/checked.hpp"
 
 namespace dapl::test {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 
 namespace dapl::test::traffic {
 namespace {

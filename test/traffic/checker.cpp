@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "dapl/os/ordering.hpp"
-#include "dat_registry/support/text.hpp"
+#include "common/sys/tsan_ordering.hpp"
+#include "common/util/text.hpp"
 #include "test/traffic/failure.hpp"
 
 namespace dapl::test::traffic {

@@ -7,7 +7,7 @@
 #include <iostream>
 #include <string_view>
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 #include "test/conformance/fixture/objects.hpp"
 #include "test/traffic/planner.hpp"
 #include "test/traffic/round.hpp"

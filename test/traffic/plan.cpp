@@ -1,6 +1,6 @@
 #include "test/traffic/plan.hpp"
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 
 namespace dapl::test::traffic {
 namespace {

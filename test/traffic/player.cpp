@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <csignal>
 
-#include "dapl/os/ordering.hpp"
-#include "dat_registry/support/text.hpp"
+#include "common/sys/tsan_ordering.hpp"
+#include "common/util/text.hpp"
 #include "test/support/checked.hpp"
 #include "test/traffic/dispatchers.hpp"
 #include "test/traffic/endpoint.hpp"

@@ -7,7 +7,7 @@
 #include <iostream>
 #include <memory>
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 #include "test/conformance/fixture/child.hpp"
 #include "test/traffic/player.hpp"
 #include "test/traffic/random.hpp"

@@ -1,6 +1,6 @@
 #include "test/traffic/srq_server.hpp"
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 #include "test/traffic/failure.hpp"
 
 namespace dapl::test::traffic {

@@ -1,7 +1,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 #include "test/support/catch.hpp"
 #include "test/support/process.hpp"
 #include "test/support/temporary_folder.hpp"

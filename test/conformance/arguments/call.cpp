@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 #include "test/support/catch.hpp"
 
 namespace dapl::test {

@@ -1,6 +1,6 @@
 // The registry's own calls, with a real provider behind them. test/registry has them in depth.
 
-#include "dat_registry/provider_interface.hpp"
+#include "common/util/provider_interface.hpp"
 #include "test/conformance/arguments/call.hpp"
 #include "test/support/catch.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <sstream>
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 
 namespace dapl::test {
 namespace {

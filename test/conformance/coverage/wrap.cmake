@@ -4,7 +4,7 @@
 # functions are those that the version script exports, so a new one cannot be forgotten.
 function(dapl_record_calls target)
   set(registry ${PROJECT_SOURCE_DIR}/dat_registry)
-  file(GLOB headers ${registry}/include/dat2/*.h ${registry}/provider_interface.hpp)
+  file(GLOB headers ${registry}/include/dat2/*.h ${PROJECT_SOURCE_DIR}/common/util/provider_interface.hpp)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${registry}/libdat2.map ${headers})
   set(declarations "")
   foreach(header ${headers})

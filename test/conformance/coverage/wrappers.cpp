@@ -7,7 +7,7 @@
 #include <cstdarg>
 #include <tuple>
 
-#include "dat_registry/provider_interface.hpp"
+#include "common/util/provider_interface.hpp"
 #include "test/conformance/coverage/tally.hpp"
 
 using dapl::test::Tally;

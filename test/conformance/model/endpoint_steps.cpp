@@ -3,7 +3,7 @@
 // A step that changes a state settles before and after: what a connection's end finds still in flight, and
 // so flushes, would otherwise be a matter of luck.
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 #include "test/conformance/model/walk.hpp"
 
 namespace dapl::test::model {

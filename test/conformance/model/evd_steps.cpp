@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "dat_registry/support/text.hpp"
+#include "common/util/text.hpp"
 #include "test/conformance/model/walk.hpp"
 
 namespace dapl::test::model {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "dapl/soft/regions.hpp"
+#include "dapl/soft/mr/regions.hpp"
 
 namespace dapl::fuzz {
 

@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "dapl/soft/link.hpp"
+#include "dapl/soft/protocol/rc_protocol.hpp"
 #include "test/fuzz/input.hpp"
 #include "test/fuzz/link/area.hpp"
 

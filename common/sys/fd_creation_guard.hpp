@@ -1,0 +1,19 @@
+#pragma once
+
+#include "common/sys/no_fork.hpp"
+
+namespace dapl {
+
+/// Spans a call that opens lasting descriptors, be it ours or a library's. It holds off fork(), and keeps
+/// them from the numbers 0 to 2: a program that has closed those still writes to them, or replaces them by
+/// freopen.
+class Opening : Pinned {
+ public:
+  Opening() noexcept;
+  ~Opening();
+
+ private:
+  NoFork no_fork_;
+};
+
+}  // namespace dapl

@@ -1,0 +1,31 @@
+#include "common/sys/lock.hpp"
+
+namespace dapl {
+
+[[gnu::noinline]] void Lock::wait_for_turn() noexcept {
+  const auto spin_until = [this](const auto& taken) {
+    constexpr int spins = 64;
+    for (int spin = 0; spin < spins; ++spin) {
+      relax();
+      if (held_.load(std::memory_order_relaxed) == 0 && taken()) return true;
+    }
+    return false;
+  };
+  if (spin_until([this] { return try_lock(); })) return;
+
+  const std::lock_guard head_of_line(line_);
+  promised_ = true;
+  // A holder that has just missed the promise wakes nobody. It is gone within the spins, unless it has been
+  // preempted between two instructions; and for that the sleep has a limit.
+  if (!spin_until([this] { return take(); })) {
+    while (!take()) futex::wait_a_millisecond(held_, 1);
+  }
+  promised_.store(false, std::memory_order_relaxed);
+}
+
+[[gnu::noinline]] void Lock::hand_over() noexcept {
+  held_.store(0, std::memory_order_release);
+  futex::wake(&held_);
+}
+
+}  // namespace dapl

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <mutex>
+
+#include "common/sys/futex.hpp"
+
+namespace dapl {
+
+/// The data path's mutex: inline when free, and a thread that polls in a tight loop cannot starve another.
+class Lock {
+ public:
+  [[gnu::always_inline]] bool try_lock() noexcept {
+    return !promised_.load(std::memory_order_relaxed) && take();
+  }
+
+  [[gnu::always_inline]] void lock() noexcept {
+    if (!try_lock()) [[unlikely]] {
+      wait_for_turn();
+    }
+  }
+
+  /// A plain store, which unlike an atomic operation does not wait for the stores before it.
+  [[gnu::always_inline]] void unlock() noexcept {
+    if (promised_.load(std::memory_order_relaxed)) [[unlikely]] {  // First: afterwards the lock may be gone.
+      return hand_over();
+    }
+    held_.store(0, std::memory_order_release);
+  }
+
+ private:
+  bool take() noexcept { return held_.exchange(1, std::memory_order_acquire) == 0; }
+  void wait_for_turn() noexcept;
+  void hand_over() noexcept;
+
+  futex::Word held_{0};
+  std::atomic<bool> promised_{false};  // To the thread at the head of the line.
+  std::mutex line_;
+};
+
+/// Tells the processor that this thread is spinning.
+inline void relax() noexcept {
+#if defined(__x86_64__) || defined(__i386__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+}  // namespace dapl

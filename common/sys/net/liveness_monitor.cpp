@@ -1,0 +1,86 @@
+#include "common/sys/net/liveness_monitor.hpp"
+
+#include <linux/sockios.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/timerfd.h>
+
+#include "common/sys/net/keep_alive.hpp"
+#include "common/util/settings.hpp"
+
+namespace dapl {
+namespace {
+
+bool has_data_queued(int socket) {
+  int bytes = 0;
+  return ioctl(socket, SIOCOUTQ, &bytes) == 0 && bytes > 0;
+}
+
+/// The times in `info` are ages.
+bool awaits_answer(const tcp_info& info) {
+  // A full window is probed as seldom as every two minutes, so one lost probe must not count.
+  constexpr unsigned probes_that_may_be_lost = 1;
+  return info.tcpi_probes > probes_that_may_be_lost ||
+         (info.tcpi_unacked > 0 && info.tcpi_last_data_sent <= info.tcpi_last_ack_recv);
+}
+
+}  // namespace
+
+SilenceWatch::Entry::Entry(SilenceWatch& watch, int socket) : watch_(watch), socket_(socket) {
+  limit_retransmission(socket_, std::chrono::seconds(0));
+  on_sent();  // The handshake's last word may be under way.
+}
+
+SilenceWatch::Entry::~Entry() {
+  const std::lock_guard guard(watch_.mutex_);
+  unlink();
+}
+
+bool SilenceWatch::Entry::look(std::chrono::seconds limit) noexcept {
+  const bool was_unanswered = std::exchange(unanswered_, false);
+  listed_ = false;  // First, so that a send that the kernel's answer misses lists it again.
+  tcp_info info{};
+  socklen_t size = sizeof info;
+  if (!has_data_queued(socket_) || getsockopt(socket_, IPPROTO_TCP, TCP_INFO, &info, &size) != 0)
+    return false;
+  listed_ = true;
+
+  // Two looks in a row, since at any one the answer may be just on its way.
+  unanswered_ = awaits_answer(info);
+  if (!unanswered_ || !was_unanswered || std::chrono::milliseconds(info.tcpi_last_ack_recv) < limit)
+    return true;
+  gave_up_ = true;
+  shutdown(socket_, SHUT_RDWR);
+  return false;
+}
+
+SilenceWatch::SilenceWatch(EventThread& thread)
+    : limit_(setting::silence_timeout.get()),
+      timer_(Descriptor::open("create a timer", [] { return timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC); })),
+      watch_(thread, *this, timer_.get(), EPOLLIN | EPOLLET) {}
+
+void SilenceWatch::enlist(Entry& entry) noexcept {
+  const std::lock_guard guard(mutex_);
+  entry.listed_ = true;
+  if (limit_.count() == 0 || entry.is_linked()) return;
+  if (entries_.empty()) set_timer();
+  entries_.push_back(entry);
+}
+
+void SilenceWatch::set_timer() noexcept {
+  const itimerspec in_a_second{.it_interval = {}, .it_value = {.tv_sec = 1, .tv_nsec = 0}};
+  timerfd_settime(timer_.get(), 0, &in_a_second, nullptr);
+}
+
+void SilenceWatch::on_ready() noexcept {
+  const std::lock_guard guard(mutex_);
+  for (auto entry = entries_.begin(); entry != entries_.end();) {
+    entry = entry->look(limit_) ? std::next(entry) : entries_.erase(entry);
+  }
+  if (!entries_.empty()) set_timer();
+}
+
+}  // namespace dapl

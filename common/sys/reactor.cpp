@@ -1,0 +1,123 @@
+#include "common/sys/reactor.hpp"
+
+#include <sys/epoll.h>
+#include <sys/timerfd.h>
+
+#include <array>
+#include <span>
+
+#include "common/sys/thread.hpp"
+#include "common/util/error.hpp"
+
+namespace dapl {
+namespace {
+
+constexpr std::uint64_t timer_serial = 0;
+
+}  // namespace
+
+EventThread::Watch::Watch(EventThread& thread, Handler& handler, int fd, std::uint32_t events)
+    : thread_(thread), handler_(handler), fd_(fd) {
+  const std::lock_guard guard(thread_.dispatching_);
+  serial_ = ++thread_.last_serial_;
+  thread_.watches_.emplace(serial_, this);
+  if (fd_ >= 0 && control(EPOLL_CTL_ADD, events) != 0) {
+    const int error = errno;
+    thread_.watches_.erase(serial_);
+    throw os_error("watch a descriptor", error);
+  }
+}
+
+EventThread::Watch::~Watch() {
+  const std::lock_guard guard(thread_.dispatching_);
+  // Closing alone would leave it registered while a child that is about to exec has a copy.
+  if (fd_ >= 0) std::ignore = control(EPOLL_CTL_DEL, 0);
+  thread_.watches_.erase(serial_);
+  const std::lock_guard ticks(thread_.ticks_lock_);
+  unlink();
+}
+
+int EventThread::Watch::control(int operation, std::uint32_t events) const noexcept {
+  epoll_event event{.events = events, .data = {.u64 = serial_}};
+  return epoll_ctl(thread_.epoll_.get(), operation, fd_, &event);
+}
+
+void EventThread::Watch::expect(std::uint32_t events) noexcept {
+  std::ignore = control(EPOLL_CTL_MOD, events);
+}
+
+void EventThread::Watch::request_tick() noexcept {
+  if (!tick_requested_.load(std::memory_order_relaxed) && !tick_requested_.exchange(true)) enlist(tick);
+}
+
+void EventThread::Watch::request_slow_tick() noexcept { enlist(slow_tick); }
+
+void EventThread::Watch::enlist(std::chrono::microseconds delay) noexcept {
+  const std::lock_guard guard(thread_.ticks_lock_);
+  if (thread_.due_.empty() || delay < thread_.delay_) {
+    thread_.delay_ = delay;
+    thread_.set_timer(delay);
+  }
+  if (!is_linked()) thread_.due_.push_back(*this);
+}
+
+EventThread::EventThread(const std::string& name)
+    : epoll_(Descriptor::open("create an epoll set", [] { return epoll_create1(EPOLL_CLOEXEC); })),
+      timer_(
+          Descriptor::open("create a timer", [] { return timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC); })) {
+  // Edge-triggered, so that an expiry need not be read.
+  epoll_event event{.events = EPOLLIN | EPOLLET, .data = {.u64 = timer_serial}};
+  if (epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, timer_.get(), &event) != 0) throw os_error("watch a timer");
+  thread_ = start_thread(name, [this] { run(); });
+}
+
+EventThread::~EventThread() {
+  stopping_ = true;
+  set_timer(std::chrono::nanoseconds(1));
+  thread_.join();
+}
+
+void EventThread::set_timer(std::chrono::nanoseconds delay) noexcept {
+  const itimerspec once{.it_interval = {}, .it_value = {.tv_sec = 0, .tv_nsec = delay.count()}};
+  timerfd_settime(timer_.get(), 0, &once, nullptr);
+}
+
+void EventThread::run() noexcept {
+  std::array<epoll_event, 64> events{};
+  while (!stopping_) {
+    const int count = epoll_wait(epoll_.get(), events.data(), events.size(), -1);
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) {
+      log(Log::errors, "the device's thread ends, because the program closed one of its descriptors");
+      return;
+    }
+    for (const epoll_event& event : std::span(events).first(static_cast<std::size_t>(count))) {
+      dispatch(event.data.u64);
+    }
+  }
+}
+
+void EventThread::dispatch(std::uint64_t serial) noexcept {
+  const std::lock_guard guard(dispatching_);
+  if (serial == timer_serial) {
+    run_ticks();
+  } else if (const auto found = watches_.find(serial); found != watches_.end()) {
+    found->second->handler_.on_ready();
+  }
+}
+
+void EventThread::run_ticks() noexcept {
+  IntrusiveList<Watch> due;
+  std::unique_lock guard(ticks_lock_);
+  due.swap(due_);
+  while (!due.empty()) {
+    Watch& watch = due.front();
+    due.pop_front();
+    watch.tick_requested_ = false;
+    guard.unlock();
+    watch.handler_.on_tick();
+    guard.lock();
+  }
+}
+
+}  // namespace dapl

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <thread>
+#include <unordered_map>
+
+#include "common/sys/descriptor.hpp"
+#include "common/sys/lock.hpp"
+#include "common/util/intrusive_list.hpp"
+
+namespace dapl {
+
+/// A device's own thread: it sleeps until a watched descriptor is ready or a requested tick is due.
+/// It is apart from the HCA's thread, so that connection storms and transfers do not delay each other.
+class EventThread : Pinned {
+ public:
+  static constexpr std::chrono::microseconds tick{900};
+  static constexpr std::chrono::microseconds slow_tick{4000};
+
+  /// Called on the thread, one call at a time.
+  class Handler {
+   public:
+    virtual void on_ready() noexcept {}
+    virtual void on_tick() noexcept {}
+
+   protected:
+    ~Handler() = default;
+  };
+
+  /// Making and destroying one waits for a running handler. So do neither from a handler, nor under a lock
+  /// that one takes.
+  class Watch : public ListHook, Pinned {
+   public:
+    /// `events` are epoll's. Without a descriptor (-1), the watch only serves for ticks.
+    Watch(EventThread& thread, Handler& handler, int fd = -1, std::uint32_t events = 0);
+    ~Watch();
+
+    void expect(std::uint32_t events) noexcept;
+    /// Has on_tick called once, within `tick`. Any thread.
+    void request_tick() noexcept;
+    /// Likewise within `slow_tick`. A tick takes the core from a thread that polls.
+    void request_slow_tick() noexcept;
+
+   private:
+    friend EventThread;
+    [[nodiscard]] int control(int operation, std::uint32_t events) const noexcept;
+    void enlist(std::chrono::microseconds delay) noexcept;
+
+    EventThread& thread_;
+    Handler& handler_;
+    int fd_;
+    std::uint64_t serial_;
+    std::atomic<bool> tick_requested_{false};
+  };
+
+  explicit EventThread(const std::string& name);
+  ~EventThread();
+
+ private:
+  void run() noexcept;
+  void dispatch(std::uint64_t serial) noexcept;
+  void run_ticks() noexcept;
+  void set_timer(std::chrono::nanoseconds delay) noexcept;
+
+  Descriptor epoll_;
+  Descriptor timer_;
+  std::atomic<bool> stopping_{false};
+
+  Lock dispatching_;
+  // By serial number, since epoll may already have reported a watch that is gone by its turn.
+  std::unordered_map<std::uint64_t, Watch*> watches_;
+  std::uint64_t last_serial_ = 0;
+
+  Lock ticks_lock_;
+  IntrusiveList<Watch> due_;
+  std::chrono::microseconds delay_{0};  // That the timer was set to for them.
+
+  std::thread thread_;
+};
+
+}  // namespace dapl

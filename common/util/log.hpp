@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cerrno>
+#include <cstdint>
+#include <new>
+#include <string_view>
+
+#include "common/util/text.hpp"
+
+namespace dapl {
+
+/// Writes one line for each message, to standard error or syslog. Safe on any thread.
+///
+/// Scripts search a good run's output for "DAT_", so messages name causes in words, not by return code.
+class Log {
+ public:
+  /// Bits of DAPL_DBG_TYPE and DAT_DBG_TYPE.
+  enum Kind : std::uint32_t {
+    errors = 0x1,
+    warnings = 0x2,
+    registry_entries = 0x4,
+    connections = 0x8,
+    devices = 0x20,
+    counters = 0x1000,
+  };
+
+  /// As the DAT_DBG_* settings say now.
+  static Log for_registry() noexcept;
+  /// As the DAPL_DBG_* settings say now.
+  static Log for_provider() noexcept;
+
+  /// Formats nothing unless `kind` is enabled, and keeps errno.
+  template <typename... Parts>
+  void write(Kind kind, const Parts&... parts) const noexcept {
+    if ((kinds_ & kind) == 0) return;
+    const int saved_errno = errno;
+    try {
+      emit(kind, text(parts...));
+    } catch (const std::bad_alloc&) {  // There is no memory to say so either.
+    }
+    errno = saved_errno;
+  }
+
+ private:
+  Log(std::uint32_t kinds, std::uint32_t destinations) : kinds_(kinds), destinations_(destinations) {}
+  void emit(Kind kind, std::string_view message) const;
+
+  std::uint32_t kinds_;
+  std::uint32_t destinations_;
+};
+
+}  // namespace dapl

@@ -1,0 +1,71 @@
+#include "dapl/core/connection/connection_request.hpp"
+
+#include "common/util/error.hpp"
+#include "dapl/core/connection/service_point.hpp"
+
+namespace dapl {
+
+ConnectionRequest::ConnectionRequest(Ia& ia, std::unique_ptr<IncomingRequest>& request, Service service)
+    : Object(handle_type, ia),
+      request_(std::move(request)),
+      service_(service),
+      peer_(request_->peer()),
+      peer_port_(peer_.port()) {
+  private_data_.keep(request_->private_data());
+}
+
+ConnectionRequest::~ConnectionRequest() {
+  if (held_ == nullptr) return;
+  held_->is_tentative() ? ia().destroy(*held_) : held_->set_state(DAT_EP_STATE_UNCONNECTED);
+}
+
+void ConnectionRequest::hold(Endpoint& endpoint, DAT_EP_STATE state) noexcept {
+  held_ = &endpoint;
+  endpoint.set_state(state);
+}
+
+void ConnectionRequest::accept(Endpoint* endpoint, PrivateData data) {
+  constexpr DAT_RETURN wrong_endpoint = failure(DAT_INVALID_HANDLE, DAT_INVALID_HANDLE_EP);
+  if (held_ != nullptr) {
+    require(endpoint == nullptr || endpoint == held_, wrong_endpoint,
+            "the request has an endpoint of its own");
+    endpoint = held_;
+  } else {
+    require(endpoint != nullptr, wrong_endpoint, "the request needs an endpoint");
+    endpoint->require_state({DAT_EP_STATE_UNCONNECTED});
+  }
+  require(endpoint->is_datagram() == request_->is_datagram(), wrong_endpoint,
+          "only one of the request and the endpoint is for datagrams");
+  endpoint->require_connectable();
+  endpoint->accept(*request_, service_, data);
+  held_ = nullptr;
+  ia().count(DCNT_IA_SP_CR_ACCEPTED);
+}
+
+void ConnectionRequest::reject(PrivateData data) {
+  request_->reject(data);
+  ia().count(DCNT_IA_SP_CR_REJECTED);
+  ia().count(DCNT_IA_CM_USER_REJ_TX);
+}
+
+void ConnectionRequest::hand_off(DAT_CONN_QUAL qualifier) {
+  const auto found = ia().service_points().find(qualifier);
+  require(found != ia().service_points().end(), bad_argument(2),
+          "the IA has no service point on that qualifier");
+  const ServicePoint::Outcome outcome = found->second->offer(request_);
+  require(outcome != ServicePoint::Outcome::used_up, bad_argument(2),
+          "that service point has had its request");
+  require(outcome != ServicePoint::Outcome::backlog_full,
+          failure(DAT_INSUFFICIENT_RESOURCES, DAT_RESOURCE_TEVD), "that service point's EVD is full");
+}
+
+DAT_CR_PARAM ConnectionRequest::query() {
+  const std::span<std::byte> data = private_data_.bytes();
+  return {.remote_ia_address_ptr = peer_.get(),
+          .remote_port_qual = peer_port_,
+          .private_data_size = static_cast<DAT_COUNT>(data.size()),
+          .private_data = data.data(),
+          .local_ep_handle = held_ != nullptr ? held_->handle() : DAT_HANDLE_NULL};
+}
+
+}  // namespace dapl

@@ -1,0 +1,188 @@
+#include "dapl/core/endpoint/ud_resolver.hpp"
+
+#include <cstring>
+#include <optional>
+
+#include "common/util/error.hpp"
+#include "dapl/core/endpoint/private_data_buffer.hpp"
+
+namespace dapl {
+namespace {
+
+/// For the whole process, so that no IA knows another's handles.
+std::uintptr_t next_serial() {
+  static std::atomic<std::uintptr_t> last{0};
+  return ++last;
+}
+
+}  // namespace
+
+class Exchanges::Exchange final : public Connectable, public Connection::Observer {
+ public:
+  Exchange(Exchanges& owner, std::uintptr_t serial, Parts parts, const SocketAddress& peer, bool active)
+      : owner_(owner),
+        serial_(serial),
+        parts_(parts),
+        peer_(peer),
+        active_(active),
+        finish_(owner.ia_.thread(), [this] {
+          finish();
+          owner_.drop_if_spent(serial_);  // Last, since it may destroy this errand.
+        }) {}
+
+  void connect(DAT_CONN_QUAL qualifier, DAT_TIMEOUT timeout, PrivateData data) {
+    if (timeout != DAT_TIMEOUT_INFINITE) {
+      timer_.emplace(owner_.ia_.thread(), std::chrono::microseconds(timeout), [this] {
+        const char* known = connection_->cause_of_delay();
+        on_ended(DAT_CONNECTION_EVENT_TIMED_OUT, known ? known : "timed out", {});
+      });
+    }
+    connection_ = owner_.ia_.connections().connect(*this, peer_, qualifier, data, *this);
+  }
+
+  void accept(IncomingRequest& request, PrivateData data) {
+    data_.keep(request.private_data());  // The acceptor's event repeats the requester's.
+    connection_ = request.accept(*this, data, *this);
+  }
+
+  /// Ends the handshake, if it is still there, and posts its event. Without an outcome so far, it has failed.
+  void finish() noexcept {
+    if (!connection_) return;
+    timer_.reset();
+    connection_.reset();
+    const bool established = outcome_ == DAT_CONNECTION_EVENT_ESTABLISHED;
+    has_context_ = established || outcome_ == DAT_CONNECTION_EVENT_PEER_REJECTED;
+    if (!established) address_.reset();
+    if (!has_context_)
+      return owner_.post(DAT_IB_UD_CONNECTION_ERROR_EVENT,
+                         extension_of(DAT_IB_UD_CONNECT_ERROR, DAT_IB_OP_ERR), {});
+
+    auto extension = extension_of(DAT_IB_UD_CONNECT_REJECT, DAT_IB_OP_ERR);
+    if (established) {
+      extension = extension_of(active_ ? DAT_IB_UD_REMOTE_AH : DAT_IB_UD_PASSIVE_REMOTE_AH, DAT_OP_SUCCESS);
+      extension.remote_ah.ah = reinterpret_cast<ibv_ah*>(serial_);
+      extension.remote_ah.qpn = peers_number_;
+      std::memcpy(&extension.remote_ah.ia_addr, peer_.with_port(0).get(), peer_.size());
+      owner_.ia_.count(DCNT_IA_CM_AH_RESOLVED);
+    }
+    extension.context.as_64 = serial_;
+    owner_.post(established ? DAT_IB_UD_CONNECTION_EVENT_ESTABLISHED : DAT_IB_UD_CONNECTION_REJECT_EVENT,
+                extension, data_.bytes());
+  }
+
+  // Each returns whether the consumer had it.
+  bool free_context() { return std::exchange(has_context_, false); }
+  bool free_address() {
+    if (connection_ || !address_) return false;
+    address_.reset();
+    return true;
+  }
+  [[nodiscard]] bool spent() const { return !connection_ && !has_context_ && !address_; }
+
+ private:
+  QueuePairAddress offer() override { return parts_.queue_pair.announce(); }
+  QueuePairAddress answer(const QueuePairAddress& offer) override {
+    const QueuePairAddress own = parts_.queue_pair.announce();
+    confirm(offer);
+    return own;
+  }
+  void confirm(const QueuePairAddress& answer) override {
+    peers_number_ = answer.number;
+    address_.emplace(owner_.ia_.address_book(), serial_, parts_.zone, parts_.queue_pair.route_to(answer));
+  }
+  void start(Descriptor& stream) override { stream = {}; }
+
+  void on_established(PrivateData data) noexcept override { settle(DAT_CONNECTION_EVENT_ESTABLISHED, data); }
+  void on_ended(DAT_EVENT_NUMBER event, std::string_view cause, PrivateData data) noexcept override {
+    if (!outcome_ && !cause.empty()) {
+      log(Log::warnings, owner_.ia_.entry().info.ia_name, ": address exchange with ", peer_, " port ",
+          peer_.port(), ": ", cause);
+    }
+    settle(event, data);
+  }
+  void settle(DAT_EVENT_NUMBER outcome, PrivateData data) noexcept {
+    if (outcome_) return;
+    outcome_ = outcome;
+    if (active_) data_.keep(data);
+    finish_.request();
+  }
+
+  Exchanges& owner_;
+  std::uintptr_t serial_;
+  Parts parts_;
+  SocketAddress peer_;
+  bool active_;
+
+  std::optional<DAT_EVENT_NUMBER> outcome_;
+  std::uint32_t peers_number_ = 0;
+  std::optional<AddressBook::Entry> address_;
+  bool has_context_ = false;
+  KeptPrivateData data_;
+
+  HcaThread::Errand finish_;
+  std::optional<HcaThread::Timer> timer_;
+  std::unique_ptr<Connection> connection_;
+};
+
+Exchanges::Exchanges(Ia& ia, DAT_EP_HANDLE endpoint, const Claim<Evd>& connection_evd,
+                     Evd::PrivateDataEvents& events)
+    : ia_(ia), endpoint_(endpoint), connection_evd_(connection_evd), events_(events) {}
+
+Exchanges::~Exchanges() = default;
+
+void Exchanges::connect(Parts parts, const SocketAddress& peer, DAT_CONN_QUAL qualifier, DAT_TIMEOUT timeout,
+                        PrivateData data) {
+  begin(parts, peer, true, [&](Exchange& exchange) { exchange.connect(qualifier, timeout, data); });
+  ia_.count(DCNT_IA_CM_AH_REQ_TX);
+}
+
+void Exchanges::accept(Parts parts, IncomingRequest& request, PrivateData data) {
+  begin(parts, request.peer(), false, [&](Exchange& exchange) { exchange.accept(request, data); });
+}
+
+void Exchanges::begin(Parts parts, const SocketAddress& peer, bool active,
+                      const std::function<void(Exchange&)>& start) {
+  const std::uintptr_t serial = next_serial();
+  const auto place =
+      exchanges_.emplace(serial, std::make_unique<Exchange>(*this, serial, parts, peer, active)).first;
+  try {
+    start(*place->second);
+  } catch (...) {
+    exchanges_.erase(place);
+    throw;
+  }
+}
+
+void Exchanges::cancel() noexcept {
+  for (const auto& [serial, exchange] : exchanges_) exchange->finish();
+  std::erase_if(exchanges_, [](const auto& entry) { return entry.second->spent(); });
+  if (connection_evd_)
+    post(DAT_IB_UD_CONNECTION_ERROR_EVENT, extension_of(DAT_IB_UD_CONNECT_ERROR, DAT_IB_OP_ERR), {});
+}
+
+void Exchanges::free_context(DAT_CONTEXT context) {
+  const auto found = exchanges_.find(static_cast<std::uintptr_t>(context.as_64));
+  require(found != exchanges_.end() && found->second->free_context(), bad_argument(2),
+          "the context is freed, or is not this endpoint's");
+  drop_if_spent(found->first);
+}
+
+void Exchanges::free_address(const DAT_IB_ADDR_HANDLE& handle) {
+  const auto found = exchanges_.find(reinterpret_cast<std::uintptr_t>(handle.ah));
+  require(found != exchanges_.end() && found->second->free_address(), bad_argument(2),
+          "the address handle is freed, or is not this endpoint's");
+  drop_if_spent(found->first);
+}
+
+void Exchanges::post(DAT_IB_EVENT_NUMBER number, const DAT_IB_EXTENSION_EVENT_DATA& extension,
+                     std::span<std::byte> data) noexcept {
+  DAT_EVENT event = connection_event(static_cast<DAT_EVENT_NUMBER>(number), endpoint_, data);
+  set_extension(event, extension);
+  connection_evd_->post(event, events_);
+}
+
+void Exchanges::drop_if_spent(std::uintptr_t serial) noexcept {
+  if (const auto found = exchanges_.find(serial); found->second->spent()) exchanges_.erase(found);
+}
+
+}  // namespace dapl

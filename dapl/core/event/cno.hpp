@@ -1,0 +1,65 @@
+#pragma once
+
+#include <mutex>
+#include <vector>
+
+#include "common/sys/event_count.hpp"
+#include "dapl/core/ia/ia.hpp"
+
+namespace dapl {
+
+class Evd;
+
+/// One wake-up flag for several EVDs. It stays set until a wait takes it, and triggers meanwhile merge.
+/// Any thread may call it; it is freed on the HCA's, where its agent runs too.
+class Cno final : public Object {
+ public:
+  static constexpr DAT_HANDLE_TYPE handle_type = DAT_HANDLE_TYPE_CNO;
+  enum class Parting { moved, freed };
+
+  Cno(Ia& ia, DAT_OS_WAIT_PROXY_AGENT agent);
+  /// With a descriptor that is readable while the flag is set.
+  explicit Cno(Ia& ia);
+
+  DAT_RETURN wait(Patience patience, DAT_EVD_HANDLE& evd);
+  /// Clears the flag without waiting. Null if it was not set.
+  DAT_EVD_HANDLE take_trigger() noexcept;
+  void set_agent(DAT_OS_WAIT_PROXY_AGENT agent);
+  [[nodiscard]] int descriptor() const { return descriptor_.get(); }
+  DAT_CNO_PARAM query();
+  [[nodiscard]] bool has_waiter() const { return waiters_ != 0; }
+
+  /// Tells the agent, with a null EVD, that the IA closes.
+  void dismiss_agent();
+
+  // For the EVDs. Only trigger may be called under their locks.
+
+  void attach(Evd& evd);
+  void detach(Evd& evd, Parting parting) noexcept;
+  void trigger(DAT_EVD_HANDLE evd) noexcept;
+
+ private:
+  void release_waiters() noexcept override;
+  void call_agent(DAT_EVD_HANDLE evd);
+  void leave_members() noexcept;
+  /// Under lock_. Returns the previous one.
+  DAT_EVD_HANDLE set_trigger(DAT_EVD_HANDLE evd) noexcept;
+
+  Descriptor descriptor_;
+
+  std::mutex members_mutex_;
+  std::vector<Evd*> members_;
+
+  Lock lock_;
+  DAT_EVD_HANDLE triggered_by_ = DAT_HANDLE_NULL;
+  unsigned times_abandoned_ = 0;  // How often the last EVD was freed.
+  bool closing_ = false;
+  DAT_OS_WAIT_PROXY_AGENT agent_;
+  std::atomic<DAT_EVD_HANDLE> agents_evd_{DAT_HANDLE_NULL};
+
+  std::atomic<int> waiters_{0};
+  WakeSignal signal_;
+  HcaThread::Errand call_agent_;
+};
+
+}  // namespace dapl

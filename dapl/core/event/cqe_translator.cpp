@@ -1,0 +1,86 @@
+#include "dapl/core/event/cqe_translator.hpp"
+
+namespace dapl {
+namespace {
+
+void make_extension(DAT_EVENT& event, DAT_IB_EXT_TYPE type, DAT_IB_DTOS operation,
+                    std::uint32_t immediate = 0) {
+  DAT_DTO_COMPLETION_EVENT_DATA& data = event.event_data.dto_completion_event_data;
+  event.event_number = static_cast<DAT_EVENT_NUMBER>(DAT_IB_DTO_EVENT);
+  data.operation = static_cast<DAT_DTOS>(operation);
+  DAT_IB_EXTENSION_EVENT_DATA extension = extension_of(type, DAT_OP_SUCCESS);
+  std::memcpy(&extension.status, &data.status, sizeof extension.status);  // As the reference has it.
+  extension.val.immed.data = immediate;
+  set_extension(event, extension);
+}
+
+}  // namespace
+
+[[gnu::noinline]] Reporter::Result Reporter::amend(const WorkRecord& record, const Completion& completion,
+                                                   DAT_EVENT& event) noexcept {
+  DAT_DTO_COMPLETION_EVENT_DATA& data = event.event_data.dto_completion_event_data;
+  const bool failed = completion.status != DAT_DTO_SUCCESS;
+  if (failed) data.transfered_length = 0;
+
+  switch (record.opcode) {
+    case Opcode::receive:
+      amend_receive(completion, event);
+      break;
+    case Opcode::send_invalidate:
+      data.operation = DAT_DTO_SEND;
+      break;
+    case Opcode::write_immediate:
+      make_extension(event, DAT_IB_RDMA_WRITE_IMMED, DAT_IB_DTO_RDMA_WRITE_IMMED);
+      break;
+    case Opcode::fetch_add:
+      make_extension(event, DAT_IB_FETCH_AND_ADD, DAT_IB_DTO_FETCH_ADD);
+      break;
+    case Opcode::compare_swap:
+      make_extension(event, DAT_IB_CMP_AND_SWAP, DAT_IB_DTO_CMP_SWAP);
+      break;
+    case Opcode::send_datagram:
+      make_extension(event, DAT_IB_UD_SEND, DAT_IB_DTO_SEND_UD);
+      break;
+    case Opcode::bind:
+      if (!failed) ++binds_succeeded_;
+      event.event_number = DAT_RMR_BIND_COMPLETION_EVENT;
+      event.event_data.rmr_completion_event_data = {
+          .rmr_handle = record.subject, .user_cookie = record.cookie, .status = completion.status};
+      break;
+    default:
+      break;
+  }
+
+  using Report = WorkRecord::Report;
+  // A marker only probes a connection that is ending, and a peer that has gone may well refuse it.
+  const bool marker = record.report == Report::nothing && record.opcode != Opcode::bind;
+  if (failed && !marker) owner_.on_failed_transfer(record.opcode, completion.status);
+  if (record.report == Report::nothing) return Result::nothing;
+  if (failed || record.report == Report::event) return Result::event;
+  return record.report == Report::quiet_event ? Result::quiet_event : Result::nothing;
+}
+
+void Reporter::amend_receive(const Completion& completion, DAT_EVENT& event) noexcept {
+  if (datagrams_) make_extension(event, DAT_IB_UD_RECV, DAT_IB_DTO_RECV_UD);
+  if (completion.status != DAT_DTO_SUCCESS) return;
+  if (datagrams_) return count_received(DCNT_EP_RECV_UD, completion);
+
+  DAT_DTO_COMPLETION_EVENT_DATA& data = event.event_data.dto_completion_event_data;
+  switch (completion.brings) {
+    case Completion::Brings::written_immediate:
+      make_extension(event, DAT_IB_RDMA_WRITE_IMMED_DATA, DAT_IB_DTO_RECV_IMMED, completion.word);
+      return count_received(DCNT_EP_RECV_RDMA_IMM, completion);
+    case Completion::Brings::sent_immediate:
+      make_extension(event, DAT_IB_RECV_IMMED_DATA, DAT_IB_DTO_RECV_MSG_IMMED, completion.word);
+      return count_received(DCNT_EP_RECV_IMM, completion);
+    case Completion::Brings::invalidated_key:
+      data.operation = DAT_DTO_RECEIVE_WITH_INVALIDATE;
+      data.rmr_context = completion.word;
+      owner_.on_invalidated(completion.word);
+      [[fallthrough]];
+    case Completion::Brings::message:
+      return count_received(DCNT_EP_RECV, completion);
+  }
+}
+
+}  // namespace dapl

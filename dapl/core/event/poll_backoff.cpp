@@ -1,0 +1,12 @@
+#include "dapl/core/event/poll_backoff.hpp"
+
+namespace dapl {
+
+// Not the initial-exec model, with which dlopen fails once a process has used up its static TLS. See
+// CMakeLists.txt for why this has a file of its own.
+PollingManners& PollingManners::of_this_thread() noexcept {
+  static constinit thread_local PollingManners manners;
+  return manners;
+}
+
+}  // namespace dapl

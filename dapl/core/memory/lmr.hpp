@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "dapl/core/ia/ia.hpp"
+
+/// The objects that say which memory a transfer may touch. All are made and freed on the caller's thread.
+namespace dapl {
+
+class Pz final : public Object {
+ public:
+  static constexpr DAT_HANDLE_TYPE handle_type = DAT_HANDLE_TYPE_PZ;
+
+  explicit Pz(Ia& ia) : Object(handle_type, ia), domain_(ia.device().create_domain()) {}
+
+  [[nodiscard]] ProtectionDomain& domain() const { return *domain_; }
+  [[nodiscard]] DAT_PZ_PARAM query() const { return {.ia_handle = ia().consumer_handle()}; }
+
+ private:
+  std::unique_ptr<ProtectionDomain> domain_;
+};
+
+class Lmr final : public Object {
+ public:
+  static constexpr DAT_HANDLE_TYPE handle_type = DAT_HANDLE_TYPE_LMR;
+
+  /// `type` and `description` are how the consumer named the memory.
+  Lmr(Ia& ia, Pz& zone, const Exposure& exposure, DAT_MEM_TYPE type, DAT_REGION_DESCRIPTION description);
+
+  [[nodiscard]] const Pz& zone() const { return *zone_; }
+  [[nodiscard]] const Exposure& exposure() const { return exposure_; }
+  [[nodiscard]] const MemoryRegion& region() const { return *region_; }
+  /// 0 without a remote right.
+  [[nodiscard]] DAT_RMR_CONTEXT remote_key() const { return listing_ ? region_->remote_key() : 0; }
+  [[nodiscard]] DAT_LMR_PARAM query() const;
+
+ private:
+  Claim<Pz> zone_;
+  Exposure exposure_;
+  DAT_MEM_TYPE type_;
+  DAT_REGION_DESCRIPTION description_;
+  char shared_memory_id_[DAT_LMR_COOKIE_SIZE]{};
+  std::unique_ptr<MemoryRegion> region_;
+  std::optional<RemoteKeys::Listing> listing_;
+};
+
+}  // namespace dapl

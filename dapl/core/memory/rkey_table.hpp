@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+
+#include "dapl/device/device.hpp"
+
+namespace dapl {
+
+/// What the keys that an IA has given out for peers stand for. Any thread, under any lock.
+class RemoteKeys : Pinned {
+ public:
+  struct Meaning {
+    Exposure exposure;
+    DAT_LMR_CONTEXT local_key;
+    DAT_EP_HANDLE only_for = DAT_HANDLE_NULL;
+    bool invalidated = false;
+  };
+  using Table = std::multimap<DAT_RMR_CONTEXT, Meaning>;
+
+  /// One key's place in the table. It is made before the key is known, since only that can fail.
+  class Listing : Pinned {
+   public:
+    Listing(RemoteKeys& keys, const Meaning& meaning);
+    ~Listing();
+
+    void publish(DAT_RMR_CONTEXT key) noexcept;
+    /// Once it is published.
+    [[nodiscard]] bool invalidated() const noexcept;
+
+   private:
+    RemoteKeys& keys_;
+    Table::node_type unpublished_;
+    Table::iterator place_;
+  };
+
+  /// A peer has invalidated `key`.
+  void on_invalidated(DAT_RMR_CONTEXT key) noexcept;
+
+  /// The local name of memory that `endpoint` is to read into. If a peer could not write there, it has a key
+  /// that no device takes.
+  Segment as_sink(const DAT_RMR_TRIPLET& place, DAT_EP_HANDLE endpoint) noexcept;
+
+ private:
+  Lock lock_;
+  Table table_;
+};
+
+}  // namespace dapl

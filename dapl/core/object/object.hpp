@@ -1,0 +1,85 @@
+#pragma once
+
+#include <atomic>
+
+#include "common/util/intrusive_list.hpp"
+#include "common/util/non_copyable.hpp"
+#include "common/util/use_ref.hpp"
+#include "dapl/core/object/counters.hpp"
+#include "dapl/core/object/handle.hpp"
+
+namespace dapl {
+
+class Ia;
+
+/// What every DAT object has: a handle, its IA, the consumer's context and a count of its dependants.
+/// Each kind states its `handle_type`.
+class Object : public ListHook, public Claimable, Pinned {
+ public:
+  virtual ~Object();
+
+  [[nodiscard]] DAT_HANDLE handle() const { return &slot_; }
+  [[nodiscard]] DAT_HANDLE_TYPE type() const { return type_; }
+  [[nodiscard]] Ia& ia() const { return ia_; }
+
+  [[nodiscard]] DAT_CONTEXT context() const { return {.as_64 = context_}; }
+  void set_context(DAT_CONTEXT context) { context_ = context.as_64; }
+
+  /// Empty for a kind that has none.
+  virtual std::span<Counter> counters() { return {}; }
+
+  /// Makes the handle valid.
+  void publish() noexcept { slot_.tag = HandleSlot::tag_of(type_); }
+  /// Makes the handle stale, releases the threads that wait on the object, and returns once they have left.
+  void withdraw() noexcept;
+
+ protected:
+  Object(DAT_HANDLE_TYPE type, Ia& ia);
+  Object(DAT_HANDLE_TYPE type, Ia& ia, const DAT_PROVIDER& provider);
+
+  virtual void release_waiters() noexcept {}
+
+ private:
+  HandleSlot& slot_;
+  Ia& ia_;
+  DAT_HANDLE_TYPE type_;
+  std::atomic<DAT_UINT64> context_{0};
+};
+
+/// The live T that `handle` names, or null.
+template <typename T>
+[[gnu::always_inline]] inline T* find(DAT_HANDLE handle) noexcept {
+  const HandleSlot* slot = HandlePool::get().slot_of(handle);
+  if (slot == nullptr || slot->tag.load(std::memory_order_acquire) != HandleSlot::tag_of(T::handle_type)) {
+    return nullptr;
+  }
+  return static_cast<T*>(slot->object);
+}
+
+/// Of a pointer or a claim, which may be empty.
+DAT_HANDLE handle_of(const auto& object) { return object ? object->handle() : DAT_HANDLE_NULL; }
+
+/// Finds an object for a call that waits, and keeps it alive until that call ends, whoever frees it
+/// meanwhile.
+template <typename T>
+class Visit : Pinned {
+ public:
+  explicit Visit(DAT_HANDLE handle) noexcept : slot_(HandlePool::get().slot_of(handle)) {
+    if (slot_ == nullptr) return;
+    ++slot_->visitors;
+    if (slot_->tag == HandleSlot::tag_of(T::handle_type)) object_ = static_cast<T*>(slot_->object);
+  }
+  ~Visit() {
+    if (slot_ != nullptr && --slot_->visitors == 0 && slot_->tag == HandleSlot::unused)
+      futex::wake(&slot_->visitors);
+  }
+
+  explicit operator bool() const { return object_ != nullptr; }
+  T* operator->() const { return object_; }
+
+ private:
+  HandleSlot* slot_;
+  T* object_ = nullptr;
+};
+
+}  // namespace dapl

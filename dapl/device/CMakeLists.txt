@@ -1,0 +1,1 @@
+dapl_layer(dapl_device INTERFACE ON dapl_sys)

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <dat2/udat.h>
+
+#include <cstdint>
+#include <span>
+
+#include "common/util/dto_failure.hpp"
+
+/// What is posted to a device, and what comes back.
+namespace dapl {
+
+using Segment = DAT_LMR_TRIPLET;
+using Status = DAT_DTO_COMPLETION_STATUS;
+
+enum class Opcode : std::uint8_t {
+  send,
+  write,
+  read,
+  receive,
+  send_invalidate,
+  write_immediate,
+  fetch_add,
+  compare_swap,
+  send_datagram,
+  bind,
+};
+
+constexpr bool is_atomic(Opcode opcode) {
+  return opcode == Opcode::fetch_add || opcode == Opcode::compare_swap;
+}
+
+constexpr std::uint32_t atomic_size = 8;
+/// A received datagram follows this many bytes, which are for InfiniBand's routing header.
+constexpr std::uint32_t datagram_prefix = 40;
+/// Every datagram carries it, which tells ours from strays.
+constexpr std::uint32_t datagram_key = 0x78654321;
+
+class Route;
+
+/// What the rarer operations have besides.
+struct Operands {
+  std::uint64_t operand = 0;  // What an atomic adds or stores.
+  std::uint64_t expected = 0;
+  std::uint32_t immediate = 0;
+  const Route* route = nullptr;
+};
+
+/// A request or a receive. What it points to need last only for the call that posts it.
+struct Work {
+  void* id = nullptr;
+  std::span<const Segment> segments{};
+  std::uint32_t length = 0;  // Of all segments.
+  Opcode opcode;
+  bool signalled = true;  // Otherwise there is a completion only if it fails.
+  bool solicited = false;
+  bool fenced = false;
+  /// Of the remote memory, or the key to invalidate, or the number of a datagram's queue pair.
+  std::uint32_t remote_key = 0;
+  std::uint64_t remote_address = 0;
+  const Operands* operands = nullptr;
+};
+
+/// The remote length is ignored, as in the reference: clients that know only it leave the field wrong.
+constexpr Work remote_work(Opcode opcode, const DAT_RMR_TRIPLET& remote) {
+  return {.opcode = opcode, .remote_key = remote.rmr_context, .remote_address = remote.virtual_address};
+}
+
+struct Completion {
+  enum class Brings : std::uint8_t { message, invalidated_key, written_immediate, sent_immediate };
+
+  void* id;
+  Status status;
+  // For a receive:
+  std::uint32_t received;
+  std::uint32_t word;        // What it brings.
+  std::uint32_t queue_pair;  // The number of the one that took it.
+  Brings brings;
+};
+
+constexpr Completion ended(void* id, Status status) {
+  return {.id = id, .status = status, .received = 0, .word = 0, .queue_pair = 0, .brings = {}};
+}
+
+}  // namespace dapl

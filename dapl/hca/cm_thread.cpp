@@ -1,0 +1,234 @@
+#include "dapl/hca/cm_thread.hpp"
+
+// Boost 1.74's Asio uses std::exchange without including its header.
+#include <utility>
+//
+#include <array>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <exception>
+
+#include "common/sys/net/socket_io.hpp"
+#include "common/sys/thread.hpp"
+#include "common/util/error.hpp"
+
+namespace dapl {
+namespace {
+
+namespace asio = boost::asio;
+
+using Clock = std::chrono::steady_clock;
+
+/// Room for Asio's record of one pending wait. A second one at the same time goes to the heap.
+struct WaitMemory {
+  alignas(std::max_align_t) std::array<std::byte, 256> bytes{};
+  bool taken = false;
+};
+
+template <typename T>
+struct WaitAllocator {
+  using value_type = T;
+
+  explicit WaitAllocator(WaitMemory* place) : memory(place) {}
+  template <typename Other>
+  explicit WaitAllocator(const WaitAllocator<Other>& other) : memory(other.memory) {}
+
+  T* allocate(std::size_t count) {
+    if (count * sizeof(T) > memory->bytes.size() || std::exchange(memory->taken, true))
+      return std::allocator<T>().allocate(count);
+    return reinterpret_cast<T*>(memory->bytes.data());
+  }
+
+  void deallocate(T* block, std::size_t count) {
+    if (static_cast<void*>(block) != memory->bytes.data())
+      return std::allocator<T>().deallocate(block, count);
+    memory->taken = false;
+  }
+
+  bool operator==(const WaitAllocator&) const = default;
+
+  WaitMemory* memory;
+};
+
+/// A completion handler that has Asio use `memory`, and keeps that alive.
+template <typename Body>
+struct Handler {
+  using allocator_type = WaitAllocator<std::byte>;
+
+  [[nodiscard]] allocator_type get_allocator() const noexcept { return allocator_type(memory.get()); }
+  void operator()(const boost::system::error_code& error) { body(error); }
+
+  const std::shared_ptr<WaitMemory>
+      memory;  // Not moved: Asio may free through a handler that it has moved from.
+  Body body;
+};
+template <typename Body>
+Handler(std::shared_ptr<WaitMemory>, Body) -> Handler<Body>;
+
+void run_logging_failure(const HcaThread::Action& action) noexcept {
+  try {
+    action();
+  } catch (const std::exception& error) {
+    log(Log::errors, "connection thread: ", cause_of(error));
+  }
+}
+
+}  // namespace
+
+struct HcaThread::Loop {
+  asio::io_context context{1};
+  asio::steady_timer alarm{context};  // For the earliest Timer. One wait on it is always pending.
+  std::shared_ptr<WaitMemory> alarm_memory = std::make_shared<WaitMemory>();
+};
+
+struct HcaThread::Watch::State {
+  /// Asio cannot recall a handler whose wait has already ended, so each asks whether its watch still exists.
+  static void wait(const std::shared_ptr<State>& state, asio::posix::descriptor_base::wait_type what,
+                   Action action) {
+    auto unless_gone = [owner = std::weak_ptr(state), action = std::move(action)](const auto& /*error*/) {
+      if (!owner.expired()) action();
+    };
+    state->descriptor.async_wait(what, Handler{state->memory, std::move(unless_gone)});
+  }
+
+  State(asio::io_context& context, int fd) : descriptor(context, fd) {}
+
+  std::shared_ptr<WaitMemory> memory = std::make_shared<WaitMemory>();
+  asio::posix::stream_descriptor
+      descriptor;  // Last: it would close the descriptor if anything failed after it.
+};
+
+HcaThread::Errand::~Errand() {
+  const std::lock_guard guard(thread_.errands_lock_);
+  unlink();
+}
+
+void HcaThread::Errand::request() noexcept {
+  HcaThread& thread = thread_;  // The errand may be gone as soon as the lock is released.
+  {
+    const std::lock_guard guard(thread.errands_lock_);
+    if (is_linked()) return;
+    const bool wake_is_pending = !thread.errands_.empty();
+    thread.errands_.push_back(*this);
+    if (wake_is_pending) return;
+  }
+  socket_io::ring(thread.wake_pipe_.second.get());
+}
+
+HcaThread::Timer::Timer(HcaThread& thread, std::chrono::microseconds delay, Action action)
+    : due_(Clock::now() + delay), action_(std::move(action)) {
+  thread.timers_.insert(*this);
+  asio::steady_timer& alarm = thread.loop_->alarm;
+  if (due_ < alarm.expiry()) alarm.cancel();
+}
+
+HcaThread::Watch::Watch(HcaThread& thread, int fd) try
+    : state_(std::make_shared<State>(thread.loop_->context, fd)) {
+} catch (const boost::system::system_error& error) {
+  throw os_error("watch a socket", error.code().value());
+}
+
+HcaThread::Watch::~Watch() { state_->descriptor.release(); }
+
+void HcaThread::Watch::when_readable(Action action) {
+  State::wait(state_, asio::posix::descriptor_base::wait_read, std::move(action));
+}
+
+void HcaThread::Watch::when_writable(Action action) {
+  State::wait(state_, asio::posix::descriptor_base::wait_write, std::move(action));
+}
+
+HcaThread::HcaThread() try
+    : wake_pipe_(Descriptor::socket_pair()),
+      loop_(std::make_unique<Loop>()),
+      wake_watch_(*this, wake_pipe_.first.get()),
+      stop_(*this, [this] { loop_->context.stop(); }) {
+  await_timers();
+  await_errands();
+} catch (const boost::system::system_error& error) {
+  throw os_error("create an event loop", error.code().value());
+}
+
+HcaThread::~HcaThread() { stop(); }
+
+void HcaThread::start(const std::string& device_string) {
+  thread_ = start_thread("dapl-cr:" + device_string, [this] { run(); });
+}
+
+void HcaThread::stop() noexcept {
+  if (!thread_.joinable()) return;
+  stop_.request();
+  thread_.join();
+}
+
+void HcaThread::run() noexcept {
+  while (!loop_->context.stopped()) run_logging_failure([this] { loop_->context.run(); });
+}
+
+void HcaThread::await_timers() {
+  // A timer that starts later waits for the next alarm, and so for another look at the descriptors.
+  const auto moment =
+      timers_.empty() ? Clock::time_point::max() : std::max(timers_.begin()->due_, Clock::now());
+  const auto on_alarm = [this, moment](const boost::system::error_code& cancelled) {
+    if (!cancelled) run_timers_due_by(moment);
+    await_timers();
+  };
+  loop_->alarm.expires_at(moment);
+  loop_->alarm.async_wait(Handler{loop_->alarm_memory, on_alarm});
+}
+
+void HcaThread::run_timers_due_by(Clock::time_point moment) noexcept {
+  while (!timers_.empty() && timers_.begin()->due_ <= moment) {
+    const Action action = std::move(timers_.begin()->action_);
+    timers_.erase(timers_.begin());
+    run_logging_failure(action);
+  }
+}
+
+void HcaThread::await_errands() {
+  wake_watch_.when_readable([this] {
+    socket_io::silence(wake_pipe_.first.get());
+    await_errands();
+    // The sockets get their turn between batches, however fast errands come.
+    constexpr int batch = 64;
+    for (int count = 0; count < batch; ++count) {
+      Errand* errand = next_errand();
+      if (errand == nullptr) return;
+      run_logging_failure(errand->action_);
+    }
+    socket_io::ring(wake_pipe_.second.get());
+  });
+}
+
+HcaThread::Errand* HcaThread::next_errand() noexcept {
+  const std::lock_guard guard(errands_lock_);
+  if (errands_.empty()) return nullptr;
+  Errand* errand = &errands_.front();
+  errands_.pop_front();
+  return errand;
+}
+
+void HcaThread::run_and_wait(const Action& action) {
+  if (std::this_thread::get_id() == thread_.get_id()) return action();
+
+  struct Outcome {
+    futex::Word done{0};
+    std::exception_ptr thrown;
+  } outcome;
+  Errand errand(*this, [&action, &outcome] {
+    futex::Word* done = &outcome.done;
+    try {
+      action();
+    } catch (...) {
+      outcome.thrown = std::current_exception();
+    }
+    done->store(1);
+    futex::wake(done);
+  });
+  errand.request();
+  while (outcome.done.load() == 0) futex::wait(outcome.done, 0);
+  if (outcome.thrown) std::rethrow_exception(outcome.thrown);
+}
+
+}  // namespace dapl

@@ -1,0 +1,120 @@
+#pragma once
+
+#include <boost/intrusive/set.hpp>
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <string>
+#include <thread>
+
+#include "common/sys/backoff.hpp"
+#include "common/sys/descriptor.hpp"
+#include "common/sys/lock.hpp"
+#include "common/util/intrusive_list.hpp"
+
+namespace dapl {
+
+/// One HCA's connection-request thread. It runs that HCA's own Asio loop, and owns every connection's state.
+///
+/// Other threads reach it in one way only: they queue an errand and write a byte to its socketpair. Nothing
+/// is shared between HCAs, so none can swallow another's wake-up.
+///
+/// Starting a timer or a wait takes no memory, so a shortage cannot leave the thread deaf. That holds as long
+/// as an Action captures no more than two pointers.
+class HcaThread : Pinned {
+  using TimerHook =
+      boost::intrusive::set_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
+
+ public:
+  using Action = std::function<void()>;
+
+  /// Work that any thread may ask of the HCA's thread without allocating.
+  /// Once requested, it is destroyed on that thread or after it has stopped.
+  class Errand : public ListHook, Pinned {
+   public:
+    Errand(HcaThread& thread, Action action) : thread_(thread), action_(std::move(action)) {}
+    ~Errand();
+
+    /// The action starts after this call; requests that are still waiting merge.
+    void request() noexcept;
+
+   private:
+    friend HcaThread;
+    HcaThread& thread_;
+    Action action_;
+  };
+
+  /// For the HCA's thread only. Its action never runs after it is destroyed, and may destroy it.
+  /// Even with no delay, the descriptors that are ready have their turn first.
+  class Timer : public TimerHook, Pinned {
+   public:
+    Timer(HcaThread& thread, std::chrono::microseconds delay, Action action);
+
+    friend bool operator<(const Timer& one, const Timer& other) { return one.due_ < other.due_; }
+
+   private:
+    friend HcaThread;
+    std::chrono::steady_clock::time_point due_;
+    Action action_;
+  };
+
+  /// Waits on a descriptor that must outlive it. Otherwise as Timer; each action runs once,
+  /// and may find that the descriptor is not ready after all.
+  class Watch : Pinned {
+   public:
+    Watch(HcaThread& thread, int fd);
+    ~Watch();
+
+    void when_readable(Action action);
+    void when_writable(Action action);
+
+   private:
+    struct State;
+    std::shared_ptr<State> state_;
+  };
+
+  HcaThread();
+  ~HcaThread();
+
+  void start(const std::string& device_string);
+  /// Joins the thread. What was its own may then be destroyed by the caller.
+  void stop() noexcept;
+
+  /// Runs `action` on the thread and waits for it, passing on what it throws.
+  template <typename Callable>
+  void call(const Callable& action) {
+    run_and_wait(std::cref(action));
+  }
+
+  /// Calls `step` again and again until it returns true. The caller does the waiting, and the thread is free
+  /// meanwhile.
+  template <typename Callable>
+  void call_until(const Callable& step) {
+    bool done = false;
+    for (Backoff backoff;; backoff.pause()) {
+      call([&] { done = step(); });
+      if (done) return;
+    }
+  }
+
+ private:
+  struct Loop;
+
+  void run() noexcept;
+  void run_and_wait(const Action& action);
+  void await_timers();
+  void run_timers_due_by(std::chrono::steady_clock::time_point moment) noexcept;
+  void await_errands();
+  Errand* next_errand() noexcept;
+
+  std::pair<Descriptor, Descriptor> wake_pipe_;  // The thread's end, and everyone else's.
+  Lock errands_lock_;
+  IntrusiveList<Errand> errands_;
+  boost::intrusive::multiset<Timer, boost::intrusive::constant_time_size<false>> timers_;
+  std::unique_ptr<Loop> loop_;
+  Watch wake_watch_;
+  Errand stop_;
+  std::thread thread_;
+};
+
+}  // namespace dapl

@@ -1,0 +1,83 @@
+#include "dapl/hca/hca.hpp"
+
+#include <map>
+#include <mutex>
+
+#include "common/sys/fd_creation_guard.hpp"
+#include "common/sys/per_process.hpp"
+#include "common/util/error.hpp"
+#include "common/util/settings.hpp"
+#include "common/util/words.hpp"
+
+namespace dapl {
+namespace {
+
+/// Each device string has a mutex of its own, so that a slow open delays no other HCA.
+struct OpenHcas {
+  struct Entry {
+    std::mutex opening;
+    std::weak_ptr<Hca> hca;
+  };
+
+  Entry& entry(const DeviceString& words) {
+    const std::lock_guard guard(mutex);
+    return entries[words];
+  }
+
+  std::mutex mutex;
+  std::map<DeviceString, Entry> entries;
+};
+
+}  // namespace
+
+std::shared_ptr<Hca> Hca::open(const std::string& device_string) {
+  report_bad_settings();
+  const DeviceString words = words_of(device_string);
+  // A port alone is what a script writes from a variable that was not set.
+  if (words.empty() || words[0].find_first_not_of("0123456789") == std::string::npos) {
+    throw Error(failure(DAT_INVALID_PARAMETER),
+                text("the device string \"", device_string, "\" names no device"),
+                Obstacle::bad_device_string);
+  }
+
+  OpenHcas::Entry& entry = PerProcess<OpenHcas>::get().entry(words);
+  const std::lock_guard guard(entry.opening);
+  std::shared_ptr<Hca> hca = entry.hca.lock();
+  // A device that failed may be back under the same name.
+  if (hca && !hca->failed_) return hca;
+  const Opening
+      opening;  // Asio and rdma-core open descriptors, and the latter and the resolver take global locks.
+  entry.hca = hca = std::make_shared<Hca>(words);
+  return hca;
+}
+
+Hca::Hca(const DeviceString& words)
+    : report_trouble_(thread_, [this] { report_trouble(); }),
+      transport_(open_transport(words, thread_, *this)) {
+  thread_.start(joined(words));
+  log(Log::devices, "opened ", device().info().name, " at ", connections().info().address.host());
+}
+
+Hca::~Hca() {
+  thread_.stop();
+  const NoFork no_fork;
+  transport_.connections.reset();
+  transport_.device.reset();
+}
+
+void Hca::on_trouble(Device::Trouble trouble, const char* cause) noexcept {
+  if (trouble == Device::Trouble::fatal) failed_ = true;
+  trouble_ = cause;
+  report_trouble_.request();
+}
+
+void Hca::report_trouble() {
+  const char* cause = trouble_.exchange(nullptr);
+  if (cause == nullptr || failure_reported_) return;
+  failure_reported_ = failed_;
+  log(Log::errors, device().info().name, ": ", cause);
+  for (User& user : users_)
+    user.on_trouble(failure_reported_ ? Device::Trouble::fatal : Device::Trouble::passing);
+}
+
+}  // namespace dapl

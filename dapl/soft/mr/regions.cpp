@@ -1,0 +1,189 @@
+#include "dapl/soft/mr/regions.hpp"
+
+#include <algorithm>
+
+#include "common/sys/backoff.hpp"
+#include "common/util/error.hpp"
+
+namespace dapl::soft {
+
+void RegionTable::add(Region& region) {
+  const std::lock_guard guard(lock_);
+  if (regions_.size() == max_regions) {
+    throw Error(failure(DAT_INSUFFICIENT_RESOURCES, DAT_RESOURCE_MEMORY_REGION),
+                text("the software device has at most ", max_regions, " memory regions"));
+  }
+  do {
+    region.key_ = keys_.next();
+  } while (region.key_ == 0 || !regions_.emplace(region.key_, &region).second);
+}
+
+void RegionTable::remove(std::uint32_t key) noexcept {
+  const std::lock_guard guard(lock_);
+  regions_.erase(key);
+}
+
+Region::Region(RegionTable& table, const ProtectionDomain& domain, const Exposure& exposure,
+               std::optional<Window> window)
+    : table_(table),
+      domain_(domain),
+      extent_{exposure.address(), exposure.memory.size(), exposure.origin(), exposure.rights},
+      window_(window) {
+  // As on verbs.
+  if ((extent_.rights & remote_write_rights) != 0) extent_.rights |= DAT_MEM_PRIV_LOCAL_WRITE_FLAG;
+  table_.add(*this);
+}
+
+Region::~Region() {
+  table_.remove(key_);
+  // With no lock held: the peer's copy may wait for a page, and only this region has to wait with it.
+  for (Backoff backoff; !leave_caches();) backoff.pause();
+}
+
+bool Region::leave_caches() noexcept {
+  const std::lock_guard caches_stay(table_.forgetting_);
+  for (;;) {
+    std::unique_lock guard(table_.lock_);
+    if (remembered_.empty()) return true;
+    KeyCache& cache = *remembered_.front().cache;
+    guard.unlock();
+
+    // A transfer that has checked this key holds the lock until it is done with the memory.
+    const std::lock_guard connection(cache.lock_);
+    // A send that has completed at the peer may still be in the pipe. On a wire it would have landed.
+    cache.catch_up_();
+    if (!cache.forget(key_)) return false;
+  }
+}
+
+KeyCache::KeyCache(RegionTable& table, const ProtectionDomain& domain, const ProtectionDomain* shared_domain,
+                   Lock& lock, std::function<void()> catch_up)
+    : table_(table),
+      domain_(domain),
+      shared_domain_(shared_domain),
+      lock_(lock),
+      catch_up_(std::move(catch_up)) {
+  for (RememberedRegion& way : ways_) way.cache = this;
+}
+
+void KeyCache::forget_all() noexcept {
+  const std::lock_guard nobody_has_us(table_.forgetting_);
+  const std::lock_guard guard(table_.lock_);
+  for (RememberedRegion& way : ways_) way.unlink();
+}
+
+[[gnu::noinline]] std::size_t KeyCache::remember(std::uint32_t key) noexcept {
+  const std::lock_guard guard(table_.lock_);
+  const auto found = table_.regions_.find(key);
+  if (found == table_.regions_.end()) return remembered_keys;
+  Region* region = found->second;
+  const unsigned rights = rights_in(*region);
+  if (rights == 0) return remembered_keys;
+
+  const std::size_t way = way_to_reuse();
+  RememberedRegion& entry = ways_[way];
+  entry.unlink();
+  region->remembered_.push_back(entry);
+  entry.extent = region->extent_;
+  entry.extent.rights = rights;
+  entry.window = region->window_ ? region : nullptr;
+  entry.last_use = ++uses_;
+  keys_[way] = key;
+  return way;
+}
+
+unsigned KeyCache::rights_in(const Region& region) const noexcept {
+  const unsigned given = region.extent_.rights;
+  const bool own = &region.domain_ == &domain_;
+  if (region.window_) {
+    const KeyCache* only_for = region.window_->only_for;
+    return own && (only_for == nullptr || only_for == this) ? (given & remote_rights) | invalidation : 0;
+  }
+  const bool shared = &region.domain_ == shared_domain_ && (given & DAT_MEM_PRIV_LOCAL_WRITE_FLAG) != 0;
+  return (own ? given | local_read : 0) | (shared ? shared_receive : 0);
+}
+
+std::optional<Segment> KeyCache::resolve(Segment named, unsigned right) noexcept {
+  const std::size_t way = way_of(named.lmr_context);
+  if (way == remembered_keys) return std::nullopt;
+  named.virtual_address += ways_[way].extent.origin;
+  return admits(named, right) ? std::optional(named) : std::nullopt;
+}
+
+Region* KeyCache::window_of(std::uint32_t key) noexcept {
+  const std::size_t way = way_of(key);
+  Region* window = way != remembered_keys ? ways_[way].window : nullptr;
+  return window != nullptr && !window->invalidated_ ? window : nullptr;
+}
+
+void KeyCache::invalidate(Region& window) noexcept {
+  window.invalidated_ = true;
+  forget(window.key_);
+}
+
+std::size_t KeyCache::way_to_reuse() noexcept {
+  const auto least_recent = [this] {
+    return static_cast<std::size_t>(std::ranges::min_element(ways_, {}, &RememberedRegion::last_use) -
+                                    ways_.begin());
+  };
+  const auto release = [this](std::size_t way) {
+    if (ways_[way].granted && !grantor_->try_revoke(way)) return false;
+    ways_[way].granted = false;
+    return true;
+  };
+  const std::size_t first = least_recent();
+  if (release(first)) return first;
+  ways_[first].last_use = ++uses_;
+  const std::size_t second = least_recent();
+  // The peer copies with one grant at a time.
+  for (;;) {
+    if (release(second)) return second;
+    if (release(first)) return first;
+  }
+}
+
+void KeyCache::grant(std::uint32_t key) noexcept {
+  if (grantor_ == nullptr) return;
+  const std::size_t way = way_of(key);
+  if (way == remembered_keys || ways_[way].granted) return;
+  const Extent& extent = ways_[way].extent;
+  if ((extent.rights & (DAT_MEM_PRIV_REMOTE_READ_FLAG | DAT_MEM_PRIV_REMOTE_WRITE_FLAG)) == 0) return;
+  // Whoever invalidates a window can take back only the grant of its own connection.
+  const Region* window = ways_[way].window;
+  if (window != nullptr && (window->window_->only_for == nullptr || window->invalidated_)) return;
+  grantor_->grant(way, key, extent);
+  ways_[way].granted = true;
+}
+
+bool KeyCache::lend(std::uint32_t key) noexcept {
+  const std::size_t way = way_of(key);
+  if (grantor_ == nullptr || way == remembered_keys || (ways_[way].extent.rights & local_read) == 0)
+    return false;
+  if (!std::exchange(ways_[way].granted, true)) grantor_->grant(way, key, ways_[way].extent);
+  return true;
+}
+
+bool KeyCache::revoke_all() noexcept {
+  bool revoked = true;
+  for (std::size_t way = 0; way < remembered_keys; ++way) revoked = revoke(way) && revoked;
+  if (revoked) grantor_ = nullptr;
+  return revoked;
+}
+
+bool KeyCache::revoke(std::size_t way) noexcept {
+  if (ways_[way].granted && grantor_->revoke(way)) ways_[way].granted = false;
+  return !ways_[way].granted;
+}
+
+bool KeyCache::forget(std::uint32_t key) noexcept {
+  const auto way = static_cast<std::size_t>(std::ranges::find(keys_, key) - keys_.begin());
+  if (way == remembered_keys) return true;  // It was pushed out meanwhile.
+  if (!revoke(way)) return false;
+  keys_[way] = 0;
+  ways_[way].last_use = 0;
+  const std::lock_guard guard(table_.lock_);
+  ways_[way].unlink();
+  return true;
+}
+
+}  // namespace dapl::soft

@@ -1,0 +1,166 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <unordered_map>
+
+#include "common/sys/random.hpp"
+#include "common/util/arithmetic.hpp"
+#include "common/util/intrusive_list.hpp"
+#include "dapl/device/device.hpp"
+#include "dapl/soft/mr/key_sequence.hpp"
+#include "dapl/soft/shm/grants.hpp"
+
+/// Registered memory. Nothing is pinned; a key is checked each time that bytes move.
+///
+/// Each connection remembers the few regions that it uses, so a check takes no lock but the connection's own.
+/// Each region knows who remembers it, so freeing it costs the same however many connections there are.
+namespace dapl::soft {
+
+class KeyCache;
+class RegionTable;
+
+class Region;
+
+struct RememberedRegion : ListHook {
+  KeyCache* cache = nullptr;
+  Extent extent;             // With the rights that this connection has.
+  Region* window = nullptr;  // The region, if it is one.
+  std::uint64_t last_use = 0;
+  bool granted = false;
+};
+
+class Region final : public MemoryRegion {
+ public:
+  /// A window's key serves only peers, and can be invalidated.
+  struct Window {
+    const KeyCache* only_for;  // Or null, for every connection of the domain.
+  };
+
+  Region(RegionTable& table, const ProtectionDomain& domain, const Exposure& exposure,
+         std::optional<Window> window = std::nullopt);
+  ~Region() override;
+
+  [[nodiscard]] std::uint32_t local_key() const override { return key_; }
+  [[nodiscard]] std::uint32_t remote_key() const override { return key_; }
+
+ private:
+  friend KeyCache;
+  friend RegionTable;
+
+  /// False while a peer may be copying.
+  bool leave_caches() noexcept;
+
+  RegionTable& table_;
+  const ProtectionDomain& domain_;
+  Extent extent_;
+  std::optional<Window> window_;
+  std::atomic<bool> invalidated_{false};
+  std::uint32_t key_ = 0;
+  IntrusiveList<RememberedRegion> remembered_;
+};
+
+/// A device's regions, by key.
+class RegionTable : Pinned {
+  friend Region;
+  friend KeyCache;
+
+  /// Gives `region` its key.
+  void add(Region& region);
+  void remove(std::uint32_t key) noexcept;
+
+  /// Keeps the caches alive while a region has them forget it. It comes before their locks.
+  std::mutex forgetting_;
+  /// For the rest, and for the regions' lists. It comes after the caches' locks.
+  Lock lock_;
+  KeySequence keys_{random_value<KeySequence::Secret>()};
+  std::unordered_map<std::uint32_t, Region*> regions_;
+};
+
+/// The regions that one connection remembers.
+class KeyCache : Pinned {
+ public:
+  // Beside DAT's rights:
+  static constexpr unsigned local_read = local_read_right;
+  /// The local write, in the domain of the shared queue.
+  static constexpr unsigned shared_receive = 0x200;
+
+  /// `shared_domain` may be null. `catch_up` is called under the lock before a region is forgotten for good.
+  KeyCache(RegionTable& table, const ProtectionDomain& domain, const ProtectionDomain* shared_domain,
+           Lock& lock, std::function<void()> catch_up);
+  /// Without the lock, and before the cache is destroyed. No region reaches it afterwards.
+  void forget_all() noexcept;
+
+  // Under the lock:
+
+  /// Whether `segment` lies in a region of this domain that has `right`. The memory may then be used until
+  /// the lock is released, or as many other keys as a work request can have are checked.
+  bool admits(const Segment& segment, unsigned right) noexcept {
+    const std::size_t way = way_of(segment.lmr_context);
+    if (way == remembered_keys) return false;
+    if (ways_[way].window != nullptr && ways_[way].window->invalidated_) return false;
+    const Extent& extent = ways_[way].extent;
+    return (extent.rights & right) == right &&
+           contains(extent.begin, extent.length, segment.virtual_address, segment.segment_length);
+  }
+
+  /// The memory that the peer means, if it has `right` there.
+  std::optional<Segment> resolve(Segment named, unsigned right) noexcept;
+
+  /// The live window that has `key`, if the peer may use it. It lasts until the lock is released.
+  Region* window_of(std::uint32_t key) noexcept;
+  /// No transfer begins with it any more. One that is under way may run on until it is destroyed.
+  void invalidate(Region& window) noexcept;
+
+  /// So that the freeing of the region calls `catch_up`, even before this connection has used it.
+  void note(std::uint32_t key) noexcept { way_of(key); }
+
+  /// Lets the peer copy directly, if this connection can and `key` gives it any right.
+  void grant(std::uint32_t key) noexcept;
+  /// Lets the peer reach the source of a write, or the destination of a read. False if it cannot.
+  bool lend(std::uint32_t key) noexcept;
+  void set_grantor(Grantor* grantor) noexcept { grantor_ = grantor; }
+  /// Takes every grant back, and makes no more. As Grantor::revoke.
+  [[nodiscard]] bool revoke_all() noexcept;
+
+ private:
+  friend Region;
+
+  /// A window with no other right still has this one.
+  static constexpr unsigned invalidation = 0x400;
+
+  /// remembered_keys if there is no such region.
+  std::size_t way_of(std::uint32_t key) noexcept {
+    for (std::size_t way = 0; way < remembered_keys; ++way) {
+      if (keys_[way] == key && key != 0) {
+        ways_[way].last_use = ++uses_;
+        return way;
+      }
+    }
+    return remember(key);
+  }
+
+  std::size_t remember(std::uint32_t key) noexcept;
+  [[nodiscard]] unsigned rights_in(const Region& region) const noexcept;
+  std::size_t way_to_reuse() noexcept;
+  bool revoke(std::size_t way) noexcept;
+  /// False, and the region stays remembered, while the peer may be copying.
+  bool forget(std::uint32_t key) noexcept;
+
+  RegionTable& table_;
+  const ProtectionDomain& domain_;
+  const ProtectionDomain* shared_domain_;
+  Lock& lock_;
+  std::function<void()> catch_up_;
+  Grantor* grantor_ = nullptr;
+  std::uint64_t uses_ = 0;
+  std::array<std::uint32_t, remembered_keys> keys_{};
+  std::array<RememberedRegion, remembered_keys> ways_;
+};
+
+static_assert(remembered_keys > max_segments + 1, "a request's regions must not push each other out");
+
+}  // namespace dapl::soft

@@ -1,0 +1,168 @@
+#include "dapl/soft/progress/completion_queue.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "dapl/soft/limits.hpp"
+
+namespace dapl::soft {
+namespace {
+
+/// A poll visits no more sources than this, so that its cost does not grow with their number.
+/// A queue that has no more keeps them all listed, since a visit to an idle one costs less than its wake-up
+/// would.
+constexpr std::size_t few_sources = 8;
+
+/// For all listed sources together: the more there are, the sooner an idle one makes way.
+constexpr std::size_t idle_visits_allowed = 8192;
+
+bool has_one_queue(const QueuePairSpec& spec) {
+  return &spec.requests.completions == &spec.receives.completions;
+}
+
+std::size_t receives_of(const QueuePairSpec& spec) {
+  return spec.shared != nullptr ? most_reserved : spec.receives.depth;
+}
+
+}  // namespace
+
+Membership::Membership(const QueuePairSpec& spec, SoftCompletionQueue::Source& source)
+    : in_request_queue_(static_cast<SoftCompletionQueue&>(spec.requests.completions), source,
+                        spec.requests.depth + (has_one_queue(spec) ? receives_of(spec) : 0)) {
+  if (!has_one_queue(spec))
+    in_receive_queue_.emplace(static_cast<SoftCompletionQueue&>(spec.receives.completions), source,
+                              receives_of(spec));
+}
+
+SoftCompletionQueue::Member::Member(SoftCompletionQueue& queue, Source& source, std::size_t depth)
+    : queue_(queue), source_(source), depth_(depth) {
+  const std::lock_guard polling(queue_.poll_lock_);
+  const std::lock_guard guard(queue_.lock_);
+  // Now, so that the data path never allocates.
+  const std::size_t members = std::bit_ceil(queue_.member_count_ + 1);
+  queue_.busy_.reserve(members);
+  queue_.newly_busy_.reserve(members);
+  queue_.completions_.reserve(queue_.members_depth_ + depth_);
+  ++queue_.member_count_;
+  queue_.members_depth_ += depth_;
+}
+
+SoftCompletionQueue::Member::~Member() {
+  const std::lock_guard polling(queue_.poll_lock_);
+  const std::lock_guard guard(queue_.lock_);
+  if (listed_) {
+    std::erase(queue_.busy_, this);
+    std::erase(queue_.newly_busy_, this);
+  }
+  --queue_.member_count_;
+  queue_.members_depth_ -= depth_;
+}
+
+void SoftCompletionQueue::enlist(Member& member) noexcept {
+  const std::lock_guard guard(lock_);
+  if (member.listed_.exchange(true)) return;
+  newly_busy_.push_back(&member);
+  has_newly_busy_.store(true, std::memory_order_relaxed);
+}
+
+void SoftCompletionQueue::push(const Completion& completion, bool solicited) noexcept {
+  // What a poller's own visit completes goes straight to it, unless that would overtake something.
+  if (visitor_.load(std::memory_order_relaxed) == __builtin_thread_pointer() &&
+      !has_completions_.load(std::memory_order_relaxed)) {
+    *visitors_place_ = completion;
+    visitor_.store(nullptr, std::memory_order_relaxed);
+    return;
+  }
+  std::unique_lock guard(lock_);
+  const bool overflows = !completions_.push(completion) ||
+                         completions_.size() + batched_.load(std::memory_order_relaxed) == depth_ + 1;
+  has_completions_.store(true, std::memory_order_relaxed);
+  const bool notifying =
+      notification_ == Notification::all ||
+      (notification_ == Notification::solicited && (solicited || completion.status != DAT_DTO_SUCCESS));
+  guard.unlock();
+  if (notifying) observer_.on_completion();
+  if (overflows) observer_.on_overflow();
+}
+
+[[gnu::flatten]] bool SoftCompletionQueue::poll_one(Completion& completion) noexcept {
+  return poll({&completion, 1}) != 0;
+}
+
+std::size_t SoftCompletionQueue::poll(std::span<Completion> completions) noexcept {
+  std::size_t count = 0;
+  std::size_t batched = batched_.load(std::memory_order_relaxed);
+  if (batched == 0 && !has_completions_.load(std::memory_order_relaxed)) {
+    const void* visitor = notification_ != Notification::off ? nullptr : __builtin_thread_pointer();
+    visitors_place_ = completions.data();
+    visitor_.store(visitor, std::memory_order_relaxed);
+    visit_sources(completions.size() == 1);
+    if (visitor_.load(std::memory_order_relaxed) != visitor) count = 1;
+    visitor_.store(nullptr, std::memory_order_relaxed);
+  }
+  for (; count < completions.size(); ++count) {
+    if (batched == 0 && has_completions_.load(std::memory_order_relaxed)) batched = take_batch();
+    if (batched == 0) break;
+    completions[count] = batch_[--batched];
+    batched_.store(batched, std::memory_order_relaxed);
+  }
+  return count;
+}
+
+[[gnu::noinline]] std::size_t SoftCompletionQueue::take_batch() noexcept {
+  const std::lock_guard guard(lock_);
+  const std::size_t count = std::min(completions_.size(), batch_.size());
+  for (std::size_t place = count; place > 0; --place) batch_[place - 1] = completions_.pop();
+  batched_.store(count, std::memory_order_relaxed);
+  has_completions_.store(!completions_.empty(), std::memory_order_relaxed);
+  return count;
+}
+
+[[gnu::noinline]] void SoftCompletionQueue::list_newly_busy() noexcept {
+  const std::lock_guard guard(lock_);
+  busy_.insert(busy_.end(), newly_busy_.begin(), newly_busy_.end());
+  newly_busy_.clear();
+  has_newly_busy_.store(false, std::memory_order_relaxed);
+}
+
+void SoftCompletionQueue::visit_sources(bool for_one) noexcept {
+  if (has_newly_busy_.load(std::memory_order_relaxed)) [[unlikely]] {
+    list_newly_busy();
+  }
+  for (std::size_t visits = std::min(busy_.size(), few_sources); visits > 0; --visits) {
+    if (next_visit_ >= busy_.size()) next_visit_ = 0;
+    Member& member = *busy_[next_visit_];
+    member.idle_visits_ = member.source_.on_poll(for_one) ? 0 : member.idle_visits_ + 1;
+    if (member_count_ <= few_sources || member.idle_visits_ * busy_.size() < idle_visits_allowed) [[likely]] {
+      ++next_visit_;
+    } else {
+      delist(next_visit_);
+    }
+  }
+}
+
+[[gnu::noinline]] void SoftCompletionQueue::delist(std::size_t position) noexcept {
+  Member& member = *busy_[position];
+  busy_[position] = busy_.back();
+  busy_.pop_back();
+  member.idle_visits_ = 0;
+  member.source_.on_poller_left();
+  member.listed_ = false;
+}
+
+void SoftCompletionQueue::set_notification(Notification wanted) noexcept {
+  const std::lock_guard guard(lock_);
+  notification_ = wanted;
+}
+
+void SoftCompletionQueue::leave() noexcept {
+  while (busy_.size() > few_sources) delist(busy_.size() - 1);  // Or each sleep would visit them all.
+  for (Member* member : busy_) member->source_.on_poller_left();
+}
+
+void SoftCompletionQueue::resize(std::uint32_t depth) {
+  const std::lock_guard guard(lock_);
+  depth_ = depth;
+}
+
+}  // namespace dapl::soft

@@ -1,0 +1,283 @@
+#include "dapl/soft/protocol/rc_protocol.hpp"
+
+namespace dapl::soft {
+namespace {
+
+constexpr const char* peer_talks_nonsense = "the peer does not follow the software device's protocol";
+constexpr const char* request_was_refused =
+    "a request of the peer's had a wrong key, bounds or rights, or did not fit its receive";
+constexpr const char* segment_is_forbidden = describe(DAT_DTO_ERR_LOCAL_PROTECTION);
+
+/// A frame counts as this many bytes of a turn, so that a stream of empty ones ends it too.
+constexpr std::size_t frame_cost = turn_bytes / 512;
+
+}  // namespace
+
+Link::Link(const QueuePairSpec& spec, std::uint32_t max_inline, Receives& receives, KeyCache& keys)
+    : keys_(keys),
+      observer_(spec.observer),
+      receives_(receives),
+      requester_(spec, max_inline, keys),
+      responder_(spec, receives, keys) {}
+
+void Link::connect(Pipe& pipe, Requester::Peer peer, DirectCopier* copier) noexcept {
+  pipe_ = &pipe;
+  ring_ = pipe.as_ring();
+  requester_.connect(pipe.traits(), peer, copier);
+  responder_.connect(copier);
+  phase_ = Phase::running;
+}
+
+void Link::post_request(const Work& work) noexcept {
+  // A write and the send that announces it leave at once. A third in a row is taken for the start of a burst.
+  constexpr unsigned posts_sent_at_once = 2;
+
+  pacer_.on_sent();
+  requester_.post(work);
+  if (phase_ == Phase::stopped) [[unlikely]] {
+    return requester_.flush();
+  }
+  if (phase_ == Phase::running && !wants_room_) {
+    send(pipe_->traits().coalesces && ++posts_this_turn_ > posts_sent_at_once ? Output::hold_back
+                                                                              : Output::flush);
+  }
+  if (!work.fenced) requester_.keep_last_inline();  // An earlier read may still be filling its buffer.
+}
+
+bool Link::post_receive(const Work& work) noexcept {
+  receives_.post(work);
+  if (phase_ != Phase::running || !responder_.owes_counters()) return false;
+  send(Output::flush);
+  return true;
+}
+
+bool Link::take_turn(Appetite appetite) noexcept {
+  if (!running()) return false;
+  if (ring_ != nullptr && ring_->is_quiet() && reader_.idle() && !has_output(Output::flush_with_credit)) {
+    more_input_ = more_output_ = false;
+    return false;
+  }
+  posts_this_turn_ = 0;
+  const bool arrived = receive(appetite);
+  if (arrived && appetite == Appetite::one_message && !holds_back_ && !wants_room_ &&
+      !has_output(Output::flush))
+    return true;
+  if (running()) send(Output::flush_with_credit);
+  if (running() && pipe_->state() != Pipe::State::open) {
+    end(phase_ == Phase::refusing ? request_was_refused : pipe_->failure());
+  }
+  return arrived;
+}
+
+void Link::stop() noexcept {
+  phase_ = Phase::draining;
+  wants_room_ = more_input_ = more_output_ = holds_back_ = false;
+  receives_.stop();
+  drain();
+}
+
+bool Link::drain() noexcept {
+  if (phase_ == Phase::draining && keys_.revoke_all()) {
+    phase_ = Phase::stopped;
+    requester_.flush();
+  }
+  return phase_ == Phase::stopped;
+}
+
+void Link::end(const char* cause) noexcept {
+  // Before the flush, so that whoever sees a failed completion finds the cause recorded.
+  if (cause != nullptr) {
+    observer_.on_broken(cause);
+  } else {
+    observer_.on_peer_closed();
+  }
+  stop();
+}
+
+bool Link::receive(Appetite appetite) noexcept {
+  Budget budget;
+  while (phase_ == Phase::running && !budget.spent()) {
+    if (reader_.idle() && receive_at_once()) {
+      budget.spend(appetite == Appetite::one_message ? budget.left() : frame_cost);
+    } else if (reader_.idle()) {
+      if (!read_header()) break;
+      budget.spend(frame_cost);
+      if (header_.kind >= FrameKind::fetch) budget.spend(header_.length);  // Which is copied at once.
+      dispatch();
+    } else if (land(budget) == Step::pending) {
+      break;
+    } else if (appetite == Appetite::one_message) {
+      budget.spend(budget.left());
+    }
+  }
+  more_input_ = budget.spent();
+  if (phase_ == Phase::refusing) drop_input();
+  return budget.left() != turn_bytes;
+}
+
+bool Link::read_header() noexcept {
+  // The kind is in the short part, and says whether there is more.
+  const auto size = [this] {
+    return header_read_ < FrameHeader::short_size ? FrameHeader::short_size : header_.size();
+  };
+  while (header_read_ < size()) {
+    const auto bytes = std::as_writable_bytes(std::span(&header_, 1));
+    const std::size_t count = pipe_->read(bytes.subspan(header_read_, size() - header_read_));
+    if (count == 0) return false;
+    header_read_ += count;
+  }
+  header_read_ = 0;
+  return true;
+}
+
+void Link::dispatch() noexcept {
+  if (!requester_.on_counters(header_.receives, header_.executed)) return end(peer_talks_nonsense);
+  if (header_.has(FrameHeader::declined)) requester_.on_share_declined();
+  if (header_.has(FrameHeader::rnr_nak) && !requester_.on_rnr_nak()) return end(peer_talks_nonsense);
+  if (header_.has(FrameHeader::retry)) responder_.on_retry();
+  if (header_.has(FrameHeader::starved)) responder_.on_peer_starved(header_.length);
+  if (header_.kind == FrameKind::counters) return;
+
+  if (header_.kind == FrameKind::failure) {
+    const Status status = header_.status == DAT_DTO_ERR_REMOTE_ACCESS ? DAT_DTO_ERR_REMOTE_ACCESS
+                                                                      : DAT_DTO_ERR_REMOTE_RESPONDER;
+    requester_.blame_frame(header_.length, status);
+    return end(describe(status));
+  }
+  if (header_.kind == FrameKind::response) {
+    const Payload* destination = requester_.expect_response(header_.length);
+    return destination != nullptr ? reader_.begin(*destination, header_.length) : end(peer_talks_nonsense);
+  }
+
+  using Verdict = Responder::Admission::Verdict;
+  const Responder::Admission admission = responder_.admit(header_);
+  if (admission.verdict == Verdict::nonsense) return end(peer_talks_nonsense);
+  if (admission.verdict == Verdict::refuse) phase_ = Phase::refusing;
+  if (admission.verdict == Verdict::drop && header_.has_payload()) reader_.begin_skipping(header_.length);
+  if (admission.destination != nullptr) reader_.begin(*admission.destination, header_.length);
+}
+
+Step Link::land(Budget& budget) noexcept {
+  const bool response = header_.kind == FrameKind::response;
+  if (responder_.drops_requests() && !response) [[unlikely]] {
+    return reader_.skip(*pipe_, budget);
+  }
+  const Step step = reader_.resume(*pipe_, keys_, budget);
+  if (step == Step::done && response) {
+    requester_.on_response();
+  } else if (step == Step::done) {
+    if (!responder_.on_landed()) phase_ = Phase::refusing;
+  } else if (step == Step::denied && response) {
+    requester_.blame_response(DAT_DTO_ERR_LOCAL_PROTECTION);
+    end(segment_is_forbidden);
+  } else if (step == Step::denied) {
+    responder_.on_denied();
+    phase_ = Phase::refusing;
+  }
+  return step;
+}
+
+// The peer may be unable to read until it has got rid of what it is sending.
+void Link::drop_input() noexcept {
+  std::array<std::byte, 4096> bin;
+  Budget budget;
+  while (!budget.spent() && pipe_->read(bin) != 0) budget.spend(bin.size());
+  more_input_ = budget.spent();
+}
+
+bool Link::owes_counters(Output output) const {
+  return responder_.owes_counters() || (output == Output::flush_with_credit && responder_.peer_runs_low());
+}
+
+bool Link::has_output(Output output) const {
+  if (phase_ != Phase::running) return phase_ == Phase::refusing;
+  return !writer_.idle() || requester_.has_unsent() || responder_.has_response() || owes_counters(output);
+}
+
+void Link::send(Output output) noexcept {
+  Budget budget;
+  Step step = Step::done;
+  while (step != Step::pending && has_output(output) && !budget.spent() &&
+         (!writer_.idle() || begin_frame(output, budget))) {
+    step = write_frame(budget);
+  }
+  if (!running()) return;
+  more_output_ = budget.spent();
+  wants_room_ = step == Step::pending && !more_output_;
+  holds_back_ = output == Output::hold_back;
+  if (holds_back_) return;
+
+  if (!pipe_->flush()) {
+    wants_room_ = true;
+    return;
+  }
+  requester_.on_flushed();
+  if (writing_ == Writing::failure && writer_.idle()) end(request_was_refused);
+}
+
+bool Link::begin_frame(Output output, Budget& budget) noexcept {
+  // Requests and responses take turns, so that neither starves the other.
+  const bool requests = phase_ == Phase::running && requester_.has_unsent();
+  const bool requests_first = writing_ == Writing::response || !responder_.has_response();
+  if (requests && requests_first && begin_request(budget)) return true;
+  if (!running()) return false;
+
+  if (responder_.has_response()) {
+    FrameHeader header;
+    const Payload& payload = responder_.next_response(header);
+    begin(Writing::response, header, &payload);
+  } else if (phase_ == Phase::refusing) {
+    if (writing_ == Writing::failure) return false;
+    begin(Writing::failure, responder_.failure_frame(), nullptr);
+  } else if (owes_counters(output)) {
+    begin(Writing::other, {}, nullptr);
+  }
+  return !writer_.idle();
+}
+
+bool Link::begin_request(Budget& budget) noexcept {
+  FrameHeader header;
+  const Payload* payload = nullptr;
+  const Requester::Next next = requester_.next(header, payload, budget);
+  if (next == Requester::Next::frame) {
+    begin(Writing::request, header, payload);
+  } else if (next == Requester::Next::starved) {
+    begin(Writing::other, header, nullptr);
+  } else if (next != Requester::Next::nothing) {
+    end(next == Requester::Next::denied ? segment_is_forbidden : memory_is_gone);
+  }
+  return !writer_.idle();
+}
+
+void Link::begin(Writing what, FrameHeader header, const Payload* payload) noexcept {
+  responder_.put_counters(header);
+  writer_.begin(header, payload);
+  writing_ = what;
+}
+
+Step Link::write_frame(Budget& budget) noexcept {
+  const Step step = writer_.resume(*pipe_, keys_, budget);
+  if (step == Step::done && writing_ == Writing::request) {
+    requester_.on_written();
+    if (writer_.header().completes_unanswered()) pipe_->must_deliver();
+  }
+  if (step == Step::done && writing_ == Writing::response) responder_.on_response_written();
+  if (step != Step::denied) return step;
+
+  if (writing_ == Writing::request) {
+    // What came before it is not to blame, and should still arrive.
+    if (pipe_->flush()) requester_.on_flushed();
+    requester_.blame_last_frame(DAT_DTO_ERR_LOCAL_PROTECTION);
+    end(segment_is_forbidden);
+  } else if (writer_.has_begun()) {
+    end("memory was freed while the peer was reading it");  // Half a frame is out, so the peer cannot be
+                                                            // told.
+  } else {
+    writer_.drop();
+    responder_.on_response_denied();
+    phase_ = Phase::refusing;
+  }
+  return step;
+}
+
+}  // namespace dapl::soft

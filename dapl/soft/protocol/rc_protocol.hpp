@@ -1,0 +1,109 @@
+#pragma once
+
+#include "dapl/soft/progress/pacer.hpp"
+#include "dapl/soft/protocol/requester.hpp"
+#include "dapl/soft/protocol/responder.hpp"
+#include "dapl/soft/shm/shm_transport.hpp"
+
+namespace dapl::soft {
+
+/// A connection's protocol: it joins a requester and a responder to a pipe. It neither sleeps nor locks;
+/// whoever holds the queue pair's lock gives it a turn.
+class Link : Pinned {
+ public:
+  Link(const QueuePairSpec& spec, std::uint32_t max_inline, Receives& receives, KeyCache& keys);
+
+  /// `pipe` and `copier` must last until it has drained.
+  void connect(Pipe& pipe, Requester::Peer peer, DirectCopier* copier) noexcept;
+  [[nodiscard]] bool running() const { return phase_ == Phase::running || phase_ == Phase::refusing; }
+
+  /// False, with nothing done, unless a send can go into the ring whole and complete. It leaves nothing for
+  /// later.
+  bool send_at_once(const Work& work) noexcept;
+  void post_request(const Work& work) noexcept;
+  /// Returns whether that led to output.
+  bool post_receive(const Work& work) noexcept;
+
+  /// With one_message, what is not urgent is left for the next turn, which the caller must see to.
+  enum class Appetite { all, one_message };
+  /// Takes what has arrived, and sends what is due. Returns whether anything had arrived.
+  bool take_turn(Appetite appetite = Appetite::all) noexcept;
+  enum class Glance { nothing, message, needs_turn };
+  /// A turn for one message, if that is all that there is to do. Likewise for the caller to follow up.
+  Glance glance() noexcept;
+  void stop() noexcept;
+  /// After stop: false while the peer may be copying. The requests are flushed only then.
+  bool drain() noexcept;
+
+  /// How many of the peer's requests have been carried out. It wraps.
+  [[nodiscard]] std::uint32_t executed() const { return responder_.executed(); }
+  /// Whether a send that is posted now would wait for credit, which may be in the ring.
+  [[nodiscard]] bool should_look_for_credit() const { return ring_ != nullptr && requester_.lacks_credit(); }
+
+  // What the last call left for later:
+
+  [[nodiscard]] bool wants_room() const { return wants_room_; }
+  /// Work that could go on at once.
+  [[nodiscard]] bool has_more() const {
+    return more_input_ || more_output_ || (!wants_room_ && responder_.owes_credit());
+  }
+  /// Output that waits for company.
+  [[nodiscard]] bool holds_back() const { return holds_back_; }
+
+ private:
+  enum class Phase {
+    unconnected,
+    running,
+    refusing,  // A request of the peer's has failed. Input is dropped, until the peer has been told.
+    draining,  // Stopped, but a direct copy of the peer's has not ended.
+    stopped,
+  };
+  enum class Writing { request, response, other, failure };
+  enum class Output { hold_back, flush, flush_with_credit };
+
+  /// False, with nothing done, unless the next slot holds a whole send that its receive's first segment can
+  /// take.
+  bool receive_at_once() noexcept;
+
+  bool receive(Appetite appetite) noexcept;
+  bool read_header() noexcept;
+  void dispatch() noexcept;
+  Step land(Budget& budget) noexcept;
+  void drop_input() noexcept;
+
+  [[nodiscard]] bool owes_counters(Output output) const;
+  [[nodiscard]] bool has_output(Output output) const;
+  void send(Output output) noexcept;
+  bool begin_frame(Output output, Budget& budget) noexcept;
+  bool begin_request(Budget& budget) noexcept;
+  void begin(Writing what, FrameHeader header, const Payload* payload) noexcept;
+  Step write_frame(Budget& budget) noexcept;
+
+  /// `cause` is null if the peer closed the connection.
+  void end(const char* cause) noexcept;
+
+  KeyCache& keys_;
+  QueuePair::Observer& observer_;
+  Receives& receives_;
+  Requester requester_;
+  Responder responder_;
+  Pipe* pipe_ = nullptr;
+  RingPipe* ring_ = nullptr;  // The same, if it is one.
+  Phase phase_ = Phase::unconnected;
+
+  FrameHeader header_;
+  std::size_t header_read_ = 0;
+  PayloadReader reader_;
+  Pacer pacer_;
+
+  FrameWriter writer_;
+  Writing writing_ = Writing::other;
+  unsigned posts_this_turn_ = 0;
+
+  bool wants_room_ = false;
+  bool more_input_ = false;
+  bool more_output_ = false;
+  bool holds_back_ = false;
+};
+
+}  // namespace dapl::soft

@@ -1,0 +1,138 @@
+#include "dapl/soft/shm/grants.hpp"
+
+#include <dat2/udat.h>
+
+#include <algorithm>
+#include <ctime>
+
+#include "common/sys/cross_memory.hpp"
+#include "common/sys/net/socket_io.hpp"
+#include "common/sys/per_process.hpp"
+#include "common/util/arithmetic.hpp"
+#include "dapl/soft/protocol/transport.hpp"
+
+namespace dapl::soft {
+namespace {
+
+/// Tells a forked child's threads from its parent's, whose cached ids they inherit.
+struct ProcessIdentity {
+  pid_t pid = getpid();
+};
+
+pid_t own_thread_id() noexcept {
+  thread_local pid_t process = 0;
+  thread_local pid_t thread = 0;
+  if (const pid_t now = PerProcess<ProcessIdentity>::get().pid; process != now) {
+    process = now;
+    thread = gettid();
+  }
+  return thread;
+}
+
+using Direction = DirectCopier::Direction;
+
+std::uint64_t origin_of(const Grant& grant, Direction direction) {
+  const bool for_peer = direction == Direction::fetch || direction == Direction::deliver;
+  return for_peer ? 0 : grant.origin.load(std::memory_order_relaxed);
+}
+
+bool allows(const Grant& grant, Direction direction, const DirectCopier::Target& target,
+            std::uint64_t origin) {
+  unsigned right = local_read_right;
+  if (direction == Direction::write) right = DAT_MEM_PRIV_REMOTE_WRITE_FLAG;
+  if (direction == Direction::read) right = DAT_MEM_PRIV_REMOTE_READ_FLAG;
+  if (direction == Direction::deliver) right = DAT_MEM_PRIV_LOCAL_WRITE_FLAG;
+  return grant.key.load() == target.key && (grant.rights.load(std::memory_order_relaxed) & right) != 0 &&
+         origin_of(grant, direction) == origin &&
+         contains(grant.begin.load(std::memory_order_relaxed), grant.length.load(std::memory_order_relaxed),
+                  target.address + origin, target.length);
+}
+
+}  // namespace
+
+void Grantor::grant(std::size_t index, std::uint32_t key, const Extent& extent) noexcept {
+  Grant& grant = table_.grants[index];
+  grant.rights.store(extent.rights, std::memory_order_relaxed);
+  grant.begin.store(extent.begin, std::memory_order_relaxed);
+  grant.length.store(extent.length, std::memory_order_relaxed);
+  grant.origin.store(extent.origin, std::memory_order_relaxed);
+  grant.key.store(key, std::memory_order_release);
+}
+
+bool Grantor::try_revoke(std::size_t index) noexcept {
+  Grant& grant = table_.grants[index];
+  const std::uint32_t key = grant.key.exchange(0);
+  if (!in_use(index)) return true;
+  grant.key.store(key);
+  return false;
+}
+
+bool Grantor::revoke(std::size_t index) noexcept {
+  Grant& grant = table_.grants[index];
+  grant.key.store(0);
+  if (!in_use(index)) return true;
+
+  // The tail first: with only the body called off, the first bytes would land where the last belong.
+  std::atomic_ref(grant.target[1].iov_len).store(0);
+  std::atomic_ref(grant.target[0].iov_len).store(0);
+
+  // Only a copy that is already inside the kernel is left.
+  return socket_io::hung_up(doorbell_) || !cross_memory::may_be_copying(peer_, table_.copier.load()) ||
+         !in_use(index);
+}
+
+Grant* DirectCopier::find(std::uint32_t key) noexcept {
+  auto& grants = lane_.grants.grants;
+  auto* found = std::ranges::find_if(
+      grants, [key](const Grant& grant) { return grant.key.load(std::memory_order_relaxed) == key; });
+  return key != 0 && found != grants.end() ? found : nullptr;
+}
+
+// A dead peer's process id may pass to another process, though not within a tick of the coarse clock.
+bool DirectCopier::peer_is_there() noexcept {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  if (now.tv_nsec != last_seen_.tv_nsec || now.tv_sec != last_seen_.tv_sec) {
+    last_seen_ = now;
+    if (socket_io::hung_up(doorbell_)) usable_ = false;
+  }
+  return usable_;
+}
+
+bool DirectCopier::may_copy(Direction direction, const Target& target) noexcept {
+  const Grant* grant = find(target.key);
+  return grant != nullptr && allows(*grant, direction, target, origin_of(*grant, direction));
+}
+
+DirectCopier::Outcome DirectCopier::copy(Direction direction, std::span<const iovec> local,
+                                         const Target& target, std::size_t tail) noexcept {
+  Grant* grant = find(target.key);
+  if (grant == nullptr || !peer_is_there()) return Outcome::not_granted;
+
+  const std::size_t size = total_size(local);
+  const std::uint64_t origin = origin_of(*grant, direction);
+  std::byte* start = bytes_at(target.address + origin);
+  grant->target = {iovec{start, size - tail}, iovec{start + (size - tail), tail}};
+  GrantTable& table = lane_.grants;
+  table.copier.store(own_thread_id(), std::memory_order_relaxed);
+  table.in_use.store(static_cast<std::uint32_t>(grant - table.grants.data()) + 1);
+
+  Outcome outcome = Outcome::not_granted;
+  if (allows(*grant, direction, target, origin)) {
+    const bool outwards = direction == Direction::write || direction == Direction::deliver;
+    const auto call = outwards ? process_vm_writev : process_vm_readv;
+    const ssize_t moved =
+        call(peer_, local.data(), local.size(), grant->target.data(), grant->target.size(), 0);
+    if (moved == static_cast<ssize_t>(size)) {
+      outcome = Outcome::copied;
+    } else if ((moved < 0 && errno != EFAULT) || socket_io::hung_up(doorbell_)) {
+      usable_ = false;
+    } else if (grant->key.load() == target.key && total_size(grant->target) == size) {
+      outcome = Outcome::fault;  // Nobody called it off.
+    }
+  }
+  table.in_use.store(0, std::memory_order_release);
+  return outcome;
+}
+
+}  // namespace dapl::soft

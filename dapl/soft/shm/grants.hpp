@@ -1,0 +1,86 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <span>
+
+#include "dapl/soft/shm/shared_memory.hpp"
+
+/// Copies that the initiator makes by itself, straight into or out of the target's process.
+///
+/// The target checks a key once and puts the region into the connection's grant table; the initiator then
+/// only checks bounds and rights. The copier marks the grant in use and then checks its key; the owner clears
+/// the key and then checks the mark. So either the copy does not start, or the owner knows of it.
+namespace dapl::soft {
+
+/// Beside DAT's rights. Every registered region has it in its own domain, as on verbs.
+constexpr unsigned local_read_right = 0x100;
+
+/// Registered memory, as a key gives it.
+struct Extent {
+  std::uint64_t begin = 0;
+  std::uint64_t length = 0;
+  std::uint64_t origin = 0;  // What to add to an address that the peer names.
+  unsigned rights = 0;
+};
+
+/// The target's side.
+class Grantor {
+ public:
+  /// The kernel must let us observe `peer`. `doorbell` hangs up when it goes.
+  Grantor(GrantTable& table, pid_t peer, int doorbell) : table_(table), peer_(peer), doorbell_(doorbell) {}
+
+  void grant(std::size_t index, std::uint32_t key, const Extent& extent) noexcept;
+  /// False, and nothing changes, if a copy is using the grant.
+  bool try_revoke(std::size_t index) noexcept;
+  /// No copy begins with the grant any more. False while one may still be inside the kernel, which a stopped
+  /// or dead peer's is not: ask again later.
+  [[nodiscard]] bool revoke(std::size_t index) noexcept;
+
+ private:
+  [[nodiscard]] bool in_use(std::size_t index) const noexcept { return table_.in_use.load() == index + 1; }
+
+  GrantTable& table_;
+  pid_t peer_;
+  int doorbell_;
+};
+
+/// The initiator's side.
+class DirectCopier {
+ public:
+  /// A fetch reads the source of the peer's write, and a delivery fills the destination of its read. They
+  /// need no remote right, and have no offsets.
+  enum class Direction { write, read, fetch, deliver };
+  enum class Outcome { copied, not_granted, fault };
+
+  /// `doorbell` hangs up when the peer's process goes.
+  DirectCopier(Lane& outgoing, pid_t peer, int doorbell)
+      : lane_(outgoing), peer_(peer), doorbell_(doorbell) {}
+
+  /// False once the kernel has refused a copy, as Yama and most containers do.
+  [[nodiscard]] bool usable() const { return usable_; }
+  [[nodiscard]] bool target_polls() const { return lane_.reader_polls.load(std::memory_order_relaxed) != 0; }
+
+  struct Target {
+    std::uint32_t key;
+    std::uint64_t address;
+    std::uint64_t length;  // Of all that is left of the request, of which `local` may be only the start.
+  };
+  [[nodiscard]] bool may_copy(Direction direction, const Target& target) noexcept;
+  /// The last `tail` bytes are stored after the others.
+  Outcome copy(Direction direction, std::span<const iovec> local, const Target& target,
+               std::size_t tail) noexcept;
+
+ private:
+  Grant* find(std::uint32_t key) noexcept;
+  bool peer_is_there() noexcept;
+
+  Lane& lane_;
+  pid_t peer_;
+  int doorbell_;
+  bool usable_ = true;
+  timespec last_seen_{};
+};
+
+}  // namespace dapl::soft

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "dapl/soft/shm/shared_memory.hpp"
+
+/// How the two ends of a connection find out that they share a host and a user, and then share memory.
+///
+/// The active end listens on an abstract Unix socket, and sends its invitation with the request. The passive
+/// end tries to connect there before it replies; so when the reply comes, all is ready, and neither end ever
+/// waits.
+namespace dapl::soft {
+
+struct Invitation {
+  std::array<std::uint8_t, 12> name;    // Of the socket, which anyone can see.
+  std::array<std::uint8_t, 12> secret;  // Shows that a caller has seen the request.
+};
+
+struct LocalChannel {
+  Descriptor socket;
+  std::unique_ptr<SharedMemory> memory;
+  pid_t peer;
+};
+
+class Rendezvous {
+ public:
+  Rendezvous();
+
+  [[nodiscard]] const Invitation& invitation() const { return invitation_; }
+  /// After the passive end has said that it came. Throws if it did not.
+  [[nodiscard]] LocalChannel meet() const;
+
+  /// For the passive end. Empty if the active end is on another host, or belongs to another user.
+  static std::optional<LocalChannel> attend(const Invitation& invitation);
+
+ private:
+  Invitation invitation_{};
+  Descriptor listener_;
+};
+
+}  // namespace dapl::soft

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <optional>
+
+#include "common/sys/event_count.hpp"
+#include "common/util/intrusive_list.hpp"
+#include "dapl/soft/protocol/payload.hpp"
+#include "dapl/soft/protocol/work_ring.hpp"
+
+namespace dapl::soft {
+
+struct Receive {
+  void* id;
+  Payload payload;
+};
+
+/// A shared receive queue. A connection asks when its peer has sends waiting, and a number of receives are
+/// reserved for it, as the peer's credit. Which ones is settled as the messages come.
+///
+/// A stopped peer would keep them for ever; so while others wait, a reservation expires. The credit stays,
+/// and a message that then finds the queue empty is refused and sent again, as after an RNR NAK on verbs.
+///
+/// Any thread, under a queue pair's lock or none.
+class SoftSharedQueue : public SharedReceiveQueue {
+ public:
+  class Taker : public ListHook {
+   public:
+    /// `wake` is called, under the queue's lock, when a reservation ends a wait.
+    explicit Taker(std::function<void()> wake) : wake_(std::move(wake)) {}
+    /// How many have ever been reserved for it.
+    [[nodiscard]] std::uint32_t credit() const { return credit_.load(std::memory_order_relaxed); }
+
+   private:
+    friend SoftSharedQueue;
+    std::function<void()> wake_;
+    std::atomic<std::uint32_t> credit_{0};
+    std::uint32_t wanted_ = 0;
+    std::uint32_t reserved_ = 0;
+    std::chrono::milliseconds lease_{20};
+    std::optional<Clock::time_point> expiry_;  // From the first look at an unused reservation.
+  };
+
+  SoftSharedQueue(const ProtectionDomain& domain, std::uint32_t depth, std::uint32_t segments,
+                  Observer& observer)
+      : domain_(domain),
+        segments_(segments),
+        observer_(observer),
+        depth_(depth),
+        receives_(depth, segments) {}
+
+  bool post(const Work& work) override;
+  void grow(std::uint32_t depth) override;
+  void set_low_mark(std::uint32_t mark) override;
+
+  [[nodiscard]] const ProtectionDomain& domain() const { return domain_; }
+  [[nodiscard]] std::uint32_t segments() const { return segments_; }
+
+  /// Reserves up to `count`, now or in its turn; unless `taker` has a reservation, or waits for one.
+  void ask(Taker& taker, std::uint32_t count) noexcept;
+  /// Moves the oldest receive to `place`, whoever it is reserved for. False if there is none.
+  bool take(Taker& taker, const WorkRing<Receive>& place) noexcept;
+  /// Ends its wait, or its reservation.
+  void leave(Taker& taker) noexcept;
+  /// Passes the reservations that have not been used in time on to those who wait.
+  void expire(Clock::time_point now) noexcept;
+
+ private:
+  /// Has `expire` called within a few milliseconds.
+  virtual void request_expiry() noexcept = 0;
+
+  void release(Taker& taker, std::uint32_t count) noexcept;
+  void reserve(Taker& taker) noexcept;
+  void serve_waiting() noexcept;
+
+  const ProtectionDomain& domain_;
+  const std::uint32_t segments_;
+  Observer& observer_;
+
+  Lock lock_;
+  std::uint32_t depth_;
+  WorkRing<Receive> receives_;
+  std::uint32_t taken_ = 0;
+  std::uint32_t posted_ = 0;
+  std::uint32_t unreserved_ = 0;
+  std::uint32_t low_mark_ = 0;
+  IntrusiveList<Taker> waiting_;
+  IntrusiveList<Taker> holders_;  // Of a reservation, the oldest first.
+};
+
+}  // namespace dapl::soft

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "common/sys/net/liveness_monitor.hpp"
+#include "common/sys/tsan_ordering.hpp"
+#include "dapl/soft/protocol/transport.hpp"
+#include "dapl/soft/tcp/linger.hpp"
+
+namespace dapl::soft {
+
+/// A pipe over TCP. Small pieces pass through buffers, so that one system call serves many frames;
+/// large ones are sent and received in place.
+class SocketPipe final : public Pipe {
+ public:
+  SocketPipe(Descriptor socket, Linger& linger, SilenceWatch& silence);
+  ~SocketPipe() override;
+
+  std::size_t write(std::span<const iovec> parts) noexcept override;
+  std::size_t read(std::span<std::byte> bytes) noexcept override;
+  void must_deliver() noexcept override { socket_->must_deliver(output_.content().size()); }
+  bool flush() noexcept override;
+
+  [[nodiscard]] int descriptor() const override { return socket_->get(); }
+  std::uint32_t arm(bool wants_room) noexcept override;
+  std::uint32_t disarm() noexcept override { return 0; }
+  void acknowledge_wake() noexcept override {}
+
+ private:
+  /// Its pages are touched only as far as it is used.
+  class Buffer {
+   public:
+    static constexpr std::size_t capacity = std::size_t{16} << 10;
+
+    [[nodiscard]] std::span<std::byte> content() const { return {bytes_.get() + begin_, end_ - begin_}; }
+    [[nodiscard]] std::span<std::byte> room() const { return {bytes_.get() + end_, capacity - end_}; }
+    void add(std::size_t count) { end_ += count; }
+    void remove(std::size_t count) {
+      begin_ += count;
+      if (begin_ == end_) begin_ = end_ = 0;
+    }
+
+   private:
+    std::unique_ptr<std::byte[]> bytes_ = std::make_unique_for_overwrite<std::byte[]>(capacity);
+    std::size_t begin_ = 0;
+    std::size_t end_ = 0;
+  };
+
+  std::size_t receive(std::span<std::byte> in_place) noexcept;
+  std::size_t sent(long result) noexcept;
+
+  Linger& linger_;
+  Linger::OwnedSocket socket_;
+  std::optional<SilenceWatch::Entry> silence_;  // Until the socket goes.
+  Buffer input_;
+  Buffer output_;
+  bool drained_ = false;  // In this turn, so another look would only cost a system call.
+  int send_error_ = 0;
+  [[no_unique_address]] ordering::Medium medium_ = ordering::Medium::of_socket(socket_->get());
+};
+
+}  // namespace dapl::soft

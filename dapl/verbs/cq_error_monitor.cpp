@@ -1,0 +1,39 @@
+#include "dapl/verbs/cq_error_monitor.hpp"
+
+#include <sys/epoll.h>
+#include <sys/timerfd.h>
+
+namespace dapl::verbs {
+namespace {
+
+constexpr std::chrono::nanoseconds rest_time = std::chrono::milliseconds(100);
+
+}  // namespace
+
+FailureWatch::FailureWatch(EventThread& thread)
+    : timer_(Descriptor::open("create a timer", [] { return timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC); })),
+      // Edge-triggered, so that an expiry need not be read.
+      watch_(thread, *this, timer_.get(), EPOLLIN | EPOLLET) {}
+
+void FailureWatch::rest(Queue& queue) noexcept {
+  const std::lock_guard guard(mutex_);
+  if (queue.forgotten_ || queue.is_linked()) return;
+  if (resting_.empty()) {
+    const itimerspec once{.it_interval = {}, .it_value = {.tv_sec = 0, .tv_nsec = rest_time.count()}};
+    timerfd_settime(timer_.get(), 0, &once, nullptr);
+  }
+  resting_.push_back(queue);
+}
+
+void FailureWatch::forget(Queue& queue) noexcept {
+  const std::lock_guard guard(mutex_);
+  queue.forgotten_ = true;
+  queue.unlink();
+}
+
+void FailureWatch::on_ready() noexcept {
+  const std::lock_guard guard(mutex_);
+  resting_.clear_and_dispose([](Queue* queue) { queue->on_rested(); });
+}
+
+}  // namespace dapl::verbs

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <mutex>
+
+#include "common/sys/reactor.hpp"
+
+namespace dapl::verbs {
+
+/// Only its completion tells that a request has failed, and the program may be waiting elsewhere for the
+/// connection to break. So a completion queue of requests stays armed even if nobody sleeps on it. Once it
+/// has fired it rests for a while: a program that polls pays for a few interrupts a second, and an idle one
+/// for none.
+class FailureWatch final : EventThread::Handler, Pinned {
+ public:
+  class Queue : public ListHook {
+   public:
+    /// On the device's thread.
+    virtual void on_rested() noexcept = 0;
+
+   protected:
+    ~Queue() = default;
+
+   private:
+    friend FailureWatch;
+    bool forgotten_ = false;
+  };
+
+  explicit FailureWatch(EventThread& thread);
+
+  void rest(Queue& queue) noexcept;
+  /// No call reaches `queue` afterwards. Not under its lock.
+  void forget(Queue& queue) noexcept;
+
+ private:
+  void on_ready() noexcept override;
+
+  std::mutex mutex_;
+  IntrusiveList<Queue> resting_;
+  Descriptor timer_;
+  EventThread::Watch watch_;
+};
+
+}  // namespace dapl::verbs

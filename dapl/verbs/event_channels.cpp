@@ -1,0 +1,93 @@
+#include "dapl/verbs/event_channels.hpp"
+
+#include <sys/epoll.h>
+
+#include "dapl/verbs/completion_queue.hpp"
+#include "dapl/verbs/ibv_queue_pair.hpp"
+#include "dapl/verbs/srq.hpp"
+
+namespace dapl::verbs {
+namespace {
+
+constexpr const char* device_is_lost = "the device has failed, or has been removed";
+
+OwnedChannel create_channel(ibv_context* context) {
+  OwnedChannel channel(ibv_create_comp_channel(context));
+  if (!channel) throw os_error("create a completion channel");
+  return channel;
+}
+
+}  // namespace
+
+Events::Reader::Reader(Events& events, int fd, int (Events::*read)())
+    : events_(events), read_(read), descriptor_(fd), watch_(events.thread_, *this, fd, EPOLLIN) {}
+
+void Events::Reader::on_ready() noexcept {
+  if ((events_.*read_)() == 0 || errno == EAGAIN || errno == EINTR) return;
+  watch_.expect(EPOLLONESHOT);  // It would stay ready for ever.
+  events_.observer_.on_trouble(Device::Trouble::fatal, device_is_lost);
+}
+
+Events::Events(ibv_context* context, Port& port, Device::Observer& observer)
+    : context_(context),
+      port_(port),
+      observer_(observer),
+      channel_(create_channel(context)),
+      thread_("dapl-events"),
+      notifications_(*this, channel_->fd, &Events::read_notification),
+      async_events_(*this, context->async_fd, &Events::read_async_event) {}
+
+int Events::read_notification() {
+  ibv_cq* queue = nullptr;
+  void* context = nullptr;
+  if (ibv_get_cq_event(channel_.get(), &queue, &context) != 0) return -1;
+  VerbsCompletionQueue::on_notification(queue);
+  ibv_ack_cq_events(queue, 1);
+  return 0;
+}
+
+int Events::read_async_event() {
+  ibv_async_event event{};
+  if (ibv_get_async_event(context_, &event) != 0) return -1;
+  log(Log::devices, ibv_get_device_name(context_->device), ": ", ibv_event_type_str(event.event_type));
+  handle(event);
+  ibv_ack_async_event(&event);
+  return 0;
+}
+
+void Events::handle(const ibv_async_event& event) noexcept {
+  switch (event.event_type) {
+    case IBV_EVENT_CQ_ERR:
+      return VerbsCompletionQueue::on_overflow(event.element.cq);
+    case IBV_EVENT_QP_FATAL:
+      return NativeQueuePair::on_error(event.element.qp, "the queue pair has failed");
+    case IBV_EVENT_QP_REQ_ERR:
+      return NativeQueuePair::on_error(event.element.qp, "a request of the peer's was invalid");
+    case IBV_EVENT_QP_ACCESS_ERR:
+      return NativeQueuePair::on_error(event.element.qp,
+                                       "a request of the peer's had a wrong key, bounds or rights");
+    case IBV_EVENT_QP_LAST_WQE_REACHED:
+      return NativeQueuePair::on_last_wqe(event.element.qp);
+    case IBV_EVENT_SRQ_LIMIT_REACHED:
+      return VerbsSharedQueue::observer_of(event.element.srq).on_low();
+    case IBV_EVENT_SRQ_ERR:
+      return VerbsSharedQueue::observer_of(event.element.srq).on_failure();
+    case IBV_EVENT_DEVICE_FATAL:
+      return observer_.on_trouble(Device::Trouble::fatal, device_is_lost);
+    case IBV_EVENT_PORT_ERR:
+      if (event.element.port_num == port_.number())
+        observer_.on_trouble(Device::Trouble::passing, "the port is down");
+      [[fallthrough]];
+    case IBV_EVENT_PORT_ACTIVE:
+    case IBV_EVENT_LID_CHANGE:
+    case IBV_EVENT_GID_CHANGE:
+    case IBV_EVENT_PKEY_CHANGE:
+    case IBV_EVENT_SM_CHANGE:
+    case IBV_EVENT_CLIENT_REREGISTER:
+      return port_.on_change();
+    default:
+      return;
+  }
+}
+
+}  // namespace dapl::verbs

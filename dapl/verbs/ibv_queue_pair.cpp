@@ -1,0 +1,179 @@
+#include "dapl/verbs/ibv_queue_pair.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "common/util/settings.hpp"
+#include "dapl/verbs/memory.hpp"
+#include "dapl/verbs/srq.hpp"
+
+namespace dapl::verbs {
+namespace {
+
+/// What two of our own ends tell each other beyond what the reference does.
+struct Details {
+  std::array<std::uint8_t, 16> best_gid;
+  std::uint8_t best_gid_type;
+  std::uint8_t needs_grh;
+  std::array<std::uint8_t, 14> reserved;
+};
+
+bool needs_grh(const QueuePairAddress& peer) {
+  return peer.details && std::bit_cast<Details>(*peer.details).needs_grh != 0;
+}
+
+CqShare share_of(const QueuePairSpec::Queue& queue, bool from_srq) {
+  // A queue pair that stops flushes at most the one shared receive that it holds.
+  return static_cast<VerbsCompletions&>(queue.completions).share(from_srq ? 1 : queue.depth, from_srq);
+}
+
+Error cannot_create(const ibv_qp_cap& wanted, int error) {
+  // Each is within its own limit, but on mlx5 and others the two together size the queue.
+  if (error != EINVAL) return pinning_error("create a queue pair", error, DAT_RESOURCE_TEP);
+  return {failure(DAT_MODEL_NOT_SUPPORTED),
+          text("the adapter has no queue pair for ", wanted.max_send_wr, " requests of ", wanted.max_send_sge,
+               " segments and ", wanted.max_recv_wr, " receives of ", wanted.max_recv_sge)};
+}
+
+/// Our source GID and the peer's. The rule is symmetric, so both ends come to the same pair.
+std::pair<Port::Gid, Port::Gid> choose_gids(const Port::State& own, const QueuePairAddress& peer) {
+  if (peer.details) {
+    const auto details = std::bit_cast<Details>(*peer.details);
+    const Port::Gid best{.bytes = details.best_gid, .index = 0, .type = details.best_gid_type};
+    if (best.type == own.best_gid.type && best.is_ipv4() == own.best_gid.is_ipv4())
+      return {own.best_gid, best};
+  }
+  return {own.first_gid, {.bytes = peer.gid, .index = 0, .type = own.first_gid.type}};
+}
+
+}  // namespace
+
+NativeQueuePair::NativeQueuePair(DeviceContext& device, const QueuePairSpec& spec, ibv_qp_type type)
+    : device_(device),
+      observer_(spec.observer),
+      small_size_(device.small_size),
+      requests_cq_(share_of(spec.requests, false)),
+      receives_cq_(share_of(spec.receives, spec.shared != nullptr)) {
+  ibv_pd* domain = static_cast<VerbsDomain&>(spec.domain).get();
+  ibv_qp_init_attr wanted{};
+  wanted.qp_context = this;
+  wanted.send_cq = requests_cq_.queue.get();
+  wanted.recv_cq = receives_cq_.queue.get();
+  wanted.srq = spec.shared != nullptr ? static_cast<VerbsSharedQueue*>(spec.shared)->get() : nullptr;
+  wanted.cap = {.max_send_wr = spec.requests.depth,
+                .max_recv_wr = std::max(spec.receives.depth, 1U),
+                .max_send_sge = std::max(spec.requests.segments, 1U),
+                .max_recv_sge = std::max(spec.receives.segments, 1U),
+                .max_inline_data = device.capabilities.max_inline};
+  wanted.qp_type = type;
+  queue_pair_.reset(create_queue_pair(domain, wanted));
+  if (!queue_pair_) throw cannot_create(wanted.cap, errno);
+  max_inline_ = wanted.cap.max_inline_data;
+  if (max_inline_ < small_size_) bounce_.emplace(domain, spec.requests.depth, small_size_);
+
+  ibv_qp_attr initial{};
+  initial.qp_state = IBV_QPS_INIT;
+  initial.pkey_index = port().partition_index();
+  initial.port_num = port().number();
+  initial.qkey = datagram_key;
+  initial.qp_access_flags = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ;
+  if (device.has_atomics) initial.qp_access_flags |= IBV_ACCESS_REMOTE_ATOMIC;
+  modify(initial, IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT |
+                      (type == IBV_QPT_UD ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS));
+  requests_cq_.queue.watch_for_failures();
+}
+
+// Inline data is gathered here too: of several segments, some releases of irdma's driver send only the first.
+[[gnu::noinline]] bool NativeQueuePair::post_copy(const Work& work, ibv_send_wr& request) {
+  std::array<std::byte, setting::greatest_inline> gathered;
+  const bool fits_inline = work.length <= max_inline_;
+  std::byte* place = fits_inline ? gathered.data() : bounce_->slot();
+  ibv_sge copy{.addr = reinterpret_cast<std::uintptr_t>(place),
+               .length = work.length,
+               .lkey = fits_inline ? 0 : bounce_->local_key()};
+  for (const Segment& segment : work.segments)
+    place = std::copy_n(bytes_at(segment.virtual_address), segment.segment_length, place);
+  request.sg_list = &copy;
+  request.num_sge = 1;
+  if (fits_inline) request.send_flags |= IBV_SEND_INLINE;
+  const bool posted = post(request);
+  request.sg_list = nullptr;
+  if (posted && !fits_inline) bounce_->advance();
+  return posted;
+}
+
+bool NativeQueuePair::has_stopped() const noexcept {
+  const NoCancellation no_cancellation;
+  ibv_qp_attr attributes{};
+  ibv_qp_init_attr unused{};
+  // On iWARP, SQD and SQE are steps of the connection's end.
+  return ibv_query_qp(get(), &attributes, IBV_QP_STATE, &unused) != 0 || attributes.qp_state == IBV_QPS_ERR ||
+         (capabilities().is_iwarp &&
+          (attributes.qp_state == IBV_QPS_SQD || attributes.qp_state == IBV_QPS_SQE));
+}
+
+void NativeQueuePair::stop() noexcept {
+  ibv_qp_attr attributes{};
+  attributes.qp_state = IBV_QPS_ERR;
+  refused_to_stop_ = ibv_modify_qp(get(), &attributes, IBV_QP_STATE) != 0;
+}
+
+QueuePair::Drain NativeQueuePair::drain() const noexcept {
+  if (refused_to_stop_) return QueuePair::Drain::device_lost;
+  const bool may_hold_receive = get()->srq != nullptr && could_receive_ && !reached_last_wqe_;
+  return may_hold_receive && device_.reports_last_wqe ? QueuePair::Drain::flushing : QueuePair::Drain::done;
+}
+
+void NativeQueuePair::modify(ibv_qp_attr& attributes, int mask) {
+  if (const int error = ibv_modify_qp(queue_pair_.get(), &attributes, mask)) {
+    throw os_error(attributes.qp_state == IBV_QPS_RTR ? "set the queue pair's path to the peer"
+                                                      : "change the queue pair's state",
+                   error);
+  }
+  if (attributes.qp_state == IBV_QPS_RTR) could_receive_ = true;
+}
+
+QueuePairAddress NativeQueuePair::address() const {
+  const Port::State& port = device_.port.usable_state();
+  const Details details{.best_gid = port.best_gid.bytes,
+                        .best_gid_type = port.best_gid.type,
+                        .needs_grh = port.needs_grh,
+                        .reserved = {}};
+  return {.number = get()->qp_num,
+          .lid = port.lid,
+          .gid = port.first_gid.bytes,
+          .mtu_code = static_cast<std::uint8_t>(port.mtu),
+          .details = std::bit_cast<QueuePairAddress::Details>(details)};
+}
+
+ibv_ah_attr NativeQueuePair::path_to(const QueuePairAddress& peer) const {
+  const Port::State& port = device_.port.usable_state();
+  const PathSettings& settings = device_.port.settings();
+  const PathAttributes attributes = settings.attributes_for(peer, port.mtu);
+  ibv_ah_attr path{};
+  path.dlid = peer.lid;
+  path.sl = attributes.service_level;
+  path.static_rate = attributes.rate_code;
+  path.port_num = device_.port.number();
+  if (port.needs_grh || needs_grh(peer)) {
+    const auto [source, destination] = choose_gids(port, peer);
+    path.is_global = 1;
+    std::ranges::copy(destination.bytes, path.grh.dgid.raw);
+    path.grh.sgid_index = source.index;
+    path.grh.hop_limit = settings.hop_limit;
+    path.grh.traffic_class = settings.traffic_class;
+  }
+  return path;
+}
+
+void NativeQueuePair::on_error(ibv_qp* queue_pair, const char* cause) noexcept {
+  static_cast<NativeQueuePair*>(queue_pair->qp_context)->observer_.on_broken(cause);
+}
+
+void NativeQueuePair::on_last_wqe(ibv_qp* queue_pair) noexcept {
+  auto& self = *static_cast<NativeQueuePair*>(queue_pair->qp_context);
+  self.reached_last_wqe_ = true;
+  self.device_.reports_last_wqe = true;
+}
+
+}  // namespace dapl::verbs

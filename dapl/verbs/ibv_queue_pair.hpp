@@ -1,0 +1,89 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+
+#include "dapl/device/device.hpp"
+#include "dapl/verbs/bounce_buffer.hpp"
+#include "dapl/verbs/capabilities.hpp"
+#include "dapl/verbs/completion_queue.hpp"
+#include "dapl/verbs/driver_calls.hpp"
+#include "dapl/verbs/owned.hpp"
+#include "dapl/verbs/port.hpp"
+#include "dapl/verbs/work_requests.hpp"
+
+namespace dapl::verbs {
+
+/// What a device's queue pairs share.
+struct DeviceContext {
+  Port& port;
+  const Capabilities& capabilities;
+  std::uint32_t small_size;  // Up to which a payload's buffer is free once it is posted.
+  bool has_atomics;
+  std::atomic<bool> reports_last_wqe;
+};
+
+/// What both kinds of queue pair do alike. It starts in the state INIT.
+class NativeQueuePair : Pinned {
+ public:
+  /// The handshake does not carry it.
+  static constexpr std::uint32_t first_packet_number = 1;
+
+  NativeQueuePair(DeviceContext& device, const QueuePairSpec& spec, ibv_qp_type type);
+
+  [[nodiscard]] ibv_qp* get() const { return queue_pair_.get(); }
+  [[nodiscard]] Port& port() const { return device_.port; }
+
+  [[nodiscard]] const Capabilities& capabilities() const { return device_.capabilities; }
+
+  /// For a send or write, whose payload is copied if it is small. A fenced one may still await a read.
+  bool post_payload(const Work& work, ibv_send_wr& request) {
+    if (work.length == 0 || work.length > small_size_ || work.fenced) return post_in_place(work, request);
+    if (work.length > max_inline_ || work.segments.size() > 1) [[unlikely]] {
+      return post_copy(work, request);
+    }
+    request.send_flags |= IBV_SEND_INLINE;
+    return post(request);
+  }
+  bool post_in_place(const Work& work, ibv_send_wr& request) const {
+    if (!has_empty_segment(work)) return post(request);
+    return without_empty_segments(work, [&](ibv_sge* sges, int count) {
+      request.sg_list = sges;
+      request.num_sge = count;
+      return post(request);
+    });
+  }
+  bool post(ibv_send_wr& request) const { return driver::post_send(get(), request); }
+  [[nodiscard]] bool post_receive(const Work& work) const {
+    return as_receive(work, [this](ibv_recv_wr& receive) { return driver::post_recv(get(), receive); });
+  }
+  [[nodiscard]] bool has_stopped() const noexcept;
+  void stop() noexcept;
+  [[nodiscard]] QueuePair::Drain drain() const noexcept;
+  void modify(ibv_qp_attr& attributes, int mask);
+
+  // On the HCA's thread:
+  [[nodiscard]] QueuePairAddress address() const;
+  [[nodiscard]] ibv_ah_attr path_to(const QueuePairAddress& peer) const;
+
+  // On the device's thread, before it acknowledges the event: destroying `queue_pair` waits for that.
+  static void on_error(ibv_qp* queue_pair, const char* cause) noexcept;
+  static void on_last_wqe(ibv_qp* queue_pair) noexcept;
+
+ private:
+  bool post_copy(const Work& work, ibv_send_wr& request);
+
+  DeviceContext& device_;
+  QueuePair::Observer& observer_;
+  std::uint32_t small_size_;
+  std::uint32_t max_inline_ = 0;
+  CqShare requests_cq_;
+  CqShare receives_cq_;
+  std::optional<BounceBuffer> bounce_;  // Where the inline data falls short of small_size_.
+  bool could_receive_ = false;
+  bool refused_to_stop_ = false;
+  std::atomic<bool> reached_last_wqe_{false};
+  OwnedQp queue_pair_;  // Last, so that its events end first.
+};
+
+}  // namespace dapl::verbs

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "dapl/device/device.hpp"
+#include "dapl/verbs/owned.hpp"
+
+namespace dapl::verbs {
+
+class VerbsSharedQueue final : public SharedReceiveQueue {
+ public:
+  VerbsSharedQueue(ibv_pd* domain, std::uint32_t depth, std::uint32_t segments, Observer& observer);
+
+  bool post(const Work& work) override;
+  void grow(std::uint32_t depth) override;
+  void set_low_mark(std::uint32_t mark) override;
+
+  [[nodiscard]] ibv_srq* get() const { return queue_.get(); }
+  /// For the device's thread, before it acknowledges an event: destroying `queue` waits for that.
+  static Observer& observer_of(ibv_srq* queue) { return *static_cast<Observer*>(queue->srq_context); }
+
+ private:
+  std::uint32_t capacity_ = 0;
+  OwnedSrq queue_;
+};
+
+}  // namespace dapl::verbs

@@ -1,0 +1,118 @@
+// The socket-CM provider: queue pairs of either device, connected by a handshake over TCP.
+
+#include <cstdlib>
+
+#include "common/util/error.hpp"
+#include "common/util/settings.hpp"
+#include "common/util/words.hpp"
+#include "dapl/hca/hca.hpp"
+#include "dapl/soft/device.hpp"
+#include "dapl/verbs/device.hpp"
+#include "dapl/verbs/port.hpp"
+#include "provider_scm/connection.hpp"
+#include "provider_scm/ia_address.hpp"
+#include "provider_scm/listener.hpp"
+#include "provider_scm/sa/path_resolver.hpp"
+
+namespace dapl {
+namespace scm {
+namespace {
+
+path::PidGuarded<path::Finder> path_finder_for(const Device& device) {
+  auto port = setting::service_level.is_auto() ? device.infiniband_port() : std::nullopt;
+  if (!port) return nullptr;
+  return path::Finder::create(std::move(*port), static_cast<std::uint16_t>(setting::partition_key.get()));
+}
+
+class SocketConnectionManager final : public ConnectionManager {
+ public:
+  SocketConnectionManager(HcaThread& thread, const AddressChoice& own, const std::string& port_reason,
+                          const Device& device)
+      : paths_(path_finder_for(device)),
+        context_{.thread = thread,
+                 .address = own.address,
+                 .handshake_timeout = std::chrono::milliseconds(setting::handshake_timeout.get()),
+                 .silence_timeout = std::chrono::seconds(setting::silence_timeout.get()),
+                 .paths = paths_.get()},
+        info_{.name = "SCM",
+              .address = own.address,
+              .address_reason = own.reason,
+              .port_reason = port_reason,
+              .max_connect_data = max_private_data,
+              .max_accept_data = max_private_data,
+              .max_reject_data = max_private_data,
+              .serves_datagrams = true},
+        device_(device.info().kind) {}
+
+  [[nodiscard]] const ConnectionManagerInfo& info() const override { return info_; }
+  [[nodiscard]] std::uint16_t port_for(DAT_CONN_QUAL qualifier) const override { return port_of(qualifier); }
+  [[nodiscard]] DAT_CONN_QUAL qualifier_for(std::uint16_t port) const override {
+    return static_cast<std::uint16_t>(port - port_of(0));
+  }
+
+  std::unique_ptr<Listener> listen(DAT_CONN_QUAL qualifier, Listener::Observer& observer) override {
+    return std::make_unique<SocketListener>(context_, info_.address, qualifier, device_, observer);
+  }
+
+  std::unique_ptr<Connection> connect(Connectable& queue_pair, const SocketAddress& peer,
+                                      DAT_CONN_QUAL qualifier, PrivateData data,
+                                      Connection::Observer& observer) override {
+    return std::make_unique<ActiveConnection>(context_, queue_pair, observer, peer,
+                                              Extension{device_, qualifier}, data);
+  }
+
+ private:
+  path::PidGuarded<path::Finder> paths_;
+  Context context_;
+  ConnectionManagerInfo info_;
+  DeviceKind device_;
+};
+
+[[noreturn]] void refuse_device_string(const DeviceString& words) {
+  throw Error(failure(DAT_INVALID_PARAMETER),
+              text("the device string \"", joined(words),
+                   R"(" is not "DEVICE PORT", "auto PORT", "soft auto" or "soft LIST", where LIST has )",
+                   "interfaces, addresses or subnets, with commas and no blanks"),
+              Obstacle::bad_device_string);
+}
+
+unsigned port_number(const DeviceString& words) {
+  if (words.size() == 1) return 1;
+  char* end = nullptr;
+  const unsigned long number = std::strtoul(words[1].c_str(), &end, 0);
+  if (*end != '\0' || number > UINT8_MAX) refuse_device_string(words);
+  return static_cast<unsigned>(number);
+}
+
+}  // namespace
+}  // namespace scm
+
+Transport open_transport(const DeviceString& words, HcaThread& thread, Device::Observer& observer) {
+  if (words.size() > 2) scm::refuse_device_string(words);
+
+  AddressChoice own;
+  std::string port_reason;
+  std::unique_ptr<Device> device;
+  if (lower_case(words[0]) == "soft") {
+    own = scm::address_for_soft(words.size() > 1 ? words[1] : "auto");
+    device = soft::open_device(own.address);
+  } else {
+    const unsigned number = scm::port_number(words);
+    verbs::OpenedPort port = lower_case(words[0]) == "auto"
+                                 ? verbs::open_best_port(number, verbs::PathSettings().gid_index)
+                                 : verbs::open_port(words[0], number);
+    if (port.context->device->transport_type != IBV_TRANSPORT_IB) {
+      throw Error(failure(DAT_MODEL_NOT_SUPPORTED),
+                  text(words[0], " is neither InfiniBand nor RoCE, so it needs a cma entry"),
+                  Obstacle::bad_device_string);
+    }
+    verbs::require_chosen_gid(port.context.get(), port.number);
+    port_reason = port.reason;
+    own = scm::address_for_verbs();
+    device = verbs::open_device(std::move(port), own.address, observer);
+  }
+  auto connections = std::make_unique<scm::SocketConnectionManager>(thread, own, port_reason, *device);
+  return {std::move(device), std::move(connections)};
+}
+
+}  // namespace dapl

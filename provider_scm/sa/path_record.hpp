@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <variant>
+
+#include "provider_scm/sa/mad_port.hpp"
+
+/// The query for a PathRecord, and what may come back.
+namespace dapl::path {
+
+struct Record {
+  using Gid = std::array<std::uint8_t, 16>;
+
+  std::uint16_t source_lid;
+  std::uint16_t destination_lid;
+  Gid source_gid;
+  Gid destination_gid;
+  std::uint16_t partition_key;
+  FabricPath path;
+};
+
+/// For one path that also works in reverse.
+struct Question {
+  std::uint32_t transaction;
+  std::uint16_t source_lid;
+  std::uint16_t destination_lid;
+  std::uint16_t partition_key;
+};
+
+enum class Setback : std::uint8_t { lost, busy };  ///< Both are worth another try.
+struct Denial {
+  std::uint16_t status;
+};
+using Answer = std::variant<Record, Setback, Denial>;
+
+Mad encode(const Question& question);
+/// Empty if `mad` is short, malformed or about something else.
+std::optional<Answer> answer_in(const Mad& mad, const Question& question);
+/// What the subnet administrator means by it.
+std::string describe(Denial denial);
+
+}  // namespace dapl::path

@@ -1,0 +1,113 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <mutex>
+#include <random>
+#include <thread>
+#include <unordered_map>
+
+#include "provider_scm/sa/path_error.hpp"
+#include "provider_scm/sa/path_record.hpp"
+
+namespace dapl::path {
+
+/// How hard to press the subnet administrator. The times double with each try, up to a limit.
+struct Pace {
+  std::size_t most_outstanding = 16;
+  std::chrono::milliseconds first_patience{1000};  ///< For an answer.
+  std::chrono::milliseconds first_pause{50};       ///< Before the next try.
+};
+
+/// Finds the paths from one port, and remembers them until the port changes. Any thread.
+///
+/// The first query opens the MAD device and starts a thread, which does all the talking. A query is repeated
+/// for as long as a lookup waits for it: the time-outs are the callers'.
+class Finder : Pinned {
+  struct Query;
+
+ public:
+  /// A wish for one path. Destroying it withdraws the wish without waiting; do so before the finder goes.
+  class Lookup : Pinned {
+   public:
+    ~Lookup();
+    /// Throws PathError if there is no path, or none so far.
+    [[nodiscard]] Record result() const;
+
+   private:
+    friend Finder;
+    Lookup(Finder& finder, std::uint16_t lid, std::function<void()> on_end)
+        : finder_(finder), lid_(lid), on_end_(std::move(on_end)) {}
+    void fail(const std::exception& error) noexcept;
+
+    Finder& finder_;
+    std::uint16_t lid_;
+    std::function<void()> on_end_;
+    Query* query_ = nullptr;  // While it waits.
+    std::list<Lookup*>::iterator place_;
+    std::optional<Record> record_;
+    Lacking lacking_ = Lacking::mad_device;
+    std::string cause_;
+  };
+
+  /// A `partition_key` of 0 stands for the port's first.
+  static PidGuarded<Finder> create(InfiniBandPort port, std::uint16_t partition_key, Pace pace = {});
+  ~Finder();
+
+  /// `on_end` is called once, on any thread and under a lock, so it only passes word on. That may be before
+  /// this returns, and is never after the lookup is destroyed.
+  PidGuarded<Lookup> find(std::uint16_t lid, std::function<void()> on_end);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  /// What all lookups of one destination share.
+  struct Query {
+    std::uint16_t lid;
+    std::list<Lookup*> lookups{};
+    std::optional<Question> under_way{};
+    bool outdated = false;  // The port has changed since it was sent.
+    unsigned tries = 0;
+    std::optional<Setback> last_setback{};
+    Clock::time_point due{};  // To be sent; or to be taken for lost, if it is under way.
+  };
+  using Queries = std::list<Query>;
+
+  Finder(InfiniBandPort port, std::uint16_t partition_key, Pace pace);
+
+  // Under the lock:
+  void enlist(Lookup& lookup);
+  void start();
+  void notice_changes() noexcept;
+  void forget() noexcept;
+  [[nodiscard]] std::string describe_wait(const Query& query) const;
+
+  // On the thread, which holds the lock except while it is in the kernel:
+  void run() noexcept;
+  /// Returns when there will be more to do.
+  Clock::time_point send_what_is_due(std::unique_lock<std::mutex>& guard);
+  void send(Query& query, std::unique_lock<std::mutex>& guard);
+  void take(const Mad& mad);
+  void put_off(Query& query, Setback setback) noexcept;
+  void finish(Query& query, const std::function<void(Lookup&)>& settle) noexcept;
+
+  const InfiniBandPort port_;
+  const std::uint16_t partition_key_;
+  const Pace pace_;
+
+  std::mutex mutex_;
+  std::unordered_map<std::uint16_t, Record> known_;
+  Queries line_;  // Oldest first. Only those at the front are sent, and they keep their place when put off.
+  std::unordered_map<std::uint16_t, Queries::iterator> by_lid_;
+  std::uint32_t changes_seen_ = 0;
+  std::optional<Standing> standing_;
+  bool standing_is_stale_ = true;
+  std::uint32_t last_transaction_ = 0;
+  std::minstd_rand jitter_;
+
+  bool running_ = false;
+  std::optional<MadPort> mad_port_;
+  std::thread thread_;
+};
+
+}  // namespace dapl::path

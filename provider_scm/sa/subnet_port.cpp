@@ -1,0 +1,117 @@
+#include "provider_scm/sa/subnet_port.hpp"
+
+#include <endian.h>
+#include <infiniband/umad.h>
+
+#include <algorithm>
+#include <bit>
+#include <memory>
+#include <optional>
+#include <set>
+#include <span>
+
+#include "common/sys/no_fork.hpp"
+#include "provider_scm/sa/path_error.hpp"
+
+namespace dapl::path {
+namespace {
+
+/// What libibumad reads of a port.
+class PortFiles : Pinned {
+ public:
+  explicit PortFiles(const InfiniBandPort& port) {
+    const NoFork no_fork;  // It opens files.
+    found_ = umad_get_port(port.device.c_str(), port.number, &port_) == 0;
+  }
+  ~PortFiles() {
+    if (found_) umad_release_port(&port_);
+  }
+
+  explicit operator bool() const { return found_; }
+  const umad_port_t* operator->() const { return &port_; }
+
+  [[nodiscard]] bool is_infiniband() const {
+    const std::string_view layer = port_.link_layer;
+    return layer == "InfiniBand" || layer == "IB";
+  }
+  [[nodiscard]] bool is_active() const {
+    constexpr unsigned active = 4;
+    constexpr unsigned active_deferred = 5;
+    return port_.state == active || port_.state == active_deferred;
+  }
+
+ private:
+  umad_port_t port_{};
+  bool found_;
+};
+
+/// A full member's key of the default partition, or else a limited member's.
+std::optional<std::uint16_t> default_partition_in(std::span<const std::uint16_t> keys) {
+  for (const int key : {0xffff, 0x7fff}) {
+    if (const auto found = std::ranges::find(keys, key); found != keys.end())
+      return static_cast<std::uint16_t>(found - keys.begin());
+  }
+  return std::nullopt;
+}
+
+/// The administrator answers to this well-known GUID on every subnet, whichever port it runs on.
+std::array<std::uint8_t, 16> administrators_gid(__be64 subnet_prefix) {
+  constexpr std::uint64_t guid = 0x0200'0000'0000'0002;
+  return std::bit_cast<std::array<std::uint8_t, 16>>(std::array<__be64, 2>{subnet_prefix, htobe64(guid)});
+}
+
+std::set<std::string> device_names() {
+  const std::unique_ptr<umad_device_node, void (*)(umad_device_node*)> list(umad_get_ca_device_list(),
+                                                                            umad_free_ca_device_list);
+  std::set<std::string> names;
+  for (const umad_device_node* node = list.get(); node != nullptr; node = node->next)
+    names.insert(node->ca_name);
+  return names;
+}
+
+}  // namespace
+
+std::string name_of(const InfiniBandPort& port) { return text("port ", port.number, " of ", port.device); }
+
+Standing standing_of(const InfiniBandPort& port) {
+  const PortFiles files(port);
+  if (!files)
+    throw PathError(Lacking::mad_device, text("cannot read ", name_of(port), " in " SYS_INFINIBAND));
+
+  const auto nobody = [&](const char* why) {
+    return PathError(Lacking::administrator, text("no subnet administrator: ", name_of(port), why));
+  };
+  if (!files.is_infiniband()) throw nobody(" is not InfiniBand");
+  if (files->sm_lid == 0) throw nobody(" knows no subnet manager; is one running?");
+  if (!files.is_active()) throw nobody(" is not active");
+  const auto partition = default_partition_in({files->pkeys, files->pkeys_size});
+  if (!partition) throw nobody(" is not in the default partition");
+
+  return {.lid = static_cast<std::uint16_t>(files->base_lid),
+          .first_partition_key = files->pkeys[0],
+          .administrator = {.lid = static_cast<std::uint16_t>(files->sm_lid),
+                            .service_level = static_cast<std::uint8_t>(files->sm_sl),
+                            .partition_index = *partition,
+                            .gid = port.requires_grh ? std::optional(administrators_gid(files->gid_prefix))
+                                                     : std::nullopt}};
+}
+
+InfiniBandPort first_active_port(unsigned preferred) {
+  std::string inactive;
+  for (const std::string& device : device_names()) {
+    std::optional<InfiniBandPort> best;
+    for (InfiniBandPort port{device, 1}; port.number < UMAD_CA_MAX_PORTS; ++port.number) {
+      const PortFiles files(port);
+      if (!files || !files.is_infiniband()) continue;
+      if (!files.is_active()) {
+        inactive = text("; ", name_of(port), " is down, or no subnet manager has set it up");
+      } else if (!best || port.number == preferred) {
+        best = port;
+      }
+    }
+    if (best) return *best;
+  }
+  throw PathError(Lacking::administrator, "there is no active InfiniBand port" + inactive);
+}
+
+}  // namespace dapl::path
