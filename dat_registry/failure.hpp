@@ -20,7 +20,7 @@ constexpr DAT_RETURN error(DAT_RETURN_TYPE type, DAT_RETURN_SUBTYPE subtype = DA
 }
 
 /// The calling thread's last failure, in words. A cause that is too long is cut short.
-void record_cause(std::string_view cause, Obstacle obstacle = Obstacle::other);
+void record_cause(std::string_view cause, FailureCause failure_cause = FailureCause::other);
 const char* recorded_cause();
 
 /// Records `cause` and returns `code`, without logging or allocating.
@@ -32,17 +32,17 @@ class Failure : public std::runtime_error {
   /// What MPI libraries meet on every rank as they probe for a fabric is `routine`, and hidden by default.
   enum Severity : std::uint32_t { notable = Log::errors, routine = Log::warnings };
 
-  Failure(DAT_RETURN code, Severity severity, Obstacle obstacle, const std::string& cause)
-      : std::runtime_error(cause), code_(code), severity_(severity), obstacle_(obstacle) {}
+  Failure(DAT_RETURN code, Severity severity, FailureCause failure_cause, const std::string& cause)
+      : std::runtime_error(cause), code_(code), severity_(severity), failure_cause_(failure_cause) {}
 
   [[nodiscard]] DAT_RETURN code() const { return code_; }
   [[nodiscard]] Severity severity() const { return severity_; }
-  [[nodiscard]] Obstacle obstacle() const { return obstacle_; }
+  [[nodiscard]] FailureCause failure_cause() const { return failure_cause_; }
 
  private:
   DAT_RETURN code_;
   Severity severity_;
-  Obstacle obstacle_;
+  FailureCause failure_cause_;
 };
 
 /// Records and logs `failure`, and returns its code.

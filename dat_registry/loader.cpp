@@ -41,14 +41,14 @@ Failure load_failure(const std::string& path, std::string_view reason) {
   constexpr DAT_RETURN not_found = error(DAT_PROVIDER_NOT_FOUND, DAT_NAME_NOT_REGISTERED);
   // The loader gives only words: the file at fault, which may be a dependency, and then the system's reason.
   if (reason.starts_with(path + ": ") && reason.ends_with(system_reason(ENOENT))) {
-    return {not_found, Failure::routine, Obstacle::no_library,
+    return {not_found, Failure::routine, FailureCause::no_library,
             text("the library ", path, " is not installed")};
   }
   if (reason.ends_with(system_reason(EMFILE))) {
-    return {error(DAT_INSUFFICIENT_RESOURCES), Failure::notable, Obstacle::shortage,
+    return {error(DAT_INSUFFICIENT_RESOURCES), Failure::notable, FailureCause::shortage,
             text("no descriptor is left to load ", path, "; raise ulimit -n")};
   }
-  return {not_found, Failure::notable, Obstacle::bad_library,
+  return {not_found, Failure::notable, FailureCause::bad_library,
           text("the library ", path, " does not load: ", reason)};
 }
 

@@ -13,31 +13,32 @@ namespace {
 /// An unreadable file and a skipped line count as routine here, having been logged when the file was read.
 Failure no_such_name(const conf::File& file, const std::string& name) {
   if (file.error == EMFILE || file.error == ENFILE || file.error == ENOMEM) {
-    return {error(DAT_INSUFFICIENT_RESOURCES), Failure::routine, Obstacle::shortage, file.failure};
+    return {error(DAT_INSUFFICIENT_RESOURCES), Failure::routine, FailureCause::shortage, file.failure};
   }
   constexpr DAT_RETURN not_found = error(DAT_PROVIDER_NOT_FOUND, DAT_NAME_NOT_REGISTERED);
-  if (file.error != 0) return {not_found, Failure::routine, Obstacle::no_file, file.failure};
+  if (file.error != 0) return {not_found, Failure::routine, FailureCause::no_file, file.failure};
   const auto& skipped = file.contents.skipped;
   if (const auto line = std::ranges::find(skipped, name, &conf::SkippedLine::name); line != skipped.end()) {
-    return {not_found, Failure::routine, Obstacle::bad_line, describe(file, *line)};
+    return {not_found, Failure::routine, FailureCause::bad_line, describe(file, *line)};
   }
-  const auto [obstacle, advice] = suggest_for(file, name);
-  return {not_found, Failure::routine, obstacle, text("no such entry in ", paths_of(file), "; ", advice)};
+  const auto [failure_cause, advice] = suggest_for(file, name);
+  return {not_found, Failure::routine, failure_cause,
+          text("no such entry in ", paths_of(file), "; ", advice)};
 }
 
 std::string version_of(const conf::Key& key) { return text(key.major, '.', key.minor); }
 const char* safety_of(const conf::Key& key) { return key.thread_safe ? "threadsafe" : "nonthreadsafe"; }
 
-Failure unsuitable(const conf::Entry& entry, DAT_RETURN_SUBTYPE subtype, Obstacle obstacle,
+Failure unsuitable(const conf::Entry& entry, DAT_RETURN_SUBTYPE subtype, FailureCause failure_cause,
                    std::string_view why) {
-  return {error(DAT_PROVIDER_NOT_FOUND, subtype), Failure::notable, obstacle,
+  return {error(DAT_PROVIDER_NOT_FOUND, subtype), Failure::notable, failure_cause,
           text(entry.path, ':', entry.line, ": the entry ", why)};
 }
 
 }  // namespace
 
 Failure wrong_thread_safety(const conf::Entry& entry, const conf::Key& wanted) {
-  return unsuitable(entry, DAT_THREAD_SAFETY_NOT_FOUND, Obstacle::thread_safety,
+  return unsuitable(entry, DAT_THREAD_SAFETY_NOT_FOUND, FailureCause::thread_safety,
                     text("is ", safety_of(entry.key), ", but the program asks for ", safety_of(wanted)));
 }
 
@@ -48,9 +49,10 @@ std::vector<conf::Entry> entries_for(const conf::File& file, const conf::Key& wa
   if (entries.empty()) throw no_such_name(file, wanted.name);
 
   // Keeps the entries that pass. If none would, the failure describes the first of those that came this far.
-  const auto narrow = [&](DAT_RETURN_SUBTYPE subtype, Obstacle obstacle, auto passes, auto describe) {
+  const auto narrow = [&](DAT_RETURN_SUBTYPE subtype, FailureCause failure_cause, auto passes,
+                          auto describe) {
     if (std::ranges::none_of(entries, passes)) {
-      throw unsuitable(entries.front(), subtype, obstacle, describe(entries.front()));
+      throw unsuitable(entries.front(), subtype, failure_cause, describe(entries.front()));
     }
     std::erase_if(entries, std::not_fn(passes));
   };
@@ -61,12 +63,12 @@ std::vector<conf::Entry> entries_for(const conf::File& file, const conf::Key& wa
   const auto withheld = [](const conf::Entry& entry) {
     return entry.for_kernel ? "is for the kernel API" : "is marked nondefault";
   };
-  narrow(DAT_NAME_NOT_REGISTERED, Obstacle::withheld, conf::is_offered, withheld);
+  narrow(DAT_NAME_NOT_REGISTERED, FailureCause::withheld, conf::is_offered, withheld);
   narrow(
-      DAT_MAJOR_NOT_FOUND, Obstacle::version,
+      DAT_MAJOR_NOT_FOUND, FailureCause::version,
       [&](const conf::Entry& entry) { return entry.key.major == wanted.major; }, other_version);
   narrow(
-      DAT_MINOR_NOT_FOUND, Obstacle::version,
+      DAT_MINOR_NOT_FOUND, FailureCause::version,
       [&](const conf::Entry& entry) { return entry.key.minor >= wanted.minor; }, other_version);
   const auto other_safety = [&](const conf::Entry& entry) {
     return entry.key.thread_safe != wanted.thread_safe;

@@ -112,8 +112,8 @@ Claim start(Provider& provider, const conf::File& file, const std::vector<conf::
   if (std::string_view(recorded_cause()) == out_of_memory) throw std::bad_alloc();
   constexpr DAT_RETURN not_found = error(DAT_PROVIDER_NOT_FOUND, DAT_NAME_NOT_REGISTERED);
   if (*recorded_cause() != '\0')
-    throw Failure(not_found, Failure::routine, Obstacle::other, recorded_cause());
-  throw Failure(not_found, Failure::notable, Obstacle::bad_device_string,
+    throw Failure(not_found, Failure::routine, FailureCause::other, recorded_cause());
+  throw Failure(not_found, Failure::notable, FailureCause::bad_device_string,
                 text(entry.library, " does not take the device string \"", entry.device, '"',
                      "; the usual form is a device and a port"));
 }
@@ -174,7 +174,7 @@ Claim claim_provider(const conf::Key& wanted) {
     Claim claim = claim_registered(info_of(wanted));
     return claim ? std::move(claim) : claim_configured(wanted);
   } catch (const Failure& failure) {
-    throw Failure(failure.code(), failure.severity(), failure.obstacle(),
+    throw Failure(failure.code(), failure.severity(), failure.failure_cause(),
                   text("cannot open \"", wanted.name, "\": ", failure.what()));
   }
 }

@@ -66,7 +66,7 @@ std::string lack_of(std::string_view provider) { return text("there is no ", pro
 
 Suggestion suggest_for(const conf::File& file, const std::string& name) {
   const std::string_view provider = provider_by_custom(name);
-  if (provider.empty()) return {Obstacle::no_entry, nearest_name(file.contents, name)};
+  if (provider.empty()) return {FailureCause::no_entry, nearest_name(file.contents, name)};
 
   const std::string stem = name.substr(0, name.size() - 1);
   for (const std::string& substitute : {stem + 's', stem, std::string("dapl-verbs")}) {
@@ -74,14 +74,14 @@ Suggestion suggest_for(const conf::File& file, const std::string& name) {
       return is_current(entry) && entry.key.name == substitute;
     };
     if (std::ranges::any_of(file.contents.entries, is_substitute))
-      return {Obstacle::not_shipped, text(lack_of(provider), ", so use the entry ", substitute)};
+      return {FailureCause::not_shipped, text(lack_of(provider), ", so use the entry ", substitute)};
   }
-  return {Obstacle::not_shipped, text(lack_of(provider), ", so use an entry with ", scm_library)};
+  return {FailureCause::not_shipped, text(lack_of(provider), ", so use an entry with ", scm_library)};
 }
 
 Failure with_substitute(const Failure& failure, const conf::File& file, const conf::Entry& entry) {
   const bool is_ucm = has(entry.library, "libdaploucm.");
-  if (failure.obstacle() != Obstacle::no_library || (!is_ucm && !has(entry.library, "libdaplomcm.")))
+  if (failure.failure_cause() != FailureCause::no_library || (!is_ucm && !has(entry.library, "libdaplomcm.")))
     return failure;
 
   const auto& entries = file.contents.entries;
@@ -91,7 +91,7 @@ Failure with_substitute(const Failure& failure, const conf::File& file, const co
   });
   const std::string advice = twin != entries.end() ? text("use the entry ", twin->key.name)
                                                    : text("name ", scm_library, " on line ", entry.line);
-  return {failure.code(), failure.severity(), Obstacle::not_shipped,
+  return {failure.code(), failure.severity(), FailureCause::not_shipped,
           text(failure.what(), "; ", lack_of(is_ucm ? "ucm" : "mcm"), ", so ", advice)};
 }
 

@@ -9,7 +9,7 @@
 namespace dapl::registry {
 
 struct Suggestion {
-  Obstacle obstacle;
+  FailureCause failure_cause;
   std::string advice;
 };
 

@@ -57,7 +57,7 @@ Json json_of(const Adapter& adapter) {
 }
 
 Json json_of(const Problem& problem) {
-  const Reason reason = reason_for(problem.obstacle);
+  const Reason reason = reason_for(problem.failure_cause);
   return {{"reason", std::string(reason.id)},
           {"cause", problem.cause},
           {"advice", std::string(reason.advice)},

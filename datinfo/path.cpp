@@ -34,7 +34,7 @@ InfiniBandPort port_behind(const std::string& name) {
       if (keyword != "auto") return port_at(keyword == "soft" ? keyword : words[0], number);
       // Which may be a RoCE port, that the search for an InfiniBand one would pass over.
       if (const auto adapter = examine(name, {}).adapter) return port_at(adapter->device, adapter->port);
-      return path::first_active_port(static_cast<unsigned>(number));
+      return sa::first_active_port(static_cast<unsigned>(number));
     }
     if (const auto port = rdma_port_of(words[0])) return port_at(port->device, port->number);
   }
@@ -44,10 +44,11 @@ InfiniBandPort port_behind(const std::string& name) {
   return port_at(finding.adapter->device, finding.adapter->port);
 }
 
-path::Record record_for(const InfiniBandPort& port, std::uint16_t lid) {
+sa::Record record_for(const InfiniBandPort& port, std::uint16_t lid) {
   std::promise<void> ended;
-  const auto finder = path::Finder::create(port, static_cast<std::uint16_t>(setting::partition_key.get()));
-  const auto lookup = finder->find(lid, [&] { ended.set_value(); });
+  const auto resolver =
+      sa::PathResolver::create(port, static_cast<std::uint16_t>(setting::partition_key.get()));
+  const auto lookup = resolver->find(lid, [&] { ended.set_value(); });
   ended.get_future().wait_for(lookup_limit);
   return lookup->result();
 }
@@ -59,7 +60,7 @@ std::uint64_t megabits_of(std::uint8_t rate_code) {
   return rate_code < gigabits.size() ? static_cast<std::uint64_t>(gigabits.at(rate_code) * 1000) : 0;
 }
 
-std::string gid_text(const path::Record::Gid& gid) {
+std::string gid_text(const sa::Record::Gid& gid) {
   std::array<char, INET6_ADDRSTRLEN> words{};
   return inet_ntop(AF_INET6, gid.data(), words.data(), words.size());
 }
@@ -73,9 +74,9 @@ std::string four_digits(double number) {
 }  // namespace
 
 FoundPath look_up_path(std::uint16_t lid, const std::optional<std::string>& entry) {
-  InfiniBandPort port = entry ? port_behind(*entry) : path::first_active_port();
+  InfiniBandPort port = entry ? port_behind(*entry) : sa::first_active_port();
   port.requires_grh = verbs::has_grh_flag(port.device, port.number);
-  const path::Record record = record_for(port, lid);
+  const sa::Record record = record_for(port, lid);
   const FabricPath& way = record.path;
   const std::uint64_t rate = megabits_of(way.rate_code);
   const double lifetime_ms = 0.004096 * static_cast<double>(std::uint64_t{1} << way.lifetime_code);

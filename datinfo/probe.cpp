@@ -25,7 +25,7 @@ constexpr DAT_COUNT evd_length = 64;
 Problem problem_of(DAT_RETURN code, std::string_view action) {
   std::string cause = last_failure();
   if (cause.empty()) cause = text("cannot ", action, ": ", name_of(code));
-  return {last_obstacle(), cause, name_of(code)};
+  return {last_failure_cause(), cause, name_of(code)};
 }
 
 /// A provider's handle begins with the address of its table of functions.
@@ -71,11 +71,11 @@ std::optional<Problem> describe(DAT_IA_HANDLE ia, const std::vector<RdmaPort>& p
   // An entry opens although its port is down, since the port may well come up before the first connect.
   const std::string& state = adapter.port_state;
   if (!state.empty() && state != "ACTIVE" && state != "DEFER") {
-    return Problem{Obstacle::port_down,
+    return Problem{FailureCause::port_down,
                    text("port ", adapter.port, " of ", adapter.device, " is ", state, ", not active"), ""};
   }
   if (holder && !holder->interface.up)
-    return Problem{Obstacle::port_down, text("the interface ", holder->label, " is down"), ""};
+    return Problem{FailureCause::port_down, text("the interface ", holder->label, " is down"), ""};
   return std::nullopt;
 }
 

@@ -15,6 +15,6 @@ struct Reason {
   bool is_absence = false;
 };
 
-Reason reason_for(Obstacle obstacle);
+Reason reason_for(FailureCause failure_cause);
 
 }  // namespace dapl::datinfo

@@ -38,7 +38,7 @@ struct Adapter {
 };
 
 struct Problem {
-  Obstacle obstacle;
+  FailureCause failure_cause;
   std::string cause;
   std::string code;  ///< The failed call's, by name; empty if none failed.
 };

@@ -83,8 +83,8 @@ void warn_of_unnamed_ports(Survey& found) {
       if (finding.adapter)
         return finding.adapter->device == port.device && finding.adapter->port == port.number;
       // Then there is no telling which port the entry would open.
-      return finding.problem && (finding.problem->obstacle == Obstacle::permission ||
-                                 finding.problem->obstacle == Obstacle::no_driver);
+      return finding.problem && (finding.problem->failure_cause == FailureCause::permission ||
+                                 finding.problem->failure_cause == FailureCause::no_driver);
     };
     if (port.state != "ACTIVE" || std::ranges::any_of(found.findings, may_name_it)) continue;
     found.site.warnings.push_back(

@@ -99,11 +99,12 @@ std::string working_entries(const std::vector<Finding>& findings) {
 
 /// What can be mended comes before what is simply absent.
 std::string failing_entries(const std::vector<Finding>& findings) {
-  std::map<std::pair<bool, Obstacle>, std::vector<std::pair<std::string, std::string>>> groups;
+  std::map<std::pair<bool, FailureCause>, std::vector<std::pair<std::string, std::string>>> groups;
   for (const Finding& finding : findings) {
     if (!finding.problem) continue;
-    const Obstacle obstacle = finding.problem->obstacle;
-    groups[{reason_for(obstacle).is_absence, obstacle}].emplace_back(finding.name, finding.problem->cause);
+    const FailureCause failure_cause = finding.problem->failure_cause;
+    groups[{reason_for(failure_cause).is_absence, failure_cause}].emplace_back(finding.name,
+                                                                               finding.problem->cause);
   }
   std::string out;
   for (const auto& [key, members] : groups) {
@@ -123,7 +124,7 @@ std::string text_of(const Survey& survey) {
   const conf::File& file = survey.site.file;
   std::string out = file.error == 0 ? line("dat.conf: {}", file.path) : line("dat.conf: {}", file.failure);
   if (!file.shipped_path.empty()) out += line("  and, for the names that it lacks: {}", file.shipped_path);
-  if (file.error != 0) out += line("  What to do: {}", reason_for(Obstacle::no_file).advice);
+  if (file.error != 0) out += line("  What to do: {}", reason_for(FailureCause::no_file).advice);
   return out + ports_of(survey.site) + working_entries(survey.findings) + failing_entries(survey.findings) +
          warnings_of(survey.site);
 }
@@ -133,7 +134,7 @@ std::string text_of(const Inspection& inspection) {
   std::string verdict = line("{}: works", name);
   Facts facts;
   if (problem) {
-    const Reason reason = reason_for(problem->obstacle);
+    const Reason reason = reason_for(problem->failure_cause);
     verdict = line("{}: does not work: {}", name, reason.heading);
     facts = {{"cause", problem->cause}, {"what to do", std::string(reason.advice)}};
     if (!inspection.alternatives.empty()) facts.push_back({"these work", joined(inspection.alternatives)});

@@ -18,21 +18,21 @@ Error why_unbound(const SocketAddress& address) {
   constexpr DAT_RETURN code = failure(DAT_INVALID_ADDRESS);
   const auto holder = interface_with(address);
   if (!holder)
-    return Error::quiet(code, text(address, " is not an address of this host"), Obstacle::no_interface);
+    return Error::quiet(code, text(address, " is not an address of this host"), FailureCause::no_interface);
   const std::string subject = text(address, " of the interface ", holder->label);
   const auto port = rdma_port_of(holder->label);
-  if (!port) return Error::quiet(code, subject + " is not on an RDMA device", Obstacle::not_rdma);
+  if (!port) return Error::quiet(code, subject + " is not on an RDMA device", FailureCause::not_rdma);
   verbs::open_port(port->device, port->number);  // It throws if the device is at fault.
   return {code,
           text("rdma_cm does not take ", subject, "; port ", port->number, " of ", port->device, " is ",
                port->state),
-          port->state == "ACTIVE" ? Obstacle::other : Obstacle::port_down};
+          port->state == "ACTIVE" ? FailureCause::other : FailureCause::port_down};
 }
 
 class RdmaConnectionManager final : public ConnectionManager, Channel::Handler {
  public:
   /// It takes the first of `choices` that an RDMA device has.
-  RdmaConnectionManager(HcaThread& thread, const AddressChoices& choices, Device::Observer& observer)
+  RdmaConnectionManager(CmThread& thread, const AddressChoices& choices, Device::Observer& observer)
       : observer_(observer), channel_(thread) {
     for (const AddressChoice& choice : choices) {
       SocketAddress address = choice.address;
@@ -73,9 +73,9 @@ class RdmaConnectionManager final : public ConnectionManager, Channel::Handler {
   void on_event(Event& event) override {
     if (event.type == RDMA_CM_EVENT_DEVICE_REMOVAL) {
       anchor_.reset();
-      observer_.on_trouble(Device::Trouble::fatal, "the device has been removed");
+      observer_.on_async_error(Device::AsyncError::fatal, "the device has been removed");
     } else if (event.type == RDMA_CM_EVENT_ADDR_CHANGE) {
-      observer_.on_trouble(Device::Trouble::passing, "the IA's address has moved to another port");
+      observer_.on_async_error(Device::AsyncError::transient, "the IA's address has moved to another port");
     }
   }
 
@@ -96,10 +96,10 @@ class RdmaConnectionManager final : public ConnectionManager, Channel::Handler {
 }  // namespace cma
 
 // The device string's second word is 0 by custom, and plays no part.
-Transport open_transport(const DeviceString& words, HcaThread& thread, Device::Observer& observer) {
+Backend open_backend(const DeviceString& words, CmThread& thread, Device::Observer& observer) {
   if (words.size() > 1 && (words[0].ends_with(',') || words[1].starts_with(','))) {
     throw Error(failure(DAT_INVALID_PARAMETER), "a list in a device string must have no blanks",
-                Obstacle::bad_device_string);
+                FailureCause::bad_device_string);
   }
   verbs::require_spare_descriptors();
   auto connections =

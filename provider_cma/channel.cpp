@@ -17,10 +17,10 @@ rdma_event_channel* create_channel() {
   if (errno != ENODEV && errno != ENOENT) throw os_error("open /dev/infiniband/rdma_cm");
   constexpr DAT_RETURN code = failure(DAT_INVALID_ADDRESS);
   if (rdma_device_names().empty())
-    throw Error::quiet(code, "this machine has no RDMA device", Obstacle::no_device);
+    throw Error::quiet(code, "this machine has no RDMA device", FailureCause::no_device);
   throw Error::quiet(
       code, "the kernel has RDMA devices, but librdmacm lacks their driver or /dev/infiniband/rdma_cm",
-      Obstacle::no_driver);
+      FailureCause::no_driver);
 }
 
 std::optional<std::uint8_t> if_set(const NumberSetting& setting) {
@@ -28,7 +28,7 @@ std::optional<std::uint8_t> if_set(const NumberSetting& setting) {
 }
 
 rdma_cm_event* take_event(rdma_event_channel* channel) {
-  const Opening opening;
+  const FdCreationGuard creating_fds;
   rdma_cm_event* event = nullptr;
   return rdma_get_cm_event(channel, &event) == 0 ? event : nullptr;
 }
@@ -40,7 +40,7 @@ void DestroyId::operator()(rdma_cm_id* id) const noexcept {
   rdma_destroy_id(id);
 }
 
-Channel::Channel(HcaThread& thread)
+Channel::Channel(CmThread& thread)
     : thread_(thread),
       ack_timer_(if_set(setting::ack_timer)),
       ack_retry_(if_set(setting::ack_retry)),
@@ -75,7 +75,7 @@ void Channel::disconnect(Id id) noexcept {
 void Channel::await_events() {
   watch_.when_readable([this] {
     await_events();
-    constexpr int batch = 32;  // Then the errands get their turn.
+    constexpr int batch = 32;  // Then the tasks get their turn.
     for (int count = 0; count < batch && dispatch_one(); ++count) {
     }
   });

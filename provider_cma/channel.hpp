@@ -34,7 +34,7 @@ struct Event {
 ///
 /// librdmacm takes global locks to make, bind, route and destroy an id, and to read an event. So those calls
 /// are made under NoFork; or under Opening, where it may open a device.
-class Channel : Pinned {
+class Channel : NonCopyable {
  public:
   class Handler {
    public:
@@ -44,9 +44,9 @@ class Channel : Pinned {
     ~Handler() = default;
   };
 
-  explicit Channel(HcaThread& thread);
+  explicit Channel(CmThread& thread);
 
-  [[nodiscard]] HcaThread& thread() const { return thread_; }
+  [[nodiscard]] CmThread& thread() const { return thread_; }
   /// DAPL_ACK_TIMER and DAPL_ACK_RETRY, where they are set, replace what rdma_cm has worked out.
   void apply_settings(ibv_qp_attr& attributes) const;
   Id create_id(Handler& handler);
@@ -63,12 +63,12 @@ class Channel : Pinned {
   void await_events();
   bool dispatch_one();
 
-  HcaThread& thread_;
+  CmThread& thread_;
   std::optional<std::uint8_t> ack_timer_;
   std::optional<std::uint8_t> ack_retry_;
   std::unique_ptr<rdma_event_channel, DestroyChannel> channel_;
   BorrowedDescriptor descriptor_;
-  HcaThread::Watch watch_;
+  CmThread::Watch watch_;
   std::unordered_map<rdma_cm_id*, Id> disconnecting_;
 };
 

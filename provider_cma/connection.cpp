@@ -145,7 +145,7 @@ void ActiveConnection::resolve_address() {
                                               sizeof type_of_service) != 0) {
     throw os_error("set the type of service");
   }
-  const Opening opening;
+  const FdCreationGuard creating_fds;
   if (rdma_resolve_addr(id_.get(), own_.get(), peer_.get(), settings_.address.timeout_ms) == 0) return;
   const int error = errno;
   if (error == ENOMEM) throw os_error("resolve the peer's address", error);
@@ -221,7 +221,7 @@ void ActiveConnection::on_rejected(const Event& event) {
   if (event.status != nobody_listens && event.status >= 0)
     return end(failure_event(), text("refused: ", reason_of(event)));
 
-  const auto delay = redial_.next_delay();
+  const auto delay = retry_.next_delay();
   if (!delay) return end(failure_event(), "refused: nothing listens there");
   id_.reset();
   redial_timer_.emplace(channel_.thread(), *delay, [this] { attempt([this] { resolve_address(); }); });

@@ -102,8 +102,8 @@ class ActiveConnection final : public CmConnection {
   SocketAddress peer_;
   Bytes request_;
   unsigned failures_ = 0;  // Of the present step.
-  Redial redial_;
-  std::optional<HcaThread::Timer> redial_timer_;
+  ConnectRetry retry_;
+  std::optional<CmThread::Timer> redial_timer_;
 };
 
 class PassiveConnection final : public CmConnection {

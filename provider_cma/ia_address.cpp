@@ -50,8 +50,9 @@ AddressChoices addresses_of_interface(const AddressPattern& interface) {
   try {
     return addresses_matching(interface, origin);
   } catch (const Error& error) {
-    if (error.obstacle() != Obstacle::no_address || rdma_port_of(interface.text)) throw;
-    throw Error::quiet(no_address, text(error.what(), ", and is not on an RDMA device"), Obstacle::not_rdma);
+    if (error.failure_cause() != FailureCause::no_address || rdma_port_of(interface.text)) throw;
+    throw Error::quiet(no_address, text(error.what(), ", and is not on an RDMA device"),
+                       FailureCause::not_rdma);
   }
 }
 
@@ -65,7 +66,7 @@ AddressChoices addresses_of_host(const std::string& name) {
   }
   if (choices.empty() && !addresses.empty()) {
     throw Error::quiet(no_address, text(addresses.front(), " is not an address of this host"),
-                       Obstacle::no_interface);
+                       FailureCause::no_interface);
   }
   return choices;
 }
@@ -79,7 +80,7 @@ Error for_device_name(const std::string& device) {
   return {no_address,
           text(device, " is an RDMA device, as scm takes; cma takes a network interface, ",
                interfaces.empty() ? "and that device has none" : "here " + joined(interfaces, " or ")),
-          Obstacle::bad_device_string};
+          FailureCause::bad_device_string};
 }
 
 AddressChoices addresses_of_item(const AddressPattern& item) {
@@ -91,7 +92,7 @@ AddressChoices addresses_of_item(const AddressPattern& item) {
     if (auto choices = addresses_of_host(name); !choices.empty()) return choices;
   }
   throw Error::quiet(no_address, text("there is no interface ", name, ", and it is no name of this host"),
-                     Obstacle::no_interface);
+                     FailureCause::no_interface);
 }
 
 }  // namespace

@@ -10,7 +10,7 @@ namespace dapl::cma {
 
 /// Destroys an id on a thread of its own. On iWARP, that waits until the driver has ended a pending connect:
 /// for up to a minute.
-class IdDisposal : Pinned {
+class IdDisposal : NonCopyable {
  public:
   /// If no thread can be started, it destroys the id itself, and throws.
   explicit IdDisposal(Id id) : id_(std::move(id)) {

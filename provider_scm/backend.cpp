@@ -18,15 +18,15 @@ namespace dapl {
 namespace scm {
 namespace {
 
-path::PidGuarded<path::Finder> path_finder_for(const Device& device) {
+sa::PidGuarded<sa::PathResolver> path_finder_for(const Device& device) {
   auto port = setting::service_level.is_auto() ? device.infiniband_port() : std::nullopt;
   if (!port) return nullptr;
-  return path::Finder::create(std::move(*port), static_cast<std::uint16_t>(setting::partition_key.get()));
+  return sa::PathResolver::create(std::move(*port), static_cast<std::uint16_t>(setting::partition_key.get()));
 }
 
 class SocketConnectionManager final : public ConnectionManager {
  public:
-  SocketConnectionManager(HcaThread& thread, const AddressChoice& own, const std::string& port_reason,
+  SocketConnectionManager(CmThread& thread, const AddressChoice& own, const std::string& port_reason,
                           const Device& device)
       : paths_(path_finder_for(device)),
         context_{.thread = thread,
@@ -62,7 +62,7 @@ class SocketConnectionManager final : public ConnectionManager {
   }
 
  private:
-  path::PidGuarded<path::Finder> paths_;
+  sa::PidGuarded<sa::PathResolver> paths_;
   Context context_;
   ConnectionManagerInfo info_;
   DeviceKind device_;
@@ -73,7 +73,7 @@ class SocketConnectionManager final : public ConnectionManager {
               text("the device string \"", joined(words),
                    R"(" is not "DEVICE PORT", "auto PORT", "soft auto" or "soft LIST", where LIST has )",
                    "interfaces, addresses or subnets, with commas and no blanks"),
-              Obstacle::bad_device_string);
+              FailureCause::bad_device_string);
 }
 
 unsigned port_number(const DeviceString& words) {
@@ -87,7 +87,7 @@ unsigned port_number(const DeviceString& words) {
 }  // namespace
 }  // namespace scm
 
-Transport open_transport(const DeviceString& words, HcaThread& thread, Device::Observer& observer) {
+Backend open_backend(const DeviceString& words, CmThread& thread, Device::Observer& observer) {
   if (words.size() > 2) scm::refuse_device_string(words);
 
   AddressChoice own;
@@ -104,7 +104,7 @@ Transport open_transport(const DeviceString& words, HcaThread& thread, Device::O
     if (port.context->device->transport_type != IBV_TRANSPORT_IB) {
       throw Error(failure(DAT_MODEL_NOT_SUPPORTED),
                   text(words[0], " is neither InfiniBand nor RoCE, so it needs a cma entry"),
-                  Obstacle::bad_device_string);
+                  FailureCause::bad_device_string);
     }
     verbs::require_chosen_gid(port.context.get(), port.number);
     port_reason = port.reason;

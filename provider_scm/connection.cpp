@@ -11,11 +11,10 @@ constexpr const char* left_during_lookup =
     "the peer gave up before the subnet administrator had answered our query for the path";
 
 Refusal refusal_for(const std::exception& error) {
-  const auto* lookup = dynamic_cast<const path::PathError*>(&error);
+  const auto* lookup = dynamic_cast<const sa::PathError*>(&error);
   if (lookup == nullptr) return Refusal::cannot_connect;
-  if (lookup->lacking() == path::Lacking::path) return Refusal::no_path;
-  return lookup->lacking() == path::Lacking::administrator ? Refusal::no_administrator
-                                                           : Refusal::no_mad_device;
+  if (lookup->lacking() == sa::Lacking::path) return Refusal::no_path;
+  return lookup->lacking() == sa::Lacking::administrator ? Refusal::no_administrator : Refusal::no_mad_device;
 }
 
 std::string describe_refusal(const Message& reject, DeviceKind own_device) {
@@ -64,10 +63,10 @@ const char* SocketConnection::cause_of_delay() const {
 }
 
 // It ends before the passive side tires of waiting for the active side's last word.
-void SocketConnection::after_lookup(const QueuePairAddress& peer, HcaThread::Action step) {
+void SocketConnection::after_lookup(const QueuePairAddress& peer, CmThread::Action step) {
   if (context_.paths == nullptr) return step();
-  lookup_ = std::make_unique<path::AwaitedPath>(context_.thread, *context_.paths, peer.lid,
-                                                context_.handshake_timeout * 9 / 10, std::move(step));
+  lookup_ = std::make_unique<sa::AwaitedPath>(context_.thread, *context_.paths, peer.lid,
+                                              context_.handshake_timeout * 9 / 10, std::move(step));
 }
 
 QueuePairAddress SocketConnection::with_path(QueuePairAddress peer) {
@@ -121,7 +120,7 @@ void ActiveConnection::dial() {
 
 void ActiveConnection::on_dialled(int error) {
   if (error == ECONNREFUSED) {
-    const auto delay = redial_.next_delay();
+    const auto delay = retry_.next_delay();
     if (!delay) return end(DAT_CONNECTION_EVENT_NON_PEER_REJECTED, "refused: nothing listens there");
     stream_.reset();
     timer_.emplace(context_.thread, *delay,
@@ -163,7 +162,7 @@ void ActiveConnection::on_answer(const Message& answer) {
 void ActiveConnection::confirm(const Message& reply) {
   try {
     queue_pair_.confirm(with_path(reply.queue_pair));
-  } catch (const path::PathError& error) {
+  } catch (const sa::PathError& error) {
     return end(DAT_CONNECTION_EVENT_UNREACHABLE, error.what());
   }
   stream_->send(ready_word);

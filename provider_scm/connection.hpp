@@ -32,7 +32,7 @@ class SocketConnection : public Connection {
     }
   }
   /// Runs `step` once the subnet administrator has had its say on the way to `peer`; at once, if it has none.
-  void after_lookup(const QueuePairAddress& peer, HcaThread::Action step);
+  void after_lookup(const QueuePairAddress& peer, CmThread::Action step);
   /// For that step: `peer` with the way to it. Throws PathError.
   QueuePairAddress with_path(QueuePairAddress peer);
   [[nodiscard]] bool awaits_path() const { return lookup_ != nullptr; }
@@ -42,11 +42,11 @@ class SocketConnection : public Connection {
   const Context& context_;
   Connectable& queue_pair_;
   std::unique_ptr<Stream> stream_;
-  std::optional<HcaThread::Timer> timer_;
+  std::optional<CmThread::Timer> timer_;
 
  private:
   Observer& observer_;
-  std::unique_ptr<path::AwaitedPath> lookup_;
+  std::unique_ptr<sa::AwaitedPath> lookup_;
   bool established_ = false;
 };
 
@@ -66,7 +66,7 @@ class ActiveConnection final : public SocketConnection {
 
   SocketAddress peer_;
   Message request_;
-  Redial redial_;
+  ConnectRetry retry_;
   bool requested_ = false;
 };
 

@@ -17,7 +17,7 @@ AddressChoice choose(std::string_view list, std::string_view origin,
       throw Error(
           failure(DAT_INVALID_PARAMETER),
           text("scm cannot take the link-local ", pattern.text, ", whose zone means nothing to a peer"),
-          Obstacle::bad_device_string);
+          FailureCause::bad_device_string);
     }
     return addresses_matching(pattern, origin);
   };
@@ -29,8 +29,8 @@ AddressChoice by_routes(Preference preference) {
   constexpr DAT_RETURN code = failure(DAT_INVALID_ADDRESS);
   constexpr const char* cause = "no network interface but the loopback has an address";
   // On verbs the device is there, so the operator should hear of it.
-  if (preference == Preference::first_interface) throw Error(code, cause, Obstacle::no_address);
-  throw Error::quiet(code, cause, Obstacle::no_address);
+  if (preference == Preference::first_interface) throw Error(code, cause, FailureCause::no_address);
+  throw Error::quiet(code, cause, FailureCause::no_address);
 }
 
 AddressChoice main_address(Preference preference) {
@@ -39,8 +39,9 @@ AddressChoice main_address(Preference preference) {
   try {
     return choose(*list, setting::scm_netdev.name(), [&] { return by_routes(preference); });
   } catch (const Error& error) {
-    if (error.obstacle() == Obstacle::shortage) throw;
-    throw Error(error.code(), text(setting::scm_netdev.name(), ": ", error.what()), Obstacle::bad_setting);
+    if (error.failure_cause() == FailureCause::shortage) throw;
+    throw Error(error.code(), text(setting::scm_netdev.name(), ": ", error.what()),
+                FailureCause::bad_setting);
   }
 }
 

@@ -20,7 +20,7 @@ class SocketListener final : public Listener {
   struct Caller {
     std::unique_ptr<Stream> stream;
     SocketAddress address;
-    std::optional<HcaThread::Timer> patience;
+    std::optional<CmThread::Timer> patience;
   };
   using Callers = std::list<Caller>;
 
@@ -37,8 +37,8 @@ class SocketListener final : public Listener {
   DeviceKind device_;
   Observer& observer_;
   Descriptor socket_;
-  HcaThread::Watch watch_;
-  std::optional<HcaThread::Timer> pause_;
+  CmThread::Watch watch_;
+  std::optional<CmThread::Timer> pause_;
   bool shortage_reported_ = false;
   Callers callers_;  // Oldest first.
 };

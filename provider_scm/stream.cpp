@@ -50,7 +50,7 @@ Stream::Stream(const Context& context, Descriptor socket)
   limit_retransmission(socket_.get(), context.silence_timeout);
 }
 
-HcaThread::Watch& Stream::watch() { return watch_ ? *watch_ : watch_.emplace(thread_, socket_.get()); }
+CmThread::Watch& Stream::watch() { return watch_ ? *watch_ : watch_.emplace(thread_, socket_.get()); }
 
 int Stream::pending_error() const {
   int error = 0;

@@ -8,25 +8,25 @@
 #include "dapl/hca/cm_thread.hpp"
 #include "provider_scm/message.hpp"
 
-namespace dapl::path {
-class Finder;
+namespace dapl::sa {
+class PathResolver;
 }
 
 namespace dapl::scm {
 
 /// What the sockets of one HCA share.
 struct Context {
-  HcaThread& thread;
+  CmThread& thread;
   SocketAddress address;                        ///< The IA's, with port 0.
   std::chrono::milliseconds handshake_timeout;  ///< For each message that the passive side waits for.
   std::chrono::seconds silence_timeout;         ///< For any sign of the peer's host; 0 is endless.
-  path::Finder* paths;                          ///< Null unless the subnet administrator is to be asked.
+  sa::PathResolver* paths;                      ///< Null unless the subnet administrator is to be asked.
 };
 
-/// A handshake's TCP socket, on the HCA's thread. It never blocks, and puts together what comes in pieces.
+/// A handshake's TCP socket, on the CM thread. It never blocks, and puts together what comes in pieces.
 /// One wait is pending at a time; its action may destroy the stream. Once a wait has begun, its action is
 /// sure to run, even if memory runs out.
-class Stream : Pinned {
+class Stream : NonCopyable {
  public:
   /// From the IA's address. Throws if the kernel refuses at once for another reason than that nobody listens.
   static std::unique_ptr<Stream> dial(const Context& context, const SocketAddress& peer);
@@ -73,12 +73,12 @@ class Stream : Pinned {
 
   enum class Fill { complete, incomplete, closed };
   Fill fill(std::size_t size);
-  HcaThread::Watch& watch();
+  CmThread::Watch& watch();
   [[nodiscard]] int pending_error() const;
 
-  HcaThread& thread_;
+  CmThread& thread_;
   Descriptor socket_;
-  std::optional<HcaThread::Watch> watch_;
+  std::optional<CmThread::Watch> watch_;
   int dial_error_ = 0;
   int read_error_ = 0;  // Other than a reset, which is as good as a close.
   std::array<std::byte, header_size + max_private_data + second_attempts_surplus> input_{};

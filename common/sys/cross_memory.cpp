@@ -21,7 +21,7 @@ struct NoFreeDescriptor : std::exception {};
 
 /// Empty if it cannot be read. Not through a Descriptor, since the thread may have a table of its own.
 std::string contents_of(const std::string& path) {
-  struct File : Pinned {
+  struct File : NonCopyable {
     explicit File(const char* name) : fd(syscall(SYS_openat, AT_FDCWD, name, O_RDONLY | O_CLOEXEC)) {}
     ~File() { syscall(SYS_close, fd); }
     long fd;

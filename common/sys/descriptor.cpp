@@ -87,7 +87,7 @@ Descriptor Descriptor::adopt(int fd) noexcept {
 }
 
 Descriptor Descriptor::try_open(const std::function<int()>& create) {
-  const Opening opening;
+  const FdCreationGuard creating_fds;
   return adopt(create());
 }
 
@@ -102,7 +102,7 @@ Descriptor Descriptor::stream_socket(int family) {
 }
 
 std::pair<Descriptor, Descriptor> Descriptor::socket_pair() {
-  const Opening opening;
+  const FdCreationGuard creating_fds;
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | socket_flags, 0, ends.data()) == 0) {
     std::pair pair{adopt(ends[0]), adopt(ends[1])};

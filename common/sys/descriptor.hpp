@@ -44,7 +44,7 @@ class Descriptor {
 
 /// A descriptor that another library owns, and that a forked child closes like ours. It is made non-blocking.
 /// One Opening should span its opening and this object's making.
-class BorrowedDescriptor : Pinned {
+class BorrowedDescriptor : NonCopyable {
  public:
   explicit BorrowedDescriptor(int fd);
   ~BorrowedDescriptor();

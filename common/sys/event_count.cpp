@@ -4,12 +4,12 @@
 
 namespace dapl {
 
-WakeSignal::Ticket WakeSignal::ticket() noexcept {
+EventCount::Ticket EventCount::ticket() noexcept {
   const std::lock_guard guard(mutex_);
   return wakes_;
 }
 
-void WakeSignal::wake_all() noexcept {
+void EventCount::wake_all() noexcept {
   {
     const std::lock_guard guard(mutex_);
     ++wakes_;
@@ -17,11 +17,11 @@ void WakeSignal::wake_all() noexcept {
   changed_.notify_all();
 }
 
-void WakeSignal::sleep(Ticket ticket, Patience patience) {
+void EventCount::sleep(Ticket ticket, WaitOptions options) {
   std::unique_lock guard(mutex_);
-  if (patience.cancellable) pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, nullptr);
+  if (options.cancellable) pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, nullptr);
   // Also without a deadline: plain wait() is noexcept in older libstdc++, so a cancellation would abort.
-  changed_.wait_until(guard, patience.deadline, [&] { return wakes_ != ticket; });
+  changed_.wait_until(guard, options.deadline, [&] { return wakes_ != ticket; });
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, nullptr);
 }
 

@@ -10,13 +10,13 @@ namespace dapl {
 using Clock = std::chrono::steady_clock;
 
 /// How long a consumer's call may sleep, and whether pthread_cancel may end it meanwhile.
-struct Patience {
+struct WaitOptions {
   Clock::time_point deadline;
   bool cancellable;
 };
 
 /// Puts threads to sleep without losing a wake-up: take a ticket, check the condition, sleep on the ticket.
-class WakeSignal {
+class EventCount {
  public:
   using Ticket = std::uint64_t;
 
@@ -25,7 +25,7 @@ class WakeSignal {
 
   /// Returns once wake_all has been called since `ticket` was taken, or at the deadline.
   /// Expects cancellation to be disabled; this is the one place where a wait allows it.
-  void sleep(Ticket ticket, Patience patience);
+  void sleep(Ticket ticket, WaitOptions options);
 
  private:
   std::mutex mutex_;

@@ -46,9 +46,9 @@ constinit Placeholders placeholders;
 
 }  // namespace
 
-Opening::Opening() noexcept { placeholders.hold(); }
+FdCreationGuard::FdCreationGuard() noexcept { placeholders.hold(); }
 
-Opening::~Opening() {
+FdCreationGuard::~FdCreationGuard() {
   const int saved_errno = errno;
   placeholders.release();
   errno = saved_errno;

@@ -7,10 +7,10 @@ namespace dapl {
 /// Spans a call that opens lasting descriptors, be it ours or a library's. It holds off fork(), and keeps
 /// them from the numbers 0 to 2: a program that has closed those still writes to them, or replaces them by
 /// freopen.
-class Opening : Pinned {
+class FdCreationGuard : NonCopyable {
  public:
-  Opening() noexcept;
-  ~Opening();
+  FdCreationGuard() noexcept;
+  ~FdCreationGuard();
 
  private:
   NoFork no_fork_;

@@ -8,7 +8,7 @@ namespace dapl {
 ///
 /// It covers what a child must not find half done: a descriptor that is open but not yet listed as ours, or
 /// one of rdma-core's global locks, which nothing would release there.
-class NoFork : Pinned {
+class NoFork : NonCopyable {
  public:
   NoFork() noexcept;
   ~NoFork();

@@ -16,7 +16,7 @@ constexpr std::uint64_t timer_serial = 0;
 
 }  // namespace
 
-EventThread::Watch::Watch(EventThread& thread, Handler& handler, int fd, std::uint32_t events)
+Reactor::Watch::Watch(Reactor& thread, Handler& handler, int fd, std::uint32_t events)
     : thread_(thread), handler_(handler), fd_(fd) {
   const std::lock_guard guard(thread_.dispatching_);
   serial_ = ++thread_.last_serial_;
@@ -28,7 +28,7 @@ EventThread::Watch::Watch(EventThread& thread, Handler& handler, int fd, std::ui
   }
 }
 
-EventThread::Watch::~Watch() {
+Reactor::Watch::~Watch() {
   const std::lock_guard guard(thread_.dispatching_);
   // Closing alone would leave it registered while a child that is about to exec has a copy.
   if (fd_ >= 0) std::ignore = control(EPOLL_CTL_DEL, 0);
@@ -37,22 +37,16 @@ EventThread::Watch::~Watch() {
   unlink();
 }
 
-int EventThread::Watch::control(int operation, std::uint32_t events) const noexcept {
+int Reactor::Watch::control(int operation, std::uint32_t events) const noexcept {
   epoll_event event{.events = events, .data = {.u64 = serial_}};
   return epoll_ctl(thread_.epoll_.get(), operation, fd_, &event);
 }
 
-void EventThread::Watch::expect(std::uint32_t events) noexcept {
-  std::ignore = control(EPOLL_CTL_MOD, events);
-}
+void Reactor::Watch::expect(std::uint32_t events) noexcept { std::ignore = control(EPOLL_CTL_MOD, events); }
 
-void EventThread::Watch::request_tick() noexcept {
-  if (!tick_requested_.load(std::memory_order_relaxed) && !tick_requested_.exchange(true)) enlist(tick);
-}
+void Reactor::Watch::request_slow_tick() noexcept { enlist(slow_tick); }
 
-void EventThread::Watch::request_slow_tick() noexcept { enlist(slow_tick); }
-
-void EventThread::Watch::enlist(std::chrono::microseconds delay) noexcept {
+void Reactor::Watch::enlist(std::chrono::microseconds delay) noexcept {
   const std::lock_guard guard(thread_.ticks_lock_);
   if (thread_.due_.empty() || delay < thread_.delay_) {
     thread_.delay_ = delay;
@@ -61,7 +55,7 @@ void EventThread::Watch::enlist(std::chrono::microseconds delay) noexcept {
   if (!is_linked()) thread_.due_.push_back(*this);
 }
 
-EventThread::EventThread(const std::string& name)
+Reactor::Reactor(const std::string& name)
     : epoll_(Descriptor::open("create an epoll set", [] { return epoll_create1(EPOLL_CLOEXEC); })),
       timer_(
           Descriptor::open("create a timer", [] { return timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC); })) {
@@ -71,18 +65,18 @@ EventThread::EventThread(const std::string& name)
   thread_ = start_thread(name, [this] { run(); });
 }
 
-EventThread::~EventThread() {
+Reactor::~Reactor() {
   stopping_ = true;
   set_timer(std::chrono::nanoseconds(1));
   thread_.join();
 }
 
-void EventThread::set_timer(std::chrono::nanoseconds delay) noexcept {
+void Reactor::set_timer(std::chrono::nanoseconds delay) noexcept {
   const itimerspec once{.it_interval = {}, .it_value = {.tv_sec = 0, .tv_nsec = delay.count()}};
   timerfd_settime(timer_.get(), 0, &once, nullptr);
 }
 
-void EventThread::run() noexcept {
+void Reactor::run() noexcept {
   std::array<epoll_event, 64> events{};
   while (!stopping_) {
     const int count = epoll_wait(epoll_.get(), events.data(), events.size(), -1);
@@ -97,7 +91,7 @@ void EventThread::run() noexcept {
   }
 }
 
-void EventThread::dispatch(std::uint64_t serial) noexcept {
+void Reactor::dispatch(std::uint64_t serial) noexcept {
   const std::lock_guard guard(dispatching_);
   if (serial == timer_serial) {
     run_ticks();
@@ -106,7 +100,7 @@ void EventThread::dispatch(std::uint64_t serial) noexcept {
   }
 }
 
-void EventThread::run_ticks() noexcept {
+void Reactor::run_ticks() noexcept {
   IntrusiveList<Watch> due;
   std::unique_lock guard(ticks_lock_);
   due.swap(due_);

@@ -14,8 +14,8 @@
 namespace dapl {
 
 /// A device's own thread: it sleeps until a watched descriptor is ready or a requested tick is due.
-/// It is apart from the HCA's thread, so that connection storms and transfers do not delay each other.
-class EventThread : Pinned {
+/// It is apart from the CM thread, so that connection storms and transfers do not delay each other.
+class Reactor : NonCopyable {
  public:
   static constexpr std::chrono::microseconds tick{900};
   static constexpr std::chrono::microseconds slow_tick{4000};
@@ -32,32 +32,34 @@ class EventThread : Pinned {
 
   /// Making and destroying one waits for a running handler. So do neither from a handler, nor under a lock
   /// that one takes.
-  class Watch : public ListHook, Pinned {
+  class Watch : public ListHook, NonCopyable {
    public:
     /// `events` are epoll's. Without a descriptor (-1), the watch only serves for ticks.
-    Watch(EventThread& thread, Handler& handler, int fd = -1, std::uint32_t events = 0);
+    Watch(Reactor& thread, Handler& handler, int fd = -1, std::uint32_t events = 0);
     ~Watch();
 
     void expect(std::uint32_t events) noexcept;
     /// Has on_tick called once, within `tick`. Any thread.
-    void request_tick() noexcept;
+    void request_tick() noexcept {
+      if (!tick_requested_.load(std::memory_order_relaxed) && !tick_requested_.exchange(true)) enlist(tick);
+    }
     /// Likewise within `slow_tick`. A tick takes the core from a thread that polls.
     void request_slow_tick() noexcept;
 
    private:
-    friend EventThread;
+    friend Reactor;
     [[nodiscard]] int control(int operation, std::uint32_t events) const noexcept;
     void enlist(std::chrono::microseconds delay) noexcept;
 
-    EventThread& thread_;
+    Reactor& thread_;
     Handler& handler_;
     int fd_;
     std::uint64_t serial_;
     std::atomic<bool> tick_requested_{false};
   };
 
-  explicit EventThread(const std::string& name);
-  ~EventThread();
+  explicit Reactor(const std::string& name);
+  ~Reactor();
 
  private:
   void run() noexcept;

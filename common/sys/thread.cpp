@@ -11,7 +11,7 @@
 namespace dapl {
 namespace {
 
-class SignalsBlocked : Pinned {
+class SignalsBlocked : NonCopyable {
  public:
   SignalsBlocked() {
     sigset_t all;

@@ -7,7 +7,7 @@
 namespace dapl {
 
 Error Error::preventing(std::string_view action) const {
-  return {code_, text("cannot ", action, ": ", what()), obstacle_, log_kind_};
+  return {code_, text("cannot ", action, ": ", what()), failure_cause_, log_kind_};
 }
 
 Error os_error(std::string_view action, int error, DAT_RETURN_SUBTYPE resource) {
@@ -23,13 +23,13 @@ Error os_error(std::string_view action, int error, DAT_RETURN_SUBTYPE resource) 
     case ENOBUFS:
     case ENOSPC:
     case EAGAIN:
-      return {failure(DAT_INSUFFICIENT_RESOURCES, resource), cause, Obstacle::shortage};
+      return {failure(DAT_INSUFFICIENT_RESOURCES, resource), cause, FailureCause::shortage};
     case EINVAL:
     case EFAULT:
       return {failure(DAT_INVALID_PARAMETER), cause};
     case EACCES:
     case EPERM:
-      return {failure(DAT_PRIVILEGES_VIOLATION), cause, Obstacle::permission};
+      return {failure(DAT_PRIVILEGES_VIOLATION), cause, FailureCause::permission};
     default:
       return {failure(DAT_INTERNAL_ERROR), cause};
   }

@@ -25,28 +25,29 @@ constexpr DAT_RETURN bad_argument(int position) {
 class Error : public std::runtime_error {
  public:
   /// Trouble on this machine, which the operator should hear of.
-  Error(DAT_RETURN code, const std::string& cause, Obstacle obstacle = Obstacle::other)
-      : Error(code, cause, obstacle, Log::errors) {}
+  Error(DAT_RETURN code, const std::string& cause, FailureCause failure_cause = FailureCause::other)
+      : Error(code, cause, failure_cause, Log::errors) {}
 
   /// A wrong call, or hardware that is simply absent. Programs probe for both, so it is not logged by
   /// default.
-  static Error quiet(DAT_RETURN code, const std::string& cause, Obstacle obstacle = Obstacle::other) {
-    return {code, cause, obstacle, Log::devices};
+  static Error quiet(DAT_RETURN code, const std::string& cause,
+                     FailureCause failure_cause = FailureCause::other) {
+    return {code, cause, failure_cause, Log::devices};
   }
 
   /// The same, as the reason why one cannot do `action`.
   [[nodiscard]] Error preventing(std::string_view action) const;
 
   [[nodiscard]] DAT_RETURN code() const { return code_; }
-  [[nodiscard]] Obstacle obstacle() const { return obstacle_; }
+  [[nodiscard]] FailureCause failure_cause() const { return failure_cause_; }
   [[nodiscard]] Log::Kind log_kind() const { return log_kind_; }
 
  private:
-  Error(DAT_RETURN code, const std::string& cause, Obstacle obstacle, Log::Kind log_kind)
-      : std::runtime_error(cause), code_(code), obstacle_(obstacle), log_kind_(log_kind) {}
+  Error(DAT_RETURN code, const std::string& cause, FailureCause failure_cause, Log::Kind log_kind)
+      : std::runtime_error(cause), code_(code), failure_cause_(failure_cause), log_kind_(log_kind) {}
 
   DAT_RETURN code_;
-  Obstacle obstacle_;
+  FailureCause failure_cause_;
   Log::Kind log_kind_;
 };
 

@@ -4,7 +4,7 @@ namespace dapl {
 
 /// The kind of thing that keeps an entry from working. Whoever finds the cause says which it is, and datinfo
 /// groups the entries and gives advice by it.
-enum class Obstacle {
+enum class FailureCause {
   other,
   // The registry's.
   no_file,

@@ -12,8 +12,8 @@ constexpr const char* out_of_memory = "out of memory (see ulimit -v)";
 
 /// Empty if no cause was recorded. Routine outcomes, such as an empty queue, record none.
 std::string last_failure();
-Obstacle last_obstacle();
+FailureCause last_failure_cause();
 
-void set_last_failure(const char* cause, Obstacle obstacle = Obstacle::other) noexcept;
+void set_last_failure(const char* cause, FailureCause failure_cause = FailureCause::other) noexcept;
 
 }  // namespace dapl

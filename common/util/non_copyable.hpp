@@ -3,14 +3,14 @@
 namespace dapl {
 
 /// Base of what others point to, and so is neither copied nor moved.
-class Pinned {
+class NonCopyable {
  public:
-  Pinned(const Pinned&) = delete;
-  Pinned& operator=(const Pinned&) = delete;
+  NonCopyable(const NonCopyable&) = delete;
+  NonCopyable& operator=(const NonCopyable&) = delete;
 
  protected:
-  Pinned() = default;
-  ~Pinned() = default;
+  NonCopyable() = default;
+  ~NonCopyable() = default;
 };
 
 }  // namespace dapl

@@ -6,32 +6,32 @@
 namespace dapl {
 
 /// Counts an object's dependants.
-class Claimable {
+class UseCounted {
  public:
-  [[nodiscard]] bool in_use() const { return claims_ != 0; }
+  [[nodiscard]] bool in_use() const { return uses_ != 0; }
 
  private:
   template <typename T>
-  friend class Claim;
+  friend class UseRef;
 
-  std::atomic<int> claims_{0};
+  std::atomic<int> uses_{0};
 };
 
 /// A dependant's hold on a Claimable, which refuses to be freed meanwhile. It may be empty.
 template <typename T>
-class Claim {
+class UseRef {
  public:
-  Claim() = default;
-  explicit Claim(T* object) : object_(object) {
-    if (object_ != nullptr) ++object_->claims_;
+  UseRef() = default;
+  explicit UseRef(T* object) : object_(object) {
+    if (object_ != nullptr) ++object_->uses_;
   }
-  Claim(Claim&& other) noexcept : object_(std::exchange(other.object_, nullptr)) {}
-  Claim& operator=(Claim other) noexcept {
+  UseRef(UseRef&& other) noexcept : object_(std::exchange(other.object_, nullptr)) {}
+  UseRef& operator=(UseRef other) noexcept {
     std::swap(object_, other.object_);
     return *this;
   }
-  ~Claim() {
-    if (object_ != nullptr) --object_->claims_;
+  ~UseRef() {
+    if (object_ != nullptr) --object_->uses_;
   }
 
   explicit operator bool() const { return object_ != nullptr; }

@@ -12,8 +12,8 @@ namespace dapl::api {
 namespace {
 
 DAT_RETURN report(const char* entry_name, DAT_RETURN code, Log::Kind kind, const char* cause,
-                  Obstacle obstacle = Obstacle::other) noexcept {
-  set_last_failure(cause, obstacle);
+                  FailureCause failure_cause = FailureCause::other) noexcept {
+  set_last_failure(cause, failure_cause);
   log(kind, entry_name, ": ", cause);
   return code;
 }
@@ -78,10 +78,10 @@ DAT_RETURN report_exception(const char* entry_name) {
   try {
     throw;
   } catch (const Error& error) {
-    return report(entry_name, error.code(), error.log_kind(), error.what(), error.obstacle());
+    return report(entry_name, error.code(), error.log_kind(), error.what(), error.failure_cause());
   } catch (const std::bad_alloc&) {
     return report(entry_name, failure(DAT_INSUFFICIENT_RESOURCES, DAT_RESOURCE_MEMORY), Log::errors,
-                  out_of_memory, Obstacle::shortage);
+                  out_of_memory, FailureCause::shortage);
   } catch (const std::exception& error) {
     return report(entry_name, failure(DAT_INTERNAL_ERROR), Log::errors, error.what());
   } catch (const abi::__forced_unwind&) {

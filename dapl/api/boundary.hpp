@@ -99,12 +99,12 @@ DAT_RETURN with(DAT_HANDLE handle, const Call& call) {
 /// Keeps the HCA of the T that `handle` names alive, even if another thread closes the IA.
 template <typename T>
 std::shared_ptr<Hca> hca_of(DAT_HANDLE handle) {
-  const Visit<T> object(handle);
+  const HandleGuard<T> object(handle);
   require(bool{object}, not_a<T>, "the handle is freed, or of another kind");
   return object->ia().hca();
 }
 
-/// On the HCA's thread, where another thread's errand may have freed the object meanwhile.
+/// On the CM thread, where another thread's task may have freed the object meanwhile.
 template <typename T>
 T& still_there(DAT_HANDLE handle, const Hca& hca) {
   T* object = find<T>(handle);
@@ -114,7 +114,7 @@ T& still_there(DAT_HANDLE handle, const Hca& hca) {
 
 /// As `with`, on the thread of the object's HCA, and again until `step` returns true.
 template <typename T, typename Step>
-DAT_RETURN on_hca_thread_until(DAT_HANDLE handle, const Step& step) {
+DAT_RETURN on_cm_thread_until(DAT_HANDLE handle, const Step& step) {
   return shielded(entry_name_of(handle), [&](bool /*cancellable*/) -> DAT_RETURN {
     const std::shared_ptr<Hca> hca = hca_of<T>(handle);
     hca->thread().call_until([&] { return step(still_there<T>(handle, *hca)); });
@@ -124,8 +124,8 @@ DAT_RETURN on_hca_thread_until(DAT_HANDLE handle, const Step& step) {
 
 /// As `with`, on the thread of the object's HCA.
 template <typename T, typename Call>
-DAT_RETURN on_hca_thread(DAT_HANDLE handle, const Call& call) {
-  return on_hca_thread_until<T>(handle, [&](T& object) {
+DAT_RETURN on_cm_thread(DAT_HANDLE handle, const Call& call) {
+  return on_cm_thread_until<T>(handle, [&](T& object) {
     call(object);
     return true;
   });
@@ -180,9 +180,9 @@ DAT_RETURN unless_inherited(DAT_HANDLE handle, const Free& free) {
 
 /// Frees a T on its HCA's thread, unless `check` throws.
 template <typename T, typename Check>
-DAT_RETURN free_on_hca_thread(DAT_HANDLE handle, const Check& check) {
+DAT_RETURN free_on_cm_thread(DAT_HANDLE handle, const Check& check) {
   return unless_inherited<T>(handle, [&] {
-    return on_hca_thread<T>(handle, [&](T& object) {
+    return on_cm_thread<T>(handle, [&](T& object) {
       check(object);
       object.ia().destroy(object);
     });

@@ -20,7 +20,7 @@ PrivateData connect_arguments(const Ia& ia, DAT_TIMEOUT timeout, DAT_COUNT size,
   require(timeout > 0, bad_argument(position), "the time-out must be positive");
   require(qos == DAT_QOS_BEST_EFFORT, failure(DAT_MODEL_NOT_SUPPORTED),
           "the only quality of service is best effort");
-  return private_data(size, data, ia.connections().info().max_connect_data, position + 1);
+  return private_data(size, data, ia.cm().info().max_connect_data, position + 1);
 }
 
 /// `position` is that of the address.
@@ -29,7 +29,7 @@ SocketAddress address_argument(const Ia& ia, const sockaddr* address, int positi
   const auto copy = SocketAddress::copy_of(address);
   require(copy.has_value(), failure(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_MALFORMED),
           "the address is neither IPv4 nor IPv6");
-  const SocketAddress& own = ia.connections().info().address;
+  const SocketAddress& own = ia.cm().info().address;
   if (copy->family() != own.family()) {
     throw Error(failure(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_UNSUPPORTED),
                 text("of ", *copy, " and the IA's own address ", own, ", one is IPv4 and the other IPv6"));
@@ -39,7 +39,7 @@ SocketAddress address_argument(const Ia& ia, const sockaddr* address, int positi
 
 DAT_RETURN ep_connect(DAT_EP_HANDLE handle, DAT_IA_ADDRESS_PTR address, DAT_CONN_QUAL qualifier,
                       DAT_TIMEOUT timeout, DAT_COUNT size, void* data, DAT_QOS qos, DAT_CONNECT_FLAGS flags) {
-  return on_hca_thread<Endpoint>(handle, [&](Endpoint& endpoint) {
+  return on_cm_thread<Endpoint>(handle, [&](Endpoint& endpoint) {
     const SocketAddress peer = address_argument(endpoint.ia(), address, 2);
     const PrivateData bytes = connect_arguments(endpoint.ia(), timeout, size, data, qos, 4);
     require(flags == DAT_CONNECT_DEFAULT_FLAG, failure(DAT_MODEL_NOT_SUPPORTED),
@@ -50,19 +50,19 @@ DAT_RETURN ep_connect(DAT_EP_HANDLE handle, DAT_IA_ADDRESS_PTR address, DAT_CONN
 
 DAT_RETURN ep_common_connect(DAT_EP_HANDLE handle, DAT_IA_ADDRESS_PTR address, DAT_TIMEOUT timeout,
                              DAT_COUNT size, void* data) {
-  return on_hca_thread<Endpoint>(handle, [&](Endpoint& endpoint) {
+  return on_cm_thread<Endpoint>(handle, [&](Endpoint& endpoint) {
     const Ia& ia = endpoint.ia();
     const SocketAddress peer = address_argument(ia, address, 2);
     require(peer.port() != 0, failure(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_MALFORMED),
             "the address has no port");
     const PrivateData bytes = connect_arguments(ia, timeout, size, data, DAT_QOS_BEST_EFFORT, 3);
-    endpoint.connect(peer, {ia.connections().qualifier_for(peer.port()), peer.port()}, timeout, bytes);
+    endpoint.connect(peer, {ia.cm().qualifier_for(peer.port()), peer.port()}, timeout, bytes);
   });
 }
 
 DAT_RETURN ep_dup_connect(DAT_EP_HANDLE handle, DAT_EP_HANDLE model, DAT_TIMEOUT timeout, DAT_COUNT size,
                           void* data, DAT_QOS qos) {
-  return on_hca_thread<Endpoint>(handle, [&](Endpoint& endpoint) {
+  return on_cm_thread<Endpoint>(handle, [&](Endpoint& endpoint) {
     const PrivateData bytes = connect_arguments(endpoint.ia(), timeout, size, data, qos, 3);
     endpoint.connect_like(argument<Endpoint>(endpoint.ia(), model), timeout, bytes);
   });
@@ -71,7 +71,7 @@ DAT_RETURN ep_dup_connect(DAT_EP_HANDLE handle, DAT_EP_HANDLE model, DAT_TIMEOUT
 DAT_RETURN ep_disconnect(DAT_EP_HANDLE handle, DAT_CLOSE_FLAGS how) {
   return unless_inherited<Endpoint>(handle, [&] {
     bool asked = false;
-    return on_hca_thread_until<Endpoint>(handle, [&](Endpoint& endpoint) {
+    return on_cm_thread_until<Endpoint>(handle, [&](Endpoint& endpoint) {
       require(how == DAT_CLOSE_ABRUPT_FLAG || how == DAT_CLOSE_GRACEFUL_FLAG, bad_argument(2),
               "unknown close flags");
       if (!std::exchange(asked, true)) endpoint.disconnect(how);
@@ -94,7 +94,7 @@ void check_psp_flags(DAT_PSP_FLAGS flags) {
 
 DAT_RETURN psp_create(DAT_IA_HANDLE ia_handle, DAT_CONN_QUAL qualifier, DAT_EVD_HANDLE evd_handle,
                       DAT_PSP_FLAGS flags, DAT_PSP_HANDLE* psp_handle) {
-  return on_hca_thread<Ia>(ia_handle, [&](Ia& ia) {
+  return on_cm_thread<Ia>(ia_handle, [&](Ia& ia) {
     Evd& evd = request_evd(ia, evd_handle);
     check_psp_flags(flags);
     DAT_PSP_HANDLE& made = output(psp_handle, 5);
@@ -104,13 +104,13 @@ DAT_RETURN psp_create(DAT_IA_HANDLE ia_handle, DAT_CONN_QUAL qualifier, DAT_EVD_
 
 DAT_RETURN psp_create_any(DAT_IA_HANDLE ia_handle, DAT_CONN_QUAL* qualifier, DAT_EVD_HANDLE evd_handle,
                           DAT_PSP_FLAGS flags, DAT_PSP_HANDLE* psp_handle) {
-  return on_hca_thread<Ia>(ia_handle, [&](Ia& ia) {
+  return on_cm_thread<Ia>(ia_handle, [&](Ia& ia) {
     DAT_CONN_QUAL& chosen = output(qualifier, 2);
     Evd& evd = request_evd(ia, evd_handle);
     check_psp_flags(flags);
     DAT_PSP_HANDLE& made = output(psp_handle, 5);
     on_any_port(ia, [&](std::uint16_t port) {
-      const DAT_CONN_QUAL candidate = ia.connections().qualifier_for(port);
+      const DAT_CONN_QUAL candidate = ia.cm().qualifier_for(port);
       made = ia.create<Psp>(candidate, evd, flags).handle();
       chosen = candidate;
     });
@@ -120,7 +120,7 @@ DAT_RETURN psp_create_any(DAT_IA_HANDLE ia_handle, DAT_CONN_QUAL* qualifier, DAT
 
 DAT_RETURN rsp_create(DAT_IA_HANDLE ia_handle, DAT_CONN_QUAL qualifier, DAT_EP_HANDLE ep_handle,
                       DAT_EVD_HANDLE evd_handle, DAT_RSP_HANDLE* rsp_handle) {
-  return on_hca_thread<Ia>(ia_handle, [&](Ia& ia) {
+  return on_cm_thread<Ia>(ia_handle, [&](Ia& ia) {
     auto& endpoint = argument<Endpoint>(ia, ep_handle);
     Evd& evd = request_evd(ia, evd_handle);
     DAT_RSP_HANDLE& made = output(rsp_handle, 5);
@@ -131,8 +131,8 @@ DAT_RETURN rsp_create(DAT_IA_HANDLE ia_handle, DAT_CONN_QUAL qualifier, DAT_EP_H
 
 DAT_RETURN csp_create(DAT_IA_HANDLE ia_handle, DAT_COMM* comm, DAT_IA_ADDRESS_PTR address,
                       DAT_EVD_HANDLE evd_handle, DAT_CSP_HANDLE* csp_handle) {
-  return on_hca_thread<Ia>(ia_handle, [&](Ia& ia) {
-    const SocketAddress& own = ia.connections().info().address;
+  return on_cm_thread<Ia>(ia_handle, [&](Ia& ia) {
+    const SocketAddress& own = ia.cm().info().address;
     require(comm != nullptr, bad_argument(2), "the communicator is null");
     require(comm->domain == own.family() && comm->type == SOCK_STREAM &&
                 (comm->protocol == 0 || comm->protocol == IPPROTO_TCP),
@@ -158,26 +158,26 @@ DAT_RETURN csp_create(DAT_IA_HANDLE ia_handle, DAT_COMM* comm, DAT_IA_ADDRESS_PT
 
 template <typename T>
 DAT_RETURN service_point_free(DAT_HANDLE handle) {
-  return free_on_hca_thread<T>(handle, [](const T& /*nothing depends on it*/) {});
+  return free_on_cm_thread<T>(handle, [](const T& /*nothing depends on it*/) {});
 }
 
 DAT_RETURN cr_accept(DAT_CR_HANDLE handle, DAT_EP_HANDLE ep_handle, DAT_COUNT size, void* data) {
-  return on_hca_thread<ConnectionRequest>(handle, [&](ConnectionRequest& request) {
+  return on_cm_thread<ConnectionRequest>(handle, [&](ConnectionRequest& request) {
     Ia& ia = request.ia();
     auto* endpoint = optional_argument<Endpoint>(ia, ep_handle);
-    request.accept(endpoint, private_data(size, data, ia.connections().info().max_accept_data, 3));
+    request.accept(endpoint, private_data(size, data, ia.cm().info().max_accept_data, 3));
     ia.destroy(request);
   });
 }
 
 DAT_RETURN cr_reject(DAT_CR_HANDLE handle, DAT_COUNT size, void* data) {
-  return free_on_hca_thread<ConnectionRequest>(handle, [&](ConnectionRequest& request) {
-    request.reject(private_data(size, data, request.ia().connections().info().max_reject_data, 2));
+  return free_on_cm_thread<ConnectionRequest>(handle, [&](ConnectionRequest& request) {
+    request.reject(private_data(size, data, request.ia().cm().info().max_reject_data, 2));
   });
 }
 
 DAT_RETURN cr_handoff(DAT_CR_HANDLE handle, DAT_CONN_QUAL qualifier) {
-  return on_hca_thread<ConnectionRequest>(handle, [&](ConnectionRequest& request) {
+  return on_cm_thread<ConnectionRequest>(handle, [&](ConnectionRequest& request) {
     request.hand_off(qualifier);
     request.ia().destroy(request);
   });

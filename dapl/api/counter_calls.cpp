@@ -49,7 +49,7 @@ DAT_RETURN print_counters(DAT_HANDLE handle, Arguments& arguments) {
 
 DAT_RETURN sample_counters(DAT_HANDLE handle, bool start, Arguments& arguments) {
   const auto number = arguments.next<int>();
-  return on_hca_thread<Ia>(handle, [&](Ia& ia) {
+  return on_cm_thread<Ia>(handle, [&](Ia& ia) {
     require(number >= DCNT_IA_CM && number <= DCNT_IA_DIAG, bad_argument(2),
             "there is no such group of counters");
     const auto group = static_cast<DAT_IA_COUNTER_TYPE>(number);

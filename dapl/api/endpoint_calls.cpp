@@ -68,7 +68,7 @@ void check_watermark(DAT_COUNT mark, int position) {
 }
 
 DAT_RETURN ep_modify(DAT_EP_HANDLE handle, DAT_EP_PARAM_MASK mask, const DAT_EP_PARAM* changes) {
-  return on_hca_thread<Endpoint>(handle, [&](Endpoint& endpoint) {
+  return on_cm_thread<Endpoint>(handle, [&](Endpoint& endpoint) {
     constexpr DAT_EP_PARAM_MASK changeable = DAT_EP_FIELD_PZ_HANDLE | DAT_EP_FIELD_RECV_EVD_HANDLE |
                                              DAT_EP_FIELD_REQUEST_EVD_HANDLE |
                                              DAT_EP_FIELD_CONNECT_EVD_HANDLE | DAT_EP_FIELD_EP_ATTR_ALL;
@@ -86,7 +86,7 @@ DAT_RETURN ep_modify(DAT_EP_HANDLE handle, DAT_EP_PARAM_MASK mask, const DAT_EP_
 }
 
 DAT_RETURN ep_set_watermark(DAT_EP_HANDLE handle, DAT_COUNT soft, DAT_COUNT hard) {
-  return on_hca_thread<Endpoint>(handle, [&](Endpoint& endpoint) {
+  return on_cm_thread<Endpoint>(handle, [&](Endpoint& endpoint) {
     check_watermark(soft, 2);
     check_watermark(hard, 3);
     endpoint.set_watermarks(soft, hard);
@@ -104,12 +104,12 @@ DAT_RETURN ep_recv_query(DAT_EP_HANDLE handle, DAT_COUNT* allocated, DAT_COUNT* 
 
 DAT_RETURN ep_free(DAT_EP_HANDLE handle) {
   return unless_inherited<Endpoint>(handle, [&] {
-    return on_hca_thread_until<Endpoint>(handle, [](Endpoint& endpoint) {
+    return on_cm_thread_until<Endpoint>(handle, [](Endpoint& endpoint) {
       // In the other states a service point or a request holds it.
       endpoint.require_state({DAT_EP_STATE_UNCONNECTED, DAT_EP_STATE_ACTIVE_CONNECTION_PENDING,
                               DAT_EP_STATE_COMPLETION_PENDING, DAT_EP_STATE_CONNECTED,
                               DAT_EP_STATE_DISCONNECT_PENDING, DAT_EP_STATE_DISCONNECTED});
-      if (!endpoint.wind_down()) return false;
+      if (!endpoint.shut_down()) return false;
       endpoint.ia().destroy(endpoint);
       return true;
     });
@@ -117,7 +117,7 @@ DAT_RETURN ep_free(DAT_EP_HANDLE handle) {
 }
 
 DAT_RETURN ep_reset(DAT_EP_HANDLE handle) {
-  return on_hca_thread<Endpoint>(handle, [](Endpoint& endpoint) { endpoint.reset(); });
+  return on_cm_thread<Endpoint>(handle, [](Endpoint& endpoint) { endpoint.reset(); });
 }
 
 DAT_RETURN ep_get_status(DAT_EP_HANDLE handle, DAT_EP_STATE* state, DAT_BOOLEAN* receives_idle,

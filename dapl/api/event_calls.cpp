@@ -10,11 +10,11 @@ template <typename T, typename Wait>
 DAT_RETURN waiting(DAT_HANDLE handle, DAT_TIMEOUT timeout, const Wait& wait) {
   pthread_testcancel();
   return shielded(entry_name_of(handle), [&](bool cancellable) {
-    const Visit<T> object(handle);
+    const HandleGuard<T> object(handle);
     if (!object) return with_cause(not_a<T>);
     const auto deadline = timeout == DAT_TIMEOUT_INFINITE ? Clock::time_point::max()
                                                           : Clock::now() + std::chrono::microseconds(timeout);
-    return with_cause(wait(object, Patience{.deadline = deadline, .cancellable = cancellable}));
+    return with_cause(wait(object, WaitOptions{.deadline = deadline, .cancellable = cancellable}));
   });
 }
 
@@ -34,7 +34,7 @@ DAT_RETURN evd_create(DAT_IA_HANDLE ia_handle, DAT_COUNT length, DAT_CNO_HANDLE 
 }
 
 DAT_RETURN evd_free(DAT_EVD_HANDLE handle) {
-  return free_on_hca_thread<Evd>(handle, [](const Evd& evd) {
+  return free_on_cm_thread<Evd>(handle, [](const Evd& evd) {
     require(!evd.in_use(), failure(DAT_INVALID_STATE, DAT_INVALID_STATE_EVD_IN_USE),
             "an endpoint, a service point or the IA still feeds the EVD");
   });
@@ -49,10 +49,10 @@ DAT_RETURN evd_free(DAT_EVD_HANDLE handle) {
 
 DAT_RETURN evd_wait(DAT_EVD_HANDLE handle, DAT_TIMEOUT timeout, DAT_COUNT threshold, DAT_EVENT* event,
                     DAT_COUNT* more) {
-  return waiting<Evd>(handle, timeout, [&](const Visit<Evd>& evd, Patience patience) {
+  return waiting<Evd>(handle, timeout, [&](const HandleGuard<Evd>& evd, WaitOptions options) {
     if (event == nullptr) return bad_argument(4);
     if (more == nullptr) return bad_argument(5);
-    return evd->wait(threshold, patience, *event, *more);
+    return evd->wait(threshold, options, *event, *more);
   });
 }
 
@@ -108,7 +108,7 @@ DAT_RETURN cno_trigger(DAT_CNO_HANDLE handle, DAT_EVD_HANDLE* evd_handle) {
 }
 
 DAT_RETURN cno_free(DAT_CNO_HANDLE handle) {
-  return free_on_hca_thread<Cno>(handle, [](const Cno& cno) {
+  return free_on_cm_thread<Cno>(handle, [](const Cno& cno) {
     require(!cno.in_use() && !cno.has_waiter(), failure(DAT_INVALID_STATE, DAT_INVALID_STATE_CNO_IN_USE),
             "an EVD is attached to the CNO, or a thread waits on it");
   });
@@ -119,8 +119,8 @@ DAT_RETURN cno_modify_agent(DAT_CNO_HANDLE handle, DAT_OS_WAIT_PROXY_AGENT agent
 }
 
 DAT_RETURN cno_wait(DAT_CNO_HANDLE handle, DAT_TIMEOUT timeout, DAT_EVD_HANDLE* evd_handle) {
-  return waiting<Cno>(handle, timeout, [&](const Visit<Cno>& cno, Patience patience) {
-    return evd_handle == nullptr ? bad_argument(3) : cno->wait(patience, *evd_handle);
+  return waiting<Cno>(handle, timeout, [&](const HandleGuard<Cno>& cno, WaitOptions options) {
+    return evd_handle == nullptr ? bad_argument(3) : cno->wait(options, *evd_handle);
   });
 }
 

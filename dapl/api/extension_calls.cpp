@@ -10,7 +10,7 @@ namespace {
 
 DAT_RETURN post_atomic(DAT_EP_HANDLE handle, Opcode opcode, Arguments& arguments) {
   const bool compares = opcode == Opcode::compare_swap;
-  Operands operands;
+  ExtendedOperands operands;
   if (compares) operands.expected = arguments.next<DAT_UINT64>();
   operands.operand = arguments.next<DAT_UINT64>();
   const int local_position = compares ? 4 : 3;
@@ -26,8 +26,8 @@ DAT_RETURN post_atomic(DAT_EP_HANDLE handle, Opcode opcode, Arguments& arguments
   if (remote == nullptr || remote->virtual_address % atomic_size != 0)
     return bad_argument(local_position + 2);
   if (local->segment_length < atomic_size) return failure(DAT_LENGTH_ERROR);
-  const Segment old_value{local->virtual_address, atomic_size, local->lmr_context};
-  Work work = remote_work(opcode, *remote);
+  const Sge old_value{local->virtual_address, atomic_size, local->lmr_context};
+  WorkRequest work = rdma_request(opcode, *remote);
   work.operands = &operands;
   return endpoint->post_request(work, {1, &old_value, cookie, flags, local_position + 3});
 }
@@ -37,14 +37,14 @@ DAT_RETURN post_write_immediate(DAT_EP_HANDLE handle, Arguments& arguments) {
   const auto* segments = arguments.next<DAT_LMR_TRIPLET*>();
   const auto cookie = arguments.next<DAT_DTO_COOKIE>();
   const auto* remote = arguments.next<DAT_RMR_TRIPLET*>();
-  const Operands operands{.immediate = arguments.next<DAT_UINT32>()};
+  const ExtendedOperands operands{.immediate = arguments.next<DAT_UINT32>()};
   const auto flags = arguments.next<unsigned>();
 
   auto* endpoint = find<Endpoint>(handle);
   if (endpoint == nullptr) return not_a<Endpoint>;
   if (!endpoint->ia().device().info().has_immediate_data) return failure(DAT_MODEL_NOT_SUPPORTED);
   if (remote == nullptr && count > 0) return bad_argument(5);
-  Work work = remote_work(Opcode::write_immediate, count > 0 ? *remote : DAT_RMR_TRIPLET{});
+  WorkRequest work = rdma_request(Opcode::write_immediate, count > 0 ? *remote : DAT_RMR_TRIPLET{});
   work.operands = &operands;
   return endpoint->post_request(work, {count, segments, cookie, flags, 7});
 }
@@ -65,16 +65,16 @@ DAT_RETURN post_datagram(DAT_EP_HANDLE handle, Arguments& arguments) {
 template <typename Free>
 DAT_RETURN free_of_exchange(DAT_EP_HANDLE handle, const Free& free) {
   return unless_inherited<Endpoint>(handle, [&] {
-    return on_hca_thread<Endpoint>(handle, [&](Endpoint& endpoint) { free(endpoint.exchanges()); });
+    return on_cm_thread<Endpoint>(handle, [&](Endpoint& endpoint) { free(endpoint.exchanges()); });
   });
 }
 
 DAT_RETURN free_context(DAT_EP_HANDLE handle, DAT_CONTEXT context) {
-  return free_of_exchange(handle, [&](Exchanges& exchanges) { exchanges.free_context(context); });
+  return free_of_exchange(handle, [&](UdResolver& exchanges) { exchanges.free_context(context); });
 }
 
 DAT_RETURN free_address(DAT_EP_HANDLE handle, const DAT_IB_ADDR_HANDLE* address) {
-  return free_of_exchange(handle, [&](Exchanges& exchanges) {
+  return free_of_exchange(handle, [&](UdResolver& exchanges) {
     require(address != nullptr, bad_argument(2), "the address handle is null");
     exchanges.free_address(*address);
   });

@@ -11,7 +11,7 @@
 namespace dapl::api {
 
 /// The variable arguments, in their order.
-class Arguments : Pinned {
+class Arguments : NonCopyable {
  public:
   explicit Arguments(va_list list) { va_copy(list_, list); }
   ~Arguments() { va_end(list_); }

@@ -56,7 +56,7 @@ DAT_RETURN ia_close(DAT_IA_HANDLE handle, DAT_CLOSE_FLAGS how) {
           require_closable(*closing, how, caller);
           closing->begin_close();
         }
-        if (!closing->wind_down()) return false;
+        if (!closing->shut_down()) return false;
         delete closing;
         return true;
       });

@@ -10,7 +10,7 @@ namespace {
 bool is_needed(const Object& object) { return object.in_use(); }
 bool is_needed(const Lmr& lmr) { return Rmr::any_holds(lmr); }
 
-/// These need not go through the HCA's thread, which keeps registration cheap.
+/// These need not go through the CM thread, which keeps registration cheap.
 template <typename T, DAT_RETURN_SUBTYPE in_use>
 DAT_RETURN free(DAT_HANDLE handle) {
   return unless_inherited<T>(handle, [&] {
@@ -29,8 +29,7 @@ DAT_RETURN pz_create(DAT_IA_HANDLE ia_handle, DAT_PZ_HANDLE* pz_handle) {
 }
 
 /// `position` is that of the rights; the address type follows them.
-Exposure exposure_of(std::span<std::byte> memory, DAT_MEM_PRIV_FLAGS rights, DAT_VA_TYPE va_type,
-                     int position) {
+MrAttr mr_attr_of(std::span<std::byte> memory, DAT_MEM_PRIV_FLAGS rights, DAT_VA_TYPE va_type, int position) {
   constexpr unsigned known_rights = DAT_MEM_PRIV_ALL_FLAG | remote_rights;
   require((rights & ~known_rights) == 0, bad_argument(position), "unknown rights");
   require(va_type == DAT_VA_TYPE_VA || va_type == DAT_VA_TYPE_ZB, bad_argument(position + 1),
@@ -40,7 +39,7 @@ Exposure exposure_of(std::span<std::byte> memory, DAT_MEM_PRIV_FLAGS rights, DAT
 
 std::span<std::byte> memory_of(const Ia& ia, DAT_MEM_TYPE type, DAT_REGION_DESCRIPTION region,
                                DAT_VLEN length) {
-  if (type == DAT_MEM_TYPE_LMR) return argument<Lmr>(ia, region.for_lmr_handle).exposure().memory;
+  if (type == DAT_MEM_TYPE_LMR) return argument<Lmr>(ia, region.for_lmr_handle).mr_attr().memory;
   const bool shared = type == DAT_MEM_TYPE_SHARED_VIRTUAL;
   require(type == DAT_MEM_TYPE_VIRTUAL || shared, bad_argument(2), "unknown memory type");
   void* begin = shared ? region.for_shared_memory.virtual_address : region.for_va;
@@ -64,15 +63,15 @@ DAT_RETURN lmr_create(DAT_IA_HANDLE ia_handle, DAT_MEM_TYPE type, DAT_REGION_DES
                       DAT_VADDR* registered_address) {
   return with<Ia>(ia_handle, [&](Ia& ia) {
     Pz& zone = argument<Pz>(ia, pz_handle);
-    const Exposure exposure = exposure_of(memory_of(ia, type, region, length), rights, va_type, 6);
+    const MrAttr mr_attr = mr_attr_of(memory_of(ia, type, region, length), rights, va_type, 6);
     DAT_LMR_HANDLE& made = output(lmr_handle, 8);
 
-    const Lmr& lmr = ia.create<Lmr>(zone, exposure, type, region);
+    const Lmr& lmr = ia.create<Lmr>(zone, mr_attr, type, region);
     made = lmr.handle();
-    set_if_wanted(lmr_context, lmr.region().local_key());
-    set_if_wanted(rmr_context, lmr.remote_key());
-    set_if_wanted(registered_size, exposure.memory.size());
-    set_if_wanted(registered_address, exposure.address());
+    set_if_wanted(lmr_context, lmr.region().lkey());
+    set_if_wanted(rmr_context, lmr.rkey());
+    set_if_wanted(registered_size, mr_attr.memory.size());
+    set_if_wanted(registered_address, mr_attr.address());
   });
 }
 
@@ -91,8 +90,8 @@ DAT_RETURN rmr_create(DAT_PZ_HANDLE pz_handle, DAT_RMR_HANDLE* rmr_handle) {
 }
 
 void check_window(const Lmr& lmr, const DAT_LMR_TRIPLET& range, unsigned rights) {
-  const Exposure& whole = lmr.exposure();
-  require(range.lmr_context == lmr.region().local_key() &&
+  const MrAttr& whole = lmr.mr_attr();
+  require(range.lmr_context == lmr.region().lkey() &&
               contains(whole.address(), whole.memory.size(), range.virtual_address, range.segment_length),
           bad_argument(3), "the segment is not within the LMR");
   require((rights & DAT_MEM_PRIV_REMOTE_READ_FLAG) == 0 || (whole.rights & DAT_MEM_PRIV_LOCAL_READ_FLAG) != 0,
@@ -107,7 +106,7 @@ const Lmr& lmr_to_bind(Ia& ia, DAT_LMR_HANDLE handle, DAT_LMR_CONTEXT context) {
   // A search, since an index would cost every registration something, and only DAT 1.2's binds need it.
   const Lmr* found = nullptr;
   ia.for_each<Lmr>([&](const Lmr& lmr) {
-    if (lmr.region().local_key() == context) found = &lmr;
+    if (lmr.region().lkey() == context) found = &lmr;
   });
   require(found != nullptr, bad_argument(3), "no LMR has the segment's context");
   return *found;
@@ -120,12 +119,12 @@ DAT_RETURN rmr_bind(DAT_RMR_HANDLE handle, DAT_LMR_HANDLE lmr_handle, const DAT_
     require(range != nullptr, bad_argument(3), "the segment is null");
     const Lmr* lmr =
         range->segment_length > 0 ? &lmr_to_bind(rmr.ia(), lmr_handle, range->lmr_context) : nullptr;
-    const Exposure exposure =
-        exposure_of({bytes_at(range->virtual_address), range->segment_length}, rights, va_type, 4);
+    const MrAttr mr_attr =
+        mr_attr_of({bytes_at(range->virtual_address), range->segment_length}, rights, va_type, 4);
     auto& endpoint = argument<Endpoint>(rmr.ia(), ep_handle);
     DAT_RMR_CONTEXT& key = output(rmr_context, 9);
     if (lmr != nullptr) check_window(*lmr, *range, rights);
-    key = rmr.bind(lmr, exposure, endpoint, cookie, flags);
+    key = rmr.bind(lmr, mr_attr, endpoint, cookie, flags);
   });
 }
 

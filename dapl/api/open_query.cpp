@@ -13,7 +13,7 @@ namespace dapl::api {
 namespace {
 
 /// What the answer points to. Its handle is never published, so no other call takes it.
-class OpenQuery : Pinned {
+class OpenQuery : NonCopyable {
  public:
   explicit OpenQuery(const ProviderEntry& entry)
       : attributes_(entry.info, *Hca::open(entry.device_string)),

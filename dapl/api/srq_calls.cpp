@@ -5,7 +5,7 @@ namespace dapl::api {
 namespace {
 
 void check_depth(const Ia& ia, DAT_COUNT depth, int position) {
-  require(depth > 0 && depth <= ia.device().info().max_shared_depth, bad_argument(position),
+  require(depth > 0 && depth <= ia.device().info().max_srq_depth, bad_argument(position),
           "the SRQ's depth must be from 1 to the IA's max_recv_per_srq");
 }
 
@@ -15,10 +15,10 @@ DAT_RETURN srq_create(DAT_IA_HANDLE ia_handle, DAT_PZ_HANDLE pz_handle, DAT_SRQ_
   return with<Ia>(ia_handle, [&](Ia& ia) {
     const DeviceInfo& device = ia.device().info();
     Pz& zone = argument<Pz>(ia, pz_handle);
-    require(device.max_shared_queues > 0, failure(DAT_MODEL_NOT_SUPPORTED), "the device has no SRQs");
+    require(device.max_srqs > 0, failure(DAT_MODEL_NOT_SUPPORTED), "the device has no SRQs");
     require(attributes != nullptr, bad_argument(3), "the attributes are null");
     check_depth(ia, attributes->max_recv_dtos, 3);
-    require(attributes->max_recv_iov >= 0 && attributes->max_recv_iov <= device.max_shared_segments,
+    require(attributes->max_recv_iov >= 0 && attributes->max_recv_iov <= device.max_srq_segments,
             bad_argument(3), "the device's SRQs cannot have that many segments");
     require(attributes->low_watermark >= 0 && attributes->low_watermark <= attributes->max_recv_dtos,
             bad_argument(3), "the low watermark must be from 0 to the SRQ's depth");
@@ -28,7 +28,7 @@ DAT_RETURN srq_create(DAT_IA_HANDLE ia_handle, DAT_PZ_HANDLE pz_handle, DAT_SRQ_
 }
 
 DAT_RETURN srq_free(DAT_SRQ_HANDLE handle) {
-  return free_on_hca_thread<Srq>(handle, [](const Srq& srq) {
+  return free_on_cm_thread<Srq>(handle, [](const Srq& srq) {
     require(!srq.in_use(), failure(DAT_INVALID_STATE, DAT_INVALID_STATE_SRQ_IN_USE),
             "an endpoint still uses the SRQ");
   });
@@ -42,7 +42,7 @@ DAT_RETURN srq_resize(DAT_SRQ_HANDLE handle, DAT_COUNT depth) {
 }
 
 DAT_RETURN srq_set_lw(DAT_SRQ_HANDLE handle, DAT_COUNT mark) {
-  return on_hca_thread<Srq>(handle, [&](Srq& srq) { srq.set_low_watermark(mark); });
+  return on_cm_thread<Srq>(handle, [&](Srq& srq) { srq.set_low_watermark(mark); });
 }
 
 DAT_RETURN srq_post_recv(DAT_SRQ_HANDLE handle, DAT_COUNT count, DAT_LMR_TRIPLET* segments,

@@ -10,10 +10,10 @@ namespace {
 template <Opcode opcode>
 [[gnu::noinline]] DAT_RETURN post_any_message(Endpoint& endpoint, DAT_COUNT count, DAT_LMR_TRIPLET* segments,
                                               DAT_DTO_COOKIE cookie, DAT_COMPLETION_FLAGS flags) {
-  const Posting posting{count, segments, cookie, flags, 5};
-  if (opcode == Opcode::receive) return with_cause(endpoint.post_receive(posting));
-  Work work{.opcode = opcode};
-  return with_cause(endpoint.post_request(work, posting));
+  const PostArguments arguments{count, segments, cookie, flags, 5};
+  if (opcode == Opcode::receive) return with_cause(endpoint.post_receive(arguments));
+  WorkRequest work{.opcode = opcode};
+  return with_cause(endpoint.post_request(work, arguments));
 }
 
 template <Opcode opcode>
@@ -35,7 +35,7 @@ DAT_RETURN ep_post_send_with_invalidate(DAT_EP_HANDLE handle, DAT_COUNT count, D
   auto* endpoint = find<Endpoint>(handle);
   if (endpoint == nullptr) return not_a<Endpoint>;
   if (!endpoint->ia().device().info().has_endpoint_windows) return failure(DAT_MODEL_NOT_SUPPORTED);
-  Work work{.opcode = Opcode::send_invalidate, .remote_key = key};
+  WorkRequest work{.opcode = Opcode::send_invalidate, .rkey = key};
   return endpoint->post_request(work, {count, segments, cookie, flags, 5});
 }
 
@@ -45,7 +45,7 @@ DAT_RETURN ep_post_rdma(DAT_EP_HANDLE handle, DAT_COUNT count, DAT_LMR_TRIPLET* 
   auto* endpoint = find<Endpoint>(handle);
   if (endpoint == nullptr) return not_a<Endpoint>;
   if (remote == nullptr) return bad_argument(5);
-  Work work = remote_work(opcode, *remote);
+  WorkRequest work = rdma_request(opcode, *remote);
   return endpoint->post_request(work, {count, segments, cookie, flags, 6});
 }
 
@@ -55,8 +55,8 @@ DAT_RETURN ep_post_rdma_read_to_rmr(DAT_EP_HANDLE handle, const DAT_RMR_TRIPLET*
   if (endpoint == nullptr) return not_a<Endpoint>;
   if (local == nullptr) return bad_argument(2);
   if (remote == nullptr) return bad_argument(4);
-  const Segment sink = endpoint->ia().remote_keys().as_sink(*local, handle);
-  Work work = remote_work(Opcode::read, *remote);
+  const Sge sink = endpoint->ia().rkeys().as_sink(*local, handle);
+  WorkRequest work = rdma_request(Opcode::read, *remote);
   return endpoint->post_request(work, {1, &sink, cookie, flags, 5});
 }
 

@@ -8,7 +8,7 @@ namespace dapl {
 
 /// When to try again after finding that nobody listens: some clients connect a moment before their peer does.
 /// All the delays together take 0.3 s.
-class Redial {
+class ConnectRetry {
  public:
   /// Empty when it is time to give up.
   std::optional<std::chrono::milliseconds> next_delay() {

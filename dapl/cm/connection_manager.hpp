@@ -12,13 +12,13 @@
 #include "dapl/device/device.hpp"
 
 /// The seam beside the DAT objects: a connection manager connects queue pairs.
-/// Everything here is called, calls back and is destroyed on the HCA's thread.
+/// Everything here is called, calls back and is destroyed on the CM thread.
 namespace dapl {
 
 using PrivateData = std::span<const std::byte>;
 
 /// One end of a connection, from its first step on. Destroying it disconnects.
-class Connection : Pinned {
+class Connection : NonCopyable {
  public:
   /// No call destroys the connection, and any may come before connect or accept has returned.
   class Observer {
@@ -42,7 +42,7 @@ class Connection : Pinned {
 };
 
 /// A peer's wish to connect. Destroying it unanswered refuses it on the provider's behalf.
-class IncomingRequest : Pinned {
+class IncomingRequest : NonCopyable {
  public:
   virtual ~IncomingRequest() = default;
   [[nodiscard]] virtual const SocketAddress& peer() const = 0;
@@ -57,7 +57,7 @@ class IncomingRequest : Pinned {
 };
 
 /// Listens until it is destroyed. The requests that it has delivered live on.
-class Listener : Pinned {
+class Listener : NonCopyable {
  public:
   class Observer {
    public:
@@ -88,7 +88,7 @@ struct ConnectionManagerInfo {
 /// No manager delivers more than this with one message.
 constexpr std::size_t private_data_capacity = 256;
 
-class ConnectionManager : Pinned {
+class ConnectionManager : NonCopyable {
  public:
   virtual ~ConnectionManager() = default;
   /// Any thread.

@@ -24,7 +24,7 @@
 namespace dapl {
 
 /// Memory, and what may be done with it.
-struct Exposure {
+struct MrAttr {
   std::span<std::byte> memory;
   DAT_MEM_PRIV_FLAGS rights;
   bool zero_based;  // A peer names offsets into it, and not addresses.
@@ -38,16 +38,16 @@ struct Exposure {
 constexpr unsigned remote_write_rights = DAT_MEM_PRIV_REMOTE_WRITE_FLAG | DAT_MEM_PRIV_EXTENSION_BASE;
 constexpr unsigned remote_rights = DAT_MEM_PRIV_REMOTE_READ_FLAG | remote_write_rights;
 
-class MemoryRegion : Pinned {
+class MemoryRegion : NonCopyable {
  public:
   /// Returns only when no transfer can still touch the memory.
   virtual ~MemoryRegion() = default;
-  [[nodiscard]] virtual std::uint32_t local_key() const = 0;
-  [[nodiscard]] virtual std::uint32_t remote_key() const = 0;
+  [[nodiscard]] virtual std::uint32_t lkey() const = 0;
+  [[nodiscard]] virtual std::uint32_t rkey() const = 0;
 };
 
 /// A key of its own for a part of a region, given by a request. Called and destroyed with no lock held.
-class MemoryWindow : Pinned {
+class MemoryWindow : NonCopyable {
  public:
   /// As for a region.
   virtual ~MemoryWindow() = default;
@@ -56,7 +56,7 @@ class MemoryWindow : Pinned {
 };
 
 /// Receives that any of several queue pairs may take. The owner makes one call at a time.
-class SharedReceiveQueue : Pinned {
+class SharedReceiveQueue : NonCopyable {
  public:
   class Observer {
    public:
@@ -69,24 +69,24 @@ class SharedReceiveQueue : Pinned {
 
   virtual ~SharedReceiveQueue() = default;
   /// False if the device refuses it. Never more than the depth.
-  virtual bool post(const Work& work) = 0;
+  virtual bool post(const WorkRequest& work) = 0;
   virtual void grow(std::uint32_t depth) = 0;
   /// Has on_low called once, when a receive is taken and fewer than `mark` are left.
   virtual void set_low_mark(std::uint32_t mark) = 0;
 };
 
-class ProtectionDomain : Pinned {
+class ProtectionDomain : NonCopyable {
  public:
   virtual ~ProtectionDomain() = default;
-  virtual std::unique_ptr<MemoryRegion> register_memory(const Exposure& exposure) = 0;
+  virtual std::unique_ptr<MemoryRegion> register_memory(const MrAttr& mr_attr) = 0;
   /// With DAT_RMR_SCOPE_EP it serves one queue pair, is unbound before each bind, and is destroyed first.
   virtual std::unique_ptr<MemoryWindow> create_window(DAT_RMR_SCOPE scope) = 0;
-  virtual std::unique_ptr<SharedReceiveQueue> create_shared_queue(std::uint32_t depth, std::uint32_t segments,
-                                                                  SharedReceiveQueue::Observer& observer) = 0;
+  virtual std::unique_ptr<SharedReceiveQueue> create_srq(std::uint32_t depth, std::uint32_t segments,
+                                                         SharedReceiveQueue::Observer& observer) = 0;
 };
 
 /// Every call is made under the lock that the queue was created with.
-class CompletionQueue : Pinned {
+class CompletionQueue : NonCopyable {
  public:
   class Observer {
    public:
@@ -137,8 +137,8 @@ struct QueuePairAddress {
   std::optional<FabricPath> path{};
 };
 
-/// The steps of a handshake over a stream socket, on the HCA's thread.
-class Connectable : Pinned {
+/// The steps of a handshake over a stream socket, on the CM thread.
+class Connectable : NonCopyable {
  public:
   /// The active side's address.
   virtual QueuePairAddress offer() = 0;
@@ -168,7 +168,7 @@ class QueuePair {
   };
 
   /// How many requests the core may add to the consumer's: an unbind before a bind, and a marker at the end.
-  static constexpr std::uint32_t own_requests = 2;
+  static constexpr std::uint32_t internal_requests = 2;
 
   /// Without the lock. No completion follows, and those not yet polled may be dropped.
   virtual ~QueuePair() = default;
@@ -178,8 +178,8 @@ class QueuePair {
   // Under the lock that the queue pair was created with:
 
   /// False if the device refuses it.
-  virtual bool post_request(const Work& work) = 0;
-  virtual bool post_receive(const Work& work) = 0;
+  virtual bool post_request(const WorkRequest& work) = 0;
+  virtual bool post_receive(const WorkRequest& work) = 0;
   /// After a refusal: whether that is because it has stopped by itself. Some drivers then take no more.
   [[nodiscard]] virtual bool has_stopped() const noexcept { return false; }
   /// Ends all transfers. Requests that had not finished, and later ones, complete as flushed; and so does a
@@ -195,7 +195,7 @@ class QueuePair {
   /// How far it has got since `stop`. It does not wait, and is asked again and again.
   virtual Drain drain() noexcept = 0;
   /// How many shared receives it has taken and not completed, or DAT_VALUE_UNKNOWN.
-  [[nodiscard]] virtual DAT_COUNT shared_receives_held() const = 0;
+  [[nodiscard]] virtual DAT_COUNT srq_receives_held() const = 0;
 };
 
 /// Serves one connection.
@@ -203,23 +203,23 @@ class ConnectedQueuePair : public QueuePair, public Connectable {
  public:
   /// Posts a request that gives `window` a new key, which is returned; or that unbinds it, without a
   /// `region`. Throws if the device refuses it.
-  virtual std::uint32_t post_bind(const Work& work, MemoryWindow& window, const MemoryRegion* region,
-                                  const Exposure& exposure) = 0;
+  virtual std::uint32_t post_bind(const WorkRequest& work, MemoryWindow& window, const MemoryRegion* region,
+                                  const MrAttr& mr_attr) = 0;
 };
 
 /// The way to a peer's port, for the datagram queue pairs of one domain.
-class Route : Pinned {
+class AddressHandle : NonCopyable {
  public:
-  virtual ~Route() = default;
+  virtual ~AddressHandle() = default;
 };
 
-class DatagramQueuePair : public QueuePair, Pinned {
+class DatagramQueuePair : public QueuePair, NonCopyable {
  public:
-  // On the HCA's thread, without the lock:
+  // On the CM thread, without the lock:
 
   /// It neither sends nor receives before this has been called.
   virtual QueuePairAddress announce() = 0;
-  virtual std::unique_ptr<Route> route_to(const QueuePairAddress& peer) = 0;
+  virtual std::unique_ptr<AddressHandle> create_address_handle(const QueuePairAddress& peer) = 0;
 };
 
 struct QueuePairSpec {
@@ -249,9 +249,9 @@ struct DeviceInfo {
   DAT_COUNT max_domains;
   DAT_COUNT max_regions;
   DAT_COUNT max_windows;
-  DAT_COUNT max_shared_queues;
-  DAT_COUNT max_shared_depth;
-  DAT_COUNT max_shared_segments;
+  DAT_COUNT max_srqs;
+  DAT_COUNT max_srq_depth;
+  DAT_COUNT max_srq_segments;
   /// A queue pair's request queue may be deeper by QueuePair::own_requests.
   DAT_COUNT max_depth;
   DAT_COUNT max_completions;
@@ -275,20 +275,20 @@ struct DeviceInfo {
   bool completes_before_arrival;
 
   /// How long polling is likely to be cheaper than sleeping.
-  std::chrono::microseconds worth_polling;
+  std::chrono::microseconds spin_time;
 };
 
 using NamedAttributes = std::vector<std::pair<std::string, std::string>>;
 using PortCounters = std::vector<std::pair<DAT_IA_COUNTERS, std::uint64_t>>;
 
-class Device : Pinned {
+class Device : NonCopyable {
  public:
-  enum class Trouble { passing, fatal };
+  enum class AsyncError { transient, fatal };
 
   class Observer {
    public:
     /// `cause` is a literal.
-    virtual void on_trouble(Trouble trouble, const char* cause) noexcept = 0;
+    virtual void on_async_error(AsyncError error, const char* cause) noexcept = 0;
 
    protected:
     ~Observer() = default;
@@ -309,7 +309,7 @@ class Device : Pinned {
   virtual std::unique_ptr<DatagramQueuePair> create_datagram_queue_pair(const QueuePairSpec& spec) = 0;
 
   /// Returns when the completed sends of the queue pairs that are gone have reached their peers' hosts.
-  /// Not on the HCA's thread.
+  /// Not on the CM thread.
   virtual void await_delivery() noexcept {}
 };
 

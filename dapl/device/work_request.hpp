@@ -10,7 +10,7 @@
 /// What is posted to a device, and what comes back.
 namespace dapl {
 
-using Segment = DAT_LMR_TRIPLET;
+using Sge = DAT_LMR_TRIPLET;
 using Status = DAT_DTO_COMPLETION_STATUS;
 
 enum class Opcode : std::uint8_t {
@@ -32,54 +32,54 @@ constexpr bool is_atomic(Opcode opcode) {
 
 constexpr std::uint32_t atomic_size = 8;
 /// A received datagram follows this many bytes, which are for InfiniBand's routing header.
-constexpr std::uint32_t datagram_prefix = 40;
+constexpr std::uint32_t grh_size = 40;
 /// Every datagram carries it, which tells ours from strays.
-constexpr std::uint32_t datagram_key = 0x78654321;
+constexpr std::uint32_t ud_qkey = 0x78654321;
 
-class Route;
+class AddressHandle;
 
 /// What the rarer operations have besides.
-struct Operands {
+struct ExtendedOperands {
   std::uint64_t operand = 0;  // What an atomic adds or stores.
   std::uint64_t expected = 0;
   std::uint32_t immediate = 0;
-  const Route* route = nullptr;
+  const AddressHandle* ah = nullptr;
 };
 
 /// A request or a receive. What it points to need last only for the call that posts it.
-struct Work {
+struct WorkRequest {
   void* id = nullptr;
-  std::span<const Segment> segments{};
+  std::span<const Sge> segments{};
   std::uint32_t length = 0;  // Of all segments.
   Opcode opcode;
   bool signalled = true;  // Otherwise there is a completion only if it fails.
   bool solicited = false;
   bool fenced = false;
   /// Of the remote memory, or the key to invalidate, or the number of a datagram's queue pair.
-  std::uint32_t remote_key = 0;
+  std::uint32_t rkey = 0;
   std::uint64_t remote_address = 0;
-  const Operands* operands = nullptr;
+  const ExtendedOperands* operands = nullptr;
 };
 
 /// The remote length is ignored, as in the reference: clients that know only it leave the field wrong.
-constexpr Work remote_work(Opcode opcode, const DAT_RMR_TRIPLET& remote) {
-  return {.opcode = opcode, .remote_key = remote.rmr_context, .remote_address = remote.virtual_address};
+constexpr WorkRequest rdma_request(Opcode opcode, const DAT_RMR_TRIPLET& remote) {
+  return {.opcode = opcode, .rkey = remote.rmr_context, .remote_address = remote.virtual_address};
 }
 
 struct Completion {
-  enum class Brings : std::uint8_t { message, invalidated_key, written_immediate, sent_immediate };
+  enum class RecvKind : std::uint8_t { message, invalidated_key, written_immediate, sent_immediate };
 
   void* id;
   Status status;
   // For a receive:
   std::uint32_t received;
-  std::uint32_t word;        // What it brings.
-  std::uint32_t queue_pair;  // The number of the one that took it.
-  Brings brings;
+  std::uint32_t imm_or_rkey;  // What it brings.
+  std::uint32_t queue_pair;   // The number of the one that took it.
+  RecvKind recv_kind;
 };
 
 constexpr Completion ended(void* id, Status status) {
-  return {.id = id, .status = status, .received = 0, .word = 0, .queue_pair = 0, .brings = {}};
+  return {.id = id, .status = status, .received = 0, .imm_or_rkey = 0, .queue_pair = 0, .recv_kind = {}};
 }
 
 }  // namespace dapl

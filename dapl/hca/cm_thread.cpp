@@ -66,7 +66,7 @@ struct Handler {
 template <typename Body>
 Handler(std::shared_ptr<WaitMemory>, Body) -> Handler<Body>;
 
-void run_logging_failure(const HcaThread::Action& action) noexcept {
+void run_logging_failure(const CmThread::Action& action) noexcept {
   try {
     action();
   } catch (const std::exception& error) {
@@ -76,13 +76,13 @@ void run_logging_failure(const HcaThread::Action& action) noexcept {
 
 }  // namespace
 
-struct HcaThread::Loop {
+struct CmThread::Loop {
   asio::io_context context{1};
   asio::steady_timer alarm{context};  // For the earliest Timer. One wait on it is always pending.
   std::shared_ptr<WaitMemory> alarm_memory = std::make_shared<WaitMemory>();
 };
 
-struct HcaThread::Watch::State {
+struct CmThread::Watch::State {
   /// Asio cannot recall a handler whose wait has already ended, so each asks whether its watch still exists.
   static void wait(const std::shared_ptr<State>& state, asio::posix::descriptor_base::wait_type what,
                    Action action) {
@@ -99,74 +99,74 @@ struct HcaThread::Watch::State {
       descriptor;  // Last: it would close the descriptor if anything failed after it.
 };
 
-HcaThread::Errand::~Errand() {
-  const std::lock_guard guard(thread_.errands_lock_);
+CmThread::Task::~Task() {
+  const std::lock_guard guard(thread_.tasks_lock_);
   unlink();
 }
 
-void HcaThread::Errand::request() noexcept {
-  HcaThread& thread = thread_;  // The errand may be gone as soon as the lock is released.
+void CmThread::Task::request() noexcept {
+  CmThread& thread = thread_;  // The task may be gone as soon as the lock is released.
   {
-    const std::lock_guard guard(thread.errands_lock_);
+    const std::lock_guard guard(thread.tasks_lock_);
     if (is_linked()) return;
-    const bool wake_is_pending = !thread.errands_.empty();
-    thread.errands_.push_back(*this);
+    const bool wake_is_pending = !thread.tasks_.empty();
+    thread.tasks_.push_back(*this);
     if (wake_is_pending) return;
   }
   socket_io::ring(thread.wake_pipe_.second.get());
 }
 
-HcaThread::Timer::Timer(HcaThread& thread, std::chrono::microseconds delay, Action action)
+CmThread::Timer::Timer(CmThread& thread, std::chrono::microseconds delay, Action action)
     : due_(Clock::now() + delay), action_(std::move(action)) {
   thread.timers_.insert(*this);
   asio::steady_timer& alarm = thread.loop_->alarm;
   if (due_ < alarm.expiry()) alarm.cancel();
 }
 
-HcaThread::Watch::Watch(HcaThread& thread, int fd) try
+CmThread::Watch::Watch(CmThread& thread, int fd) try
     : state_(std::make_shared<State>(thread.loop_->context, fd)) {
 } catch (const boost::system::system_error& error) {
   throw os_error("watch a socket", error.code().value());
 }
 
-HcaThread::Watch::~Watch() { state_->descriptor.release(); }
+CmThread::Watch::~Watch() { state_->descriptor.release(); }
 
-void HcaThread::Watch::when_readable(Action action) {
+void CmThread::Watch::when_readable(Action action) {
   State::wait(state_, asio::posix::descriptor_base::wait_read, std::move(action));
 }
 
-void HcaThread::Watch::when_writable(Action action) {
+void CmThread::Watch::when_writable(Action action) {
   State::wait(state_, asio::posix::descriptor_base::wait_write, std::move(action));
 }
 
-HcaThread::HcaThread() try
+CmThread::CmThread() try
     : wake_pipe_(Descriptor::socket_pair()),
       loop_(std::make_unique<Loop>()),
       wake_watch_(*this, wake_pipe_.first.get()),
       stop_(*this, [this] { loop_->context.stop(); }) {
   await_timers();
-  await_errands();
+  await_tasks();
 } catch (const boost::system::system_error& error) {
   throw os_error("create an event loop", error.code().value());
 }
 
-HcaThread::~HcaThread() { stop(); }
+CmThread::~CmThread() { stop(); }
 
-void HcaThread::start(const std::string& device_string) {
+void CmThread::start(const std::string& device_string) {
   thread_ = start_thread("dapl-cr:" + device_string, [this] { run(); });
 }
 
-void HcaThread::stop() noexcept {
+void CmThread::stop() noexcept {
   if (!thread_.joinable()) return;
   stop_.request();
   thread_.join();
 }
 
-void HcaThread::run() noexcept {
+void CmThread::run() noexcept {
   while (!loop_->context.stopped()) run_logging_failure([this] { loop_->context.run(); });
 }
 
-void HcaThread::await_timers() {
+void CmThread::await_timers() {
   // A timer that starts later waits for the next alarm, and so for another look at the descriptors.
   const auto moment =
       timers_.empty() ? Clock::time_point::max() : std::max(timers_.begin()->due_, Clock::now());
@@ -178,7 +178,7 @@ void HcaThread::await_timers() {
   loop_->alarm.async_wait(Handler{loop_->alarm_memory, on_alarm});
 }
 
-void HcaThread::run_timers_due_by(Clock::time_point moment) noexcept {
+void CmThread::run_timers_due_by(Clock::time_point moment) noexcept {
   while (!timers_.empty() && timers_.begin()->due_ <= moment) {
     const Action action = std::move(timers_.begin()->action_);
     timers_.erase(timers_.begin());
@@ -186,37 +186,37 @@ void HcaThread::run_timers_due_by(Clock::time_point moment) noexcept {
   }
 }
 
-void HcaThread::await_errands() {
+void CmThread::await_tasks() {
   wake_watch_.when_readable([this] {
     socket_io::silence(wake_pipe_.first.get());
-    await_errands();
-    // The sockets get their turn between batches, however fast errands come.
+    await_tasks();
+    // The sockets get their turn between batches, however fast tasks come.
     constexpr int batch = 64;
     for (int count = 0; count < batch; ++count) {
-      Errand* errand = next_errand();
-      if (errand == nullptr) return;
-      run_logging_failure(errand->action_);
+      Task* task = next_task();
+      if (task == nullptr) return;
+      run_logging_failure(task->action_);
     }
     socket_io::ring(wake_pipe_.second.get());
   });
 }
 
-HcaThread::Errand* HcaThread::next_errand() noexcept {
-  const std::lock_guard guard(errands_lock_);
-  if (errands_.empty()) return nullptr;
-  Errand* errand = &errands_.front();
-  errands_.pop_front();
-  return errand;
+CmThread::Task* CmThread::next_task() noexcept {
+  const std::lock_guard guard(tasks_lock_);
+  if (tasks_.empty()) return nullptr;
+  Task* task = &tasks_.front();
+  tasks_.pop_front();
+  return task;
 }
 
-void HcaThread::run_and_wait(const Action& action) {
+void CmThread::run_and_wait(const Action& action) {
   if (std::this_thread::get_id() == thread_.get_id()) return action();
 
   struct Outcome {
     futex::Word done{0};
     std::exception_ptr thrown;
   } outcome;
-  Errand errand(*this, [&action, &outcome] {
+  Task task(*this, [&action, &outcome] {
     futex::Word* done = &outcome.done;
     try {
       action();
@@ -226,7 +226,7 @@ void HcaThread::run_and_wait(const Action& action) {
     done->store(1);
     futex::wake(done);
   });
-  errand.request();
+  task.request();
   while (outcome.done.load() == 0) futex::wait(outcome.done, 0);
   if (outcome.thrown) std::rethrow_exception(outcome.thrown);
 }

@@ -16,53 +16,53 @@ namespace dapl {
 
 /// One HCA's connection-request thread. It runs that HCA's own Asio loop, and owns every connection's state.
 ///
-/// Other threads reach it in one way only: they queue an errand and write a byte to its socketpair. Nothing
+/// Other threads reach it in one way only: they queue a task and write a byte to its socketpair. Nothing
 /// is shared between HCAs, so none can swallow another's wake-up.
 ///
 /// Starting a timer or a wait takes no memory, so a shortage cannot leave the thread deaf. That holds as long
 /// as an Action captures no more than two pointers.
-class HcaThread : Pinned {
+class CmThread : NonCopyable {
   using TimerHook =
       boost::intrusive::set_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
 
  public:
   using Action = std::function<void()>;
 
-  /// Work that any thread may ask of the HCA's thread without allocating.
+  /// Work that any thread may ask of the CM thread without allocating.
   /// Once requested, it is destroyed on that thread or after it has stopped.
-  class Errand : public ListHook, Pinned {
+  class Task : public ListHook, NonCopyable {
    public:
-    Errand(HcaThread& thread, Action action) : thread_(thread), action_(std::move(action)) {}
-    ~Errand();
+    Task(CmThread& thread, Action action) : thread_(thread), action_(std::move(action)) {}
+    ~Task();
 
     /// The action starts after this call; requests that are still waiting merge.
     void request() noexcept;
 
    private:
-    friend HcaThread;
-    HcaThread& thread_;
+    friend CmThread;
+    CmThread& thread_;
     Action action_;
   };
 
-  /// For the HCA's thread only. Its action never runs after it is destroyed, and may destroy it.
+  /// For the CM thread only. Its action never runs after it is destroyed, and may destroy it.
   /// Even with no delay, the descriptors that are ready have their turn first.
-  class Timer : public TimerHook, Pinned {
+  class Timer : public TimerHook, NonCopyable {
    public:
-    Timer(HcaThread& thread, std::chrono::microseconds delay, Action action);
+    Timer(CmThread& thread, std::chrono::microseconds delay, Action action);
 
     friend bool operator<(const Timer& one, const Timer& other) { return one.due_ < other.due_; }
 
    private:
-    friend HcaThread;
+    friend CmThread;
     std::chrono::steady_clock::time_point due_;
     Action action_;
   };
 
   /// Waits on a descriptor that must outlive it. Otherwise as Timer; each action runs once,
   /// and may find that the descriptor is not ready after all.
-  class Watch : Pinned {
+  class Watch : NonCopyable {
    public:
-    Watch(HcaThread& thread, int fd);
+    Watch(CmThread& thread, int fd);
     ~Watch();
 
     void when_readable(Action action);
@@ -73,8 +73,8 @@ class HcaThread : Pinned {
     std::shared_ptr<State> state_;
   };
 
-  HcaThread();
-  ~HcaThread();
+  CmThread();
+  ~CmThread();
 
   void start(const std::string& device_string);
   /// Joins the thread. What was its own may then be destroyed by the caller.
@@ -104,16 +104,16 @@ class HcaThread : Pinned {
   void run_and_wait(const Action& action);
   void await_timers();
   void run_timers_due_by(std::chrono::steady_clock::time_point moment) noexcept;
-  void await_errands();
-  Errand* next_errand() noexcept;
+  void await_tasks();
+  Task* next_task() noexcept;
 
   std::pair<Descriptor, Descriptor> wake_pipe_;  // The thread's end, and everyone else's.
-  Lock errands_lock_;
-  IntrusiveList<Errand> errands_;
+  Lock tasks_lock_;
+  IntrusiveList<Task> tasks_;
   boost::intrusive::multiset<Timer, boost::intrusive::constant_time_size<false>> timers_;
   std::unique_ptr<Loop> loop_;
   Watch wake_watch_;
-  Errand stop_;
+  Task stop_;
   std::thread thread_;
 };
 

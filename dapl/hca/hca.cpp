@@ -37,7 +37,7 @@ std::shared_ptr<Hca> Hca::open(const std::string& device_string) {
   if (words.empty() || words[0].find_first_not_of("0123456789") == std::string::npos) {
     throw Error(failure(DAT_INVALID_PARAMETER),
                 text("the device string \"", device_string, "\" names no device"),
-                Obstacle::bad_device_string);
+                FailureCause::bad_device_string);
   }
 
   OpenHcas::Entry& entry = PerProcess<OpenHcas>::get().entry(words);
@@ -45,39 +45,39 @@ std::shared_ptr<Hca> Hca::open(const std::string& device_string) {
   std::shared_ptr<Hca> hca = entry.hca.lock();
   // A device that failed may be back under the same name.
   if (hca && !hca->failed_) return hca;
-  const Opening
-      opening;  // Asio and rdma-core open descriptors, and the latter and the resolver take global locks.
+  const FdCreationGuard creating_fds;  // Asio and rdma-core open descriptors, and the latter and the resolver
+                                       // take global locks.
   entry.hca = hca = std::make_shared<Hca>(words);
   return hca;
 }
 
 Hca::Hca(const DeviceString& words)
-    : report_trouble_(thread_, [this] { report_trouble(); }),
-      transport_(open_transport(words, thread_, *this)) {
+    : report_async_error_(thread_, [this] { report_async_error(); }),
+      backend_(open_backend(words, thread_, *this)) {
   thread_.start(joined(words));
-  log(Log::devices, "opened ", device().info().name, " at ", connections().info().address.host());
+  log(Log::devices, "opened ", device().info().name, " at ", cm().info().address.host());
 }
 
 Hca::~Hca() {
   thread_.stop();
   const NoFork no_fork;
-  transport_.connections.reset();
-  transport_.device.reset();
+  backend_.cm.reset();
+  backend_.device.reset();
 }
 
-void Hca::on_trouble(Device::Trouble trouble, const char* cause) noexcept {
-  if (trouble == Device::Trouble::fatal) failed_ = true;
-  trouble_ = cause;
-  report_trouble_.request();
+void Hca::on_async_error(Device::AsyncError error, const char* cause) noexcept {
+  if (error == Device::AsyncError::fatal) failed_ = true;
+  async_error_ = cause;
+  report_async_error_.request();
 }
 
-void Hca::report_trouble() {
-  const char* cause = trouble_.exchange(nullptr);
+void Hca::report_async_error() {
+  const char* cause = async_error_.exchange(nullptr);
   if (cause == nullptr || failure_reported_) return;
   failure_reported_ = failed_;
   log(Log::errors, device().info().name, ": ", cause);
   for (User& user : users_)
-    user.on_trouble(failure_reported_ ? Device::Trouble::fatal : Device::Trouble::passing);
+    user.on_async_error(failure_reported_ ? Device::AsyncError::fatal : Device::AsyncError::transient);
 }
 
 }  // namespace dapl

@@ -12,24 +12,24 @@
 namespace dapl {
 
 /// What a provider makes of an entry's device string.
-struct Transport {
+struct Backend {
   std::unique_ptr<Device> device;
-  std::unique_ptr<ConnectionManager> connections;
+  std::unique_ptr<ConnectionManager> cm;
 };
 
 /// The words of a dat.conf entry's device string, such as "mlx5_0 1".
 using DeviceString = std::vector<std::string>;
 
 /// The one function that each provider defines. `thread` starts afterwards.
-Transport open_transport(const DeviceString& words, HcaThread& thread, Device::Observer& observer);
+Backend open_backend(const DeviceString& words, CmThread& thread, Device::Observer& observer);
 
 /// An opened device with its connection manager and its thread, shared by the IAs that name it.
-class Hca final : Device::Observer, Pinned {
+class Hca final : Device::Observer, NonCopyable {
  public:
-  /// Hears of the device's trouble, on the HCA's thread.
+  /// Hears of the device's trouble, on the CM thread.
   class User : public ListHook {
    public:
-    virtual void on_trouble(Device::Trouble trouble) = 0;
+    virtual void on_async_error(Device::AsyncError error) = 0;
 
    protected:
     ~User() = default;
@@ -41,26 +41,26 @@ class Hca final : Device::Observer, Pinned {
   explicit Hca(const DeviceString& words);
   ~Hca();
 
-  HcaThread& thread() { return thread_; }
-  [[nodiscard]] Device& device() const { return *transport_.device; }
-  [[nodiscard]] ConnectionManager& connections() const { return *transport_.connections; }
+  CmThread& thread() { return thread_; }
+  [[nodiscard]] Device& device() const { return *backend_.device; }
+  [[nodiscard]] ConnectionManager& cm() const { return *backend_.cm; }
 
   [[nodiscard]] bool has_failed() const { return failed_; }
 
-  /// On the HCA's thread, where `user` is destroyed too.
+  /// On the CM thread, where `user` is destroyed too.
   void add_user(User& user) { users_.push_back(user); }
 
  private:
-  void on_trouble(Device::Trouble trouble, const char* cause) noexcept override;
-  void report_trouble();
+  void on_async_error(Device::AsyncError error, const char* cause) noexcept override;
+  void report_async_error();
 
-  HcaThread thread_;
+  CmThread thread_;
   IntrusiveList<User> users_;
-  std::atomic<const char*> trouble_{nullptr};
+  std::atomic<const char*> async_error_{nullptr};
   std::atomic<bool> failed_{false};
   bool failure_reported_ = false;
-  HcaThread::Errand report_trouble_;
-  Transport transport_;
+  CmThread::Task report_async_error_;
+  Backend backend_;
 };
 
 }  // namespace dapl

@@ -12,14 +12,14 @@ namespace dapl::soft {
 namespace {
 
 struct DatagramHeader {
-  Little<std::uint32_t> key = datagram_key;
+  Little<std::uint32_t> key = ud_qkey;
   std::uint8_t flags = 0;  // Those of a frame.
   std::array<std::uint8_t, 3> reserved{};
 };
 
-class SoftRoute final : public Route {
+class SoftAddressHandle final : public AddressHandle {
  public:
-  explicit SoftRoute(const SocketAddress& host) : host_(host) {}
+  explicit SoftAddressHandle(const SocketAddress& host) : host_(host) {}
   [[nodiscard]] const SocketAddress& host() const { return host_; }
 
  private:
@@ -64,7 +64,7 @@ QueuePairAddress SoftDatagramQueuePair::announce() {
       return false;
     });
     Handler& handler = *this;
-    watch_ = std::make_unique<EventThread::Watch>(device_.thread, handler, socket.get(), EPOLLIN);
+    watch_ = std::make_unique<Reactor::Watch>(device_.thread, handler, socket.get(), EPOLLIN);
     const std::lock_guard guard(lock_);
     socket_ = std::move(socket);
   }
@@ -74,14 +74,14 @@ QueuePairAddress SoftDatagramQueuePair::announce() {
           .details = QueuePairAddress::Details{}};
 }
 
-std::unique_ptr<Route> SoftDatagramQueuePair::route_to(const QueuePairAddress& peer) {
+std::unique_ptr<AddressHandle> SoftDatagramQueuePair::create_address_handle(const QueuePairAddress& peer) {
   // The handshake has shown that the peer has our family. An IPv4 address is the end of its GID.
   const std::size_t size = device_.address.family() == AF_INET ? sizeof(in_addr) : sizeof(in6_addr);
-  return std::make_unique<SoftRoute>(
+  return std::make_unique<SoftAddressHandle>(
       SocketAddress::from_bytes(std::as_bytes(std::span(peer.gid)).last(size)).value());
 }
 
-bool SoftDatagramQueuePair::post_request(const Work& work) {
+bool SoftDatagramQueuePair::post_request(const WorkRequest& work) {
   const Status status = stopped_ ? DAT_DTO_ERR_FLUSHED : send(work);
   if (status != DAT_DTO_SUCCESS && !stopped_) {
     observer_.on_broken(describe(status));
@@ -92,16 +92,16 @@ bool SoftDatagramQueuePair::post_request(const Work& work) {
   return true;
 }
 
-Status SoftDatagramQueuePair::send(const Work& work) noexcept {
+Status SoftDatagramQueuePair::send(const WorkRequest& work) noexcept {
   DatagramHeader header{.flags = work.solicited ? FrameHeader::solicited : std::uint8_t{0}};
   std::array<iovec, max_segments + 1> parts{iovec{&header, sizeof header}};
   const Payload payload{work.segments, work.length, KeyCache::local_read, false};
   const auto count = payload.locate(keys_, 0, work.length, std::span(parts).subspan(1));
   if (!count) return DAT_DTO_ERR_LOCAL_PROTECTION;
 
-  SocketAddress destination = static_cast<const SoftRoute*>(work.operands->route)
+  SocketAddress destination = static_cast<const SoftAddressHandle*>(work.operands->ah)
                                   ->host()
-                                  .with_port(static_cast<std::uint16_t>(work.remote_key));
+                                  .with_port(static_cast<std::uint16_t>(work.rkey));
   msghdr message = socket_io::message_of(std::span(parts).first(*count + 1));
   message.msg_name = destination.get();
   message.msg_namelen = destination.size();
@@ -111,7 +111,7 @@ Status SoftDatagramQueuePair::send(const Work& work) noexcept {
   return faulted ? DAT_DTO_ERR_LOCAL_PROTECTION : DAT_DTO_SUCCESS;
 }
 
-bool SoftDatagramQueuePair::post_receive(const Work& work) {
+bool SoftDatagramQueuePair::post_receive(const WorkRequest& work) {
   if (receives_.posted() == receives_.consumed()) take_turn();  // What came before it is dropped.
   receives_.post(work);
   return true;
@@ -135,8 +135,8 @@ void SoftDatagramQueuePair::on_ready() noexcept {
 
 bool SoftDatagramQueuePair::take_turn() noexcept {
   // The header lands at the end of the prefix. One byte more than fits shows a datagram that is too long.
-  std::array<std::byte, datagram_prefix + max_datagram_size + 1> buffer;
-  const auto wire = std::span(buffer).subspan(datagram_prefix - sizeof(DatagramHeader));
+  std::array<std::byte, grh_size + max_datagram_size + 1> buffer;
+  const auto wire = std::span(buffer).subspan(grh_size - sizeof(DatagramHeader));
   int count = 0;
   for (; socket_ && count < datagrams_in_a_turn; ++count) {
     const long received = socket_io::receive(socket_.get(), wire);
@@ -146,9 +146,9 @@ bool SoftDatagramQueuePair::take_turn() noexcept {
     if (stopped_ || size < sizeof(DatagramHeader) || size == wire.size()) continue;
     DatagramHeader header;
     std::memcpy(static_cast<void*>(&header), wire.data(), sizeof header);
-    if (header.key != datagram_key) continue;
-    std::fill_n(buffer.begin(), datagram_prefix, std::byte{0});
-    deliver(std::span(buffer).first(datagram_prefix + size - sizeof header),
+    if (header.key != ud_qkey) continue;
+    std::fill_n(buffer.begin(), grh_size, std::byte{0});
+    deliver(std::span(buffer).first(grh_size + size - sizeof header),
             (header.flags & FrameHeader::solicited) != 0);
   }
   return count > 0;

@@ -9,22 +9,20 @@
 namespace dapl::soft {
 
 /// Unreliable datagrams, over a UDP socket on the IA's address. To a peer, its number is the socket's port.
-class SoftDatagramQueuePair final : public DatagramQueuePair,
-                                    SoftCompletionQueue::Source,
-                                    EventThread::Handler {
+class SoftDatagramQueuePair final : public DatagramQueuePair, SoftCompletionQueue::Source, Reactor::Handler {
  public:
   SoftDatagramQueuePair(DeviceContext& device, const QueuePairSpec& spec);
   ~SoftDatagramQueuePair() override;
 
   [[nodiscard]] std::uint32_t number() const override { return number_; }
-  bool post_request(const Work& work) override;
-  bool post_receive(const Work& work) override;
+  bool post_request(const WorkRequest& work) override;
+  bool post_receive(const WorkRequest& work) override;
   void stop() noexcept override;
   Drain drain() noexcept override { return Drain::done; }
-  [[nodiscard]] DAT_COUNT shared_receives_held() const override { return receives_.shared_held(); }
+  [[nodiscard]] DAT_COUNT srq_receives_held() const override { return receives_.shared_held(); }
 
   QueuePairAddress announce() override;
-  std::unique_ptr<Route> route_to(const QueuePairAddress& peer) override;
+  std::unique_ptr<AddressHandle> create_address_handle(const QueuePairAddress& peer) override;
 
  private:
   bool on_poll(bool for_one) noexcept override;
@@ -32,7 +30,7 @@ class SoftDatagramQueuePair final : public DatagramQueuePair,
   void on_ready() noexcept override;
 
   // Under the lock:
-  Status send(const Work& work) noexcept;
+  Status send(const WorkRequest& work) noexcept;
   /// Returns whether anything had arrived.
   bool take_turn() noexcept;
   void deliver(std::span<const std::byte> message, bool solicited) noexcept;
@@ -50,7 +48,7 @@ class SoftDatagramQueuePair final : public DatagramQueuePair,
 
   // Last, so that nobody can reach the rest when it is destroyed.
   Membership membership_;
-  std::unique_ptr<EventThread::Watch> watch_;
+  std::unique_ptr<Reactor::Watch> watch_;
 };
 
 }  // namespace dapl::soft

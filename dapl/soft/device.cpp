@@ -42,40 +42,40 @@ void require_mapped(std::span<std::byte> memory) {
 }
 
 /// A shared queue whose reservations the device's thread lets expire.
-class TimedSharedQueue final : public SoftSharedQueue, EventThread::Handler {
+class TimedSrq final : public SoftSrq, Reactor::Handler {
  public:
-  TimedSharedQueue(EventThread& thread, const ProtectionDomain& domain, std::uint32_t depth,
-                   std::uint32_t segments, Observer& observer)
-      : SoftSharedQueue(domain, depth, segments, observer), watch_(thread, *this) {}
+  TimedSrq(Reactor& thread, const ProtectionDomain& domain, std::uint32_t depth, std::uint32_t segments,
+           Observer& observer)
+      : SoftSrq(domain, depth, segments, observer), watch_(thread, *this) {}
 
  private:
   void request_expiry() noexcept override { watch_.request_slow_tick(); }
   void on_tick() noexcept override { expire(Clock::now()); }
 
-  EventThread::Watch watch_;
+  Reactor::Watch watch_;
 };
 
 class SoftDomain final : public ProtectionDomain {
  public:
   explicit SoftDomain(DeviceContext& device) : regions_(device.regions), thread_(device.thread) {}
 
-  std::unique_ptr<MemoryRegion> register_memory(const Exposure& exposure) override {
-    require_mapped(exposure.memory);
-    return std::make_unique<Region>(regions_, *this, exposure);
+  std::unique_ptr<MemoryRegion> register_memory(const MrAttr& mr_attr) override {
+    require_mapped(mr_attr.memory);
+    return std::make_unique<Region>(regions_, *this, mr_attr);
   }
 
   std::unique_ptr<MemoryWindow> create_window(DAT_RMR_SCOPE scope) override {
     return std::make_unique<SoftWindow>(regions_, *this, scope);
   }
 
-  std::unique_ptr<SharedReceiveQueue> create_shared_queue(std::uint32_t depth, std::uint32_t segments,
-                                                          SharedReceiveQueue::Observer& observer) override {
-    return std::make_unique<TimedSharedQueue>(thread_, *this, depth, segments, observer);
+  std::unique_ptr<SharedReceiveQueue> create_srq(std::uint32_t depth, std::uint32_t segments,
+                                                 SharedReceiveQueue::Observer& observer) override {
+    return std::make_unique<TimedSrq>(thread_, *this, depth, segments, observer);
   }
 
  private:
   RegionTable& regions_;
-  EventThread& thread_;
+  Reactor& thread_;
 };
 
 class SoftDevice final : public Device {
@@ -122,9 +122,9 @@ class SoftDevice final : public Device {
                    .max_domains = max_objects,
                    .max_regions = max_regions,
                    .max_windows = max_regions,
-                   .max_shared_queues = max_objects,
-                   .max_shared_depth = 1 << 16,
-                   .max_shared_segments = max_segments,
+                   .max_srqs = max_objects,
+                   .max_srq_depth = 1 << 16,
+                   .max_srq_segments = max_segments,
                    .max_depth = static_cast<DAT_COUNT>(setting::max_depth.get()),
                    .max_completions = 1 << 20,
                    .max_segments = max_segments,
@@ -143,7 +143,7 @@ class SoftDevice final : public Device {
                    .waits_for_receives = true,
                    .reads_need_remote_write = false,
                    .completes_before_arrival = false,
-                   .worth_polling = std::chrono::microseconds(100)};
+                   .spin_time = std::chrono::microseconds(100)};
   DeviceContext context_;
 };
 

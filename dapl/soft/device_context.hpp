@@ -20,9 +20,9 @@ struct DeviceContext {
   PortRange datagram_ports{};
   std::atomic<std::uint32_t> last_queue_pair{0};
   RegionTable regions{};
-  EventThread thread{"dapl-progress"};
+  Reactor thread{"dapl-progress"};
   Linger linger{thread};
-  SilenceWatch silence{thread};
+  LivenessMonitor silence{thread};
 };
 
 }  // namespace dapl::soft

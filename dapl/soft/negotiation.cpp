@@ -76,7 +76,7 @@ QueuePairAddress::Details Negotiation::answer(const QueuePairAddress::Details& o
   peer_has_srq_ = terms.has_srq != 0;
   kind_ = std::min(kind_, terms.kind);
   std::optional<LocalChannel> channel;
-  if (kind_ != LinkKind::tcp) unless_forbidden([&] { channel = Rendezvous::attend(terms.invitation); });
+  if (kind_ != LinkKind::tcp) unless_forbidden([&] { channel = ShmBootstrap::attend(terms.invitation); });
   if (channel) {
     channel_ = std::move(*channel);
     may_grant_ = kind_ == LinkKind::direct && terms.word_size == sizeof(void*) && terms.pid_namespace != 0 &&

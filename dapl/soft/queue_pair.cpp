@@ -63,7 +63,7 @@ void SoftQueuePair::start(Descriptor& stream) {
   // A connection keeps one descriptor: on one host, the TCP socket has served its purpose.
   Descriptor socket = std::move(stream);
   if (negotiation_.kind() == LinkKind::tcp) {
-    pipe_ = std::make_unique<SocketPipe>(std::move(socket), device_.linger, device_.silence);
+    pipe_ = std::make_unique<TcpTransport>(std::move(socket), device_.linger, device_.silence);
   } else {
     LocalChannel channel = negotiation_.take_channel();
     if (negotiation_.kind() == LinkKind::direct) {
@@ -71,10 +71,10 @@ void SoftQueuePair::start(Descriptor& stream) {
         grantor_.emplace(channel.memory->incoming().grants, channel.peer, channel.socket.get());
       copier_.emplace(channel.memory->outgoing(), channel.peer, channel.socket.get());
     }
-    pipe_ = std::make_unique<RingPipe>(std::move(channel.memory), std::move(channel.socket));
+    pipe_ = std::make_unique<ShmTransport>(std::move(channel.memory), std::move(channel.socket));
   }
   Handler& handler = *this;
-  watch_ = std::make_unique<EventThread::Watch>(device_.thread, handler, pipe_->descriptor(), EPOLLONESHOT);
+  watch_ = std::make_unique<Reactor::Watch>(device_.thread, handler, pipe_->descriptor(), EPOLLONESHOT);
 
   const std::lock_guard guard(lock_);
   if (grantor_) keys_.set_grantor(&*grantor_);
@@ -84,7 +84,7 @@ void SoftQueuePair::start(Descriptor& stream) {
   take_over();
 }
 
-bool SoftQueuePair::post_request(const Work& work) {
+bool SoftQueuePair::post_request(const WorkRequest& work) {
   membership_.mark_busy();
   // A sender that only dequeues its own completions visits the link no other way.
   if (work.opcode == Opcode::send && link_.should_look_for_credit()) [[unlikely]] {
@@ -101,15 +101,15 @@ bool SoftQueuePair::post_request(const Work& work) {
   return true;
 }
 
-bool SoftQueuePair::post_receive(const Work& work) {
+bool SoftQueuePair::post_receive(const WorkRequest& work) {
   if (link_.post_receive(work)) arrange_next_turn();
   return true;
 }
 
-std::uint32_t SoftQueuePair::post_bind(const Work& work, MemoryWindow& window, const MemoryRegion* region,
-                                       const Exposure& exposure) {
+std::uint32_t SoftQueuePair::post_bind(const WorkRequest& work, MemoryWindow& window,
+                                       const MemoryRegion* region, const MrAttr& mr_attr) {
   const std::uint32_t key =
-      static_cast<SoftWindow&>(window).bind(keys_, region != nullptr ? &exposure : nullptr);
+      static_cast<SoftWindow&>(window).bind(keys_, region != nullptr ? &mr_attr : nullptr);
   post_request(work);
   return key;
 }
@@ -130,9 +130,10 @@ bool SoftQueuePair::on_poll(bool for_one) noexcept {
     // The first poll after a tick takes all, or a slow poller would hold up what is behind its messages.
     last_poll_found_input_ = true;
   } else if (for_one && left_to_pollers_ && disarmed_) {
-    if (const Link::Glance glance = link_.glance(); glance != Link::Glance::needs_turn) [[likely]] {
+    if (const RcProtocol::Glance glance = link_.glance(); glance != RcProtocol::Glance::needs_turn)
+        [[likely]] {
       last_poll_found_input_ = false;
-      return glance == Link::Glance::message;
+      return glance == RcProtocol::Glance::message;
     }
   }
   return take_pollers_turn();
@@ -143,7 +144,8 @@ bool SoftQueuePair::on_poll(bool for_one) noexcept {
   // After a quiet spell, the poller waits for this very message. The rest can wait for its next poll, or the
   // tick.
   const bool awaited = left_to_pollers_ && !last_poll_found_input_;
-  const bool arrived = link_.take_turn(awaited ? Link::Appetite::one_message : Link::Appetite::all);
+  const bool arrived =
+      link_.take_turn(awaited ? RcProtocol::Appetite::one_message : RcProtocol::Appetite::all);
   last_poll_found_input_ = arrived;
   polled_.store(true, std::memory_order_relaxed);
   if (!left_to_pollers_) add_eagerness(arrived ? fruitful_poll : 1);

@@ -13,19 +13,19 @@ namespace dapl::soft {
 /// Normally the pipe is armed: the peer's traffic wakes the device's thread. Once consumers poll it eagerly,
 /// it is left to them, and costs the peer no system call. Nobody says when they stop; so meanwhile the thread
 /// looks in once a tick, and takes over if they have not been by.
-class SoftQueuePair final : public ConnectedQueuePair, SoftCompletionQueue::Source, EventThread::Handler {
+class SoftQueuePair final : public ConnectedQueuePair, SoftCompletionQueue::Source, Reactor::Handler {
  public:
   SoftQueuePair(DeviceContext& device, const QueuePairSpec& spec);
   ~SoftQueuePair() override;
 
   [[nodiscard]] std::uint32_t number() const override { return number_; }
-  bool post_request(const Work& work) override;
-  bool post_receive(const Work& work) override;
-  std::uint32_t post_bind(const Work& work, MemoryWindow& window, const MemoryRegion* region,
-                          const Exposure& exposure) override;
+  bool post_request(const WorkRequest& work) override;
+  bool post_receive(const WorkRequest& work) override;
+  std::uint32_t post_bind(const WorkRequest& work, MemoryWindow& window, const MemoryRegion* region,
+                          const MrAttr& mr_attr) override;
   void stop() noexcept override;
   Drain drain() noexcept override { return link_.drain() ? Drain::done : Drain::peer_copies; }
-  [[nodiscard]] DAT_COUNT shared_receives_held() const override { return receives_.shared_held(); }
+  [[nodiscard]] DAT_COUNT srq_receives_held() const override { return receives_.shared_held(); }
 
   QueuePairAddress offer() override;
   QueuePairAddress answer(const QueuePairAddress& offer) override;
@@ -54,12 +54,12 @@ class SoftQueuePair final : public ConnectedQueuePair, SoftCompletionQueue::Sour
   std::uint8_t peers_reads_in_ = 0;
   Negotiation negotiation_;
 
-  std::unique_ptr<Pipe> pipe_;
+  std::unique_ptr<Transport> pipe_;
   std::optional<Grantor> grantor_;
   std::optional<DirectCopier> copier_;
   KeyCache keys_;
   Receives receives_;
-  Link link_;
+  RcProtocol link_;
 
   bool left_to_pollers_ = false;
   bool disarmed_ = false;  // And the tick is running, so there is nothing to arrange for pollers.
@@ -76,7 +76,7 @@ class SoftQueuePair final : public ConnectedQueuePair, SoftCompletionQueue::Sour
 
   // Last, so that nobody can reach the rest when it is destroyed.
   Membership membership_;
-  std::unique_ptr<EventThread::Watch> watch_;
+  std::unique_ptr<Reactor::Watch> watch_;
 };
 
 }  // namespace dapl::soft

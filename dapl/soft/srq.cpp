@@ -10,7 +10,7 @@ void copy_receive(const Receive& receive, const WorkRing<Receive>& ring, std::ui
 
 }  // namespace
 
-bool SoftSharedQueue::post(const Work& work) {
+bool SoftSrq::post(const WorkRequest& work) {
   const std::lock_guard guard(lock_);
   copy_receive({work.id, {work.segments, work.length, KeyCache::shared_receive, false}}, receives_,
                posted_++);
@@ -19,7 +19,7 @@ bool SoftSharedQueue::post(const Work& work) {
   return true;
 }
 
-void SoftSharedQueue::grow(std::uint32_t depth) {
+void SoftSrq::grow(std::uint32_t depth) {
   if (depth <= depth_) return;
   WorkRing<Receive> larger(depth, segments_);
   const std::lock_guard guard(lock_);
@@ -29,12 +29,12 @@ void SoftSharedQueue::grow(std::uint32_t depth) {
   depth_ = depth;
 }
 
-void SoftSharedQueue::set_low_mark(std::uint32_t mark) {
+void SoftSrq::set_low_mark(std::uint32_t mark) {
   const std::lock_guard guard(lock_);
   low_mark_ = mark;
 }
 
-void SoftSharedQueue::ask(Taker& taker, std::uint32_t count) noexcept {
+void SoftSrq::ask(Taker& taker, std::uint32_t count) noexcept {
   const std::lock_guard guard(lock_);
   if (taker.is_linked()) return;
   taker.wanted_ = std::clamp(count, 1U, most_reserved);
@@ -44,7 +44,7 @@ void SoftSharedQueue::ask(Taker& taker, std::uint32_t count) noexcept {
 }
 
 // Half at most, so that the others need not wait for a peer that is slow to use them.
-void SoftSharedQueue::reserve(Taker& taker) noexcept {
+void SoftSrq::reserve(Taker& taker) noexcept {
   taker.reserved_ = std::min(taker.wanted_, (unreserved_ + 1) / 2);
   unreserved_ -= taker.reserved_;
   taker.credit_ += taker.reserved_;
@@ -52,13 +52,13 @@ void SoftSharedQueue::reserve(Taker& taker) noexcept {
   holders_.push_back(taker);
 }
 
-void SoftSharedQueue::release(Taker& taker, std::uint32_t count) noexcept {
+void SoftSrq::release(Taker& taker, std::uint32_t count) noexcept {
   unreserved_ += count;
   taker.reserved_ -= count;
   if (taker.reserved_ == 0) taker.unlink();
 }
 
-void SoftSharedQueue::serve_waiting() noexcept {
+void SoftSrq::serve_waiting() noexcept {
   while (unreserved_ > 0 && !waiting_.empty()) {
     Taker& taker = waiting_.front();
     waiting_.pop_front();
@@ -68,7 +68,7 @@ void SoftSharedQueue::serve_waiting() noexcept {
   if (!waiting_.empty() && !holders_.empty()) request_expiry();
 }
 
-[[gnu::noinline]] bool SoftSharedQueue::take(Taker& taker, const WorkRing<Receive>& place) noexcept {
+[[gnu::noinline]] bool SoftSrq::take(Taker& taker, const WorkRing<Receive>& place) noexcept {
   const std::lock_guard guard(lock_);
   if (taken_ == posted_) return false;
   if (taker.reserved_ > 0 || unreserved_ == 0) release(taker.reserved_ > 0 ? taker : holders_.front(), 1);
@@ -82,13 +82,13 @@ void SoftSharedQueue::serve_waiting() noexcept {
   return true;
 }
 
-void SoftSharedQueue::leave(Taker& taker) noexcept {
+void SoftSrq::leave(Taker& taker) noexcept {
   const std::lock_guard guard(lock_);
   release(taker, taker.reserved_);
   serve_waiting();
 }
 
-void SoftSharedQueue::expire(Clock::time_point now) noexcept {
+void SoftSrq::expire(Clock::time_point now) noexcept {
   constexpr std::chrono::milliseconds longest_lease{640};
   const std::lock_guard guard(lock_);
   if (waiting_.empty()) return;

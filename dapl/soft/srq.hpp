@@ -23,7 +23,7 @@ struct Receive {
 /// and a message that then finds the queue empty is refused and sent again, as after an RNR NAK on verbs.
 ///
 /// Any thread, under a queue pair's lock or none.
-class SoftSharedQueue : public SharedReceiveQueue {
+class SoftSrq : public SharedReceiveQueue {
  public:
   class Taker : public ListHook {
    public:
@@ -33,7 +33,7 @@ class SoftSharedQueue : public SharedReceiveQueue {
     [[nodiscard]] std::uint32_t credit() const { return credit_.load(std::memory_order_relaxed); }
 
    private:
-    friend SoftSharedQueue;
+    friend SoftSrq;
     std::function<void()> wake_;
     std::atomic<std::uint32_t> credit_{0};
     std::uint32_t wanted_ = 0;
@@ -42,15 +42,14 @@ class SoftSharedQueue : public SharedReceiveQueue {
     std::optional<Clock::time_point> expiry_;  // From the first look at an unused reservation.
   };
 
-  SoftSharedQueue(const ProtectionDomain& domain, std::uint32_t depth, std::uint32_t segments,
-                  Observer& observer)
+  SoftSrq(const ProtectionDomain& domain, std::uint32_t depth, std::uint32_t segments, Observer& observer)
       : domain_(domain),
         segments_(segments),
         observer_(observer),
         depth_(depth),
         receives_(depth, segments) {}
 
-  bool post(const Work& work) override;
+  bool post(const WorkRequest& work) override;
   void grow(std::uint32_t depth) override;
   void set_low_mark(std::uint32_t mark) override;
 

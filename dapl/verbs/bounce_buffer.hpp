@@ -10,12 +10,12 @@ namespace dapl::verbs {
 
 /// Registered slots for small payloads that do not fit inline, so that their buffers too are free once they
 /// are posted. There is one for each WQE, so a slot's request has ended before its turn comes again.
-class BounceBuffer : Pinned {
+class BounceBuffer : NonCopyable {
  public:
   BounceBuffer(ibv_pd* domain, std::uint32_t slot_count, std::uint32_t slot_size);
 
   [[nodiscard]] std::byte* slot() const { return pages_.get() + std::size_t{turn_} * slot_size_; }
-  [[nodiscard]] std::uint32_t local_key() const { return region_->lkey; }
+  [[nodiscard]] std::uint32_t lkey() const { return region_->lkey; }
   /// The slot has been posted.
   void advance() { turn_ = (turn_ + 1) % slot_count_; }
 

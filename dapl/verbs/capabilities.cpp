@@ -21,9 +21,9 @@ namespace {
 constexpr std::uint32_t soft_roce = 0xffffff;  // Its vendor id.
 
 /// Scratch objects on which to try an adapter.
-class Trial {
+class Probe {
  public:
-  Trial(ibv_context* context, const ibv_device_attr& device, std::uint8_t port)
+  Probe(ibv_context* context, const ibv_device_attr& device, std::uint8_t port)
       : context_(context), device_(device), port_(port) {}
 
   /// False if a shortage has left even the smallest objects out of reach.
@@ -122,7 +122,7 @@ Capabilities claimed_by(const ibv_context& context, const ibv_device_attr& devic
   constexpr unsigned type_2 = IBV_DEVICE_MEM_WINDOW_TYPE_2A | IBV_DEVICE_MEM_WINDOW_TYPE_2B;
   // A full queue's flush must fit into one completion queue.
   return {.max_depth = std::min(static_cast<std::uint32_t>(std::min(device.max_qp_wr, device.max_cqe)),
-                                setting::max_depth.get() + QueuePair::own_requests),
+                                setting::max_depth.get() + QueuePair::internal_requests),
           .max_inline = setting::max_inline.get(),
           .resizes_cq = false,
           .has_type_1_windows = has_windows,
@@ -134,18 +134,18 @@ Capabilities claimed_by(const ibv_context& context, const ibv_device_attr& devic
           .max_retries = is_soft_roce ? std::uint8_t{6} : std::uint8_t{7}};
 }
 
-Capabilities tried(Capabilities can, const Trial& trial) {
-  can.max_depth = trial.deepest(can.max_depth);
-  can.max_inline = trial.inline_size(can.max_inline);
-  can.resizes_cq = trial.resizes_cq();
-  can.has_type_1_windows = can.has_type_1_windows && trial.has_window(IBV_MW_TYPE_1);
-  can.has_type_2_windows = can.has_type_2_windows && trial.has_window(IBV_MW_TYPE_2);
-  can.has_datagrams = can.has_datagrams && trial.has_datagrams();
-  can.reports_last_wqe = can.reports_last_wqe && trial.reports_last_wqe();
+Capabilities probed(Capabilities can, const Probe& probe) {
+  can.max_depth = probe.deepest(can.max_depth);
+  can.max_inline = probe.inline_size(can.max_inline);
+  can.resizes_cq = probe.resizes_cq();
+  can.has_type_1_windows = can.has_type_1_windows && probe.has_window(IBV_MW_TYPE_1);
+  can.has_type_2_windows = can.has_type_2_windows && probe.has_window(IBV_MW_TYPE_2);
+  can.has_datagrams = can.has_datagrams && probe.has_datagrams();
+  can.reports_last_wqe = can.reports_last_wqe && probe.reports_last_wqe();
   return can;
 }
 
-struct TriedDevices {
+struct ProbedDevices {
   /// The device's name and GUID, and where the settings had the trials start.
   using Key = std::tuple<std::string, std::uint64_t, std::uint32_t, std::uint32_t>;
 
@@ -157,17 +157,17 @@ struct TriedDevices {
 
 Capabilities capabilities_of(ibv_context* context, const ibv_device_attr& device, std::uint8_t port) {
   const Capabilities claimed = claimed_by(*context, device);
-  const TriedDevices::Key key{ibv_get_device_name(context->device), device.node_guid, claimed.max_depth,
-                              claimed.max_inline};
-  TriedDevices& devices = PerProcess<TriedDevices>::get();
+  const ProbedDevices::Key key{ibv_get_device_name(context->device), device.node_guid, claimed.max_depth,
+                               claimed.max_inline};
+  ProbedDevices& devices = PerProcess<ProbedDevices>::get();
   std::unique_lock guard(devices.mutex);
   if (const auto found = devices.known.find(key); found != devices.known.end()) return found->second;
   guard.unlock();  // A slow adapter delays no other.
 
   // The open still succeeds, and the program's own first objects then name the shortage.
-  const Trial trial(context, device, port);
-  if (!trial.is_possible()) return claimed;
-  const Capabilities found = tried(claimed, trial);
+  const Probe probe(context, device, port);
+  if (!probe.is_possible()) return claimed;
+  const Capabilities found = probed(claimed, probe);
   guard.lock();
   return devices.known.emplace(key, found).first->second;
 }

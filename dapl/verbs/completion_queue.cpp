@@ -46,32 +46,32 @@ Status status_of(ibv_wc_status status) {
   }
 }
 
-Completion::Brings what_came_with(const ibv_wc& entry) {
-  using Brings = Completion::Brings;
+Completion::RecvKind what_came_with(const ibv_wc& entry) {
+  using RecvKind = Completion::RecvKind;
   // Soft-RoCE passes on the kernel's bit for an invalidation. To libibverbs that is a checksum flag, which no
   // connected queue pair has, and what a datagram brings is not looked at.
   constexpr unsigned invalidated = IBV_WC_WITH_INV | IBV_WC_IP_CSUM_OK;
   if ((entry.wc_flags & (IBV_WC_WITH_IMM | invalidated)) == 0) [[likely]] {
-    return Brings::message;
+    return RecvKind::message;
   }
   // Some drivers set the flags for the sender too.
-  if (entry.status != IBV_WC_SUCCESS || (entry.opcode & IBV_WC_RECV) == 0) return Brings::message;
-  if ((entry.wc_flags & invalidated) != 0) return Brings::invalidated_key;
-  return entry.opcode == IBV_WC_RECV_RDMA_WITH_IMM ? Brings::written_immediate : Brings::sent_immediate;
+  if (entry.status != IBV_WC_SUCCESS || (entry.opcode & IBV_WC_RECV) == 0) return RecvKind::message;
+  if ((entry.wc_flags & invalidated) != 0) return RecvKind::invalidated_key;
+  return entry.opcode == IBV_WC_RECV_RDMA_WITH_IMM ? RecvKind::written_immediate : RecvKind::sent_immediate;
 }
 
 Completion completion_of(const ibv_wc& entry) {
   return {.id = reinterpret_cast<void*>(static_cast<std::uintptr_t>(entry.wr_id)),
           .status = entry.status == IBV_WC_SUCCESS ? DAT_DTO_SUCCESS : status_of(entry.status),
           .received = entry.byte_len,
-          .word = entry.imm_data,
+          .imm_or_rkey = entry.imm_data,
           .queue_pair = entry.qp_num,
-          .brings = what_came_with(entry)};
+          .recv_kind = what_came_with(entry)};
 }
 
 }  // namespace
 
-VerbsCompletionQueue::VerbsCompletionQueue(ibv_comp_channel& channel, FailureWatch& watch,
+VerbsCompletionQueue::VerbsCompletionQueue(ibv_comp_channel& channel, CqErrorMonitor& watch,
                                            std::uint32_t depth, Observer& observer)
     : observer_(observer),
       watch_(watch),

@@ -32,9 +32,9 @@ class VerbsCompletions : public CompletionQueue {
 
 /// One CQ, which grows by ibv_resize_cq. It is armed for each completion only while notification is on.
 /// The driver has a lock of its own, and the device's thread needs no other.
-class VerbsCompletionQueue final : public VerbsCompletions, FailureWatch::Queue {
+class VerbsCompletionQueue final : public VerbsCompletions, CqErrorMonitor::Queue {
  public:
-  VerbsCompletionQueue(ibv_comp_channel& channel, FailureWatch& watch, std::uint32_t depth,
+  VerbsCompletionQueue(ibv_comp_channel& channel, CqErrorMonitor& watch, std::uint32_t depth,
                        Observer& observer);
   ~VerbsCompletionQueue() override;
 
@@ -57,7 +57,7 @@ class VerbsCompletionQueue final : public VerbsCompletions, FailureWatch::Queue 
   void arm(Notification wanted) noexcept;
 
   Observer& observer_;
-  FailureWatch& watch_;
+  CqErrorMonitor& watch_;
   std::atomic<bool> watched_{false};
   std::atomic<Notification> notification_{Notification::off};
   OwnedCq queue_;  // Last, so that its events end first.

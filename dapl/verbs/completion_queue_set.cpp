@@ -13,7 +13,7 @@ CqShare::Counted counted(std::atomic<std::uint32_t>& total, std::uint32_t count)
 
 }  // namespace
 
-CompletionQueueSet::CompletionQueueSet(Events& events, std::uint32_t length, std::uint32_t max_entries,
+CompletionQueueSet::CompletionQueueSet(EventChannels& events, std::uint32_t length, std::uint32_t max_entries,
                                        Lock& lock, Observer& observer)
     : events_(events), max_entries_(max_entries), lock_(lock), observer_(observer), length_(length) {
   // So that a program which has sized its EVD for its endpoints makes do with one.

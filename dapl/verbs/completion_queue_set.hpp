@@ -13,7 +13,7 @@ namespace dapl::verbs {
 /// that.
 class CompletionQueueSet final : public VerbsCompletions {
  public:
-  CompletionQueueSet(Events& events, std::uint32_t length, std::uint32_t max_entries, Lock& lock,
+  CompletionQueueSet(EventChannels& events, std::uint32_t length, std::uint32_t max_entries, Lock& lock,
                      Observer& observer);
   ~CompletionQueueSet() override;
 
@@ -27,8 +27,8 @@ class CompletionQueueSet final : public VerbsCompletions {
 
  private:
   struct Member {
-    Member(Events& events, std::uint32_t entries, Observer& observer)
-        : queue(events.channel(), events.failure_watch(), entries, observer) {}
+    Member(EventChannels& events, std::uint32_t entries, Observer& observer)
+        : queue(events.channel(), events.cq_error_monitor(), entries, observer) {}
 
     [[nodiscard]] std::uint32_t capacity() const { return static_cast<std::uint32_t>(queue.get()->cqe); }
 
@@ -42,7 +42,7 @@ class CompletionQueueSet final : public VerbsCompletions {
   Member* find_room(std::uint32_t depth, bool from_srq);
   VerbsCompletionQueue& next_in_turn() noexcept;
 
-  Events& events_;
+  EventChannels& events_;
   std::uint32_t max_entries_;
   Lock& lock_;
   Observer& observer_;

@@ -10,12 +10,12 @@ constexpr std::chrono::nanoseconds rest_time = std::chrono::milliseconds(100);
 
 }  // namespace
 
-FailureWatch::FailureWatch(EventThread& thread)
+CqErrorMonitor::CqErrorMonitor(Reactor& thread)
     : timer_(Descriptor::open("create a timer", [] { return timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC); })),
       // Edge-triggered, so that an expiry need not be read.
       watch_(thread, *this, timer_.get(), EPOLLIN | EPOLLET) {}
 
-void FailureWatch::rest(Queue& queue) noexcept {
+void CqErrorMonitor::rest(Queue& queue) noexcept {
   const std::lock_guard guard(mutex_);
   if (queue.forgotten_ || queue.is_linked()) return;
   if (resting_.empty()) {
@@ -25,13 +25,13 @@ void FailureWatch::rest(Queue& queue) noexcept {
   resting_.push_back(queue);
 }
 
-void FailureWatch::forget(Queue& queue) noexcept {
+void CqErrorMonitor::forget(Queue& queue) noexcept {
   const std::lock_guard guard(mutex_);
   queue.forgotten_ = true;
   queue.unlink();
 }
 
-void FailureWatch::on_ready() noexcept {
+void CqErrorMonitor::on_ready() noexcept {
   const std::lock_guard guard(mutex_);
   resting_.clear_and_dispose([](Queue* queue) { queue->on_rested(); });
 }

@@ -10,7 +10,7 @@ namespace dapl::verbs {
 /// connection to break. So a completion queue of requests stays armed even if nobody sleeps on it. Once it
 /// has fired it rests for a while: a program that polls pays for a few interrupts a second, and an idle one
 /// for none.
-class FailureWatch final : EventThread::Handler, Pinned {
+class CqErrorMonitor final : Reactor::Handler, NonCopyable {
  public:
   class Queue : public ListHook {
    public:
@@ -21,11 +21,11 @@ class FailureWatch final : EventThread::Handler, Pinned {
     ~Queue() = default;
 
    private:
-    friend FailureWatch;
+    friend CqErrorMonitor;
     bool forgotten_ = false;
   };
 
-  explicit FailureWatch(EventThread& thread);
+  explicit CqErrorMonitor(Reactor& thread);
 
   void rest(Queue& queue) noexcept;
   /// No call reaches `queue` afterwards. Not under its lock.
@@ -37,7 +37,7 @@ class FailureWatch final : EventThread::Handler, Pinned {
   std::mutex mutex_;
   IntrusiveList<Queue> resting_;
   Descriptor timer_;
-  EventThread::Watch watch_;
+  Reactor::Watch watch_;
 };
 
 }  // namespace dapl::verbs

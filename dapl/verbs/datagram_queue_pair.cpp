@@ -3,9 +3,9 @@
 namespace dapl::verbs {
 namespace {
 
-class VerbsRoute final : public Route {
+class VerbsAddressHandle final : public AddressHandle {
  public:
-  VerbsRoute(ibv_pd* domain, ibv_ah_attr path) : handle_(ibv_create_ah(domain, &path)) {
+  VerbsAddressHandle(ibv_pd* domain, ibv_ah_attr path) : handle_(ibv_create_ah(domain, &path)) {
     if (!handle_) throw os_error("create an address handle");
   }
 
@@ -17,35 +17,35 @@ class VerbsRoute final : public Route {
 
 }  // namespace
 
-bool VerbsDatagramQueuePair::post_request(const Work& work) {
+bool VerbsDatagramQueuePair::post_request(const WorkRequest& work) {
   ibv_send_wr request;
   begin_request(work, request);
   request.opcode = IBV_WR_SEND;
   request.send_flags &= ~unsigned{IBV_SEND_FENCE};  // There are no reads to wait for.
   if (work.solicited) request.send_flags |= IBV_SEND_SOLICITED;
-  request.wr.ud = {.ah = static_cast<const VerbsRoute*>(work.operands->route)->get(),
-                   .remote_qpn = work.remote_key,
-                   .remote_qkey = datagram_key};
-  return native_.post_payload(work, request);
+  request.wr.ud = {.ah = static_cast<const VerbsAddressHandle*>(work.operands->ah)->get(),
+                   .remote_qpn = work.rkey,
+                   .remote_qkey = ud_qkey};
+  return qp_.post_payload(work, request);
 }
 
 QueuePairAddress VerbsDatagramQueuePair::announce() {
-  QueuePairAddress own = native_.address();
+  QueuePairAddress own = qp_.address();
   own.is_datagram = true;
   if (!ready_) {
     ibv_qp_attr attributes{};
     attributes.qp_state = IBV_QPS_RTR;
-    native_.modify(attributes, IBV_QP_STATE);
+    qp_.modify(attributes, IBV_QP_STATE);
     attributes.qp_state = IBV_QPS_RTS;
-    attributes.sq_psn = NativeQueuePair::first_packet_number;
-    native_.modify(attributes, IBV_QP_STATE | IBV_QP_SQ_PSN);
+    attributes.sq_psn = IbvQueuePair::first_packet_number;
+    qp_.modify(attributes, IBV_QP_STATE | IBV_QP_SQ_PSN);
     ready_ = true;
   }
   return own;
 }
 
-std::unique_ptr<Route> VerbsDatagramQueuePair::route_to(const QueuePairAddress& peer) {
-  return std::make_unique<VerbsRoute>(native_.get()->pd, native_.path_to(peer));
+std::unique_ptr<AddressHandle> VerbsDatagramQueuePair::create_address_handle(const QueuePairAddress& peer) {
+  return std::make_unique<VerbsAddressHandle>(qp_.get()->pd, qp_.path_to(peer));
 }
 
 }  // namespace dapl::verbs

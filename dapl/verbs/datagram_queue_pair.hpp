@@ -6,22 +6,21 @@ namespace dapl::verbs {
 
 class VerbsDatagramQueuePair final : public DatagramQueuePair {
  public:
-  VerbsDatagramQueuePair(DeviceContext& device, const QueuePairSpec& spec)
-      : native_(device, spec, IBV_QPT_UD) {}
+  VerbsDatagramQueuePair(DeviceContext& device, const QueuePairSpec& spec) : qp_(device, spec, IBV_QPT_UD) {}
 
-  [[nodiscard]] std::uint32_t number() const override { return native_.get()->qp_num; }
-  bool post_request(const Work& work) override;
-  bool post_receive(const Work& work) override { return native_.post_receive(work); }
-  [[nodiscard]] bool has_stopped() const noexcept override { return native_.has_stopped(); }
-  void stop() noexcept override { native_.stop(); }
-  Drain drain() noexcept override { return native_.drain(); }
-  [[nodiscard]] DAT_COUNT shared_receives_held() const override { return DAT_VALUE_UNKNOWN; }
+  [[nodiscard]] std::uint32_t number() const override { return qp_.get()->qp_num; }
+  bool post_request(const WorkRequest& work) override;
+  bool post_receive(const WorkRequest& work) override { return qp_.post_receive(work); }
+  [[nodiscard]] bool has_stopped() const noexcept override { return qp_.has_stopped(); }
+  void stop() noexcept override { qp_.stop(); }
+  Drain drain() noexcept override { return qp_.drain(); }
+  [[nodiscard]] DAT_COUNT srq_receives_held() const override { return DAT_VALUE_UNKNOWN; }
 
   QueuePairAddress announce() override;
-  std::unique_ptr<Route> route_to(const QueuePairAddress& peer) override;
+  std::unique_ptr<AddressHandle> create_address_handle(const QueuePairAddress& peer) override;
 
  private:
-  NativeQueuePair native_;
+  IbvQueuePair qp_;
   bool ready_ = false;
 };
 

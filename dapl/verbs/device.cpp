@@ -32,10 +32,10 @@ DeviceInfo info_of(ibv_context* context, const ibv_device_attr& device, const Ca
           .max_domains = device.max_pd,
           .max_regions = device.max_mr,
           .max_windows = can.has_type_1_windows || can.has_type_2_windows ? windows : 0,
-          .max_shared_queues = device.max_srq,
-          .max_shared_depth = device.max_srq_wr,
-          .max_shared_segments = std::min(device.max_srq_sge, int{max_sges}),
-          .max_depth = static_cast<int>(can.max_depth) - int{QueuePair::own_requests},
+          .max_srqs = device.max_srq,
+          .max_srq_depth = device.max_srq_wr,
+          .max_srq_segments = std::min(device.max_srq_sge, int{max_sges}),
+          .max_depth = static_cast<int>(can.max_depth) - int{QueuePair::internal_requests},
           .max_completions = device.max_cqe,
           .max_segments = segments,
           .max_read_segments = device.max_sge_rd > 0 ? std::min(device.max_sge_rd, segments) : segments,
@@ -53,7 +53,7 @@ DeviceInfo info_of(ibv_context* context, const ibv_device_attr& device, const Ca
           .waits_for_receives = !can.is_iwarp,
           .reads_need_remote_write = can.is_iwarp,
           .completes_before_arrival = can.is_iwarp,
-          .worth_polling = std::chrono::microseconds(20)};
+          .spin_time = std::chrono::microseconds(20)};
 }
 
 class VerbsDevice final : public Device {
@@ -86,7 +86,7 @@ class VerbsDevice final : public Device {
       return std::make_unique<CompletionQueueSet>(
           events_, depth, static_cast<std::uint32_t>(info_.max_completions), lock, observer);
     }
-    return std::make_unique<VerbsCompletionQueue>(events_.channel(), events_.failure_watch(), depth,
+    return std::make_unique<VerbsCompletionQueue>(events_.channel(), events_.cq_error_monitor(), depth,
                                                   observer);
   }
 
@@ -110,7 +110,7 @@ class VerbsDevice final : public Device {
                         .small_size = setting::max_inline.get(),
                         .has_atomics = info_.has_atomics,
                         .reports_last_wqe = capabilities_.reports_last_wqe};
-  Events events_;
+  EventChannels events_;
 };
 
 }  // namespace

@@ -51,7 +51,7 @@ Error no_driver_for(const std::string& device_name) {
   return Error::quiet(no_such_port,
                       text("the kernel has ", device_name,
                            ", but libibverbs lacks its driver or its file in /dev/infiniband"),
-                      Obstacle::no_driver);
+                      FailureCause::no_driver);
 }
 
 Error no_gid(const ActivePort& example, std::optional<std::uint8_t> index) {
@@ -59,7 +59,7 @@ Error no_gid(const ActivePort& example, std::optional<std::uint8_t> index) {
   return {failure(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_UNREACHABLE),
           text("port ", example.number, " of ", example.device, " has no GID", which,
                ", nor has any other active port"),
-          index ? Obstacle::bad_setting : Obstacle::no_address};
+          index ? FailureCause::bad_setting : FailureCause::no_address};
 }
 
 /// For a name that libibverbs does not list.
@@ -67,14 +67,15 @@ Error not_listed(const std::string& name) {
   if (std::ranges::count(rdma_device_names(), name) > 0) return no_driver_for(name);
   if (!interface_exists(name)) {
     return Error::quiet(no_such_port, text("there is no RDMA device ", name, "; ", devices_present()),
-                        Obstacle::no_device);
+                        FailureCause::no_device);
   }
   const auto port = rdma_port_of(name);
   const std::string cause = text(name, " is a network interface, as cma takes; scm takes an RDMA device");
   if (!port)
-    return Error::quiet(no_such_port, text(cause, ", and ", devices_present()), Obstacle::bad_device_string);
+    return Error::quiet(no_such_port, text(cause, ", and ", devices_present()),
+                        FailureCause::bad_device_string);
   return {no_such_port, text(cause, ", here \"", port->device, ' ', port->number, '"'),
-          Obstacle::bad_device_string};
+          FailureCause::bad_device_string};
 }
 
 /// Before Linux 5.12, a store after fork() moves the parent to a copy of the page, and the adapter goes on
@@ -153,7 +154,7 @@ OpenedPort open_port(const std::string& device_name, unsigned number) {
     if (const unsigned count = port_count(context.get()); number < 1 || number > count) {
       throw Error::quiet(no_such_port,
                          text(device_name, " has no port ", number, "; its ports are 1 to ", count),
-                         Obstacle::no_device);
+                         FailureCause::no_device);
     }
     return {std::move(context), static_cast<std::uint8_t>(number)};
   }
@@ -190,7 +191,7 @@ OpenedPort open_best_port(unsigned preferred, std::optional<std::uint8_t> gid_in
       }
     } catch (const Error& error) {
       // A shortage passes, and must not put this process on another network than its peers.
-      if (error.obstacle() == Obstacle::shortage) throw;
+      if (error.failure_cause() == FailureCause::shortage) throw;
       if (!hindrance) hindrance = error;  // Another device may still do.
     }
   }
@@ -201,11 +202,11 @@ OpenedPort open_best_port(unsigned preferred, std::optional<std::uint8_t> gid_in
   if (hindrance) throw Error(*hindrance);
   if (!ports.empty()) throw no_gid(ports.front(), gid_index);
   if (!idle.empty())
-    throw Error(no_such_port, text("no port is active on ", joined(idle, ", ")), Obstacle::port_down);
+    throw Error(no_such_port, text("no port is active on ", joined(idle, ", ")), FailureCause::port_down);
   if (const auto names = rdma_device_names(); list.devices().empty() && !names.empty())
     throw no_driver_for(names.front());
   throw Error::quiet(no_such_port, text("there is no InfiniBand or RoCE port; ", devices_present()),
-                     Obstacle::no_device);
+                     FailureCause::no_device);
 }
 
 }  // namespace dapl::verbs

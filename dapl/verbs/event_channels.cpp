@@ -19,25 +19,25 @@ OwnedChannel create_channel(ibv_context* context) {
 
 }  // namespace
 
-Events::Reader::Reader(Events& events, int fd, int (Events::*read)())
+EventChannels::Reader::Reader(EventChannels& events, int fd, int (EventChannels::*read)())
     : events_(events), read_(read), descriptor_(fd), watch_(events.thread_, *this, fd, EPOLLIN) {}
 
-void Events::Reader::on_ready() noexcept {
+void EventChannels::Reader::on_ready() noexcept {
   if ((events_.*read_)() == 0 || errno == EAGAIN || errno == EINTR) return;
   watch_.expect(EPOLLONESHOT);  // It would stay ready for ever.
-  events_.observer_.on_trouble(Device::Trouble::fatal, device_is_lost);
+  events_.observer_.on_async_error(Device::AsyncError::fatal, device_is_lost);
 }
 
-Events::Events(ibv_context* context, Port& port, Device::Observer& observer)
+EventChannels::EventChannels(ibv_context* context, Port& port, Device::Observer& observer)
     : context_(context),
       port_(port),
       observer_(observer),
       channel_(create_channel(context)),
       thread_("dapl-events"),
-      notifications_(*this, channel_->fd, &Events::read_notification),
-      async_events_(*this, context->async_fd, &Events::read_async_event) {}
+      notifications_(*this, channel_->fd, &EventChannels::read_notification),
+      async_events_(*this, context->async_fd, &EventChannels::read_async_event) {}
 
-int Events::read_notification() {
+int EventChannels::read_notification() {
   ibv_cq* queue = nullptr;
   void* context = nullptr;
   if (ibv_get_cq_event(channel_.get(), &queue, &context) != 0) return -1;
@@ -46,7 +46,7 @@ int Events::read_notification() {
   return 0;
 }
 
-int Events::read_async_event() {
+int EventChannels::read_async_event() {
   ibv_async_event event{};
   if (ibv_get_async_event(context_, &event) != 0) return -1;
   log(Log::devices, ibv_get_device_name(context_->device), ": ", ibv_event_type_str(event.event_type));
@@ -55,28 +55,28 @@ int Events::read_async_event() {
   return 0;
 }
 
-void Events::handle(const ibv_async_event& event) noexcept {
+void EventChannels::handle(const ibv_async_event& event) noexcept {
   switch (event.event_type) {
     case IBV_EVENT_CQ_ERR:
       return VerbsCompletionQueue::on_overflow(event.element.cq);
     case IBV_EVENT_QP_FATAL:
-      return NativeQueuePair::on_error(event.element.qp, "the queue pair has failed");
+      return IbvQueuePair::on_error(event.element.qp, "the queue pair has failed");
     case IBV_EVENT_QP_REQ_ERR:
-      return NativeQueuePair::on_error(event.element.qp, "a request of the peer's was invalid");
+      return IbvQueuePair::on_error(event.element.qp, "a request of the peer's was invalid");
     case IBV_EVENT_QP_ACCESS_ERR:
-      return NativeQueuePair::on_error(event.element.qp,
-                                       "a request of the peer's had a wrong key, bounds or rights");
+      return IbvQueuePair::on_error(event.element.qp,
+                                    "a request of the peer's had a wrong key, bounds or rights");
     case IBV_EVENT_QP_LAST_WQE_REACHED:
-      return NativeQueuePair::on_last_wqe(event.element.qp);
+      return IbvQueuePair::on_last_wqe(event.element.qp);
     case IBV_EVENT_SRQ_LIMIT_REACHED:
-      return VerbsSharedQueue::observer_of(event.element.srq).on_low();
+      return VerbsSrq::observer_of(event.element.srq).on_low();
     case IBV_EVENT_SRQ_ERR:
-      return VerbsSharedQueue::observer_of(event.element.srq).on_failure();
+      return VerbsSrq::observer_of(event.element.srq).on_failure();
     case IBV_EVENT_DEVICE_FATAL:
-      return observer_.on_trouble(Device::Trouble::fatal, device_is_lost);
+      return observer_.on_async_error(Device::AsyncError::fatal, device_is_lost);
     case IBV_EVENT_PORT_ERR:
       if (event.element.port_num == port_.number())
-        observer_.on_trouble(Device::Trouble::passing, "the port is down");
+        observer_.on_async_error(Device::AsyncError::transient, "the port is down");
       [[fallthrough]];
     case IBV_EVENT_PORT_ACTIVE:
     case IBV_EVENT_LID_CHANGE:

@@ -10,26 +10,26 @@
 namespace dapl::verbs {
 
 /// The thread that reads a verbs context's completion channel and its asynchronous events.
-class Events : Pinned {
+class EventChannels : NonCopyable {
  public:
-  Events(ibv_context* context, Port& port, Device::Observer& observer);
+  EventChannels(ibv_context* context, Port& port, Device::Observer& observer);
 
   [[nodiscard]] ibv_comp_channel& channel() const { return *channel_; }
-  FailureWatch& failure_watch() { return failure_watch_; }
+  CqErrorMonitor& cq_error_monitor() { return cq_error_monitor_; }
 
  private:
   /// Calls `read` whenever the descriptor is readable, until that fails for good.
-  class Reader final : EventThread::Handler, Pinned {
+  class Reader final : Reactor::Handler, NonCopyable {
    public:
-    Reader(Events& events, int fd, int (Events::*read)());
+    Reader(EventChannels& events, int fd, int (EventChannels::*read)());
 
    private:
     void on_ready() noexcept override;
 
-    Events& events_;
-    int (Events::*read_)();
+    EventChannels& events_;
+    int (EventChannels::*read_)();
     BorrowedDescriptor descriptor_;
-    EventThread::Watch watch_;
+    Reactor::Watch watch_;
   };
 
   // Each handles one event, and returns 0, or -1 with errno set.
@@ -41,8 +41,8 @@ class Events : Pinned {
   Port& port_;
   Device::Observer& observer_;
   OwnedChannel channel_;
-  EventThread thread_;
-  FailureWatch failure_watch_{thread_};
+  Reactor thread_;
+  CqErrorMonitor cq_error_monitor_{thread_};
   Reader notifications_;
   Reader async_events_;
 };

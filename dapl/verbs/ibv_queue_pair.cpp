@@ -48,7 +48,7 @@ std::pair<Port::Gid, Port::Gid> choose_gids(const Port::State& own, const QueueP
 
 }  // namespace
 
-NativeQueuePair::NativeQueuePair(DeviceContext& device, const QueuePairSpec& spec, ibv_qp_type type)
+IbvQueuePair::IbvQueuePair(DeviceContext& device, const QueuePairSpec& spec, ibv_qp_type type)
     : device_(device),
       observer_(spec.observer),
       small_size_(device.small_size),
@@ -59,7 +59,7 @@ NativeQueuePair::NativeQueuePair(DeviceContext& device, const QueuePairSpec& spe
   wanted.qp_context = this;
   wanted.send_cq = requests_cq_.queue.get();
   wanted.recv_cq = receives_cq_.queue.get();
-  wanted.srq = spec.shared != nullptr ? static_cast<VerbsSharedQueue*>(spec.shared)->get() : nullptr;
+  wanted.srq = spec.shared != nullptr ? static_cast<VerbsSrq*>(spec.shared)->get() : nullptr;
   wanted.cap = {.max_send_wr = spec.requests.depth,
                 .max_recv_wr = std::max(spec.receives.depth, 1U),
                 .max_send_sge = std::max(spec.requests.segments, 1U),
@@ -75,7 +75,7 @@ NativeQueuePair::NativeQueuePair(DeviceContext& device, const QueuePairSpec& spe
   initial.qp_state = IBV_QPS_INIT;
   initial.pkey_index = port().partition_index();
   initial.port_num = port().number();
-  initial.qkey = datagram_key;
+  initial.qkey = ud_qkey;
   initial.qp_access_flags = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ;
   if (device.has_atomics) initial.qp_access_flags |= IBV_ACCESS_REMOTE_ATOMIC;
   modify(initial, IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT |
@@ -84,14 +84,14 @@ NativeQueuePair::NativeQueuePair(DeviceContext& device, const QueuePairSpec& spe
 }
 
 // Inline data is gathered here too: of several segments, some releases of irdma's driver send only the first.
-[[gnu::noinline]] bool NativeQueuePair::post_copy(const Work& work, ibv_send_wr& request) {
+[[gnu::noinline]] bool IbvQueuePair::post_copy(const WorkRequest& work, ibv_send_wr& request) {
   std::array<std::byte, setting::greatest_inline> gathered;
   const bool fits_inline = work.length <= max_inline_;
   std::byte* place = fits_inline ? gathered.data() : bounce_->slot();
   ibv_sge copy{.addr = reinterpret_cast<std::uintptr_t>(place),
                .length = work.length,
-               .lkey = fits_inline ? 0 : bounce_->local_key()};
-  for (const Segment& segment : work.segments)
+               .lkey = fits_inline ? 0 : bounce_->lkey()};
+  for (const Sge& segment : work.segments)
     place = std::copy_n(bytes_at(segment.virtual_address), segment.segment_length, place);
   request.sg_list = &copy;
   request.num_sge = 1;
@@ -102,7 +102,7 @@ NativeQueuePair::NativeQueuePair(DeviceContext& device, const QueuePairSpec& spe
   return posted;
 }
 
-bool NativeQueuePair::has_stopped() const noexcept {
+bool IbvQueuePair::has_stopped() const noexcept {
   const NoCancellation no_cancellation;
   ibv_qp_attr attributes{};
   ibv_qp_init_attr unused{};
@@ -112,19 +112,19 @@ bool NativeQueuePair::has_stopped() const noexcept {
           (attributes.qp_state == IBV_QPS_SQD || attributes.qp_state == IBV_QPS_SQE));
 }
 
-void NativeQueuePair::stop() noexcept {
+void IbvQueuePair::stop() noexcept {
   ibv_qp_attr attributes{};
   attributes.qp_state = IBV_QPS_ERR;
   refused_to_stop_ = ibv_modify_qp(get(), &attributes, IBV_QP_STATE) != 0;
 }
 
-QueuePair::Drain NativeQueuePair::drain() const noexcept {
+QueuePair::Drain IbvQueuePair::drain() const noexcept {
   if (refused_to_stop_) return QueuePair::Drain::device_lost;
   const bool may_hold_receive = get()->srq != nullptr && could_receive_ && !reached_last_wqe_;
   return may_hold_receive && device_.reports_last_wqe ? QueuePair::Drain::flushing : QueuePair::Drain::done;
 }
 
-void NativeQueuePair::modify(ibv_qp_attr& attributes, int mask) {
+void IbvQueuePair::modify(ibv_qp_attr& attributes, int mask) {
   if (const int error = ibv_modify_qp(queue_pair_.get(), &attributes, mask)) {
     throw os_error(attributes.qp_state == IBV_QPS_RTR ? "set the queue pair's path to the peer"
                                                       : "change the queue pair's state",
@@ -133,7 +133,7 @@ void NativeQueuePair::modify(ibv_qp_attr& attributes, int mask) {
   if (attributes.qp_state == IBV_QPS_RTR) could_receive_ = true;
 }
 
-QueuePairAddress NativeQueuePair::address() const {
+QueuePairAddress IbvQueuePair::address() const {
   const Port::State& port = device_.port.usable_state();
   const Details details{.best_gid = port.best_gid.bytes,
                         .best_gid_type = port.best_gid.type,
@@ -146,7 +146,7 @@ QueuePairAddress NativeQueuePair::address() const {
           .details = std::bit_cast<QueuePairAddress::Details>(details)};
 }
 
-ibv_ah_attr NativeQueuePair::path_to(const QueuePairAddress& peer) const {
+ibv_ah_attr IbvQueuePair::path_to(const QueuePairAddress& peer) const {
   const Port::State& port = device_.port.usable_state();
   const PathSettings& settings = device_.port.settings();
   const PathAttributes attributes = settings.attributes_for(peer, port.mtu);
@@ -166,12 +166,12 @@ ibv_ah_attr NativeQueuePair::path_to(const QueuePairAddress& peer) const {
   return path;
 }
 
-void NativeQueuePair::on_error(ibv_qp* queue_pair, const char* cause) noexcept {
-  static_cast<NativeQueuePair*>(queue_pair->qp_context)->observer_.on_broken(cause);
+void IbvQueuePair::on_error(ibv_qp* queue_pair, const char* cause) noexcept {
+  static_cast<IbvQueuePair*>(queue_pair->qp_context)->observer_.on_broken(cause);
 }
 
-void NativeQueuePair::on_last_wqe(ibv_qp* queue_pair) noexcept {
-  auto& self = *static_cast<NativeQueuePair*>(queue_pair->qp_context);
+void IbvQueuePair::on_last_wqe(ibv_qp* queue_pair) noexcept {
+  auto& self = *static_cast<IbvQueuePair*>(queue_pair->qp_context);
   self.reached_last_wqe_ = true;
   self.device_.reports_last_wqe = true;
 }

@@ -24,12 +24,12 @@ struct DeviceContext {
 };
 
 /// What both kinds of queue pair do alike. It starts in the state INIT.
-class NativeQueuePair : Pinned {
+class IbvQueuePair : NonCopyable {
  public:
   /// The handshake does not carry it.
   static constexpr std::uint32_t first_packet_number = 1;
 
-  NativeQueuePair(DeviceContext& device, const QueuePairSpec& spec, ibv_qp_type type);
+  IbvQueuePair(DeviceContext& device, const QueuePairSpec& spec, ibv_qp_type type);
 
   [[nodiscard]] ibv_qp* get() const { return queue_pair_.get(); }
   [[nodiscard]] Port& port() const { return device_.port; }
@@ -37,7 +37,7 @@ class NativeQueuePair : Pinned {
   [[nodiscard]] const Capabilities& capabilities() const { return device_.capabilities; }
 
   /// For a send or write, whose payload is copied if it is small. A fenced one may still await a read.
-  bool post_payload(const Work& work, ibv_send_wr& request) {
+  bool post_payload(const WorkRequest& work, ibv_send_wr& request) {
     if (work.length == 0 || work.length > small_size_ || work.fenced) return post_in_place(work, request);
     if (work.length > max_inline_ || work.segments.size() > 1) [[unlikely]] {
       return post_copy(work, request);
@@ -45,7 +45,7 @@ class NativeQueuePair : Pinned {
     request.send_flags |= IBV_SEND_INLINE;
     return post(request);
   }
-  bool post_in_place(const Work& work, ibv_send_wr& request) const {
+  bool post_in_place(const WorkRequest& work, ibv_send_wr& request) const {
     if (!has_empty_segment(work)) return post(request);
     return without_empty_segments(work, [&](ibv_sge* sges, int count) {
       request.sg_list = sges;
@@ -54,7 +54,7 @@ class NativeQueuePair : Pinned {
     });
   }
   bool post(ibv_send_wr& request) const { return driver::post_send(get(), request); }
-  [[nodiscard]] bool post_receive(const Work& work) const {
+  [[nodiscard]] bool post_receive(const WorkRequest& work) const {
     return as_receive(work, [this](ibv_recv_wr& receive) { return driver::post_recv(get(), receive); });
   }
   [[nodiscard]] bool has_stopped() const noexcept;
@@ -62,7 +62,7 @@ class NativeQueuePair : Pinned {
   [[nodiscard]] QueuePair::Drain drain() const noexcept;
   void modify(ibv_qp_attr& attributes, int mask);
 
-  // On the HCA's thread:
+  // On the CM thread:
   [[nodiscard]] QueuePairAddress address() const;
   [[nodiscard]] ibv_ah_attr path_to(const QueuePairAddress& peer) const;
 
@@ -71,7 +71,7 @@ class NativeQueuePair : Pinned {
   static void on_last_wqe(ibv_qp* queue_pair) noexcept;
 
  private:
-  bool post_copy(const Work& work, ibv_send_wr& request);
+  bool post_copy(const WorkRequest& work, ibv_send_wr& request);
 
   DeviceContext& device_;
   QueuePair::Observer& observer_;

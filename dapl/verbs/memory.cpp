@@ -15,42 +15,40 @@ unsigned remote_access_for(DAT_MEM_PRIV_FLAGS rights) {
   return access;
 }
 
-OwnedMr pin(ibv_pd* domain, const Exposure& exposure, std::uint64_t first_address, unsigned access) {
+OwnedMr pin(ibv_pd* domain, const MrAttr& mr_attr, std::uint64_t first_address, unsigned access) {
   // Verbs gives a remote write or atomic only along with the local write.
-  const bool writes = (exposure.rights & (DAT_MEM_PRIV_LOCAL_WRITE_FLAG | remote_write_rights)) != 0;
+  const bool writes = (mr_attr.rights & (DAT_MEM_PRIV_LOCAL_WRITE_FLAG | remote_write_rights)) != 0;
   if (writes) access |= IBV_ACCESS_LOCAL_WRITE;
   const auto attempt = [&](unsigned flags) {
     return OwnedMr(
-        ibv_reg_mr_iova2(domain, exposure.memory.data(), exposure.memory.size(), first_address, flags));
+        ibv_reg_mr_iova2(domain, mr_attr.memory.data(), mr_attr.memory.size(), first_address, flags));
   };
   OwnedMr region = attempt(access);
   // The kernel pins for writing wherever a window may be bound, which read-only pages do not allow.
   if (!region && errno == EFAULT && !writes) region = attempt(access & ~unsigned{IBV_ACCESS_MW_BIND});
   if (!region)
-    throw pinning_error(text("register ", exposure.memory.size(), " bytes"), errno,
+    throw pinning_error(text("register ", mr_attr.memory.size(), " bytes"), errno,
                         DAT_RESOURCE_MEMORY_REGION);
   return region;
 }
 
 class VerbsRegion final : public MemoryRegion {
  public:
-  VerbsRegion(ibv_pd* domain, const Exposure& exposure, const DeviceInfo& device) {
-    require(exposure.origin() % static_cast<unsigned>(getpagesize()) == 0, bad_argument(3),
+  VerbsRegion(ibv_pd* domain, const MrAttr& mr_attr, const DeviceInfo& device) {
+    require(mr_attr.origin() % static_cast<unsigned>(getpagesize()) == 0, bad_argument(3),
             "on verbs, a zero-based region must begin on a page boundary");
     // Both keys of a verbs region take the same addresses, so offsets for the peer need a second one.
-    const unsigned remote = remote_access_for(exposure.rights);
+    const unsigned remote = remote_access_for(mr_attr.rights);
     // A read's sink is named by address, so on iWARP the first region needs that right all the same.
     const unsigned for_reads = device.reads_need_remote_write ? remote & IBV_ACCESS_REMOTE_WRITE : 0;
     const unsigned for_windows = device.max_windows > 0 ? unsigned{IBV_ACCESS_MW_BIND} : 0;
     region_ =
-        pin(domain, exposure, exposure.address(), (exposure.zero_based ? for_reads : remote) | for_windows);
-    if (exposure.zero_based && remote != 0) zero_based_ = pin(domain, exposure, 0, remote);
+        pin(domain, mr_attr, mr_attr.address(), (mr_attr.zero_based ? for_reads : remote) | for_windows);
+    if (mr_attr.zero_based && remote != 0) zero_based_ = pin(domain, mr_attr, 0, remote);
   }
 
-  [[nodiscard]] std::uint32_t local_key() const override { return region_->lkey; }
-  [[nodiscard]] std::uint32_t remote_key() const override {
-    return (zero_based_ ? zero_based_ : region_)->rkey;
-  }
+  [[nodiscard]] std::uint32_t lkey() const override { return region_->lkey; }
+  [[nodiscard]] std::uint32_t rkey() const override { return (zero_based_ ? zero_based_ : region_)->rkey; }
   [[nodiscard]] ibv_mr* get() const { return region_.get(); }
 
  private:
@@ -66,17 +64,17 @@ VerbsWindow::VerbsWindow(ibv_pd* domain, DAT_RMR_SCOPE scope)
 }
 
 std::uint32_t VerbsWindow::post_bind(ibv_qp* queue_pair, ibv_send_wr request, const MemoryRegion* region,
-                                     const Exposure& exposure) {
+                                     const MrAttr& mr_attr) {
   // Drivers look at the region even to unbind, so it is the one that is bound; which its owner still holds.
   ibv_mw_bind_info info{.mr = bound_to_, .addr = 0, .length = 0, .mw_access_flags = 0};
   if (region != nullptr) {
-    require(!exposure.zero_based || window_->type == IBV_MW_TYPE_2, failure(DAT_MODEL_NOT_SUPPORTED),
+    require(!mr_attr.zero_based || window_->type == IBV_MW_TYPE_2, failure(DAT_MODEL_NOT_SUPPORTED),
             "on verbs, only an RMR that was made for an endpoint can be zero-based");
     info = {.mr = static_cast<const VerbsRegion*>(region)->get(),
-            .addr = exposure.address(),
-            .length = exposure.memory.size(),
-            .mw_access_flags = remote_access_for(exposure.rights) |
-                               (exposure.zero_based ? unsigned{IBV_ACCESS_ZERO_BASED} : 0)};
+            .addr = mr_attr.address(),
+            .length = mr_attr.memory.size(),
+            .mw_access_flags = remote_access_for(mr_attr.rights) |
+                               (mr_attr.zero_based ? unsigned{IBV_ACCESS_ZERO_BASED} : 0)};
   }
 
   int error = 0;
@@ -108,8 +106,8 @@ VerbsDomain::VerbsDomain(ibv_context* context, const DeviceInfo& device)
   if (!domain_) throw os_error("create a protection domain", errno, DAT_RESOURCE_PROTECTION_DOMAIN);
 }
 
-std::unique_ptr<MemoryRegion> VerbsDomain::register_memory(const Exposure& exposure) {
-  return std::make_unique<VerbsRegion>(get(), exposure, device_);
+std::unique_ptr<MemoryRegion> VerbsDomain::register_memory(const MrAttr& mr_attr) {
+  return std::make_unique<VerbsRegion>(get(), mr_attr, device_);
 }
 
 std::unique_ptr<MemoryWindow> VerbsDomain::create_window(DAT_RMR_SCOPE scope) {
@@ -118,10 +116,9 @@ std::unique_ptr<MemoryWindow> VerbsDomain::create_window(DAT_RMR_SCOPE scope) {
   return std::make_unique<VerbsWindow>(get(), scope);
 }
 
-std::unique_ptr<SharedReceiveQueue> VerbsDomain::create_shared_queue(std::uint32_t depth,
-                                                                     std::uint32_t segments,
-                                                                     SharedReceiveQueue::Observer& observer) {
-  return std::make_unique<VerbsSharedQueue>(get(), depth, segments, observer);
+std::unique_ptr<SharedReceiveQueue> VerbsDomain::create_srq(std::uint32_t depth, std::uint32_t segments,
+                                                            SharedReceiveQueue::Observer& observer) {
+  return std::make_unique<VerbsSrq>(get(), depth, segments, observer);
 }
 
 }  // namespace dapl::verbs

@@ -11,7 +11,7 @@ class VerbsWindow final : public MemoryWindow {
 
   /// As ConnectedQueuePair::post_bind. `request` has its id and flags.
   std::uint32_t post_bind(ibv_qp* queue_pair, ibv_send_wr request, const MemoryRegion* region,
-                          const Exposure& exposure);
+                          const MrAttr& mr_attr);
 
  private:
   OwnedMw window_;
@@ -22,10 +22,10 @@ class VerbsDomain final : public ProtectionDomain {
  public:
   VerbsDomain(ibv_context* context, const DeviceInfo& device);
 
-  std::unique_ptr<MemoryRegion> register_memory(const Exposure& exposure) override;
+  std::unique_ptr<MemoryRegion> register_memory(const MrAttr& mr_attr) override;
   std::unique_ptr<MemoryWindow> create_window(DAT_RMR_SCOPE scope) override;
-  std::unique_ptr<SharedReceiveQueue> create_shared_queue(std::uint32_t depth, std::uint32_t segments,
-                                                          SharedReceiveQueue::Observer& observer) override;
+  std::unique_ptr<SharedReceiveQueue> create_srq(std::uint32_t depth, std::uint32_t segments,
+                                                 SharedReceiveQueue::Observer& observer) override;
 
   [[nodiscard]] ibv_pd* get() const { return domain_.get(); }
 

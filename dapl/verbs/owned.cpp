@@ -14,7 +14,7 @@ Error pinning_error(std::string_view action, int error, DAT_RETURN_SUBTYPE resou
   return {failure(DAT_INSUFFICIENT_RESOURCES, resource),
           text("cannot ", action, ": perhaps too little memory may be locked (ulimit -l is ",
                limit.rlim_cur / kibibyte, " KiB)"),
-          Obstacle::locked_memory};
+          FailureCause::locked_memory};
 }
 
 }  // namespace dapl::verbs

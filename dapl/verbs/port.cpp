@@ -20,7 +20,7 @@ std::uint16_t find_partition(ibv_context* context, std::uint8_t port) {
     throw Error(failure(DAT_INVALID_PARAMETER),
                 text(setting::partition_key.name(), " is ", hex(key), ", but port ", port, " of ",
                      ibv_get_device_name(context->device), " has no such partition key"),
-                Obstacle::bad_setting);
+                FailureCause::bad_setting);
   }
   return static_cast<std::uint16_t>(index);
 }
@@ -29,7 +29,7 @@ Error missing_gid(const ibv_context& context, std::uint8_t port, std::uint8_t in
   return {failure(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_UNREACHABLE),
           text("port ", port, " of ", ibv_get_device_name(context.device), " has no GID at index ", index,
                " (see ", setting::gid_index.name(), ")"),
-          Obstacle::bad_setting};
+          FailureCause::bad_setting};
 }
 
 ibv_port_attr attributes_of(ibv_context* context, std::uint8_t port) {
@@ -95,7 +95,8 @@ const Port::State& Port::usable_state() {
 Port::State Port::read_state() const {
   const ibv_port_attr port = query();
   if (const std::string cause = inactivity(*context_, number_, port.state); !cause.empty())
-    throw Error(failure(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_UNREACHABLE), cause, Obstacle::port_down);
+    throw Error(failure(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_UNREACHABLE), cause,
+                FailureCause::port_down);
 
   const std::uint8_t first_index = settings_.gid_index.value_or(0);
   const std::optional<Gid> first = query_gid(context_, number_, port, first_index);

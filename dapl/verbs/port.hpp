@@ -20,7 +20,7 @@ std::string inactivity(const ibv_context& context, std::uint8_t port, ibv_port_s
 void require_chosen_gid(ibv_context* context, std::uint8_t port);
 
 /// One port of a verbs device, and how peers address it.
-class Port : Pinned {
+class Port : NonCopyable {
  public:
   using Gid = verbs::Gid;
 
@@ -47,7 +47,7 @@ class Port : Pinned {
   [[nodiscard]] NamedAttributes named_attributes() const;
   [[nodiscard]] std::optional<InfiniBandPort> as_infiniband() const;
 
-  /// On the HCA's thread. Throws if the port cannot carry traffic.
+  /// On the CM thread. Throws if the port cannot carry traffic.
   const State& usable_state();
   /// Any thread.
   void on_change() noexcept { ++changes_; }

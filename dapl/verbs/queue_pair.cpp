@@ -7,21 +7,21 @@
 namespace dapl::verbs {
 
 VerbsQueuePair::VerbsQueuePair(DeviceContext& device, const QueuePairSpec& spec)
-    : reads_in_(spec.reads_in), reads_out_(spec.reads_out), native_(device, spec, IBV_QPT_RC) {}
+    : reads_in_(spec.reads_in), reads_out_(spec.reads_out), qp_(device, spec, IBV_QPT_RC) {}
 
-bool VerbsQueuePair::post_request(const Work& work) {
+bool VerbsQueuePair::post_request(const WorkRequest& work) {
   if (work.opcode != Opcode::send || work.solicited || work.fenced) return post_any_request(work);
   ibv_send_wr request;
   begin_request(work, request);
   request.opcode = IBV_WR_SEND;
-  return native_.post_payload(work, request);
+  return qp_.post_payload(work, request);
 }
 
-[[gnu::noinline]] bool VerbsQueuePair::post_any_request(const Work& work) {
+[[gnu::noinline]] bool VerbsQueuePair::post_any_request(const WorkRequest& work) {
   ibv_sge no_sink{};
   ibv_send_wr request;
   begin_request(work, request);
-  request.wr.rdma = {.remote_addr = work.remote_address, .rkey = work.remote_key};
+  request.wr.rdma = {.remote_addr = work.remote_address, .rkey = work.rkey};
   const unsigned message_flags = work.solicited ? unsigned{IBV_SEND_SOLICITED} : 0;
   switch (work.opcode) {
     case Opcode::send:
@@ -33,14 +33,14 @@ bool VerbsQueuePair::post_request(const Work& work) {
       break;
     case Opcode::read:
       request.opcode = IBV_WR_RDMA_READ;
-      if (work.length > 0 || !capabilities().is_iwarp) return native_.post_in_place(work, request);
+      if (work.length > 0 || !capabilities().is_iwarp) return qp_.post_in_place(work, request);
       request.sg_list = &no_sink;  // iWARP's request names one sink, even for nothing.
       request.num_sge = 1;
-      return native_.post(request);
+      return qp_.post(request);
     case Opcode::send_invalidate:
       request.opcode = IBV_WR_SEND_WITH_INV;
       request.send_flags |= message_flags | IBV_SEND_FENCE;  // An earlier read may still need the key.
-      request.invalidate_rkey = work.remote_key;
+      request.invalidate_rkey = work.rkey;
       break;
     case Opcode::write_immediate:
       request.opcode = IBV_WR_RDMA_WRITE_WITH_IMM;
@@ -52,30 +52,30 @@ bool VerbsQueuePair::post_request(const Work& work) {
       request.wr.atomic = {.remote_addr = work.remote_address,
                            .compare_add = work.operands->operand,
                            .swap = 0,
-                           .rkey = work.remote_key};
-      return native_.post(request);
+                           .rkey = work.rkey};
+      return qp_.post(request);
     case Opcode::compare_swap:
       request.opcode = IBV_WR_ATOMIC_CMP_AND_SWP;
       request.wr.atomic = {.remote_addr = work.remote_address,
                            .compare_add = work.operands->expected,
                            .swap = work.operands->operand,
-                           .rkey = work.remote_key};
-      return native_.post(request);
+                           .rkey = work.rkey};
+      return qp_.post(request);
     default:
       return false;
   }
-  return native_.post_payload(work, request);
+  return qp_.post_payload(work, request);
 }
 
-std::uint32_t VerbsQueuePair::post_bind(const Work& work, MemoryWindow& window, const MemoryRegion* region,
-                                        const Exposure& exposure) {
+std::uint32_t VerbsQueuePair::post_bind(const WorkRequest& work, MemoryWindow& window,
+                                        const MemoryRegion* region, const MrAttr& mr_attr) {
   ibv_send_wr request{};
   begin_request(work, request);
-  return static_cast<VerbsWindow&>(window).post_bind(native_.get(), request, region, exposure);
+  return static_cast<VerbsWindow&>(window).post_bind(qp_.get(), request, region, mr_attr);
 }
 
 QueuePairAddress VerbsQueuePair::offer() {
-  QueuePairAddress own = native_.address();
+  QueuePairAddress own = qp_.address();
   own.reads_in = reads_in_;
   return own;
 }
@@ -88,7 +88,7 @@ QueuePairAddress VerbsQueuePair::answer(const QueuePairAddress& offer) {
 
 void VerbsQueuePair::confirm(const QueuePairAddress& answer) {
   // Both ends must have the same MTU, and the peer's is fixed by now.
-  const ibv_mtu agreed = smaller_mtu(native_.port().usable_state().mtu, answer.mtu_code);
+  const ibv_mtu agreed = smaller_mtu(qp_.port().usable_state().mtu, answer.mtu_code);
   if (const ibv_mtu mtu = connect_to(answer); mtu != agreed) {
     throw Error(failure(DAT_INVALID_PARAMETER),
                 text("the path's MTU is ", bytes_of_mtu(mtu), ", but the peer has chosen a larger one; ",
@@ -97,23 +97,23 @@ void VerbsQueuePair::confirm(const QueuePairAddress& answer) {
 }
 
 ibv_mtu VerbsQueuePair::connect_to(const QueuePairAddress& peer) {
-  const PathSettings& settings = native_.port().settings();
-  const PathAttributes path = settings.attributes_for(peer, native_.port().usable_state().mtu);
+  const PathSettings& settings = qp_.port().settings();
+  const PathAttributes path = settings.attributes_for(peer, qp_.port().usable_state().mtu);
 
   ibv_qp_attr receiving{};
   receiving.qp_state = IBV_QPS_RTR;
   receiving.path_mtu = path.mtu;
   receiving.dest_qp_num = peer.number;
-  receiving.rq_psn = NativeQueuePair::first_packet_number;
+  receiving.rq_psn = IbvQueuePair::first_packet_number;
   receiving.max_dest_rd_atomic = reads_in_;
   receiving.min_rnr_timer = settings.rnr_timer;
-  receiving.ah_attr = native_.path_to(peer);
+  receiving.ah_attr = qp_.path_to(peer);
   modify(receiving, IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
                         IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER);
 
   ibv_qp_attr sending{};
   sending.qp_state = IBV_QPS_RTS;
-  sending.sq_psn = NativeQueuePair::first_packet_number;
+  sending.sq_psn = IbvQueuePair::first_packet_number;
   sending.timeout = path.ack_timer;
   sending.retry_cnt = settings.ack_retry;
   sending.rnr_retry = settings.rnr_retry;

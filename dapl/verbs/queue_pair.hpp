@@ -9,35 +9,35 @@ class VerbsQueuePair final : public ConnectedQueuePair {
  public:
   VerbsQueuePair(DeviceContext& device, const QueuePairSpec& spec);
 
-  [[nodiscard]] std::uint32_t number() const override { return native_.get()->qp_num; }
-  bool post_request(const Work& work) override;
-  bool post_receive(const Work& work) override { return native_.post_receive(work); }
-  std::uint32_t post_bind(const Work& work, MemoryWindow& window, const MemoryRegion* region,
-                          const Exposure& exposure) override;
-  [[nodiscard]] bool has_stopped() const noexcept override { return native_.has_stopped(); }
-  void stop() noexcept override { native_.stop(); }
-  Drain drain() noexcept override { return native_.drain(); }
-  [[nodiscard]] DAT_COUNT shared_receives_held() const override { return DAT_VALUE_UNKNOWN; }
+  [[nodiscard]] std::uint32_t number() const override { return qp_.get()->qp_num; }
+  bool post_request(const WorkRequest& work) override;
+  bool post_receive(const WorkRequest& work) override { return qp_.post_receive(work); }
+  std::uint32_t post_bind(const WorkRequest& work, MemoryWindow& window, const MemoryRegion* region,
+                          const MrAttr& mr_attr) override;
+  [[nodiscard]] bool has_stopped() const noexcept override { return qp_.has_stopped(); }
+  void stop() noexcept override { qp_.stop(); }
+  Drain drain() noexcept override { return qp_.drain(); }
+  [[nodiscard]] DAT_COUNT srq_receives_held() const override { return DAT_VALUE_UNKNOWN; }
 
   QueuePairAddress offer() override;
   QueuePairAddress answer(const QueuePairAddress& offer) override;
   void confirm(const QueuePairAddress& answer) override;
   void start(Descriptor& /*stream*/) override {}
 
-  [[nodiscard]] const Capabilities& capabilities() const { return native_.capabilities(); }
-  [[nodiscard]] bool shares_receives() const { return native_.get()->srq != nullptr; }
+  [[nodiscard]] const Capabilities& capabilities() const { return qp_.capabilities(); }
+  [[nodiscard]] bool shares_receives() const { return qp_.get()->srq != nullptr; }
   [[nodiscard]] std::uint8_t reads_in() const { return reads_in_; }
   [[nodiscard]] std::uint8_t reads_out() const { return reads_out_; }
-  void modify(ibv_qp_attr& attributes, int mask) { native_.modify(attributes, mask); }
+  void modify(ibv_qp_attr& attributes, int mask) { qp_.modify(attributes, mask); }
 
  private:
-  bool post_any_request(const Work& work);
+  bool post_any_request(const WorkRequest& work);
   /// Returns the MTU that both ends can use.
   ibv_mtu connect_to(const QueuePairAddress& peer);
 
   std::uint8_t reads_in_;
   std::uint8_t reads_out_;
-  NativeQueuePair native_;
+  IbvQueuePair qp_;
 };
 
 }  // namespace dapl::verbs

@@ -7,8 +7,7 @@
 
 namespace dapl::verbs {
 
-VerbsSharedQueue::VerbsSharedQueue(ibv_pd* domain, std::uint32_t depth, std::uint32_t segments,
-                                   Observer& observer) {
+VerbsSrq::VerbsSrq(ibv_pd* domain, std::uint32_t depth, std::uint32_t segments, Observer& observer) {
   ibv_srq_init_attr wanted{.srq_context = &observer,
                            .attr = {.max_wr = depth, .max_sge = std::max(segments, 1U), .srq_limit = 0}};
   queue_.reset(ibv_create_srq(domain, &wanted));
@@ -16,11 +15,11 @@ VerbsSharedQueue::VerbsSharedQueue(ibv_pd* domain, std::uint32_t depth, std::uin
   capacity_ = wanted.attr.max_wr;
 }
 
-bool VerbsSharedQueue::post(const Work& work) {
+bool VerbsSrq::post(const WorkRequest& work) {
   return as_receive(work, [this](ibv_recv_wr& receive) { return driver::post_srq_recv(get(), receive); });
 }
 
-void VerbsSharedQueue::grow(std::uint32_t depth) {
+void VerbsSrq::grow(std::uint32_t depth) {
   if (depth <= capacity_) return;
   ibv_device_attr device{};
   require(ibv_query_device(queue_->context, &device) != 0 ||
@@ -32,7 +31,7 @@ void VerbsSharedQueue::grow(std::uint32_t depth) {
   capacity_ = depth;
 }
 
-void VerbsSharedQueue::set_low_mark(std::uint32_t mark) {
+void VerbsSrq::set_low_mark(std::uint32_t mark) {
   ibv_srq_attr wanted{.max_wr = 0, .max_sge = 0, .srq_limit = mark};
   if (const int error = ibv_modify_srq(get(), &wanted, IBV_SRQ_LIMIT))
     throw os_error("set a shared receive queue's limit", error, DAT_RESOURCE_SRQ);

@@ -5,11 +5,11 @@
 
 namespace dapl::verbs {
 
-class VerbsSharedQueue final : public SharedReceiveQueue {
+class VerbsSrq final : public SharedReceiveQueue {
  public:
-  VerbsSharedQueue(ibv_pd* domain, std::uint32_t depth, std::uint32_t segments, Observer& observer);
+  VerbsSrq(ibv_pd* domain, std::uint32_t depth, std::uint32_t segments, Observer& observer);
 
-  bool post(const Work& work) override;
+  bool post(const WorkRequest& work) override;
   void grow(std::uint32_t depth) override;
   void set_low_mark(std::uint32_t mark) override;
 

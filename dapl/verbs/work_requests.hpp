@@ -12,29 +12,28 @@
 namespace dapl::verbs {
 
 // A consumer's segments go to the driver as they are.
-static_assert(sizeof(Segment) == sizeof(ibv_sge) &&
-              offsetof(Segment, virtual_address) == offsetof(ibv_sge, addr) &&
-              offsetof(Segment, segment_length) == offsetof(ibv_sge, length) &&
-              offsetof(Segment, lmr_context) == offsetof(ibv_sge, lkey));
+static_assert(sizeof(Sge) == sizeof(ibv_sge) && offsetof(Sge, virtual_address) == offsetof(ibv_sge, addr) &&
+              offsetof(Sge, segment_length) == offsetof(ibv_sge, length) &&
+              offsetof(Sge, lmr_context) == offsetof(ibv_sge, lkey));
 
-inline ibv_sge* sges_of(const Work& work) {
-  return reinterpret_cast<ibv_sge*>(const_cast<Segment*>(work.segments.data()));
+inline ibv_sge* sges_of(const WorkRequest& work) {
+  return reinterpret_cast<ibv_sge*>(const_cast<Sge*>(work.segments.data()));
 }
 
 /// We advertise no more, whatever the adapter has.
 constexpr std::uint16_t max_sges = 128;
 
 /// To some adapters, an SGE with a length of 0 has 2 GiB.
-inline bool has_empty_segment(const Work& work) {
+inline bool has_empty_segment(const WorkRequest& work) {
   if (work.segments.size() == 1) [[likely]] {
     return work.length == 0;
   }
-  return std::ranges::count(work.segments, 0U, &Segment::segment_length) > 0;
+  return std::ranges::count(work.segments, 0U, &Sge::segment_length) > 0;
 }
 
 /// Calls `post` with the SGEs of `work` that are not empty.
 template <typename Post>
-[[gnu::noinline]] bool without_empty_segments(const Work& work, const Post& post) {
+[[gnu::noinline]] bool without_empty_segments(const WorkRequest& work, const Post& post) {
   std::array<ibv_sge, max_sges> kept;
   const auto copied = std::ranges::copy_if(std::span(sges_of(work), work.segments.size()), kept.begin(),
                                            [](const ibv_sge& sge) { return sge.length > 0; });
@@ -43,7 +42,7 @@ template <typename Post>
 
 /// Calls `post` with `work` as an ibv_recv_wr.
 template <typename Post>
-bool as_receive(const Work& work, const Post& post) {
+bool as_receive(const WorkRequest& work, const Post& post) {
   const auto with = [&](ibv_sge* sges, int count) {
     ibv_recv_wr receive{.wr_id = reinterpret_cast<std::uintptr_t>(work.id),
                         .next = nullptr,
@@ -56,7 +55,7 @@ bool as_receive(const Work& work, const Post& post) {
 }
 
 /// Sets what every request has, and no more: the driver reads only what the opcode needs.
-inline void begin_request(const Work& work, ibv_send_wr& request) {
+inline void begin_request(const WorkRequest& work, ibv_send_wr& request) {
   request.wr_id = reinterpret_cast<std::uintptr_t>(work.id);
   request.next = nullptr;
   request.sg_list = sges_of(work);

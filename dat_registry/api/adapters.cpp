@@ -41,7 +41,7 @@ bool is_name(const char* name) {
 }
 
 DAT_RETURN bad_name(DAT_RETURN_SUBTYPE argument) {
-  record_cause("the entry's name is null or longer than 255 bytes", Obstacle::no_entry);
+  record_cause("the entry's name is null or longer than 255 bytes", FailureCause::no_entry);
   return error(DAT_INVALID_PARAMETER, argument);
 }
 
@@ -61,7 +61,8 @@ DAT_RETURN open_adapter(conf::Key key, DAT_COUNT async_evd_length, DAT_EVD_HANDL
   }
   lock.unlock();
   table.ia_close_func(adapter, DAT_CLOSE_ABRUPT_FLAG);
-  throw Failure(error(DAT_INSUFFICIENT_RESOURCES, DAT_RESOURCE_DEVICE), Failure::notable, Obstacle::shortage,
+  throw Failure(error(DAT_INSUFFICIENT_RESOURCES, DAT_RESOURCE_DEVICE), Failure::notable,
+                FailureCause::shortage,
                 text("cannot open \"", key.name, "\": a process can have at most ",
                      decltype(open_adapters)::capacity, " adapters open"));
 }

@@ -60,7 +60,7 @@ void tell_parent(const Verdict& verdict) {
   _exit(EXIT_SUCCESS);
 }
 
-class Child : Pinned {
+class Child : NonCopyable {
  public:
   Child(const std::string& entry, std::span<const Check> checks) {
     std::array<int, 2> ends{};
@@ -183,7 +183,7 @@ Inspection inspect_within(const std::string& entry, std::chrono::seconds limit) 
   if (inspection.wait_for(limit) == std::future_status::ready) return inspection.get();
   Inspection hung{};
   hung.finding.name = entry;
-  hung.finding.problem = {Obstacle::other, text("it did not open and close within ", limit.count(), " s"),
+  hung.finding.problem = {FailureCause::other, text("it did not open and close within ", limit.count(), " s"),
                           ""};
   return hung;
 }

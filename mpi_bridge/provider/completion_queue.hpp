@@ -35,7 +35,7 @@ class CompletionQueue : public Object<CompletionQueue, fid_cq, FI_CLASS_CQ> {
  private:
   bool fetch() noexcept;
 
-  Claim<Domain> domain_;
+  UseRef<Domain> domain_;
   std::size_t entry_size_;
   std::size_t length_;
   Dispatcher dispatcher_;

@@ -15,7 +15,7 @@ class MemoryRegion : public Object<MemoryRegion, fid_mr, FI_CLASS_MR> {
   }
 
  private:
-  Claim<Domain> domain_;
+  UseRef<Domain> domain_;
   Registration registration_;
 };
 

@@ -16,7 +16,7 @@ class Domain : public Object<Domain, fid_domain, FI_CLASS_DOMAIN> {
   [[nodiscard]] bool is_under_rxm() const { return is_under_rxm_; }
 
  private:
-  Claim<Fabric> fabric_;
+  UseRef<Fabric> fabric_;
   bool is_under_rxm_;
   Owned<dat_pz_free> zone_;
 };

@@ -100,7 +100,7 @@ int Endpoint::bind(fid_t queue, std::uint64_t flags) {
   for (const auto& [flag, direction] : {std::pair{FI_TRANSMIT, &transmit_}, {FI_RECV, &receive_}}) {
     if ((flags & flag) == 0) continue;
     require(!direction->completions, FI_EINVAL, "the endpoint has a completion queue for that already");
-    direction->completions = Claim(&completions);
+    direction->completions = UseRef(&completions);
     direction->selective = (flags & FI_SELECTIVE_COMPLETION) != 0;
   }
   return 0;
@@ -117,8 +117,8 @@ void Endpoint::enable() {
   require(static_cast<bool>(events_), FI_ENOEQ, "an endpoint needs an event queue");
   require(transmit_.completions || receive_.completions, FI_ENOCQ, "an endpoint needs a completion queue");
   // One that only sends, or only receives, need not have the other.
-  if (!transmit_.completions) transmit_.completions = Claim(receive_.completions.get());
-  if (!receive_.completions) receive_.completions = Claim(transmit_.completions.get());
+  if (!transmit_.completions) transmit_.completions = UseRef(receive_.completions.get());
+  if (!receive_.completions) receive_.completions = UseRef(transmit_.completions.get());
   for (const auto& [direction, depth] :
        {std::pair{&transmit_, requests_.depth()}, {&receive_, receives_.depth()}}) {
     direction->completions->make_room(depth - direction->room);

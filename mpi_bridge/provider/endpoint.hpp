@@ -35,7 +35,7 @@ class Endpoint final : public Object<Endpoint, fid_ep, FI_CLASS_EP>, EventQueue:
 
   struct Direction {
     std::uint64_t flags;
-    Claim<CompletionQueue> completions{};
+    UseRef<CompletionQueue> completions{};
     bool selective = false;
     std::size_t room = 0;  // That it has been given in the queue.
   };
@@ -46,8 +46,8 @@ class Endpoint final : public Object<Endpoint, fid_ep, FI_CLASS_EP>, EventQueue:
   std::optional<EventQueue::Event> interpret(const DAT_EVENT& event) override;
 
   std::shared_ptr<Endpoint> while_open_;
-  Claim<Domain> domain_;
-  Claim<EventQueue> events_;
+  UseRef<Domain> domain_;
+  UseRef<EventQueue> events_;
   Direction transmit_;
   Direction receive_;
   Requests requests_;

@@ -68,10 +68,10 @@ EventQueue::EventQueue(Fabric& fabric, const fi_eq_attr& attributes, void* conte
   ops = &event_operations;
 }
 
-Claim<EventQueue> EventQueue::claim(fid_t queue, const Fabric& fabric) {
+UseRef<EventQueue> EventQueue::claim(fid_t queue, const Fabric& fabric) {
   require(is(queue) && &*of(queue).fabric_ == &fabric, FI_EINVAL,
           "that is no queue of the endpoint's fabric");
-  return Claim(&of(queue));
+  return UseRef(&of(queue));
 }
 
 void EventQueue::attach(Source& source, const std::function<DAT_HANDLE(DAT_EVD_HANDLE)>& create) {

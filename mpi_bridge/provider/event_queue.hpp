@@ -36,7 +36,7 @@ class EventQueue : public Object<EventQueue, fid_eq, FI_CLASS_EQ> {
   EventQueue(Fabric& fabric, const fi_eq_attr& attributes, void* context);
 
   /// For fi_ep_bind and fi_pep_bind. Throws unless `queue` is an event queue of that fabric.
-  static Claim<EventQueue> claim(fid_t queue, const Fabric& fabric);
+  static UseRef<EventQueue> claim(fid_t queue, const Fabric& fabric);
 
   /// Gives `source` the events of the DAT object that `create` makes to feed this EVD.
   void attach(Source& source, const std::function<DAT_HANDLE(DAT_EVD_HANDLE)>& create);
@@ -58,7 +58,7 @@ class EventQueue : public Object<EventQueue, fid_eq, FI_CLASS_EQ> {
   void fetch();
   bool pending();
 
-  Claim<Fabric> fabric_;
+  UseRef<Fabric> fabric_;
   Dispatcher dispatcher_;
   std::mutex mutex_;
   std::map<DAT_HANDLE, Source*> sources_;

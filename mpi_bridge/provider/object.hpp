@@ -9,7 +9,7 @@ namespace dapl::bridge {
 /// Base of each class `Self` that libfabric knows as a `Handle`, such as fid_ep. fi_close deletes it.
 /// `Self` hides whichever of bind, control and close it has.
 template <typename Self, typename Handle, std::size_t handle_class>
-class Object : public Handle, public Claimable, Pinned {
+class Object : public Handle, public UseCounted, NonCopyable {
  public:
   static Self& of(Handle* handle) { return static_cast<Self&>(*handle); }
   static Self& of(fid_t handle) { return of(reinterpret_cast<Handle*>(handle)); }

@@ -20,10 +20,10 @@ class PassiveEndpoint final : public Object<PassiveEndpoint, fid_pep, FI_CLASS_P
  private:
   std::optional<EventQueue::Event> interpret(const DAT_EVENT& event) override;
 
-  Claim<Fabric> fabric_;
+  UseRef<Fabric> fabric_;
   Info info_;
   SocketAddress address_;
-  Claim<EventQueue> events_;
+  UseRef<EventQueue> events_;
   DAT_CSP_HANDLE service_point_ = DAT_HANDLE_NULL;  // The event queue frees it.
 };
 

@@ -42,7 +42,7 @@ struct Note {
 };
 
 /// Work is posted under the queue's own lock, and completes in order under that of the completion queue.
-class WorkQueue : Pinned {
+class WorkQueue : NonCopyable {
  public:
   /// Retires the work of this event. False if the program is not to hear of it.
   static bool complete(const DAT_DTO_COMPLETION_EVENT_DATA& event, Completion& completion) noexcept;

@@ -10,7 +10,7 @@
 #include "common/sys/no_fork.hpp"
 #include "common/util/error.hpp"
 
-namespace dapl::path {
+namespace dapl::sa {
 namespace {
 
 using std::chrono::milliseconds;
@@ -116,4 +116,4 @@ bool MadPort::read(Mad& into) {
   return true;
 }
 
-}  // namespace dapl::path
+}  // namespace dapl::sa

@@ -9,7 +9,7 @@
 #include "provider_scm/sa/pid_guard.hpp"
 #include "provider_scm/sa/subnet_port.hpp"
 
-namespace dapl::path {
+namespace dapl::sa {
 
 /// A management datagram.
 struct Mad {
@@ -24,7 +24,7 @@ struct Mad {
 ///
 /// One thread at a time sends and receives; any may cancel or stop. In a forked child, cancel, stop and
 /// destruction do nothing. Failures throw Error.
-class MadPort : Pinned {
+class MadPort : NonCopyable {
  public:
   using Deadline = std::chrono::steady_clock::time_point;
   enum class Outcome { received, timed_out, cancelled, stopped };
@@ -60,4 +60,4 @@ class MadPort : Pinned {
   std::atomic<bool> stopped_{false};
 };
 
-}  // namespace dapl::path
+}  // namespace dapl::sa

@@ -2,7 +2,7 @@
 
 #include "common/util/error.hpp"
 
-namespace dapl::path {
+namespace dapl::sa {
 
 enum class Lacking : std::uint8_t { path, administrator, mad_device };
 
@@ -18,4 +18,4 @@ class PathError : public Error {
   Lacking lacking_;
 };
 
-}  // namespace dapl::path
+}  // namespace dapl::sa

@@ -8,7 +8,7 @@
 
 #include "common/util/text.hpp"
 
-namespace dapl::path {
+namespace dapl::sa {
 namespace {
 
 constexpr std::size_t headers_size = offsetof(umad_sa_packet, data);
@@ -16,7 +16,7 @@ constexpr std::size_t headers_size = offsetof(umad_sa_packet, data);
 /// The administrator's own codes are in the upper byte of the status.
 constexpr unsigned status_of(unsigned code) { return code << 8U; }
 
-std::optional<Record> record_in(const umad_sa_packet& packet, const Question& question) {
+std::optional<Record> record_in(const umad_sa_packet& packet, const PathQuery& question) {
   ibv_path_record wire{};
   std::memcpy(&wire, packet.data, sizeof wire);
   const Record record{.source_lid = be16toh(wire.slid),
@@ -37,7 +37,7 @@ std::optional<Record> record_in(const umad_sa_packet& packet, const Question& qu
 
 }  // namespace
 
-Mad encode(const Question& question) {
+Mad encode(const PathQuery& question) {
   enum Component : std::uint64_t {
     destination_lid = 1U << 4U,
     source_lid = 1U << 5U,
@@ -63,7 +63,7 @@ Mad encode(const Question& question) {
   return {.bytes = std::bit_cast<decltype(Mad::bytes)>(packet), .size = sizeof packet};
 }
 
-std::optional<Answer> answer_in(const Mad& mad, const Question& question) {
+std::optional<Answer> answer_in(const Mad& mad, const PathQuery& question) {
   const auto packet = std::bit_cast<umad_sa_packet>(mad.bytes);
   const umad_hdr& header = packet.mad_hdr;
   // The upper half of the transaction's number is the kernel's.
@@ -97,4 +97,4 @@ std::string describe(Denial denial) {
   }
 }
 
-}  // namespace dapl::path
+}  // namespace dapl::sa

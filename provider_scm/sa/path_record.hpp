@@ -6,7 +6,7 @@
 #include "provider_scm/sa/mad_port.hpp"
 
 /// The query for a PathRecord, and what may come back.
-namespace dapl::path {
+namespace dapl::sa {
 
 struct Record {
   using Gid = std::array<std::uint8_t, 16>;
@@ -20,7 +20,7 @@ struct Record {
 };
 
 /// For one path that also works in reverse.
-struct Question {
+struct PathQuery {
   std::uint32_t transaction;
   std::uint16_t source_lid;
   std::uint16_t destination_lid;
@@ -33,10 +33,10 @@ struct Denial {
 };
 using Answer = std::variant<Record, Setback, Denial>;
 
-Mad encode(const Question& question);
+Mad encode(const PathQuery& question);
 /// Empty if `mad` is short, malformed or about something else.
-std::optional<Answer> answer_in(const Mad& mad, const Question& question);
+std::optional<Answer> answer_in(const Mad& mad, const PathQuery& question);
 /// What the subnet administrator means by it.
 std::string describe(Denial denial);
 
-}  // namespace dapl::path
+}  // namespace dapl::sa

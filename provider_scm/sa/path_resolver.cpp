@@ -5,7 +5,7 @@
 #include "common/sys/thread.hpp"
 #include "common/util/last_failure.hpp"
 
-namespace dapl::path {
+namespace dapl::sa {
 namespace {
 
 using std::chrono::milliseconds;
@@ -28,21 +28,21 @@ auto unlocked(std::unique_lock<std::mutex>& guard, const auto& call) {
 }  // namespace
 
 // Its query stays: one that is under way still counts against the bound, and its answer is worth keeping.
-Finder::Lookup::~Lookup() {
-  const std::lock_guard guard(finder_.mutex_);
+PathResolver::Lookup::~Lookup() {
+  const std::lock_guard guard(resolver_.mutex_);
   if (query_ != nullptr) query_->lookups.erase(place_);
 }
 
-Record Finder::Lookup::result() const {
-  const std::lock_guard guard(finder_.mutex_);
+Record PathResolver::Lookup::result() const {
+  const std::lock_guard guard(resolver_.mutex_);
   if (record_) return *record_;
-  if (query_ != nullptr) throw PathError(Lacking::administrator, finder_.describe_wait(*query_));
+  if (query_ != nullptr) throw PathError(Lacking::administrator, resolver_.describe_wait(*query_));
   const char* cause = cause_.empty() ? out_of_memory : cause_.c_str();
   const char* lead = lacking_ == Lacking::path ? "no path to LID " : "cannot ask for the path to LID ";
   throw PathError(lacking_, text(lead, lid_, ": ", cause));
 }
 
-void Finder::Lookup::fail(const std::exception& error) noexcept {
+void PathResolver::Lookup::fail(const std::exception& error) noexcept {
   if (const auto* known = dynamic_cast<const PathError*>(&error)) lacking_ = known->lacking();
   try {
     cause_ = cause_of(error);
@@ -50,23 +50,23 @@ void Finder::Lookup::fail(const std::exception& error) noexcept {
   }
 }
 
-PidGuarded<Finder> Finder::create(InfiniBandPort port, std::uint16_t partition_key, Pace pace) {
-  return PidGuarded<Finder>(new Finder(std::move(port), partition_key, pace));
+PidGuarded<PathResolver> PathResolver::create(InfiniBandPort port, std::uint16_t partition_key, Pace pace) {
+  return PidGuarded<PathResolver>(new PathResolver(std::move(port), partition_key, pace));
 }
 
-Finder::Finder(InfiniBandPort port, std::uint16_t partition_key, Pace pace)
+PathResolver::PathResolver(InfiniBandPort port, std::uint16_t partition_key, Pace pace)
     : port_(std::move(port)),
       partition_key_(partition_key),
       pace_(pace),
       jitter_(static_cast<std::uint32_t>(Clock::now().time_since_epoch().count())) {}
 
-Finder::~Finder() {
+PathResolver::~PathResolver() {
   if (!thread_.joinable()) return;
   mad_port_->stop();
   thread_.join();
 }
 
-PidGuarded<Finder::Lookup> Finder::find(std::uint16_t lid, std::function<void()> on_end) {
+PidGuarded<PathResolver::Lookup> PathResolver::find(std::uint16_t lid, std::function<void()> on_end) {
   PidGuarded<Lookup> lookup(new Lookup(*this, lid, std::move(on_end)));
   const std::lock_guard guard(mutex_);
   notice_changes();
@@ -84,7 +84,7 @@ PidGuarded<Finder::Lookup> Finder::find(std::uint16_t lid, std::function<void()>
   return lookup;
 }
 
-void Finder::enlist(Lookup& lookup) {
+void PathResolver::enlist(Lookup& lookup) {
   const std::uint16_t lid = lookup.lid_;
   if (lid == 0 || lid > last_unicast_lid) throw PathError(Lacking::path, "no port can have that LID");
   if (!running_) start();
@@ -99,7 +99,7 @@ void Finder::enlist(Lookup& lookup) {
   lookup.query_ = &query;
 }
 
-void Finder::start() {
+void PathResolver::start() {
   if (thread_.joinable()) thread_.join();  // It has failed, and let go of the lock for good.
   mad_port_.emplace(port_);
   standing_is_stale_ = true;
@@ -107,19 +107,19 @@ void Finder::start() {
   running_ = true;
 }
 
-void Finder::notice_changes() noexcept {
+void PathResolver::notice_changes() noexcept {
   const std::uint32_t changes = port_.changes != nullptr ? port_.changes->load() : 0;
   if (std::exchange(changes_seen_, changes) == changes) return;
   standing_is_stale_ = true;
   forget();
 }
 
-void Finder::forget() noexcept {
+void PathResolver::forget() noexcept {
   known_.clear();
   for (Query& query : line_) query.outdated = true;
 }
 
-std::string Finder::describe_wait(const Query& query) const {
+std::string PathResolver::describe_wait(const Query& query) const {
   // One that has not had its turn is held up by what holds up the first.
   const bool busy = (query.tries > 0 ? query : line_.front()).last_setback == Setback::busy;
   return text("the subnet administrator", standing_ ? text(" at LID ", standing_->administrator.lid) : "",
@@ -127,7 +127,7 @@ std::string Finder::describe_wait(const Query& query) const {
               query.lid);
 }
 
-void Finder::run() noexcept {
+void PathResolver::run() noexcept {
   std::unique_lock guard(mutex_);
   try {
     for (Mad mad;;) {
@@ -143,7 +143,7 @@ void Finder::run() noexcept {
   }
 }
 
-Finder::Clock::time_point Finder::send_what_is_due(std::unique_lock<std::mutex>& guard) {
+PathResolver::Clock::time_point PathResolver::send_what_is_due(std::unique_lock<std::mutex>& guard) {
   const auto now = Clock::now();
   auto next = Clock::time_point::max();
   std::size_t turns = 0;
@@ -165,7 +165,7 @@ Finder::Clock::time_point Finder::send_what_is_due(std::unique_lock<std::mutex>&
   return next;
 }
 
-void Finder::send(Query& query, std::unique_lock<std::mutex>& guard) {
+void PathResolver::send(Query& query, std::unique_lock<std::mutex>& guard) {
   for (notice_changes(); std::exchange(standing_is_stale_, false); notice_changes()) {
     const Standing fresh = unlocked(guard, [this] { return standing_of(port_); });
     if (std::exchange(standing_, fresh) != fresh) forget();
@@ -182,7 +182,7 @@ void Finder::send(Query& query, std::unique_lock<std::mutex>& guard) {
   query.due = Clock::now() + patience;
 }
 
-void Finder::take(const Mad& mad) {
+void PathResolver::take(const Mad& mad) {
   notice_changes();
   std::size_t turns = 0;
   for (Query& query : line_) {
@@ -206,7 +206,7 @@ void Finder::take(const Mad& mad) {
   }
 }
 
-void Finder::put_off(Query& query, Setback setback) noexcept {
+void PathResolver::put_off(Query& query, Setback setback) noexcept {
   query.under_way.reset();
   query.last_setback = setback;
   if (setback == Setback::lost) standing_is_stale_ = true;  // Another subnet manager may have taken over.
@@ -216,7 +216,7 @@ void Finder::put_off(Query& query, Setback setback) noexcept {
   query.due = Clock::now() + pause + milliseconds(extra(jitter_));
 }
 
-void Finder::finish(Query& query, const std::function<void(Lookup&)>& settle) noexcept {
+void PathResolver::finish(Query& query, const std::function<void(Lookup&)>& settle) noexcept {
   for (Lookup* lookup : query.lookups) {
     settle(*lookup);
     lookup->query_ = nullptr;
@@ -225,4 +225,4 @@ void Finder::finish(Query& query, const std::function<void(Lookup&)>& settle) no
   line_.erase(by_lid_.extract(query.lid).mapped());
 }
 
-}  // namespace dapl::path
+}  // namespace dapl::sa

@@ -10,7 +10,7 @@
 #include "provider_scm/sa/path_error.hpp"
 #include "provider_scm/sa/path_record.hpp"
 
-namespace dapl::path {
+namespace dapl::sa {
 
 /// How hard to press the subnet administrator. The times double with each try, up to a limit.
 struct Pace {
@@ -23,24 +23,24 @@ struct Pace {
 ///
 /// The first query opens the MAD device and starts a thread, which does all the talking. A query is repeated
 /// for as long as a lookup waits for it: the time-outs are the callers'.
-class Finder : Pinned {
+class PathResolver : NonCopyable {
   struct Query;
 
  public:
   /// A wish for one path. Destroying it withdraws the wish without waiting; do so before the finder goes.
-  class Lookup : Pinned {
+  class Lookup : NonCopyable {
    public:
     ~Lookup();
     /// Throws PathError if there is no path, or none so far.
     [[nodiscard]] Record result() const;
 
    private:
-    friend Finder;
-    Lookup(Finder& finder, std::uint16_t lid, std::function<void()> on_end)
-        : finder_(finder), lid_(lid), on_end_(std::move(on_end)) {}
+    friend PathResolver;
+    Lookup(PathResolver& resolver, std::uint16_t lid, std::function<void()> on_end)
+        : resolver_(resolver), lid_(lid), on_end_(std::move(on_end)) {}
     void fail(const std::exception& error) noexcept;
 
-    Finder& finder_;
+    PathResolver& resolver_;
     std::uint16_t lid_;
     std::function<void()> on_end_;
     Query* query_ = nullptr;  // While it waits.
@@ -51,8 +51,8 @@ class Finder : Pinned {
   };
 
   /// A `partition_key` of 0 stands for the port's first.
-  static PidGuarded<Finder> create(InfiniBandPort port, std::uint16_t partition_key, Pace pace = {});
-  ~Finder();
+  static PidGuarded<PathResolver> create(InfiniBandPort port, std::uint16_t partition_key, Pace pace = {});
+  ~PathResolver();
 
   /// `on_end` is called once, on any thread and under a lock, so it only passes word on. That may be before
   /// this returns, and is never after the lookup is destroyed.
@@ -65,7 +65,7 @@ class Finder : Pinned {
   struct Query {
     std::uint16_t lid;
     std::list<Lookup*> lookups{};
-    std::optional<Question> under_way{};
+    std::optional<PathQuery> under_way{};
     bool outdated = false;  // The port has changed since it was sent.
     unsigned tries = 0;
     std::optional<Setback> last_setback{};
@@ -73,7 +73,7 @@ class Finder : Pinned {
   };
   using Queries = std::list<Query>;
 
-  Finder(InfiniBandPort port, std::uint16_t partition_key, Pace pace);
+  PathResolver(InfiniBandPort port, std::uint16_t partition_key, Pace pace);
 
   // Under the lock:
   void enlist(Lookup& lookup);
@@ -110,4 +110,4 @@ class Finder : Pinned {
   std::thread thread_;
 };
 
-}  // namespace dapl::path
+}  // namespace dapl::sa

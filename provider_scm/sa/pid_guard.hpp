@@ -4,7 +4,7 @@
 
 #include <memory>
 
-namespace dapl::path {
+namespace dapl::sa {
 
 /// Deletes only in the process that made it. A forked child has neither its parent's threads nor, under the
 /// same numbers, its descriptors; and a lock that it inherits may be held.
@@ -22,4 +22,4 @@ class PidGuard {
 template <typename T>
 using PidGuarded = std::unique_ptr<T, PidGuard>;
 
-}  // namespace dapl::path
+}  // namespace dapl::sa

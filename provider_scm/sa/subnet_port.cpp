@@ -13,11 +13,11 @@
 #include "common/sys/no_fork.hpp"
 #include "provider_scm/sa/path_error.hpp"
 
-namespace dapl::path {
+namespace dapl::sa {
 namespace {
 
 /// What libibumad reads of a port.
-class PortFiles : Pinned {
+class PortFiles : NonCopyable {
  public:
   explicit PortFiles(const InfiniBandPort& port) {
     const NoFork no_fork;  // It opens files.
@@ -114,4 +114,4 @@ InfiniBandPort first_active_port(unsigned preferred) {
   throw PathError(Lacking::administrator, "there is no active InfiniBand port" + inactive);
 }
 
-}  // namespace dapl::path
+}  // namespace dapl::sa

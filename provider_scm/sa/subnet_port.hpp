@@ -7,7 +7,7 @@
 
 /// A port's place in its subnet, as libibumad sees it. That takes no verbs device, and holds under a
 /// simulator.
-namespace dapl::path {
+namespace dapl::sa {
 
 /// Where a port's queries go.
 struct Administrator {
@@ -37,4 +37,4 @@ InfiniBandPort first_active_port(unsigned preferred = 1);
 /// "port 1 of mlx5_0"
 std::string name_of(const InfiniBandPort& port);
 
-}  // namespace dapl::path
+}  // namespace dapl::sa

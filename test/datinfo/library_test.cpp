@@ -112,7 +112,7 @@ TEST_CASE("an open says so if the hardware is there but not set up", "[verbs][cm
   const ExtraDevice device;
   CHECK(line_from("cma-extra", [] { try_open("cma-extra"); }) ==
         "the interface extra has no address but a link-local one");
-  CHECK(last_obstacle() == Obstacle::no_address);
+  CHECK(last_failure_cause() == FailureCause::no_address);
 }
 
 TEST_CASE("a bad setting is reported once, whichever providers are opened", "[soft]") {

@@ -11,9 +11,9 @@ namespace {
 
 /// A pipe needs these, but they find nothing to do for a Unix socket.
 struct TcpChores {
-  EventThread thread{"chores"};
+  Reactor thread{"chores"};
   soft::Linger linger{thread};
-  SilenceWatch silence{thread};
+  LivenessMonitor silence{thread};
 };
 
 /// Unix sockets stand in for TCP's: they have the same calls, and do nothing behind our back.
@@ -53,7 +53,7 @@ class Relay final : public Medium {
 
  private:
   struct Leg {
-    std::optional<soft::SocketPipe> pipe;
+    std::optional<soft::TcpTransport> pipe;
     Descriptor socket;
     std::vector<std::byte> held;  // What the end has sent, and its peer has not been given.
   };

@@ -10,7 +10,7 @@
 namespace dapl::fuzz {
 namespace {
 
-using soft::Lane;
+using soft::Ring;
 using soft::SharedMemory;
 
 /// A grant lets its holder reach whatever it names, and here that is our own process. So the grants are
@@ -39,21 +39,21 @@ class Rings final : public Medium {
   }
 
   void stir(std::size_t number, Input& input) override {
-    soft::RingPipe& pipe = *sides_.at(number).pipe;
+    soft::ShmTransport& pipe = *sides_.at(number).pipe;
     pipe.acknowledge_wake();
     input.flag() ? pipe.disarm() : pipe.arm(input.flag());
   }
 
   void damage(std::size_t number, Input& input) override {
-    Lane& lane = *sides_.at(number).outgoing;
-    soft::RingSlot& slot = lane.slots.at((lane.slots_read + input.up_to(7)) % Lane::slot_count);
+    Ring& lane = *sides_.at(number).outgoing;
+    soft::RingSlot& slot = lane.slots.at((lane.slots_read + input.up_to(7)) % Ring::slot_count);
     switch (input.up_to(7)) {
       case 0:  // One more slot than was written.
         slot.number = lane.slots_read + 1;
         slot.sizes = input.any<std::uint32_t>();
         return;
       case 1:
-        return input.damage(bytes_of(lane).first(offsetof(Lane, grants)));
+        return input.damage(bytes_of(lane).first(offsetof(Ring, grants)));
       case 2:  // A writer reads these only when it runs out of room.
         (input.flag() ? lane.slots_read : lane.bulk_read) += input.any<std::uint32_t>();
         return;
@@ -72,10 +72,10 @@ class Rings final : public Medium {
 
  private:
   struct Side {
-    Lane* outgoing = nullptr;
+    Ring* outgoing = nullptr;
     std::optional<soft::Grantor> grantor;
     std::optional<soft::DirectCopier> copier;
-    std::optional<soft::RingPipe> pipe;
+    std::optional<soft::ShmTransport> pipe;
   };
 
   void open(Side& side, std::unique_ptr<SharedMemory> memory, Descriptor doorbell) const {

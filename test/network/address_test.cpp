@@ -27,7 +27,7 @@ std::string cause_with_netdev(const std::string& list, DAT_RETURN_TYPE code) {
   const CapturedStderr captured;
   CHECK(try_open("auto") == error(code));
   CHECK(captured.lines().size() == 1);
-  CHECK(last_obstacle() == Obstacle::bad_setting);
+  CHECK(last_failure_cause() == FailureCause::bad_setting);
   return last_failure();
 }
 
@@ -204,7 +204,7 @@ TEST_CASE("a malformed list is refused with its fault, though another item would
   const CapturedStderr captured;
   CHECK(try_open("prefix") == error(DAT_INVALID_PARAMETER));
   CHECK_THAT(last_failure(), contains("\"198.18.9.0/33\" is no subnet"));
-  CHECK(last_obstacle() == Obstacle::bad_device_string);
+  CHECK(last_failure_cause() == FailureCause::bad_device_string);
   CHECK(try_open("blanks") == error(DAT_INVALID_PARAMETER));
   CHECK_THAT(last_failure(), contains("no blanks"));
 }

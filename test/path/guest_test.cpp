@@ -190,7 +190,7 @@ struct Fabric {
 
 TEST_CASE("a receive that is blocked on the kernel's MAD device is cancelled", "[guest]") {
   const std::vector<int> before = open_descriptors();
-  path::MadPort port({"rxe0", 1});
+  sa::MadPort port({"rxe0", 1});
   CHECK(std::ranges::count_if(described_descriptors(), [](const std::string& description) {
           return description.find("/dev/infiniband/umad") != std::string::npos;
         }) == 1);
@@ -201,11 +201,11 @@ TEST_CASE("a receive that is blocked on the kernel's MAD device is cancelled", "
 
 TEST_CASE("a real port says that it is not InfiniBand, absent or forbidden", "[guest]") {
   const auto look_up = [](const char* device) {
-    return Wish(*path::Finder::create({device, 1}, 0), 7).path();
+    return Wish(*sa::PathResolver::create({device, 1}, 0), 7).path();
   };
   CHECK_THROWS_WITH(look_up("rxe0"), contains("no subnet administrator: port 1 of rxe0 is not InfiniBand"));
   CHECK_THROWS_WITH(look_up("rxe7"), contains("the MAD device for port 1 of rxe7 does not exist"));
-  CHECK_THROWS_WITH(path::first_active_port(), "there is no active InfiniBand port");
+  CHECK_THROWS_WITH(sa::first_active_port(), "there is no active InfiniBand port");
 
   constexpr uid_t nobody = 65534;
   checked(seteuid(nobody), "seteuid");

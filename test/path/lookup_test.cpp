@@ -23,19 +23,19 @@ constexpr FabricPath other_path{9, IBV_MTU_4096, IBV_RATE_100_GBPS, 20};
 constexpr std::uint16_t no_records = 0x300;
 
 struct Subnet {
-  explicit Subnet(path::Pace pace = patient, std::uint16_t partition_key = 0)
-      : finder(path::Finder::create({"fake0", 1, &changes}, partition_key, pace)) {}
+  explicit Subnet(sa::Pace pace = patient, std::uint16_t partition_key = 0)
+      : resolver(sa::PathResolver::create({"fake0", 1, &changes}, partition_key, pace)) {}
 
   /// Looks `lid` up, which must take a query.
   void learn(unsigned lid, FabricPath path) {
-    const Wish wish(*finder, lid);
+    const Wish wish(*resolver, lid);
     administrator.next_query().answered(path).send();
     expect(wish.path() == path, "the path that was sent");
   }
 
   FakeAdministrator administrator;
   std::atomic<std::uint32_t> changes{0};
-  path::PidGuarded<path::Finder> finder;
+  sa::PidGuarded<sa::PathResolver> resolver;
 };
 
 TEST_CASE("a queue pair takes its service level, MTU, rate and time-out from the record", "[lookup]") {
@@ -63,21 +63,21 @@ TEST_CASE("a queue pair takes its service level, MTU, rate and time-out from the
 
 TEST_CASE("a port that requires a routing header asks at the administrator's well-known GID", "[lookup]") {
   FakeAdministrator administrator;
-  const auto finder = path::Finder::create({"fake0", 1, nullptr, true}, 0, patient);
-  const Wish wish(*finder, 7);
+  const auto resolver = sa::PathResolver::create({"fake0", 1, nullptr, true}, 0, patient);
+  const Wish wish(*resolver, 7);
   constexpr std::array<std::uint8_t, 16> gid{0xfe, 0xc0, 0, 0, 0, 0, 0, 7, 2, 0, 0, 0, 0, 0, 0, 2};
   CHECK((administrator.next_query().to_gid == gid));
 }
 
 TEST_CASE("a cancel ends one receive and loses no datagram, and a stop ends all", "[lookup]") {
   FakeAdministrator administrator;
-  path::MadPort port({"fake0", 1});
-  port.send(path::encode({1, 3, 7, 0xffff}), {1, 0, 0}, patience);
+  sa::MadPort port({"fake0", 1});
+  port.send(sa::encode({1, 3, 7, 0xffff}), {1, 0, 0}, patience);
   administrator.next_query().answered(some_path).send();
   port.cancel();
-  path::Mad mad;
-  CHECK(port.receive(mad) == path::MadPort::Outcome::cancelled);
-  CHECK(port.receive(mad) == path::MadPort::Outcome::received);
+  sa::Mad mad;
+  CHECK(port.receive(mad) == sa::MadPort::Outcome::cancelled);
+  CHECK(port.receive(mad) == sa::MadPort::Outcome::received);
   CHECK(mad.size == 120);
   CHECK_NOTHROW(expect_cancellable(port));
 }
@@ -85,7 +85,7 @@ TEST_CASE("a cancel ends one receive and loses no datagram, and a stop ends all"
 TEST_CASE("a query asks the subnet manager's port for one reversible path in our partition", "[lookup]") {
   const auto chosen_key = GENERATE(as<std::uint16_t>{}, 0, 0x8123);
   Subnet subnet(patient, chosen_key);
-  const Wish wish(*subnet.finder, 0x107);
+  const Wish wish(*subnet.resolver, 0x107);
   const Datagram query = subnet.administrator.next_query();
   CHECK(query.to_lid == 1);
   CHECK(query.service_level == FakeAdministrator::service_level);
@@ -99,20 +99,20 @@ TEST_CASE("a query asks the subnet manager's port for one reversible path in our
 
 TEST_CASE("lookups of one destination share a query, whose answer lasts until the port changes", "[lookup]") {
   Subnet subnet;
-  std::optional<Wish> withdrawn(std::in_place, *subnet.finder, 7);
-  const Wish first(*subnet.finder, 7);
+  std::optional<Wish> withdrawn(std::in_place, *subnet.resolver, 7);
+  const Wish first(*subnet.resolver, 7);
   const Datagram query = subnet.administrator.next_query();
-  const Wish second(*subnet.finder, 7);
+  const Wish second(*subnet.resolver, 7);
   withdrawn.reset();
   query.answered(some_path).send();
   CHECK(first.path() == some_path);
   CHECK(second.path() == some_path);
-  CHECK(Wish(*subnet.finder, 7).so_far().path == some_path);
+  CHECK(Wish(*subnet.resolver, 7).so_far().path == some_path);
   CHECK(subnet.administrator.gets_no_query());
 
   subnet.administrator.lid = 2;
   ++subnet.changes;
-  const Wish later(*subnet.finder, 7);
+  const Wish later(*subnet.resolver, 7);
   const Datagram overtaken = subnet.administrator.next_query();
   CHECK(overtaken.to_lid == 2);
   ++subnet.changes;
@@ -124,7 +124,7 @@ TEST_CASE("lookups of one destination share a query, whose answer lasts until th
 TEST_CASE("a lost query finds a new subnet manager, and what the old one said is dropped", "[lookup]") {
   Subnet subnet;
   subnet.learn(7, some_path);
-  const Wish wish(*subnet.finder, 8);
+  const Wish wish(*subnet.resolver, 8);
   const Datagram lost = subnet.administrator.next_query();
   subnet.administrator.lid = 2;
   lost.timed_out().send();
@@ -139,7 +139,7 @@ TEST_CASE("at most 16 queries are outstanding, withdrawn ones included", "[looku
   constexpr unsigned destinations = 40;
   Subnet subnet;
   std::deque<Wish> wishes;
-  for (unsigned lid = 1; lid <= destinations; ++lid) wishes.emplace_back(*subnet.finder, lid);
+  for (unsigned lid = 1; lid <= destinations; ++lid) wishes.emplace_back(*subnet.resolver, lid);
   std::deque<Datagram> outstanding;
   while (outstanding.size() < 16) outstanding.push_back(subnet.administrator.next_query());
   wishes.pop_front();
@@ -159,7 +159,7 @@ TEST_CASE("at most 16 queries are outstanding, withdrawn ones included", "[looku
 
 TEST_CASE("a busy or lost reply is retried after ever longer pauses", "[lookup]") {
   Subnet subnet;
-  const Wish wish(*subnet.finder, 7);
+  const Wish wish(*subnet.resolver, 7);
   Datagram query = subnet.administrator.next_query();
   std::set transactions{query.packet.mad_hdr.tid};
   const auto pause_after = [&](const Datagram& setback) {
@@ -182,7 +182,7 @@ TEST_CASE("a busy or lost reply is retried after ever longer pauses", "[lookup]"
 TEST_CASE("a query that meets silence is repeated for as long as somebody waits", "[lookup]") {
   Subnet subnet({.first_patience = milliseconds(2), .first_pause = milliseconds(0)});
   {
-    const Wish wish(*subnet.finder, 7);
+    const Wish wish(*subnet.resolver, 7);
     for (int tries = 0; tries < 4; ++tries) CHECK(subnet.administrator.next_query().destination() == 7);
     CHECK_FALSE(wish.has_ended());
   }
@@ -191,7 +191,7 @@ TEST_CASE("a query that meets silence is repeated for as long as somebody waits"
 
 TEST_CASE("a short, malformed or unrelated reply is ignored", "[lookup]") {
   Subnet subnet;
-  const Wish wish(*subnet.finder, 7);
+  const Wish wish(*subnet.resolver, 7);
   const Datagram query = subnet.administrator.next_query();
   const auto send_spoilt = [&](const std::function<void(Datagram&, ibv_path_record&)>& spoil) {
     Datagram reply = query.answered(other_path);
@@ -224,7 +224,7 @@ TEST_CASE("a short, malformed or unrelated reply is ignored", "[lookup]") {
 
 TEST_CASE("a failure names what is lacking, and is not remembered", "[lookup]") {
   Subnet subnet;
-  const auto failure_for = [&](unsigned lid) { return Wish(*subnet.finder, lid).path(); };
+  const auto failure_for = [&](unsigned lid) { return Wish(*subnet.resolver, lid).path(); };
   CHECK_THROWS_WITH(failure_for(0), "no path to LID 0: no port can have that LID");
   CHECK_THROWS_WITH(failure_for(0xc000), contains("no port can have that LID"));
   CHECK(subnet.administrator.opens == 0);
@@ -239,13 +239,13 @@ TEST_CASE("a failure names what is lacking, and is not remembered", "[lookup]") 
                     contains("no subnet administrator: port 1 of fake0 knows no subnet manager"));
   subnet.administrator.lid = 1;
 
-  const Wish unknown(*subnet.finder, 7);
+  const Wish unknown(*subnet.resolver, 7);
   subnet.administrator.next_query().refused(no_records).send();
   CHECK_THROWS_WITH(unknown.path(), contains("no path to LID 7: the subnet administrator knows none"));
-  const Wish invalid(*subnet.finder, 7);
+  const Wish invalid(*subnet.resolver, 7);
   subnet.administrator.next_query().refused(0x200).send();
   CHECK_THROWS_WITH(invalid.path(), contains("status 0x200"));
-  const Wish cut_off(*subnet.finder, 7);
+  const Wish cut_off(*subnet.resolver, 7);
   subnet.administrator.next_query();
   subnet.administrator.unplug();
   CHECK_THROWS_WITH(cut_off.path(), contains("has gone"));
@@ -255,8 +255,8 @@ TEST_CASE("a failure names what is lacking, and is not remembered", "[lookup]") 
 TEST_CASE("a child closes the MAD device, and its teardown touches nothing", "[lookup]") {
   Subnet subnet;
   const std::vector<int> before = open_descriptors();
-  std::optional<path::MadPort> port(std::in_place, InfiniBandPort{"fake0", 1});
-  std::optional<Wish> wish(std::in_place, *subnet.finder, 7);
+  std::optional<sa::MadPort> port(std::in_place, InfiniBandPort{"fake0", 1});
+  std::optional<Wish> wish(std::in_place, *subnet.resolver, 7);
   const Datagram query = subnet.administrator.next_query();
   const std::size_t in_parent = open_descriptors().size();
 
@@ -272,7 +272,7 @@ TEST_CASE("a child closes the MAD device, and its teardown touches nothing", "[l
     port->stop();
     port.reset();
     wish.reset();
-    subnet.finder.reset();
+    subnet.resolver.reset();
     expect(open_descriptors() == own && !becomes_readable(reader, {}),
            "the child's descriptors to be left alone");
   };
@@ -282,7 +282,7 @@ TEST_CASE("a child closes the MAD device, and its teardown touches nothing", "[l
   CHECK(wish->path() == some_path);
   wish.reset();
   port.reset();
-  subnet.finder.reset();
+  subnet.resolver.reset();
   subnet.administrator.unplug();
   CHECK(open_descriptors() == before);
 }

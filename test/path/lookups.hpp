@@ -9,17 +9,17 @@
 namespace dapl::test {
 
 /// Takes no query for lost because the machine is busy.
-constexpr path::Pace patient{.first_patience = 2 * patience};
+constexpr sa::Pace patient{.first_patience = 2 * patience};
 
 /// A lookup that a test can wait for.
 class Wish {
  public:
-  Wish(path::Finder& finder, unsigned lid)
-      : lookup_(finder.find(static_cast<std::uint16_t>(lid), [this] { ++ends_; })) {}
+  Wish(sa::PathResolver& resolver, unsigned lid)
+      : lookup_(resolver.find(static_cast<std::uint16_t>(lid), [this] { ++ends_; })) {}
 
   [[nodiscard]] bool has_ended() const { return ends_ > 0; }
-  [[nodiscard]] path::Record so_far() const { return lookup_->result(); }
-  [[nodiscard]] path::Record record() const {
+  [[nodiscard]] sa::Record so_far() const { return lookup_->result(); }
+  [[nodiscard]] sa::Record record() const {
     expect(eventually([this] { return has_ended(); }) && ends_ == 1, "the lookup to end, once");
     return so_far();
   }
@@ -27,7 +27,7 @@ class Wish {
 
  private:
   std::atomic<int> ends_{0};
-  path::PidGuarded<path::Finder::Lookup> lookup_;
+  sa::PidGuarded<sa::PathResolver::Lookup> lookup_;
 };
 
 inline Clock::duration time_of(const auto& action) {
@@ -46,13 +46,13 @@ inline void expect_under_100_ms(std::string_view what, const std::function<Clock
 }
 
 /// Nothing may arrive on `port`. It ends up stopped.
-inline void expect_cancellable(path::MadPort& port) {
-  using Outcome = path::MadPort::Outcome;
-  path::Mad mad;
+inline void expect_cancellable(sa::MadPort& port) {
+  using Outcome = sa::MadPort::Outcome;
+  sa::Mad mad;
   const auto expect_next = [&](Outcome wanted, std::string_view what) {
     expect(port.receive(mad, Clock::now() + a_moment) == wanted, what);
   };
-  const auto end_blocked_receive = [&](void (path::MadPort::*end)(), Outcome wanted) {
+  const auto end_blocked_receive = [&](void (sa::MadPort::*end)(), Outcome wanted) {
     std::atomic<Clock::time_point> returned;
     BlockedCall receive([&] {
       const Outcome outcome = port.receive(mad);
@@ -67,13 +67,13 @@ inline void expect_cancellable(path::MadPort& port) {
   };
 
   expect_under_100_ms("a cancel",
-                      [&] { return end_blocked_receive(&path::MadPort::cancel, Outcome::cancelled); });
+                      [&] { return end_blocked_receive(&sa::MadPort::cancel, Outcome::cancelled); });
   port.cancel();
   port.cancel();
   expect_next(Outcome::cancelled, "a cancel that comes first to count");
   expect_next(Outcome::timed_out, "the port to be usable afterwards");
 
-  end_blocked_receive(&path::MadPort::stop, Outcome::stopped);
+  end_blocked_receive(&sa::MadPort::stop, Outcome::stopped);
   port.cancel();
   expect_next(Outcome::stopped, "a cancel not to hide the stop");
   expect_next(Outcome::stopped, "the stop to last");

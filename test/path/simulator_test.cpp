@@ -116,8 +116,8 @@ class Simulation {
   std::optional<Process> manager_;
 };
 
-path::PidGuarded<path::Finder> new_finder() {
-  return path::Finder::create(path::first_active_port(), 0, patient);
+sa::PidGuarded<sa::PathResolver> new_finder() {
+  return sa::PathResolver::create(sa::first_active_port(), 0, patient);
 }
 
 /// What saquery prints after "name....".
@@ -128,7 +128,7 @@ std::string field_of(const std::string& listing, const std::string& name) {
   return listing.substr(start, listing.find('\n', start) - start);
 }
 
-std::string written(const path::Record::Gid& gid) {
+std::string written(const sa::Record::Gid& gid) {
   std::array<char, INET6_ADDRSTRLEN> words{};
   return inet_ntop(AF_INET6, gid.data(), words.data(), words.size());
 }
@@ -142,7 +142,7 @@ TEST_CASE("our answer equals saquery's, with the service level of the QoS policy
     const auto number = [&](const char* name) { return std::stoul(field_of(listing, name), nullptr, 0); };
     CHECK(number("sl") == destination.second);
     CHECK(simulation.passes([&] {
-      const path::Record ours = Wish(*new_finder(), destination.first).record();
+      const sa::Record ours = Wish(*new_finder(), destination.first).record();
       expect(ours.path.service_level == number("sl"), "the same service level");
       expect(ours.path.mtu_code == (number("mtu") & 0x3fU), "the same MTU");
       expect(ours.path.rate_code == (number("rate") & 0x3fU), "the same rate");
@@ -160,13 +160,13 @@ TEST_CASE("a thousand lookups of one destination send one query", "[simulator]")
   Simulation simulation;
   simulation.start_manager();
   CHECK(simulation.passes([] {
-    const auto finder = new_finder();
+    const auto resolver = new_finder();
     const unsigned before = datagrams_sent();
     std::deque<Wish> at_once;
-    while (at_once.size() < 1000) at_once.emplace_back(*finder, lid_of_a);
+    while (at_once.size() < 1000) at_once.emplace_back(*resolver, lid_of_a);
     for (const Wish& wish : at_once) expect(wish.path().service_level == 3, "the path");
     for (int count = 0; count < 1000; ++count)
-      expect(Wish(*finder, lid_of_a).path().service_level == 3, "the path, later on");
+      expect(Wish(*resolver, lid_of_a).path().service_level == 3, "the path, later on");
     expect(datagrams_sent() == before + 1, text("one query, not ", datagrams_sent() - before));
   }));
 }
@@ -211,21 +211,21 @@ TEST_CASE("with the subnet manager stopped, cancel and close return in time", "[
   simulation.start_manager();
   simulation.stop_manager();
   CHECK(simulation.passes([] {
-    const InfiniBandPort own = path::first_active_port();
-    path::MadPort port(own);
-    port.send(path::encode({1, own_lid, lid_of_a, 0xffff}), path::standing_of(own).administrator, patience);
+    const InfiniBandPort own = sa::first_active_port();
+    sa::MadPort port(own);
+    port.send(sa::encode({1, own_lid, lid_of_a, 0xffff}), sa::standing_of(own).administrator, patience);
     expect_cancellable(port);
   }));
   CHECK(simulation.passes([] {
     expect_under_100_ms("a close", [] {
-      auto finder = new_finder();
+      auto resolver = new_finder();
       const unsigned before = datagrams_sent();
-      std::optional<Wish> wish(std::in_place, *finder, lid_of_a);
+      std::optional<Wish> wish(std::in_place, *resolver, lid_of_a);
       expect(eventually([&] { return datagrams_sent() > before; }), "a query");
       expect(!eventually([&] { return wish->has_ended(); }, a_moment), "no answer");
       return time_of([&] {
         wish.reset();
-        finder.reset();
+        resolver.reset();
       });
     });
   }));

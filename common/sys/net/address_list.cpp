@@ -16,7 +16,7 @@ constexpr DAT_RETURN no_match = failure(DAT_INVALID_ADDRESS);
 
 Error malformed(std::string_view value, std::string_view fault) {
   return {failure(DAT_INVALID_PARAMETER), text('"', printable(std::string(value)), "\" ", fault),
-          Obstacle::bad_device_string};
+          FailureCause::bad_device_string};
 }
 
 /// The resolver alone would take "10.1" for 10.0.0.1, and "010" for 8.
@@ -79,17 +79,17 @@ Error why_no_match(const AddressPattern& pattern, const std::vector<InterfaceAdd
     return {no_match,
             text(tentative->address, " of the interface ", tentative->label,
                  " is tentative: duplicate address detection has not passed it"),
-            Obstacle::no_address};
+            FailureCause::no_address};
   }
   const std::string_view exception = unusable.empty() ? "" : " but a link-local one";
   if (pattern.is_name() && interface_exists(pattern.text))
     return {no_match, text("the interface ", pattern.text, " has no address", exception),
-            Obstacle::no_address};
+            FailureCause::no_address};
   return Error::quiet(no_match,
                       pattern.address  ? text(pattern.text, " is not an address of this host")
                       : pattern.subnet ? text("this host has no address in ", pattern.text, exception)
                                        : text("the interface ", pattern.text, " does not exist"),
-                      Obstacle::no_interface);
+                      FailureCause::no_interface);
 }
 
 }  // namespace
@@ -125,7 +125,7 @@ AddressChoices addresses_in_list(std::string_view list,
     try {
       std::ranges::move(match(pattern), std::back_inserter(choices));
     } catch (const Error& error) {
-      if (error.code() != no_match || error.obstacle() == Obstacle::bad_setting) throw;
+      if (error.code() != no_match || error.failure_cause() == FailureCause::bad_setting) throw;
       failures.push_back(error);
     }
   }
@@ -135,8 +135,8 @@ AddressChoices addresses_in_list(std::string_view list,
     for (const Error& error : failures) causes.emplace_back(error.what());
     // An item that is absent says less than one that is there and does not work.
     const auto logged = std::ranges::find(failures, Log::errors, &Error::log_kind);
-    if (logged != failures.end()) throw Error(no_match, joined(causes, "; "), logged->obstacle());
-    throw Error::quiet(no_match, joined(causes, "; "), failures.front().obstacle());
+    if (logged != failures.end()) throw Error(no_match, joined(causes, "; "), logged->failure_cause());
+    throw Error::quiet(no_match, joined(causes, "; "), failures.front().failure_cause());
   }
 
   const std::string first = choices.front().interface.name;

@@ -29,17 +29,17 @@ bool awaits_answer(const tcp_info& info) {
 
 }  // namespace
 
-SilenceWatch::Entry::Entry(SilenceWatch& watch, int socket) : watch_(watch), socket_(socket) {
+LivenessMonitor::Entry::Entry(LivenessMonitor& watch, int socket) : watch_(watch), socket_(socket) {
   limit_retransmission(socket_, std::chrono::seconds(0));
   on_sent();  // The handshake's last word may be under way.
 }
 
-SilenceWatch::Entry::~Entry() {
+LivenessMonitor::Entry::~Entry() {
   const std::lock_guard guard(watch_.mutex_);
   unlink();
 }
 
-bool SilenceWatch::Entry::look(std::chrono::seconds limit) noexcept {
+bool LivenessMonitor::Entry::look(std::chrono::seconds limit) noexcept {
   const bool was_unanswered = std::exchange(unanswered_, false);
   listed_ = false;  // First, so that a send that the kernel's answer misses lists it again.
   tcp_info info{};
@@ -57,12 +57,12 @@ bool SilenceWatch::Entry::look(std::chrono::seconds limit) noexcept {
   return false;
 }
 
-SilenceWatch::SilenceWatch(EventThread& thread)
+LivenessMonitor::LivenessMonitor(Reactor& thread)
     : limit_(setting::silence_timeout.get()),
       timer_(Descriptor::open("create a timer", [] { return timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC); })),
       watch_(thread, *this, timer_.get(), EPOLLIN | EPOLLET) {}
 
-void SilenceWatch::enlist(Entry& entry) noexcept {
+void LivenessMonitor::enlist(Entry& entry) noexcept {
   const std::lock_guard guard(mutex_);
   entry.listed_ = true;
   if (limit_.count() == 0 || entry.is_linked()) return;
@@ -70,12 +70,12 @@ void SilenceWatch::enlist(Entry& entry) noexcept {
   entries_.push_back(entry);
 }
 
-void SilenceWatch::set_timer() noexcept {
+void LivenessMonitor::set_timer() noexcept {
   const itimerspec in_a_second{.it_interval = {}, .it_value = {.tv_sec = 1, .tv_nsec = 0}};
   timerfd_settime(timer_.get(), 0, &in_a_second, nullptr);
 }
 
-void SilenceWatch::on_ready() noexcept {
+void LivenessMonitor::on_ready() noexcept {
   const std::lock_guard guard(mutex_);
   for (auto entry = entries_.begin(); entry != entries_.end();) {
     entry = entry->look(limit_) ? std::next(entry) : entries_.erase(entry);

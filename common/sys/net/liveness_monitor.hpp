@@ -13,12 +13,12 @@ namespace dapl {
 /// TCP_USER_TIMEOUT would also end a connection whose peer is merely stopped, once its window is full. So
 /// this asks the kernel, once a second and only while a socket has data queued, whether the peer still
 /// answers.
-class SilenceWatch final : EventThread::Handler, Pinned {
+class LivenessMonitor final : Reactor::Handler, NonCopyable {
  public:
   /// One socket's place. It must go before the socket is closed.
-  class Entry : public ListHook, Pinned {
+  class Entry : public ListHook, NonCopyable {
    public:
-    Entry(SilenceWatch& watch, int socket);
+    Entry(LivenessMonitor& watch, int socket);
     ~Entry();
 
     /// To be called after data is given to the kernel.
@@ -32,18 +32,18 @@ class SilenceWatch final : EventThread::Handler, Pinned {
     [[nodiscard]] bool gave_up() const noexcept { return gave_up_; }
 
    private:
-    friend SilenceWatch;
+    friend LivenessMonitor;
     /// Whether it needs another look.
     bool look(std::chrono::seconds limit) noexcept;
 
-    SilenceWatch& watch_;
+    LivenessMonitor& watch_;
     int socket_;
     std::atomic<bool> listed_{false};
     std::atomic<bool> gave_up_{false};
     bool unanswered_ = false;  // At the last look.
   };
 
-  explicit SilenceWatch(EventThread& thread);
+  explicit LivenessMonitor(Reactor& thread);
 
  private:
   void enlist(Entry& entry) noexcept;
@@ -54,7 +54,7 @@ class SilenceWatch final : EventThread::Handler, Pinned {
   std::mutex mutex_;
   IntrusiveList<Entry> entries_;
   Descriptor timer_;
-  EventThread::Watch watch_;
+  Reactor::Watch watch_;
 };
 
 }  // namespace dapl

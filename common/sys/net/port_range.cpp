@@ -68,7 +68,7 @@ void PortRange::take_one(DAT_RETURN code, const std::function<bool(std::uint16_t
   throw Error(code,
               text("no port from ", range.first, " to ", range.last, " is free (see ",
                    chosen_ ? setting::port_range.name() : "net.ipv4.ip_local_port_range", ")"),
-              Obstacle::shortage);
+              FailureCause::shortage);
 }
 
 }  // namespace dapl

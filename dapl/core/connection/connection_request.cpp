@@ -5,7 +5,7 @@
 
 namespace dapl {
 
-ConnectionRequest::ConnectionRequest(Ia& ia, std::unique_ptr<IncomingRequest>& request, Service service)
+ConnectionRequest::ConnectionRequest(Ia& ia, std::unique_ptr<IncomingRequest>& request, ServiceId service)
     : Object(handle_type, ia),
       request_(std::move(request)),
       service_(service),

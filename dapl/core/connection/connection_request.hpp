@@ -6,14 +6,14 @@
 
 namespace dapl {
 
-/// A request that awaits the consumer's answer. It is made, used and freed on the HCA's thread, and any
+/// A request that awaits the consumer's answer. It is made, used and freed on the CM thread, and any
 /// thread may query it. The caller destroys it after accept, reject or hand_off has returned.
 class ConnectionRequest final : public Object {
  public:
   static constexpr DAT_HANDLE_TYPE handle_type = DAT_HANDLE_TYPE_CR;
 
   /// Takes `request`, once nothing can fail any more.
-  ConnectionRequest(Ia& ia, std::unique_ptr<IncomingRequest>& request, Service service);
+  ConnectionRequest(Ia& ia, std::unique_ptr<IncomingRequest>& request, ServiceId service);
   ~ConnectionRequest() override;
 
   /// Gives it an endpoint of its own. Unless it is accepted, a tentative one is destroyed with it.
@@ -27,12 +27,12 @@ class ConnectionRequest final : public Object {
 
  private:
   std::unique_ptr<IncomingRequest> request_;
-  Service service_;
+  ServiceId service_;
   Endpoint* held_ = nullptr;
   // Copies, since the consumer gets pointers that it may write through.
   SocketAddress peer_;
   DAT_PORT_QUAL peer_port_;
-  KeptPrivateData private_data_;
+  PrivateDataBuffer private_data_;
 };
 
 }  // namespace dapl

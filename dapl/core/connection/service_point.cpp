@@ -6,14 +6,14 @@
 
 namespace dapl {
 
-ServicePoint::ServicePoint(DAT_HANDLE_TYPE type, Ia& ia, Service service, Evd& evd)
+ServicePoint::ServicePoint(DAT_HANDLE_TYPE type, Ia& ia, ServiceId service, Evd& evd)
     : Object(type, ia), service_(service), evd_(&evd) {
   // With the error class, unlike for a qualifier that somebody else has; as in the reference.
   if (ia.service_points().contains(service.qualifier)) {
     throw Error(failure(DAT_CONN_QUAL_IN_USE),
                 text("cannot listen on qualifier ", service.qualifier, ": this IA does already"));
   }
-  listener_ = ia.connections().listen(service.qualifier, *this);
+  listener_ = ia.cm().listen(service.qualifier, *this);
   ia.service_points().emplace(service.qualifier, this);
   ia.count(DCNT_IA_CM_LISTEN);
 }
@@ -57,7 +57,7 @@ ConnectionRequest& ServicePoint::adopt(std::unique_ptr<IncomingRequest>& request
 }
 
 void on_any_port(const Ia& ia, const std::function<void(std::uint16_t port)>& create) {
-  const PortRange& ports = ia.connections().info().automatic_ports;
+  const PortRange& ports = ia.cm().info().automatic_ports;
   ports.take_one(failure(DAT_CONN_QUAL_UNAVAILABLE), [&](std::uint16_t port) {
     try {
       create(port);

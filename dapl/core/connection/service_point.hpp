@@ -4,7 +4,7 @@
 
 #include "dapl/core/endpoint/endpoint.hpp"
 
-/// The passive side's objects. All are made, used and freed on the HCA's thread; any thread may query them.
+/// The passive side's objects. All are made, used and freed on the CM thread; any thread may query them.
 namespace dapl {
 
 class ConnectionRequest;
@@ -13,14 +13,14 @@ class ConnectionRequest;
 class ServicePoint : public Object, Listener::Observer {
  public:
   ~ServicePoint() override;
-  [[nodiscard]] Service service() const { return service_; }
+  [[nodiscard]] ServiceId service() const { return service_; }
 
   enum class Outcome { taken, backlog_full, used_up };
   /// Makes a connection request of `request`, which is otherwise left to the caller.
   Outcome offer(std::unique_ptr<IncomingRequest>& request);
 
  protected:
-  ServicePoint(DAT_HANDLE_TYPE type, Ia& ia, Service service, Evd& evd);
+  ServicePoint(DAT_HANDLE_TYPE type, Ia& ia, ServiceId service, Evd& evd);
 
   [[nodiscard]] virtual bool is_used_up() const { return false; }
   /// Makes the object. If it throws, `request` is untouched.
@@ -31,8 +31,8 @@ class ServicePoint : public Object, Listener::Observer {
   void on_request(std::unique_ptr<IncomingRequest> request) final;
   [[nodiscard]] const char* entry_name() const noexcept final;
 
-  Service service_;
-  Claim<Evd> evd_;
+  ServiceId service_;
+  UseRef<Evd> evd_;
   std::unique_ptr<Listener> listener_;
 };
 
@@ -79,7 +79,7 @@ class Csp final : public ServicePoint {
   static constexpr DAT_HANDLE_TYPE handle_type = DAT_HANDLE_TYPE_CSP;
 
   Csp(Ia& ia, const DAT_COMM& comm, const SocketAddress& address, Evd& evd)
-      : ServicePoint(handle_type, ia, {ia.connections().qualifier_for(address.port()), address.port()}, evd),
+      : ServicePoint(handle_type, ia, {ia.cm().qualifier_for(address.port()), address.port()}, evd),
         comm_(comm),
         address_(address) {}
 

@@ -12,19 +12,19 @@ void Endpoint::require_connectable() const {
           "the endpoint has no protection zone");
 }
 
-Exchanges& Endpoint::exchanges() {
+UdResolver& Endpoint::exchanges() {
   require(exchanges_.has_value(), failure(DAT_INVALID_HANDLE, DAT_INVALID_HANDLE_EP),
           "the endpoint is not for datagrams");
   return *exchanges_;
 }
 
-void Endpoint::connect(const SocketAddress& host, Service service, DAT_TIMEOUT timeout, PrivateData data) {
+void Endpoint::connect(const SocketAddress& host, ServiceId service, DAT_TIMEOUT timeout, PrivateData data) {
   require_state({DAT_EP_STATE_UNCONNECTED});
   require_connectable();
-  const SocketAddress peer = host.with_port(ia().connections().port_for(service.qualifier));
+  const SocketAddress peer = host.with_port(ia().cm().port_for(service.qualifier));
   try {
     if (is_datagram()) {
-      begin_exchange([&](Exchanges::Parts parts) {
+      begin_exchange([&](UdResolver::Parts parts) {
         exchanges_->connect(parts, peer, service.qualifier, timeout, data);
       });
     } else {
@@ -36,7 +36,7 @@ void Endpoint::connect(const SocketAddress& host, Service service, DAT_TIMEOUT t
                            on_ended(DAT_CONNECTION_EVENT_TIMED_OUT, known ? known : cause.c_str(), {});
                          });
         }
-        return ia().connections().connect(queue_pair, peer, service.qualifier, data, *this);
+        return ia().cm().connect(queue_pair, peer, service.qualifier, data, *this);
       });
       ia().count(DCNT_IA_CM_REQ_TX);
     }
@@ -53,15 +53,15 @@ void Endpoint::connect_like(const Endpoint& model, DAT_TIMEOUT timeout, PrivateD
   connect(model.peer_, model.service_, timeout, data);
 }
 
-void Endpoint::accept(IncomingRequest& request, Service service, PrivateData data) {
+void Endpoint::accept(IncomingRequest& request, ServiceId service, PrivateData data) {
   if (is_datagram())
-    return begin_exchange([&](Exchanges::Parts parts) { exchanges_->accept(parts, request, data); });
+    return begin_exchange([&](UdResolver::Parts parts) { exchanges_->accept(parts, request, data); });
   begin_connection(DAT_EP_STATE_COMPLETION_PENDING, request.peer(), service,
                    [&](Connectable& queue_pair) { return request.accept(queue_pair, data, *this); });
   ia().count(DCNT_IA_CM_REP_TX);
 }
 
-void Endpoint::begin_exchange(const std::function<void(Exchanges::Parts)>& start) {
+void Endpoint::begin_exchange(const std::function<void(UdResolver::Parts)>& start) {
   auto& queue_pair = static_cast<DatagramQueuePair&>(*attached_.queue_pair);
   queue_pair.announce();
   {
@@ -73,7 +73,7 @@ void Endpoint::begin_exchange(const std::function<void(Exchanges::Parts)>& start
   set_state(DAT_EP_STATE_UNCONNECTED);  // A service point may have held it.
 }
 
-void Endpoint::begin_connection(DAT_EP_STATE state, const SocketAddress& peer, Service service,
+void Endpoint::begin_connection(DAT_EP_STATE state, const SocketAddress& peer, ServiceId service,
                                 const std::function<std::unique_ptr<Connection>(Connectable&)>& start) {
   // All this comes first, since the manager may report before it returns.
   const DAT_EP_STATE previous = state_;

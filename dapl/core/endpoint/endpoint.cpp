@@ -13,14 +13,14 @@
 namespace dapl {
 namespace {
 
-Evd::Waking waking_for(DAT_COMPLETION_FLAGS flags, bool receives) {
-  if (receives && (flags & DAT_COMPLETION_SOLICITED_WAIT_FLAG) != 0) return Evd::Waking::when_solicited;
-  return (flags & DAT_COMPLETION_UNSIGNALLED_FLAG) != 0 ? Evd::Waking::unless_unsignalled
-                                                        : Evd::Waking::always;
+Evd::NotifyMode waking_for(DAT_COMPLETION_FLAGS flags, bool receives) {
+  if (receives && (flags & DAT_COMPLETION_SOLICITED_WAIT_FLAG) != 0) return Evd::NotifyMode::when_solicited;
+  return (flags & DAT_COMPLETION_UNSIGNALLED_FLAG) != 0 ? Evd::NotifyMode::unless_unsignalled
+                                                        : Evd::NotifyMode::always;
 }
 
 std::unique_ptr<Evd> make_unread_evd(Ia& ia, DAT_COUNT depth) {
-  return std::make_unique<Evd>(ia, depth + DAT_COUNT{QueuePair::own_requests}, DAT_EVD_DTO_FLAG);
+  return std::make_unique<Evd>(ia, depth + DAT_COUNT{QueuePair::internal_requests}, DAT_EVD_DTO_FLAG);
 }
 
 constexpr DAT_EP_PARAM_MASK named_attribute_fields =
@@ -35,17 +35,17 @@ constexpr DAT_EP_PARAM_MASK fields_beside_queues =
 }  // namespace
 
 Endpoint::Stream::Stream(Endpoint& endpoint, Evd* consumers_evd, DAT_COUNT depth, DAT_COUNT shared_depth,
-                         Evd::Waking waking)
+                         Evd::NotifyMode waking)
     : unread_evd(consumers_evd != nullptr ? nullptr : make_unread_evd(endpoint.ia(), depth)),
       evd(consumers_evd != nullptr ? *consumers_evd : *unread_evd, waking,
-          std::int64_t{depth} + shared_depth + QueuePair::own_requests),
-      work(endpoint.reporter_, static_cast<std::uint32_t>(depth)) {}
+          std::int64_t{depth} + shared_depth + QueuePair::internal_requests),
+      work(endpoint.translator_, static_cast<std::uint32_t>(depth)) {}
 
 Endpoint::Streams::Streams(Endpoint& endpoint, Parts parts, const DAT_EP_ATTR& attributes)
     : receives(endpoint, parts.receive_evd, endpoint.srq_ ? 0 : attributes.max_recv_dtos,
-               endpoint.srq_ ? endpoint.ia().device().info().max_shared_depth : 0,
+               endpoint.srq_ ? endpoint.ia().device().info().max_srq_depth : 0,
                // An SRQ's receives always wake.
-               endpoint.srq_ ? Evd::Waking::always : waking_for(attributes.recv_completion_flags, true)),
+               endpoint.srq_ ? Evd::NotifyMode::always : waking_for(attributes.recv_completion_flags, true)),
       requests(endpoint, parts.request_evd, attributes.max_request_dtos, 0,
                waking_for(attributes.request_completion_flags, false)) {}
 
@@ -54,7 +54,7 @@ Endpoint::Endpoint(Ia& ia, Parts parts, const DAT_EP_ATTR& attributes, Srq* srq)
       max_message_size_(is_datagram_service(attributes) ? ia.device().info().mtu
                                                         : ia.device().info().max_message_size),
       srq_(srq),
-      reporter_(*this, handle(), is_datagram_service(attributes), counters_),
+      translator_(*this, handle(), is_datagram_service(attributes), counters_),
       advance_(ia.thread(), [this] { advance(); }),
       attributes_(attributes),
       zone_(parts.zone),
@@ -68,7 +68,7 @@ Endpoint::Endpoint(Ia& ia, Parts parts, const DAT_EP_ATTR& attributes, Srq* srq)
 }
 
 Endpoint::~Endpoint() {
-  while (!wind_down()) drain_backoff_.pause();  // Whoever frees one that has had traffic drains it first.
+  while (!shut_down()) drain_backoff_.pause();  // Whoever frees one that has had traffic drains it first.
   if (connection_evd_) connection_evd_->forget_private_data(private_data_events_);
   log_counters(ia().entry().info.ia_name, handle_type, counters_);
 }
@@ -88,7 +88,7 @@ Endpoint::Attached Endpoint::attach(const Pz* zone, const Streams& streams, cons
   const QueuePairSpec spec{
       .domain = zone->domain(),
       .requests = {streams.requests.evd->completion_queue(),
-                   streams.requests.work.depth() + QueuePair::own_requests,
+                   streams.requests.work.depth() + QueuePair::internal_requests,
                    static_cast<std::uint32_t>(request_segments)},
       .receives = {streams.receives.evd->completion_queue(), streams.receives.work.depth(),
                    srq_ ? 0 : static_cast<std::uint32_t>(attributes.max_recv_iov)},
@@ -104,7 +104,7 @@ Endpoint::Attached Endpoint::attach(const Pz* zone, const Streams& streams, cons
   } else {
     attached.queue_pair = ia().device().create_queue_pair(spec);
   }
-  if (srq_) attached.membership = {*srq_, attached.queue_pair->number(), reporter_};
+  if (srq_) attached.membership = {*srq_, attached.queue_pair->number(), translator_};
   return attached;
 }
 
@@ -126,7 +126,7 @@ void Endpoint::modify(DAT_EP_PARAM_MASK changed, Parts parts, const DAT_EP_ATTR&
       failure(DAT_INVALID_STATE), "the endpoint's address exchanges need its zone and a connection EVD");
 
   if ((changed & ~fields_beside_queues) != 0) replace_queues(parts, attributes);
-  Claim<Evd> connection_evd(parts.connection_evd);
+  UseRef<Evd> connection_evd(parts.connection_evd);
   {
     const std::lock_guard guard(lock_);
     attributes_ = attributes;
@@ -142,7 +142,7 @@ void Endpoint::modify(DAT_EP_PARAM_MASK changed, Parts parts, const DAT_EP_ATTR&
 void Endpoint::replace_queues(Parts parts, const DAT_EP_ATTR& attributes) {
   constexpr DAT_RETURN in_the_way = failure(DAT_INVALID_STATE);
   // Declared before the guard: whichever end up here are destroyed without the lock.
-  Claim<Pz> zone(parts.zone);
+  UseRef<Pz> zone(parts.zone);
   auto streams = std::make_unique<Streams>(*this, parts, attributes);
   Attached attached = attach(parts.zone, *streams, attributes);
 
@@ -152,13 +152,13 @@ void Endpoint::replace_queues(Parts parts, const DAT_EP_ATTR& attributes) {
           in_the_way, "the flags of receives cannot change while one is posted");
   WorkQueue& receives = streams->receives.work;
   for (const EarlyReceive& receive : *early_receives_) {
-    const Posting posting{static_cast<DAT_COUNT>(receive.segments.size()), receive.segments.data(),
-                          receive.cookie, receive.flags, 0};
-    Work work{.opcode = Opcode::receive};
+    const PostArguments arguments{static_cast<DAT_COUNT>(receive.segments.size()), receive.segments.data(),
+                                  receive.cookie, receive.flags, 0};
+    WorkRequest work{.opcode = Opcode::receive};
     require(attached.queue_pair && !receives.full() &&
-                posting.put_segments(attributes.max_recv_iov, work) == DAT_SUCCESS,
+                arguments.put_segments(attributes.max_recv_iov, work) == DAT_SUCCESS,
             in_the_way, "the receives that are posted would not fit");
-    receives.prepare(work, posting.cookie, posting.report(work.opcode));
+    receives.prepare(work, arguments.cookie, arguments.report(work.opcode));
     require(attached.queue_pair->post_receive(work), device_refused, "the device refuses a posted receive");
     receives.commit();
   }
@@ -181,7 +181,7 @@ void Endpoint::reset() {
   early_receives_.emplace();
   earlier_requests_ = streams_->requests.work.posted();
   streams_->requests.refused = streams_->receives.refused = 0;
-  binds_posted_ = reporter_.binds_succeeded();
+  binds_posted_ = translator_.binds_succeeded();
   state_ = DAT_EP_STATE_UNCONNECTED;
 }
 

@@ -16,17 +16,17 @@
 namespace dapl {
 
 /// What a connection is asked for.
-struct Service {
+struct ServiceId {
   DAT_CONN_QUAL qualifier;
   /// What the consumer calls it: the qualifier, or the port of a common service point.
   DAT_CONN_QUAL name;
 };
 
 /// A DAT endpoint. Any thread may create it, post on it and query it. Its state and its parts change, and it
-/// is freed, on the HCA's thread alone.
+/// is freed, on the CM thread alone.
 ///
 /// Its lock comes before an EVD's. A device that is polled under an EVD's lock only tries for it.
-class Endpoint final : public Object, Reporter::Owner, QueuePair::Observer, Connection::Observer {
+class Endpoint final : public Object, CqeTranslator::Owner, QueuePair::Observer, Connection::Observer {
  public:
   static constexpr DAT_HANDLE_TYPE handle_type = DAT_HANDLE_TYPE_EP;
 
@@ -44,22 +44,22 @@ class Endpoint final : public Object, Reporter::Owner, QueuePair::Observer, Conn
   // Any thread:
 
   /// `work` has what is particular to its opcode.
-  DAT_RETURN post_request(Work& work, const Posting& posting);
-  DAT_RETURN post_datagram(const DAT_IB_ADDR_HANDLE& destination, const Posting& posting);
-  DAT_RETURN post_receive(const Posting& posting);
+  DAT_RETURN post_request(WorkRequest& work, const PostArguments& arguments);
+  DAT_RETURN post_datagram(const DAT_IB_ADDR_HANDLE& destination, const PostArguments& arguments);
+  DAT_RETURN post_receive(const PostArguments& arguments);
 
   /// The usual send or receive has one segment and no flag. If nothing else is special about it, the first of
   /// these takes the lock and returns true; the second must follow. Otherwise it goes the long way, errors
   /// included.
-  bool begin_usual_post(Opcode opcode, const Segment& segment) noexcept;
-  DAT_RETURN finish_usual_post(Opcode opcode, const Segment& segment, DAT_DTO_COOKIE cookie) noexcept;
+  bool begin_usual_post(Opcode opcode, const Sge& segment) noexcept;
+  DAT_RETURN finish_usual_post(Opcode opcode, const Sge& segment, DAT_DTO_COOKIE cookie) noexcept;
 
   struct Bind {
     DAT_RMR_HANDLE rmr;
     const Pz& zone;
     MemoryWindow& window;
     const MemoryRegion* region;  // Null to unbind.
-    const Exposure& exposure;
+    const MrAttr& mr_attr;
     bool unbind_first;
     DAT_RMR_COOKIE cookie;
     DAT_COMPLETION_FLAGS flags;
@@ -83,9 +83,9 @@ class Endpoint final : public Object, Reporter::Owner, QueuePair::Observer, Conn
   /// How many receives it holds, or DAT_VALUE_UNKNOWN.
   DAT_COUNT receives_held();
   std::span<Counter> counters() override { return counters_; }
-  [[nodiscard]] bool is_datagram() const { return reporter_.is_for_datagrams(); }
+  [[nodiscard]] bool is_datagram() const { return translator_.is_for_datagrams(); }
 
-  // On the HCA's thread:
+  // On the CM thread:
 
   [[nodiscard]] Parts parts() const;
   [[nodiscard]] const DAT_EP_ATTR& attributes() const { return attributes_; }
@@ -94,20 +94,20 @@ class Endpoint final : public Object, Reporter::Owner, QueuePair::Observer, Conn
   void set_watermarks(DAT_COUNT soft, std::optional<DAT_COUNT> hard);
 
   /// The port in `host` plays no part.
-  void connect(const SocketAddress& host, Service service, DAT_TIMEOUT timeout, PrivateData data);
+  void connect(const SocketAddress& host, ServiceId service, DAT_TIMEOUT timeout, PrivateData data);
   /// Connects to where `model` is connected.
   void connect_like(const Endpoint& model, DAT_TIMEOUT timeout, PrivateData data);
-  void accept(IncomingRequest& request, Service service, PrivateData data);
+  void accept(IncomingRequest& request, ServiceId service, PrivateData data);
   void disconnect(DAT_CLOSE_FLAGS how);
   /// Goes on with the end of its queue pair, if that has begun. True if it is over: no memory is touched any
   /// more, and all work has been reported. It never waits.
   bool drain() noexcept;
   /// Ends all that it does, ahead of its destruction. To be called until it returns true, as `drain`.
-  bool wind_down() noexcept;
+  bool shut_down() noexcept;
   void reset();
   void on_device_lost() noexcept { end_soon(DAT_CONNECTION_EVENT_BROKEN); }
   /// Throws unless it is a datagram endpoint.
-  Exchanges& exchanges();
+  UdResolver& exchanges();
 
   /// Throws the error that names the present state, unless it is one of `allowed`.
   void require_state(std::initializer_list<DAT_EP_STATE> allowed) const;
@@ -122,7 +122,7 @@ class Endpoint final : public Object, Reporter::Owner, QueuePair::Observer, Conn
   /// One direction's work, and where its completions go.
   struct Stream {
     Stream(Endpoint& endpoint, Evd* consumers_evd, DAT_COUNT depth, DAT_COUNT shared_depth,
-           Evd::Waking waking);
+           Evd::NotifyMode waking);
     [[nodiscard]] Evd* consumers_evd() const { return unread_evd ? nullptr : evd.operator->(); }
 
     std::unique_ptr<Evd> unread_evd;  // In place of the consumer's, if it has no interest.
@@ -147,7 +147,7 @@ class Endpoint final : public Object, Reporter::Owner, QueuePair::Observer, Conn
   /// A queue pair that has been stopped, until the device is done with it.
   struct Draining {
     Attached attached;
-    std::shared_ptr<const Route> markers_route;
+    std::shared_ptr<const AddressHandle> markers_route;
     std::uint32_t to_flush;  // The count of requests up to the last that the device will complete.
     Clock::time_point overdue;
   };
@@ -159,26 +159,26 @@ class Endpoint final : public Object, Reporter::Owner, QueuePair::Observer, Conn
 
   /// A receive as it was posted.
   struct EarlyReceive {
-    std::vector<Segment> segments;
+    std::vector<Sge> segments;
     DAT_DTO_COOKIE cookie;
     unsigned flags;
   };
 
   // From any thread:
   void on_failed_transfer(Opcode opcode, Status status) noexcept override;
-  void on_invalidated(DAT_RMR_CONTEXT key) noexcept override { ia().remote_keys().on_invalidated(key); }
+  void on_invalidated(DAT_RMR_CONTEXT key) noexcept override { ia().rkeys().on_invalidated(key); }
   void on_shared_receive() noexcept override { check_watermarks(1, true); }
   void on_peer_closed() noexcept override { end_soon(DAT_CONNECTION_EVENT_DISCONNECTED); }
   void on_broken(const char* cause) noexcept override;
   void end_soon(DAT_EVENT_NUMBER event) noexcept;
   void check_watermarks(std::uint32_t held, bool connected) noexcept;
 
-  // On the HCA's thread:
+  // On the CM thread:
   void on_established(PrivateData data) noexcept override;
   void on_ended(DAT_EVENT_NUMBER event, std::string_view cause, PrivateData data) noexcept override;
-  void begin_connection(DAT_EP_STATE state, const SocketAddress& peer, Service service,
+  void begin_connection(DAT_EP_STATE state, const SocketAddress& peer, ServiceId service,
                         const std::function<std::unique_ptr<Connection>(Connectable&)>& start);
-  void begin_exchange(const std::function<void(Exchanges::Parts)>& start);
+  void begin_exchange(const std::function<void(UdResolver::Parts)>& start);
   void advance();
   void end_connection(DAT_EVENT_NUMBER event) noexcept;
   void end_datagrams() noexcept;
@@ -193,12 +193,12 @@ class Endpoint final : public Object, Reporter::Owner, QueuePair::Observer, Conn
   [[nodiscard]] bool has_connection() const { return connection_ != nullptr; }
 
   // Under lock_:
-  DAT_RETURN submit_request(Work& work, const Posting& posting);
+  DAT_RETURN submit_request(WorkRequest& work, const PostArguments& arguments);
   [[nodiscard]] DAT_RETURN reason_not_to_request(Opcode opcode) const noexcept;
-  DAT_RETURN post_early_receive(Work& work, const Posting& posting) noexcept;
-  using DevicePost = bool (QueuePair::*)(const Work&);
-  DAT_RETURN post(Stream& stream, DevicePost device_post, Work& work, const Posting& posting);
-  DAT_RETURN post_to_device(Stream& stream, DevicePost device_post, const Work& work);
+  DAT_RETURN post_early_receive(WorkRequest& work, const PostArguments& arguments) noexcept;
+  using DevicePost = bool (QueuePair::*)(const WorkRequest&);
+  DAT_RETURN post(Stream& stream, DevicePost device_post, WorkRequest& work, const PostArguments& arguments);
+  DAT_RETURN post_to_device(Stream& stream, DevicePost device_post, const WorkRequest& work);
   DAT_RETURN post_without_device(Stream& stream) noexcept;
   void post_marker(Opcode opcode) noexcept;
   void check_own_receives() noexcept;
@@ -208,9 +208,9 @@ class Endpoint final : public Object, Reporter::Owner, QueuePair::Observer, Conn
   static DAT_RETURN wrong_state(DAT_EP_STATE state) noexcept;
 
   const std::uint32_t max_message_size_;
-  const Claim<Srq> srq_;
+  const UseRef<Srq> srq_;
   EndpointCounters counters_;
-  Reporter reporter_;
+  CqeTranslator translator_;
   Watermarks watermarks_;
   std::atomic<bool> soft_watermark_tripped_{false};
 
@@ -218,14 +218,14 @@ class Endpoint final : public Object, Reporter::Owner, QueuePair::Observer, Conn
   static constexpr DAT_EVENT_NUMBER not_ended = DAT_CONNECTION_EVENT_ESTABLISHED;
   std::atomic<DAT_EVENT_NUMBER> ended_by_{not_ended};
   std::atomic<const char*> broken_by_{nullptr};
-  HcaThread::Errand advance_;
+  CmThread::Task advance_;
 
-  // Changed on the HCA's thread under the lock; so that thread may read them without it.
+  // Changed on the CM thread under the lock; so that thread may read them without it.
   Lock lock_;
   DAT_EP_STATE state_ = DAT_EP_STATE_UNCONNECTED;
   DAT_EP_ATTR attributes_;
-  Claim<Pz> zone_;
-  Claim<Evd> connection_evd_;
+  UseRef<Pz> zone_;
+  UseRef<Evd> connection_evd_;
   std::unique_ptr<Streams> streams_;
   SocketAddress peer_;
   DAT_PORT_QUAL peer_port_ = 0;
@@ -236,20 +236,20 @@ class Endpoint final : public Object, Reporter::Owner, QueuePair::Observer, Conn
   /// Kept until the queue pair first has a peer, since until then a modify may replace it.
   std::optional<std::vector<EarlyReceive>> early_receives_{std::in_place};
   std::uint32_t binds_posted_ = 0;
-  std::uint32_t earlier_requests_ = 0;       // Those of earlier connections.
-  std::shared_ptr<const Route> last_route_;  // For a marker.
+  std::uint32_t earlier_requests_ = 0;               // Those of earlier connections.
+  std::shared_ptr<const AddressHandle> last_route_;  // For a marker.
 
-  // The HCA's thread's own.
-  Service service_{};
+  // The CM thread's own.
+  ServiceId service_{};
   bool active_ = false;
-  KeptPrivateData private_data_;
+  PrivateDataBuffer private_data_;
   Evd::PrivateDataEvents private_data_events_;
-  std::optional<HcaThread::Timer> timer_;  // The connect's time-out, the delay of the end, or the next drain.
+  std::optional<CmThread::Timer> timer_;  // The connect's time-out, the delay of the end, or the next drain.
   Backoff drain_backoff_;
   std::optional<Draining> draining_;
   std::optional<Ending> ending_;
   std::unique_ptr<Connection> connection_;
-  std::optional<Exchanges> exchanges_;  // In place of a connection, for datagrams.
+  std::optional<UdResolver> exchanges_;  // In place of a connection, for datagrams.
 };
 
 }  // namespace dapl

@@ -41,8 +41,8 @@ DAT_EP_ATTR granted_attributes(const DAT_EP_ATTR* wanted, const Hca& hca, int po
   // The sizes and the request flags are not checked: clients in use leave nonsense there.
   DAT_EP_ATTR attributes = *wanted;
   if (is_datagram_service(attributes)) {
-    require(device.has_datagrams && hca.connections().info().serves_datagrams,
-            failure(DAT_MODEL_NOT_SUPPORTED), "unreliable datagram endpoints need an scm entry");
+    require(device.has_datagrams && hca.cm().info().serves_datagrams, failure(DAT_MODEL_NOT_SUPPORTED),
+            "unreliable datagram endpoints need an scm entry");
     check_range("max_message_size", attributes.max_message_size, device.mtu);
   } else {
     require(attributes.service_type == DAT_SERVICE_TYPE_RC, bad_attributes, "unknown service type");

@@ -16,18 +16,18 @@ constexpr unsigned completion_flags = DAT_COMPLETION_SUPPRESS_FLAG | DAT_COMPLET
                                       DAT_COMPLETION_LMR_INVALIDATE_FENCE_FLAG;
 
 /// The arguments that every posting call has, unchecked.
-struct Posting {
+struct PostArguments {
   DAT_COUNT segment_count;
-  const Segment* segments;
+  const Sge* segments;
   DAT_DTO_COOKIE cookie;
   unsigned flags;
   int flags_position;
 
   [[nodiscard]] bool has(DAT_COMPLETION_FLAGS flag) const { return (flags & flag) != 0; }
 
-  [[nodiscard]] WorkRecord::Report report(Opcode opcode) const {
-    if (opcode == Opcode::bind && has(DAT_COMPLETION_SUPPRESS_FLAG)) return WorkRecord::Report::failure_only;
-    return has(DAT_COMPLETION_UNSIGNALLED_FLAG) ? WorkRecord::Report::quiet_event : WorkRecord::Report::event;
+  [[nodiscard]] Wqe::Report report(Opcode opcode) const {
+    if (opcode == Opcode::bind && has(DAT_COMPLETION_SUPPRESS_FLAG)) return Wqe::Report::failure_only;
+    return has(DAT_COMPLETION_UNSIGNALLED_FLAG) ? Wqe::Report::quiet_event : Wqe::Report::event;
   }
 
   /// UNSIGNALLED needs an endpoint that was made for it.
@@ -38,12 +38,12 @@ struct Posting {
   }
 
   /// Checks the segments, and puts them into `work`. A length that does not fit is saturated.
-  DAT_RETURN put_segments(DAT_COUNT max_segments, Work& work) const {
+  DAT_RETURN put_segments(DAT_COUNT max_segments, WorkRequest& work) const {
     if (segment_count < 0 || segment_count > max_segments) return bad_argument(2);
     if (segments == nullptr && segment_count > 0) return bad_argument(3);
     work.segments = {segments, static_cast<std::size_t>(segment_count)};
     std::uint64_t length = 0;
-    for (const Segment& segment : work.segments) length += segment.segment_length;
+    for (const Sge& segment : work.segments) length += segment.segment_length;
     work.length = static_cast<std::uint32_t>(std::min<std::uint64_t>(length, UINT32_MAX));
     return DAT_SUCCESS;
   }

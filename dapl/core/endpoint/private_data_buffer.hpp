@@ -8,7 +8,7 @@
 namespace dapl {
 
 /// A peer's private data, for the consumer to point to. Zeros follow it, since some read more than was sent.
-class KeptPrivateData {
+class PrivateDataBuffer {
  public:
   void keep(PrivateData data) noexcept {
     storage_.fill({});

@@ -1,4 +1,4 @@
-// The end of an endpoint's queue pair: its connection is closed, it is stopped, drains while the HCA's thread
+// The end of an endpoint's queue pair: its connection is closed, it is stopped, drains while the CM thread
 // serves the others, and is destroyed. Only then is the rest of its work flushed, and the end of the
 // connection reported.
 
@@ -43,7 +43,7 @@ void Endpoint::end_datagrams() noexcept {
   drain();
 }
 
-bool Endpoint::wind_down() noexcept {
+bool Endpoint::shut_down() noexcept {
   if (has_connection()) {
     if (!ending_) end_connection(DAT_CONNECTION_EVENT_DISCONNECTED);
   } else if (attached_.queue_pair) {

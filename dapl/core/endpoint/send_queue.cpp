@@ -27,10 +27,11 @@ DAT_COUNT max_segments_of(Opcode opcode, const DAT_EP_ATTR& attributes) {
 
 }  // namespace
 
-DAT_RETURN Endpoint::post(Stream& stream, DevicePost device_post, Work& work, const Posting& posting) {
+DAT_RETURN Endpoint::post(Stream& stream, DevicePost device_post, WorkRequest& work,
+                          const PostArguments& arguments) {
   if (stream.unread_evd) stream.unread_evd->discard();
   if (stream.work.full()) return queue_is_full;
-  stream.work.prepare(work, posting.cookie, posting.report(work.opcode));
+  stream.work.prepare(work, arguments.cookie, arguments.report(work.opcode));
   if (attached_.queue_pair) return post_to_device(stream, device_post, work);
   if (const DAT_RETURN refusal = post_without_device(stream)) return refusal;
   count_posted(counters_, work.opcode, work.length);
@@ -38,7 +39,7 @@ DAT_RETURN Endpoint::post(Stream& stream, DevicePost device_post, Work& work, co
 }
 
 [[gnu::always_inline]] inline DAT_RETURN Endpoint::post_to_device(Stream& stream, DevicePost device_post,
-                                                                  const Work& work) {
+                                                                  const WorkRequest& work) {
   const Opcode opcode = work.opcode;  // Which the compiler may know, but would forget over the call.
   if (!std::invoke(device_post, attached_.queue_pair, work)) [[unlikely]] {
     if (!attached_.queue_pair->has_stopped()) return device_refused;
@@ -49,7 +50,7 @@ DAT_RETURN Endpoint::post(Stream& stream, DevicePost device_post, Work& work, co
   return DAT_SUCCESS;
 }
 
-bool Endpoint::begin_usual_post(Opcode opcode, const Segment& segment) noexcept {
+bool Endpoint::begin_usual_post(Opcode opcode, const Sge& segment) noexcept {
   if (!lock_.try_lock()) return false;
   const bool receive = opcode == Opcode::receive;
   const Stream& stream = receive ? streams_->receives : streams_->requests;
@@ -63,13 +64,12 @@ bool Endpoint::begin_usual_post(Opcode opcode, const Segment& segment) noexcept 
   return false;
 }
 
-DAT_RETURN Endpoint::finish_usual_post(Opcode opcode, const Segment& segment,
-                                       DAT_DTO_COOKIE cookie) noexcept {
+DAT_RETURN Endpoint::finish_usual_post(Opcode opcode, const Sge& segment, DAT_DTO_COOKIE cookie) noexcept {
   const std::lock_guard guard(lock_, std::adopt_lock);
   const bool receive = opcode == Opcode::receive;
   Stream& stream = receive ? streams_->receives : streams_->requests;
-  Work work{.segments = {&segment, 1}, .length = segment.segment_length, .opcode = opcode};
-  stream.work.prepare(work, cookie, WorkRecord::Report::event);
+  WorkRequest work{.segments = {&segment, 1}, .length = segment.segment_length, .opcode = opcode};
+  stream.work.prepare(work, cookie, Wqe::Report::event);
   return post_to_device(stream, receive ? &QueuePair::post_receive : &QueuePair::post_request, work);
 }
 
@@ -81,18 +81,19 @@ DAT_RETURN Endpoint::post_without_device(Stream& stream) noexcept {
   return DAT_SUCCESS;
 }
 
-[[gnu::always_inline]] inline DAT_RETURN Endpoint::submit_request(Work& work, const Posting& posting) {
-  if (const DAT_RETURN refusal = posting.put_segments(max_segments_of(work.opcode, attributes_), work))
+[[gnu::always_inline]] inline DAT_RETURN Endpoint::submit_request(WorkRequest& work,
+                                                                  const PostArguments& arguments) {
+  if (const DAT_RETURN refusal = arguments.put_segments(max_segments_of(work.opcode, attributes_), work))
     return refusal;
-  if (const DAT_RETURN refusal = posting.check_flags(attributes_.request_completion_flags)) return refusal;
+  if (const DAT_RETURN refusal = arguments.check_flags(attributes_.request_completion_flags)) return refusal;
   if (state_ != DAT_EP_STATE_CONNECTED) [[unlikely]] {
     if (const DAT_RETURN refusal = reason_not_to_request(work.opcode)) return refusal;
   }
   if (work.length > max_message_size_) return failure(DAT_LENGTH_ERROR);
-  work.signalled = !posting.has(DAT_COMPLETION_SUPPRESS_FLAG);
-  work.solicited = posting.has(DAT_COMPLETION_SOLICITED_WAIT_FLAG);
-  work.fenced = posting.has(DAT_COMPLETION_BARRIER_FENCE_FLAG);
-  return post(streams_->requests, &QueuePair::post_request, work, posting);
+  work.signalled = !arguments.has(DAT_COMPLETION_SUPPRESS_FLAG);
+  work.solicited = arguments.has(DAT_COMPLETION_SOLICITED_WAIT_FLAG);
+  work.fenced = arguments.has(DAT_COMPLETION_BARRIER_FENCE_FLAG);
+  return post(streams_->requests, &QueuePair::post_request, work, arguments);
 }
 
 DAT_RETURN Endpoint::reason_not_to_request(Opcode opcode) const noexcept {
@@ -101,62 +102,64 @@ DAT_RETURN Endpoint::reason_not_to_request(Opcode opcode) const noexcept {
   return is_datagram() && !early_receives_ ? DAT_RETURN{DAT_SUCCESS} : wrong_state(state_);
 }
 
-DAT_RETURN Endpoint::post_request(Work& work, const Posting& posting) {
+DAT_RETURN Endpoint::post_request(WorkRequest& work, const PostArguments& arguments) {
   const std::lock_guard guard(lock_);
-  return submit_request(work, posting);
+  return submit_request(work, arguments);
 }
 
-DAT_RETURN Endpoint::post_datagram(const DAT_IB_ADDR_HANDLE& destination, const Posting& posting) {
+DAT_RETURN Endpoint::post_datagram(const DAT_IB_ADDR_HANDLE& destination, const PostArguments& arguments) {
   if (!is_datagram()) return other_service;
   const std::lock_guard guard(lock_);
-  std::shared_ptr<const Route> route = zone_ ? ia().address_book().find(destination, *zone_) : nullptr;
-  if (!route) return bad_argument(4);
-  const Operands operands{.route = route.get()};
-  Work work{.opcode = Opcode::send_datagram, .remote_key = destination.qpn, .operands = &operands};
-  const DAT_RETURN result = submit_request(work, posting);
-  if (result == DAT_SUCCESS && attached_.queue_pair) last_route_ = std::move(route);
+  std::shared_ptr<const AddressHandle> ah = zone_ ? ia().ah_table().find(destination, *zone_) : nullptr;
+  if (!ah) return bad_argument(4);
+  const ExtendedOperands operands{.ah = ah.get()};
+  WorkRequest work{.opcode = Opcode::send_datagram, .rkey = destination.qpn, .operands = &operands};
+  const DAT_RETURN result = submit_request(work, arguments);
+  if (result == DAT_SUCCESS && attached_.queue_pair) last_route_ = std::move(ah);
   return result;
 }
 
-DAT_RETURN Endpoint::post_receive(const Posting& posting) {
+DAT_RETURN Endpoint::post_receive(const PostArguments& arguments) {
   if (srq_) [[unlikely]] {
     return failure(DAT_INVALID_STATE, DAT_INVALID_STATE_SRQ_IN_USE);
   }
   const std::lock_guard guard(lock_);
-  Work work{.opcode = Opcode::receive};
-  if (const DAT_RETURN refusal = posting.put_segments(attributes_.max_recv_iov, work)) return refusal;
+  WorkRequest work{.opcode = Opcode::receive};
+  if (const DAT_RETURN refusal = arguments.put_segments(attributes_.max_recv_iov, work)) return refusal;
   // Its other flags mean nothing, and clients pass what they pass to a send.
-  if (posting.has(DAT_COMPLETION_UNSIGNALLED_FLAG)) [[unlikely]] {
-    if (const DAT_RETURN refusal = posting.check_flags(attributes_.recv_completion_flags)) return refusal;
+  if (arguments.has(DAT_COMPLETION_UNSIGNALLED_FLAG)) [[unlikely]] {
+    if (const DAT_RETURN refusal = arguments.check_flags(attributes_.recv_completion_flags)) return refusal;
   }
   const DAT_RETURN result = early_receives_
-                                ? post_early_receive(work, posting)
-                                : post(streams_->receives, &QueuePair::post_receive, work, posting);
+                                ? post_early_receive(work, arguments)
+                                : post(streams_->receives, &QueuePair::post_receive, work, arguments);
   if (watermarks_.any_exceeded_by(streams_->receives.work.outstanding())) [[unlikely]] {
     check_own_receives();
   }
   return result;
 }
 
-[[gnu::noinline]] DAT_RETURN Endpoint::post_early_receive(Work& work, const Posting& posting) noexcept {
+[[gnu::noinline]] DAT_RETURN Endpoint::post_early_receive(WorkRequest& work,
+                                                          const PostArguments& arguments) noexcept {
   try {
-    early_receives_->push_back({{work.segments.begin(), work.segments.end()}, posting.cookie, posting.flags});
+    early_receives_->push_back(
+        {{work.segments.begin(), work.segments.end()}, arguments.cookie, arguments.flags});
   } catch (const std::bad_alloc&) {
     return failure(DAT_INSUFFICIENT_RESOURCES, DAT_RESOURCE_MEMORY);
   }
-  const DAT_RETURN result = post(streams_->receives, &QueuePair::post_receive, work, posting);
+  const DAT_RETURN result = post(streams_->receives, &QueuePair::post_receive, work, arguments);
   if (result != DAT_SUCCESS) early_receives_->pop_back();
   return result;
 }
 
 std::optional<Endpoint::PostedBind> Endpoint::post_bind(const Bind& bind) {
-  const Posting posting{0, nullptr, bind.cookie, bind.flags, 8};
+  const PostArguments arguments{0, nullptr, bind.cookie, bind.flags, 8};
   const auto demand = [](DAT_RETURN refusal, const char* cause) {
     require(refusal == DAT_SUCCESS, refusal, cause);
   };
   const std::lock_guard guard(lock_);
   Stream& requests = streams_->requests;
-  demand(posting.check_flags(attributes_.request_completion_flags),
+  demand(arguments.check_flags(attributes_.request_completion_flags),
          "the flags are unknown, or not the endpoint's");
   demand(reason_not_to_request(Opcode::bind), "the endpoint has no connection");
   require(&bind.zone == zone_.get(), failure(DAT_PROTECTION_VIOLATION),
@@ -165,37 +168,37 @@ std::optional<Endpoint::PostedBind> Endpoint::post_bind(const Bind& bind) {
   require(!requests.work.full(), queue_is_full, "the endpoint's request queue is full");
 
   // Always signalled, since only its completion says when the memory of the bind before it is let go.
-  Work work{.opcode = Opcode::bind, .fenced = posting.has(DAT_COMPLETION_BARRIER_FENCE_FLAG)};
+  WorkRequest work{.opcode = Opcode::bind, .fenced = arguments.has(DAT_COMPLETION_BARRIER_FENCE_FLAG)};
   if (!attached_.queue_pair) {
-    requests.work.prepare(work, bind.cookie, posting.report(work.opcode), bind.rmr);
+    requests.work.prepare(work, bind.cookie, arguments.report(work.opcode), bind.rmr);
     post_without_device(requests);
     return std::nullopt;
   }
   // The consumer has not sized the EVD for completions that it never sees.
-  requests.evd->make_room(requests.work.outstanding() + QueuePair::own_requests);
-  const auto post_one = [&](const MemoryRegion* region, WorkRecord::Report report) {
+  requests.evd->make_room(requests.work.outstanding() + QueuePair::internal_requests);
+  const auto post_one = [&](const MemoryRegion* region, Wqe::Report report) {
     requests.work.prepare(work, bind.cookie, report, bind.rmr);
     const DAT_RMR_CONTEXT key = static_cast<ConnectedQueuePair&>(*attached_.queue_pair)
-                                    .post_bind(work, bind.window, region, bind.exposure);
+                                    .post_bind(work, bind.window, region, bind.mr_attr);
     requests.work.commit();
     return PostedBind{key, ++binds_posted_};
   };
-  if (bind.unbind_first) post_one(nullptr, WorkRecord::Report::nothing);
-  return post_one(bind.region, posting.report(work.opcode));
+  if (bind.unbind_first) post_one(nullptr, Wqe::Report::nothing);
+  return post_one(bind.region, arguments.report(work.opcode));
 }
 
 bool Endpoint::bind_has_succeeded(std::uint32_t serial) noexcept {
   const std::lock_guard guard(lock_);
-  if (!reached(reporter_.binds_succeeded(), serial)) streams_->requests.evd->collect();
-  return reached(reporter_.binds_succeeded(), serial);
+  if (!reached(translator_.binds_succeeded(), serial)) streams_->requests.evd->collect();
+  return reached(translator_.binds_succeeded(), serial);
 }
 
 // An empty write or read does nothing at the peer, and its completion says that all before it has ended.
 void Endpoint::post_marker(Opcode opcode) noexcept {
   WorkQueue& requests = streams_->requests.work;
-  const Operands operands{.route = last_route_.get()};
-  Work marker{.opcode = opcode, .operands = &operands};
-  requests.prepare(marker, {}, WorkRecord::Report::nothing);
+  const ExtendedOperands operands{.ah = last_route_.get()};
+  WorkRequest marker{.opcode = opcode, .operands = &operands};
+  requests.prepare(marker, {}, Wqe::Report::nothing);
   if (attached_.queue_pair->post_request(marker)) requests.commit();
 }
 
@@ -209,7 +212,7 @@ Endpoint::Activity Endpoint::activity() {
   for (Stream* stream : {&streams_->receives, &streams_->requests}) {
     if (!stream->work.idle()) stream->evd->collect();
   }
-  const bool lands = srq_ && attached_.queue_pair && attached_.queue_pair->shared_receives_held() > 0;
+  const bool lands = srq_ && attached_.queue_pair && attached_.queue_pair->srq_receives_held() > 0;
   return {.state = state_,
           .receives_idle = streams_->receives.work.idle() && !lands,
           .requests_idle = streams_->requests.work.idle()};
@@ -217,7 +220,7 @@ Endpoint::Activity Endpoint::activity() {
 
 DAT_COUNT Endpoint::receives_held() {
   const std::lock_guard guard(lock_);
-  if (srq_) return attached_.queue_pair ? attached_.queue_pair->shared_receives_held() : 0;
+  if (srq_) return attached_.queue_pair ? attached_.queue_pair->srq_receives_held() : 0;
   streams_->receives.evd->collect();
   return static_cast<DAT_COUNT>(streams_->receives.work.outstanding());
 }

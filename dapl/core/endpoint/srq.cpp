@@ -4,17 +4,17 @@
 
 namespace dapl {
 
-Srq::Membership::Membership(Srq& srq, std::uint32_t queue_pair, Reporter& reporter) {
+Srq::Membership::Membership(Srq& srq, std::uint32_t queue_pair, CqeTranslator& translator) {
   const std::lock_guard guard(srq.lock_);
-  srq.members_[queue_pair] = &reporter;
-  srq_ = {&srq, {queue_pair, &reporter}};
+  srq.members_[queue_pair] = &translator;
+  srq_ = {&srq, {queue_pair, &translator}};
 }
 
 void Srq::Membership::Leave::operator()(Srq* srq) const noexcept {
   const std::lock_guard guard(srq->lock_);
   // The device may already have given the number to another.
   const auto member = srq->members_.find(queue_pair);
-  if (member != srq->members_.end() && member->second == reporter) srq->members_.erase(member);
+  if (member != srq->members_.end() && member->second == translator) srq->members_.erase(member);
 }
 
 Srq::Srq(Ia& ia, Pz& zone, const DAT_SRQ_ATTR& attributes)
@@ -25,8 +25,8 @@ Srq::Srq(Ia& ia, Pz& zone, const DAT_SRQ_ATTR& attributes)
       low_watermark_(attributes.low_watermark),
       armed_(low_watermark_ > 0),
       report_news_(ia.thread(), [this] { report_news(); }),
-      queue_(zone.domain().create_shared_queue(static_cast<std::uint32_t>(depth_),
-                                               static_cast<std::uint32_t>(max_segments_), *this)) {
+      queue_(zone.domain().create_srq(static_cast<std::uint32_t>(depth_),
+                                      static_cast<std::uint32_t>(max_segments_), *this)) {
   add_records(depth_);
   if (armed_) queue_->set_low_mark(static_cast<std::uint32_t>(low_watermark_));
 }
@@ -37,33 +37,33 @@ void Srq::add_records(std::size_t depth) {
   while (records_.size() < depth) spare_records_.push_back(&records_.emplace_back());
 }
 
-DAT_RETURN Srq::post(const Posting& posting) {
-  Work work{.opcode = Opcode::receive};
-  if (const DAT_RETURN refusal = posting.put_segments(max_segments_, work)) return refusal;
+DAT_RETURN Srq::post(const PostArguments& arguments) {
+  WorkRequest work{.opcode = Opcode::receive};
+  if (const DAT_RETURN refusal = arguments.put_segments(max_segments_, work)) return refusal;
 
   const std::lock_guard guard(lock_);
   if (failed_) return failure(DAT_INVALID_STATE, DAT_INVALID_STATE_SRQ_ERROR);
   if (records_.size() - spare_records_.size() >= depth_) return queue_is_full;
-  WorkRecord& record = *spare_records_.back();
-  record = {nullptr, posting.cookie, handle(), 0, work.length, work.opcode, WorkRecord::Report::event, true};
+  Wqe& record = *spare_records_.back();
+  record = {nullptr, arguments.cookie, handle(), 0, work.length, work.opcode, Wqe::Report::event, true};
   work.id = &record;
   if (!queue_->post(work)) return device_refused;
   spare_records_.pop_back();
   return DAT_SUCCESS;
 }
 
-[[gnu::noinline]] Reporter::Result Srq::retire(WorkRecord& record, const Completion& completion,
-                                               DAT_EVENT& event) noexcept {
+[[gnu::noinline]] CqeTranslator::Result Srq::retire(Wqe& record, const Completion& completion,
+                                                    DAT_EVENT& event) noexcept {
   const std::lock_guard guard(lock_);
   spare_records_.push_back(&record);
   const auto member = members_.find(completion.queue_pair);
   if (member == members_.end()) {
     log(Log::errors, "a shared receive is lost: the device completed it for an endpoint that has gone");
-    return Reporter::Result::nothing;
+    return CqeTranslator::Result::nothing;
   }
-  Reporter& reporter = *member->second;
-  if (completion.status == DAT_DTO_SUCCESS) reporter.owner().on_shared_receive();
-  return reporter.report(record, completion, event);
+  CqeTranslator& translator = *member->second;
+  if (completion.status == DAT_DTO_SUCCESS) translator.owner().on_shared_receive();
+  return translator.report(record, completion, event);
 }
 
 // The devices do not tell, so this collects every completion and counts what is left.

@@ -21,12 +21,12 @@ class Srq final : public Object, SharedReceiveQueue::Observer {
   class Membership {
    public:
     Membership() = default;
-    Membership(Srq& srq, std::uint32_t queue_pair, Reporter& reporter);
+    Membership(Srq& srq, std::uint32_t queue_pair, CqeTranslator& translator);
 
    private:
     struct Leave {
       std::uint32_t queue_pair;
-      Reporter* reporter;
+      CqeTranslator* translator;
       void operator()(Srq* srq) const noexcept;
     };
     std::unique_ptr<Srq, Leave> srq_{nullptr, {}};
@@ -34,9 +34,9 @@ class Srq final : public Object, SharedReceiveQueue::Observer {
 
   Srq(Ia& ia, Pz& zone, const DAT_SRQ_ATTR& attributes);
 
-  DAT_RETURN post(const Posting& posting);
+  DAT_RETURN post(const PostArguments& arguments);
   void resize(DAT_COUNT depth);
-  /// On the HCA's thread.
+  /// On the CM thread.
   void set_low_watermark(DAT_COUNT mark);
   DAT_SRQ_PARAM query();
 
@@ -45,7 +45,7 @@ class Srq final : public Object, SharedReceiveQueue::Observer {
   [[nodiscard]] SharedReceiveQueue& queue() const { return *queue_; }
 
   /// Under the lock of the EVD that the completion came to.
-  Reporter::Result retire(WorkRecord& record, const Completion& completion, DAT_EVENT& event) noexcept;
+  CqeTranslator::Result retire(Wqe& record, const Completion& completion, DAT_EVENT& event) noexcept;
 
  private:
   struct Counts {
@@ -58,21 +58,21 @@ class Srq final : public Object, SharedReceiveQueue::Observer {
   void on_failure() noexcept override;
   void report_news();
 
-  Claim<Pz> zone_;
+  UseRef<Pz> zone_;
   const DAT_COUNT max_segments_;
 
   Lock lock_;  // After an EVD's.
   std::size_t depth_ = 0;
   DAT_COUNT low_watermark_;
-  std::deque<WorkRecord> records_;
-  std::vector<WorkRecord*> spare_records_;
-  std::unordered_map<std::uint32_t, Reporter*> members_;
+  std::deque<Wqe> records_;
+  std::vector<Wqe*> spare_records_;
+  std::unordered_map<std::uint32_t, CqeTranslator*> members_;
 
   std::atomic<bool> armed_;
   std::atomic<bool> ran_low_{false};
   std::atomic<bool> failed_{false};
   bool failure_reported_ = false;
-  HcaThread::Errand report_news_;
+  CmThread::Task report_news_;
   std::unique_ptr<SharedReceiveQueue> queue_;  // Last, so that its reports end first.
 };
 

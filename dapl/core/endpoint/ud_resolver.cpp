@@ -17,9 +17,9 @@ std::uintptr_t next_serial() {
 
 }  // namespace
 
-class Exchanges::Exchange final : public Connectable, public Connection::Observer {
+class UdResolver::Resolution final : public Connectable, public Connection::Observer {
  public:
-  Exchange(Exchanges& owner, std::uintptr_t serial, Parts parts, const SocketAddress& peer, bool active)
+  Resolution(UdResolver& owner, std::uintptr_t serial, Parts parts, const SocketAddress& peer, bool active)
       : owner_(owner),
         serial_(serial),
         parts_(parts),
@@ -27,7 +27,7 @@ class Exchanges::Exchange final : public Connectable, public Connection::Observe
         active_(active),
         finish_(owner.ia_.thread(), [this] {
           finish();
-          owner_.drop_if_spent(serial_);  // Last, since it may destroy this errand.
+          owner_.drop_if_spent(serial_);  // Last, since it may destroy this task.
         }) {}
 
   void connect(DAT_CONN_QUAL qualifier, DAT_TIMEOUT timeout, PrivateData data) {
@@ -37,7 +37,7 @@ class Exchanges::Exchange final : public Connectable, public Connection::Observe
         on_ended(DAT_CONNECTION_EVENT_TIMED_OUT, known ? known : "timed out", {});
       });
     }
-    connection_ = owner_.ia_.connections().connect(*this, peer_, qualifier, data, *this);
+    connection_ = owner_.ia_.cm().connect(*this, peer_, qualifier, data, *this);
   }
 
   void accept(IncomingRequest& request, PrivateData data) {
@@ -88,7 +88,8 @@ class Exchanges::Exchange final : public Connectable, public Connection::Observe
   }
   void confirm(const QueuePairAddress& answer) override {
     peers_number_ = answer.number;
-    address_.emplace(owner_.ia_.address_book(), serial_, parts_.zone, parts_.queue_pair.route_to(answer));
+    address_.emplace(owner_.ia_.ah_table(), serial_, parts_.zone,
+                     parts_.queue_pair.create_address_handle(answer));
   }
   void start(Descriptor& stream) override { stream = {}; }
 
@@ -107,7 +108,7 @@ class Exchanges::Exchange final : public Connectable, public Connection::Observe
     finish_.request();
   }
 
-  Exchanges& owner_;
+  UdResolver& owner_;
   std::uintptr_t serial_;
   Parts parts_;
   SocketAddress peer_;
@@ -115,36 +116,36 @@ class Exchanges::Exchange final : public Connectable, public Connection::Observe
 
   std::optional<DAT_EVENT_NUMBER> outcome_;
   std::uint32_t peers_number_ = 0;
-  std::optional<AddressBook::Entry> address_;
+  std::optional<AhTable::Entry> address_;
   bool has_context_ = false;
-  KeptPrivateData data_;
+  PrivateDataBuffer data_;
 
-  HcaThread::Errand finish_;
-  std::optional<HcaThread::Timer> timer_;
+  CmThread::Task finish_;
+  std::optional<CmThread::Timer> timer_;
   std::unique_ptr<Connection> connection_;
 };
 
-Exchanges::Exchanges(Ia& ia, DAT_EP_HANDLE endpoint, const Claim<Evd>& connection_evd,
-                     Evd::PrivateDataEvents& events)
+UdResolver::UdResolver(Ia& ia, DAT_EP_HANDLE endpoint, const UseRef<Evd>& connection_evd,
+                       Evd::PrivateDataEvents& events)
     : ia_(ia), endpoint_(endpoint), connection_evd_(connection_evd), events_(events) {}
 
-Exchanges::~Exchanges() = default;
+UdResolver::~UdResolver() = default;
 
-void Exchanges::connect(Parts parts, const SocketAddress& peer, DAT_CONN_QUAL qualifier, DAT_TIMEOUT timeout,
-                        PrivateData data) {
-  begin(parts, peer, true, [&](Exchange& exchange) { exchange.connect(qualifier, timeout, data); });
+void UdResolver::connect(Parts parts, const SocketAddress& peer, DAT_CONN_QUAL qualifier, DAT_TIMEOUT timeout,
+                         PrivateData data) {
+  begin(parts, peer, true, [&](Resolution& exchange) { exchange.connect(qualifier, timeout, data); });
   ia_.count(DCNT_IA_CM_AH_REQ_TX);
 }
 
-void Exchanges::accept(Parts parts, IncomingRequest& request, PrivateData data) {
-  begin(parts, request.peer(), false, [&](Exchange& exchange) { exchange.accept(request, data); });
+void UdResolver::accept(Parts parts, IncomingRequest& request, PrivateData data) {
+  begin(parts, request.peer(), false, [&](Resolution& exchange) { exchange.accept(request, data); });
 }
 
-void Exchanges::begin(Parts parts, const SocketAddress& peer, bool active,
-                      const std::function<void(Exchange&)>& start) {
+void UdResolver::begin(Parts parts, const SocketAddress& peer, bool active,
+                       const std::function<void(Resolution&)>& start) {
   const std::uintptr_t serial = next_serial();
   const auto place =
-      exchanges_.emplace(serial, std::make_unique<Exchange>(*this, serial, parts, peer, active)).first;
+      exchanges_.emplace(serial, std::make_unique<Resolution>(*this, serial, parts, peer, active)).first;
   try {
     start(*place->second);
   } catch (...) {
@@ -153,35 +154,35 @@ void Exchanges::begin(Parts parts, const SocketAddress& peer, bool active,
   }
 }
 
-void Exchanges::cancel() noexcept {
+void UdResolver::cancel() noexcept {
   for (const auto& [serial, exchange] : exchanges_) exchange->finish();
   std::erase_if(exchanges_, [](const auto& entry) { return entry.second->spent(); });
   if (connection_evd_)
     post(DAT_IB_UD_CONNECTION_ERROR_EVENT, extension_of(DAT_IB_UD_CONNECT_ERROR, DAT_IB_OP_ERR), {});
 }
 
-void Exchanges::free_context(DAT_CONTEXT context) {
+void UdResolver::free_context(DAT_CONTEXT context) {
   const auto found = exchanges_.find(static_cast<std::uintptr_t>(context.as_64));
   require(found != exchanges_.end() && found->second->free_context(), bad_argument(2),
           "the context is freed, or is not this endpoint's");
   drop_if_spent(found->first);
 }
 
-void Exchanges::free_address(const DAT_IB_ADDR_HANDLE& handle) {
+void UdResolver::free_address(const DAT_IB_ADDR_HANDLE& handle) {
   const auto found = exchanges_.find(reinterpret_cast<std::uintptr_t>(handle.ah));
   require(found != exchanges_.end() && found->second->free_address(), bad_argument(2),
           "the address handle is freed, or is not this endpoint's");
   drop_if_spent(found->first);
 }
 
-void Exchanges::post(DAT_IB_EVENT_NUMBER number, const DAT_IB_EXTENSION_EVENT_DATA& extension,
-                     std::span<std::byte> data) noexcept {
+void UdResolver::post(DAT_IB_EVENT_NUMBER number, const DAT_IB_EXTENSION_EVENT_DATA& extension,
+                      std::span<std::byte> data) noexcept {
   DAT_EVENT event = connection_event(static_cast<DAT_EVENT_NUMBER>(number), endpoint_, data);
   set_extension(event, extension);
   connection_evd_->post(event, events_);
 }
 
-void Exchanges::drop_if_spent(std::uintptr_t serial) noexcept {
+void UdResolver::drop_if_spent(std::uintptr_t serial) noexcept {
   if (const auto found = exchanges_.find(serial); found->second->spent()) exchanges_.erase(found);
 }
 

@@ -10,8 +10,8 @@
 namespace dapl {
 
 /// What a datagram endpoint has in place of a connection: any number of handshakes that only trade addresses,
-/// and what each has left for the consumer to free. For the HCA's thread.
-class Exchanges : Pinned {
+/// and what each has left for the consumer to free. For the CM thread.
+class UdResolver : NonCopyable {
  public:
   /// The endpoint's, at the start of an exchange. They last until it ends, or until `cancel`.
   struct Parts {
@@ -20,8 +20,9 @@ class Exchanges : Pinned {
   };
 
   /// `connection_evd` may change, but is never empty once an exchange has begun.
-  Exchanges(Ia& ia, DAT_EP_HANDLE endpoint, const Claim<Evd>& connection_evd, Evd::PrivateDataEvents& events);
-  ~Exchanges();
+  UdResolver(Ia& ia, DAT_EP_HANDLE endpoint, const UseRef<Evd>& connection_evd,
+             Evd::PrivateDataEvents& events);
+  ~UdResolver();
 
   void connect(Parts parts, const SocketAddress& peer, DAT_CONN_QUAL qualifier, DAT_TIMEOUT timeout,
                PrivateData data);
@@ -34,19 +35,19 @@ class Exchanges : Pinned {
   [[nodiscard]] bool empty() const { return exchanges_.empty(); }
 
  private:
-  class Exchange;
+  class Resolution;
 
   void begin(Parts parts, const SocketAddress& peer, bool active,
-             const std::function<void(Exchange&)>& start);
+             const std::function<void(Resolution&)>& start);
   void post(DAT_IB_EVENT_NUMBER number, const DAT_IB_EXTENSION_EVENT_DATA& extension,
             std::span<std::byte> data) noexcept;
   void drop_if_spent(std::uintptr_t serial) noexcept;
 
   Ia& ia_;
   DAT_EP_HANDLE endpoint_;
-  const Claim<Evd>& connection_evd_;
+  const UseRef<Evd>& connection_evd_;
   Evd::PrivateDataEvents& events_;
-  std::map<std::uintptr_t, std::unique_ptr<Exchange>> exchanges_;
+  std::map<std::uintptr_t, std::unique_ptr<Resolution>> exchanges_;
 };
 
 }  // namespace dapl

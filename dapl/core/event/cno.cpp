@@ -12,7 +12,7 @@
 namespace dapl {
 namespace {
 
-class Counted : Pinned {
+class Counted : NonCopyable {
  public:
   explicit Counted(std::atomic<int>& count) : count_(count) { ++count_; }
   ~Counted() { --count_; }
@@ -33,12 +33,12 @@ Cno::Cno(Ia& ia) : Cno(ia, {}) {
       Descriptor::open("create a CNO's descriptor", [] { return eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK); });
 }
 
-DAT_RETURN Cno::wait(Patience patience, DAT_EVD_HANDLE& evd) {
+DAT_RETURN Cno::wait(WaitOptions options, DAT_EVD_HANDLE& evd) {
   const Counted waiting(waiters_);
   evd = DAT_HANDLE_NULL;
   std::optional<unsigned> abandoned_before;
   for (;;) {
-    const WakeSignal::Ticket ticket = signal_.ticket();
+    const EventCount::Ticket ticket = signal_.ticket();
     {
       const std::lock_guard guard(lock_);
       if (closing_) return failure(DAT_ABORT);
@@ -49,10 +49,10 @@ DAT_RETURN Cno::wait(Patience patience, DAT_EVD_HANDLE& evd) {
       if (abandoned_before.value_or(times_abandoned_) != times_abandoned_) return DAT_SUCCESS;
       abandoned_before = times_abandoned_;
     }
-    if (Clock::now() >= patience.deadline)
+    if (Clock::now() >= options.deadline)
       return DAT_QUEUE_EMPTY;  // Without the error class, as in the reference.
     leave_members();
-    signal_.sleep(ticket, patience);
+    signal_.sleep(ticket, options);
   }
 }
 

@@ -21,7 +21,7 @@ class Cno final : public Object {
   /// With a descriptor that is readable while the flag is set.
   explicit Cno(Ia& ia);
 
-  DAT_RETURN wait(Patience patience, DAT_EVD_HANDLE& evd);
+  DAT_RETURN wait(WaitOptions options, DAT_EVD_HANDLE& evd);
   /// Clears the flag without waiting. Null if it was not set.
   DAT_EVD_HANDLE take_trigger() noexcept;
   void set_agent(DAT_OS_WAIT_PROXY_AGENT agent);
@@ -58,8 +58,8 @@ class Cno final : public Object {
   std::atomic<DAT_EVD_HANDLE> agents_evd_{DAT_HANDLE_NULL};
 
   std::atomic<int> waiters_{0};
-  WakeSignal signal_;
-  HcaThread::Errand call_agent_;
+  EventCount signal_;
+  CmThread::Task call_agent_;
 };
 
 }  // namespace dapl

@@ -16,8 +16,8 @@ void make_extension(DAT_EVENT& event, DAT_IB_EXT_TYPE type, DAT_IB_DTOS operatio
 
 }  // namespace
 
-[[gnu::noinline]] Reporter::Result Reporter::amend(const WorkRecord& record, const Completion& completion,
-                                                   DAT_EVENT& event) noexcept {
+[[gnu::noinline]] CqeTranslator::Result CqeTranslator::amend(const Wqe& record, const Completion& completion,
+                                                             DAT_EVENT& event) noexcept {
   DAT_DTO_COMPLETION_EVENT_DATA& data = event.event_data.dto_completion_event_data;
   const bool failed = completion.status != DAT_DTO_SUCCESS;
   if (failed) data.transfered_length = 0;
@@ -51,7 +51,7 @@ void make_extension(DAT_EVENT& event, DAT_IB_EXT_TYPE type, DAT_IB_DTOS operatio
       break;
   }
 
-  using Report = WorkRecord::Report;
+  using Report = Wqe::Report;
   // A marker only probes a connection that is ending, and a peer that has gone may well refuse it.
   const bool marker = record.report == Report::nothing && record.opcode != Opcode::bind;
   if (failed && !marker) owner_.on_failed_transfer(record.opcode, completion.status);
@@ -60,25 +60,25 @@ void make_extension(DAT_EVENT& event, DAT_IB_EXT_TYPE type, DAT_IB_DTOS operatio
   return record.report == Report::quiet_event ? Result::quiet_event : Result::nothing;
 }
 
-void Reporter::amend_receive(const Completion& completion, DAT_EVENT& event) noexcept {
+void CqeTranslator::amend_receive(const Completion& completion, DAT_EVENT& event) noexcept {
   if (datagrams_) make_extension(event, DAT_IB_UD_RECV, DAT_IB_DTO_RECV_UD);
   if (completion.status != DAT_DTO_SUCCESS) return;
   if (datagrams_) return count_received(DCNT_EP_RECV_UD, completion);
 
   DAT_DTO_COMPLETION_EVENT_DATA& data = event.event_data.dto_completion_event_data;
-  switch (completion.brings) {
-    case Completion::Brings::written_immediate:
-      make_extension(event, DAT_IB_RDMA_WRITE_IMMED_DATA, DAT_IB_DTO_RECV_IMMED, completion.word);
+  switch (completion.recv_kind) {
+    case Completion::RecvKind::written_immediate:
+      make_extension(event, DAT_IB_RDMA_WRITE_IMMED_DATA, DAT_IB_DTO_RECV_IMMED, completion.imm_or_rkey);
       return count_received(DCNT_EP_RECV_RDMA_IMM, completion);
-    case Completion::Brings::sent_immediate:
-      make_extension(event, DAT_IB_RECV_IMMED_DATA, DAT_IB_DTO_RECV_MSG_IMMED, completion.word);
+    case Completion::RecvKind::sent_immediate:
+      make_extension(event, DAT_IB_RECV_IMMED_DATA, DAT_IB_DTO_RECV_MSG_IMMED, completion.imm_or_rkey);
       return count_received(DCNT_EP_RECV_IMM, completion);
-    case Completion::Brings::invalidated_key:
+    case Completion::RecvKind::invalidated_key:
       data.operation = DAT_DTO_RECEIVE_WITH_INVALIDATE;
-      data.rmr_context = completion.word;
-      owner_.on_invalidated(completion.word);
+      data.rmr_context = completion.imm_or_rkey;
+      owner_.on_invalidated(completion.imm_or_rkey);
       [[fallthrough]];
-    case Completion::Brings::message:
+    case Completion::RecvKind::message:
       return count_received(DCNT_EP_RECV, completion);
   }
 }

@@ -12,7 +12,7 @@ namespace dapl {
 class WorkQueue;
 
 /// What the core remembers of posted work. Its address is the work's id on the device.
-struct WorkRecord {
+struct Wqe {
   /// What the consumer hears of it.
   enum class Report : std::uint8_t {
     event,
@@ -45,7 +45,7 @@ inline void set_extension(DAT_EVENT& event, const DAT_IB_EXTENSION_EVENT_DATA& e
 
 /// Turns an endpoint's completions into events, and tells it of those that it must act on.
 /// It is called under the lock of the EVD that the completion came to.
-class Reporter : Pinned {
+class CqeTranslator : NonCopyable {
  public:
   class Owner {
    public:
@@ -59,11 +59,11 @@ class Reporter : Pinned {
 
   enum class Result { nothing, quiet_event, event };
 
-  Reporter(Owner& owner, DAT_EP_HANDLE endpoint, bool datagrams, EndpointCounters& counters)
+  CqeTranslator(Owner& owner, DAT_EP_HANDLE endpoint, bool datagrams, EndpointCounters& counters)
       : owner_(owner), endpoint_(endpoint), datagrams_(datagrams), counters_(counters) {}
 
   /// Fills all of `event` but the EVD's handle.
-  Result report(const WorkRecord& record, const Completion& completion, DAT_EVENT& event) noexcept {
+  Result report(const Wqe& record, const Completion& completion, DAT_EVENT& event) noexcept {
     static_assert(int{DAT_DTO_SEND} == static_cast<int>(Opcode::send) &&
                   int{DAT_DTO_RDMA_WRITE} == static_cast<int>(Opcode::write) &&
                   int{DAT_DTO_RDMA_READ} == static_cast<int>(Opcode::read) &&
@@ -78,7 +78,7 @@ class Reporter : Pinned {
         .operation = static_cast<DAT_DTOS>(record.opcode),
         .rmr_context = 0};
     if (completion.status != DAT_DTO_SUCCESS || record.opcode > Opcode::receive || datagrams_ ||
-        record.report != WorkRecord::Report::event || completion.brings != Completion::Brings::message)
+        record.report != Wqe::Report::event || completion.recv_kind != Completion::RecvKind::message)
         [[unlikely]] {
       return amend(record, completion, event);
     }
@@ -92,7 +92,7 @@ class Reporter : Pinned {
   [[nodiscard]] std::uint32_t binds_succeeded() const { return binds_succeeded_; }
 
  private:
-  Result amend(const WorkRecord& record, const Completion& completion, DAT_EVENT& event) noexcept;
+  Result amend(const Wqe& record, const Completion& completion, DAT_EVENT& event) noexcept;
   void amend_receive(const Completion& completion, DAT_EVENT& event) noexcept;
 
   /// The counter of the bytes follows that of the messages.

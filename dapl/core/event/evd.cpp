@@ -10,8 +10,8 @@
 namespace dapl {
 namespace {
 
-Reporter::Result retire(const Completion& completion, DAT_EVENT& event) noexcept {
-  WorkRecord& record = *static_cast<WorkRecord*>(completion.id);
+CqeTranslator::Result retire(const Completion& completion, DAT_EVENT& event) noexcept {
+  Wqe& record = *static_cast<Wqe*>(completion.id);
   if (record.queue != nullptr) [[likely]] {
     return record.queue->retire(record, completion, event);
   }
@@ -20,7 +20,7 @@ Reporter::Result retire(const Completion& completion, DAT_EVENT& event) noexcept
 
 }  // namespace
 
-Evd::Feed::Feed(Evd& evd, Waking waking, std::int64_t capacity)
+Evd::Feed::Feed(Evd& evd, NotifyMode waking, std::int64_t capacity)
     : evd_(&evd), waking_(waking), capacity_(capacity) {
   join(1);
 }
@@ -33,11 +33,11 @@ void Evd::Feed::join(int count) noexcept {
   evd.capacity_ += count * capacity_;
   evd.feeds_[static_cast<std::size_t>(waking_)] += count;
   // A device tells solicited completions from the others only for a whole queue.
-  if (evd.feeds(Waking::unless_unsignalled) > 0) {
-    evd.waking_ = Waking::unless_unsignalled;
+  if (evd.feeds(NotifyMode::unless_unsignalled) > 0) {
+    evd.waking_ = NotifyMode::unless_unsignalled;
   } else {
-    const bool alone = evd.feeds(Waking::when_solicited) > 0 && evd.feeds(Waking::always) == 0;
-    evd.waking_ = alone ? Waking::when_solicited : Waking::always;
+    const bool alone = evd.feeds(NotifyMode::when_solicited) > 0 && evd.feeds(NotifyMode::always) == 0;
+    evd.waking_ = alone ? NotifyMode::when_solicited : NotifyMode::always;
   }
   evd.update_notification();
 }
@@ -62,7 +62,7 @@ Evd::~Evd() { replace_cno(nullptr, Cno::Parting::freed); }
 
 DAT_RETURN Evd::dequeue(DAT_EVENT& event) noexcept {
   const DAT_RETURN result = take(event);
-  PollingManners& manners = PollingManners::of_this_thread();
+  PollBackoff& manners = PollBackoff::of_this_thread();
   result == DAT_SUCCESS ? manners.on_found() : manners.on_empty();
   return result;
 }
@@ -80,7 +80,7 @@ DAT_RETURN Evd::take(DAT_EVENT& event) noexcept {
 
   Completion completion;
   while (completions_ && completions_->poll_one(completion)) {
-    if (retire(completion, event) != Reporter::Result::nothing) {
+    if (retire(completion, event) != CqeTranslator::Result::nothing) {
       counters_[DCNT_EVD_DEQUEUE_POLL_FOUND].add_locked();
       event.evd_handle = handle();
       return DAT_SUCCESS;
@@ -136,7 +136,7 @@ void Evd::release_waiters() noexcept {
 
 void Evd::replace_cno(Cno* cno, Cno::Parting parting) {
   if (cno != nullptr) cno->attach(*this);
-  Claim<Cno> other(cno);
+  UseRef<Cno> other(cno);
   {
     const std::lock_guard guard(lock_);
     {
@@ -153,8 +153,8 @@ DAT_EVD_PARAM Evd::query() {
   const std::lock_guard guard(lock_);
   int state = (enabled_ ? DAT_EVD_STATE_ENABLED : DAT_EVD_STATE_DISABLED) |
               (waitable_ ? DAT_EVD_STATE_WAITABLE : DAT_EVD_STATE_UNWAITABLE);
-  if (waking_ == Waking::unless_unsignalled) state |= DAT_EVD_STATE_CONFIG_NOTIFY;
-  if (waking_ == Waking::when_solicited) state |= DAT_EVD_STATE_CONFIG_SOLICITED;
+  if (waking_ == NotifyMode::unless_unsignalled) state |= DAT_EVD_STATE_CONFIG_NOTIFY;
+  if (waking_ == NotifyMode::when_solicited) state |= DAT_EVD_STATE_CONFIG_SOLICITED;
   return {.ia_handle = ia_handle,
           .evd_qlen = static_cast<DAT_COUNT>(length_),
           .evd_state = static_cast<DAT_EVD_STATE>(state),
@@ -306,15 +306,15 @@ bool Evd::enqueue(const Queued& queued) noexcept {
 }
 
 void Evd::keep(const Completion& completion) noexcept {
-  const WorkRecord& record = *static_cast<const WorkRecord*>(completion.id);
+  const Wqe& record = *static_cast<const Wqe*>(completion.id);
   Queued queued{.event = {}, .srq = record.queue == nullptr ? record.subject : nullptr};
-  const Reporter::Result result = retire(completion, queued.event);
-  if (result == Reporter::Result::nothing) return;
+  const CqeTranslator::Result result = retire(completion, queued.event);
+  if (result == CqeTranslator::Result::nothing) return;
   enqueue(queued);
-  const Waking waking = waking_.load(std::memory_order_relaxed);
+  const NotifyMode waking = waking_.load(std::memory_order_relaxed);
   // A failure counts as solicited, but not every driver notifies of it.
-  if ((waking == Waking::unless_unsignalled && result == Reporter::Result::event) ||
-      (waking == Waking::when_solicited && completion.status != DAT_DTO_SUCCESS)) {
+  if ((waking == NotifyMode::unless_unsignalled && result == CqeTranslator::Result::event) ||
+      (waking == NotifyMode::when_solicited && completion.status != DAT_DTO_SUCCESS)) {
     announce();
   }
 }
@@ -337,14 +337,14 @@ void Evd::update_notification() noexcept {
   // Verbs cannot take back an arming, and the first stream may want only the solicited ones.
   if (capacity_ == 0) wanted = Notification::off;
   // All the time, since only the notification tells that a completion was solicited.
-  if (waking_ == Waking::when_solicited) wanted = Notification::solicited;
+  if (waking_ == NotifyMode::when_solicited) wanted = Notification::solicited;
   if (completions_ && wanted != notification_) completions_->set_notification(wanted);
   notification_ = wanted;
 }
 
 void Evd::on_completion() noexcept {
   counters_[DCNT_EVD_DTO_CALLBACK].add();
-  if (waking_ != Waking::unless_unsignalled) {
+  if (waking_ != NotifyMode::unless_unsignalled) {
     announce();
   } else if (has_waiter_) {
     signal_.wake_all();
@@ -366,7 +366,7 @@ void Evd::drain() noexcept {
 }
 
 void Evd::announce() noexcept {
-  if (waking_.load(std::memory_order_relaxed) != Waking::always) ++wake_ups_;
+  if (waking_.load(std::memory_order_relaxed) != NotifyMode::always) ++wake_ups_;
   if (has_waiter_) {
     if (waiter_sleeps_) signal_.wake_all();
     return;

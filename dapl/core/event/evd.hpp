@@ -23,21 +23,21 @@ class Evd final : public Object, CompletionQueue::Observer {
   static constexpr DAT_HANDLE_TYPE handle_type = DAT_HANDLE_TYPE_EVD;
 
   /// Which completions wake a waiter or the CNO.
-  enum class Waking : std::uint8_t { always, unless_unsignalled, when_solicited };
+  enum class NotifyMode : std::uint8_t { always, unless_unsignalled, when_solicited };
 
   /// One direction of an endpoint, while it sends its completions here.
-  class Feed : dapl::Pinned {
+  class Feed : dapl::NonCopyable {
    public:
     /// `capacity` is how much work it may have outstanding.
-    Feed(Evd& evd, Waking waking, std::int64_t capacity);
+    Feed(Evd& evd, NotifyMode waking, std::int64_t capacity);
     ~Feed();
     Evd* operator->() const { return evd_.get(); }
 
    private:
     void join(int count) noexcept;
 
-    Claim<Evd> evd_;
-    Waking waking_;
+    UseRef<Evd> evd_;
+    NotifyMode waking_;
     std::int64_t capacity_;
   };
 
@@ -53,7 +53,7 @@ class Evd final : public Object, CompletionQueue::Observer {
   // The consumer's calls:
 
   DAT_RETURN dequeue(DAT_EVENT& event) noexcept;
-  DAT_RETURN wait(DAT_COUNT threshold, Patience patience, DAT_EVENT& event, DAT_COUNT& more);
+  DAT_RETURN wait(DAT_COUNT threshold, WaitOptions options, DAT_EVENT& event, DAT_COUNT& more);
   DAT_RETURN post_software_event(DAT_PVOID pointer) noexcept;
   void resize(DAT_COUNT length);
   void set_enabled(bool enabled) noexcept;
@@ -86,7 +86,7 @@ class Evd final : public Object, CompletionQueue::Observer {
   /// Whether the device has ever dropped a completion.
   [[nodiscard]] bool has_overflowed() const { return overflowed_; }
 
-  /// Between these two, the HCA's thread collects, in case that nobody dequeues. On that thread; they nest.
+  /// Between these two, the CM thread collects, in case that nobody dequeues. On that thread; they nest.
   void begin_collecting() noexcept;
   void end_collecting() noexcept;
 
@@ -115,7 +115,7 @@ class Evd final : public Object, CompletionQueue::Observer {
   void collect_at_most(std::size_t count) noexcept;
   void fill() noexcept { collect_at_most(length_ - std::min(length_, events_.size())); }
   [[nodiscard]] DAT_RETURN reason_not_to_wait() const noexcept;
-  [[nodiscard]] int feeds(Waking waking) const { return feeds_[static_cast<std::size_t>(waking)]; }
+  [[nodiscard]] int feeds(NotifyMode waking) const { return feeds_[static_cast<std::size_t>(waking)]; }
   void update_notification() noexcept;
 
   void arm_collection(bool armed) noexcept;
@@ -125,15 +125,15 @@ class Evd final : public Object, CompletionQueue::Observer {
 
   const DAT_EVD_FLAGS flags_;
   std::atomic<std::int64_t> capacity_{0};
-  HcaThread::Errand report_overflow_;
-  HcaThread::Errand sift_;  // Finds out for the CNO whether a completion was unsignalled.
-  HcaThread::Errand collect_;
+  CmThread::Task report_overflow_;
+  CmThread::Task sift_;  // Finds out for the CNO whether a completion was unsignalled.
+  CmThread::Task collect_;
   std::atomic<bool> collection_armed_{false};  // The next completion requests collect_.
-  std::size_t collectors_ = 0;                 // The HCA's thread's own, as is the timer.
-  std::optional<HcaThread::Timer> collection_rest_;
+  std::size_t collectors_ = 0;                 // The CM thread's own, as is the timer.
+  std::optional<CmThread::Timer> collection_rest_;
   std::atomic<bool> overflowed_{false};
   EvdCounters counters_;
-  WakeSignal signal_;
+  EventCount signal_;
 
   Lock lock_;
   Fifo<Queued> events_;
@@ -144,7 +144,7 @@ class Evd final : public Object, CompletionQueue::Observer {
   bool closing_ = false;         // The owner's doing, and final.
   std::uint64_t dequeued_from_queue_ = 0;
   std::array<int, 3> feeds_{};
-  std::atomic<Waking> waking_{Waking::always};
+  std::atomic<NotifyMode> waking_{NotifyMode::always};
   std::atomic<std::uint32_t> wake_ups_{0};  // Counts what should end a wait, unless everything does.
   CompletionQueue::Notification notification_ = CompletionQueue::Notification::off;
   std::atomic<bool> has_waiter_{false};
@@ -154,7 +154,7 @@ class Evd final : public Object, CompletionQueue::Observer {
   // Whom to tell of an event. The device reports under its own locks, so these have one that is taken last.
   // They change under both.
   Lock audience_lock_;
-  Claim<Cno> cno_;
+  UseRef<Cno> cno_;
   bool enabled_ = true;
 
   std::unique_ptr<CompletionQueue>

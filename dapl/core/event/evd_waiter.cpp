@@ -8,7 +8,7 @@
 namespace dapl {
 
 /// The EVD's one waiter, from its first empty look until it returns or its thread is cancelled.
-class Evd::Waiter : dapl::Pinned {
+class Evd::Waiter : dapl::NonCopyable {
  public:
   /// Under the EVD's lock, which every other call takes itself.
   Waiter(Evd& evd, std::size_t threshold, std::uint32_t wake_ups, DAT_EVENT& event, DAT_COUNT& more)
@@ -26,7 +26,7 @@ class Evd::Waiter : dapl::Pinned {
     }
     if (evd_.cno_ && !evd_.closing_) {
       // What came after the last look was announced to this waiter alone.
-      const bool selective = evd_.waking_ != Waking::always;
+      const bool selective = evd_.waking_ != NotifyMode::always;
       selective ? evd_.fill() : evd_.collect_at_most(1);
       if (selective ? evd_.wake_ups_ != wake_ups_ : evd_.events_.size() > seen_) evd_.announce();
     }
@@ -40,7 +40,7 @@ class Evd::Waiter : dapl::Pinned {
     if (!evd_.completions_ || (failures >= failures_allowed && failures % retry_period != 0))
       return std::nullopt;
 
-    deadline = std::min(deadline, Clock::now() + evd_.ia().device().info().worth_polling);
+    deadline = std::min(deadline, Clock::now() + evd_.ia().device().info().spin_time);
     while (Clock::now() < deadline) {
       if (const auto result = look()) {
         evd_.fruitless_polls_ = 0;
@@ -50,9 +50,9 @@ class Evd::Waiter : dapl::Pinned {
     return std::nullopt;
   }
 
-  DAT_RETURN sleep(Patience patience) {
+  DAT_RETURN sleep(WaitOptions options) {
     // A consumer that polls with a time-out of 0 should not pay for arming.
-    if (Clock::now() >= patience.deadline) return look().value_or(timed_out());
+    if (Clock::now() >= options.deadline) return look().value_or(timed_out());
     {
       const std::lock_guard guard(evd_.lock_);
       evd_.counters_[DCNT_EVD_WAIT_NOTIFY].add_locked();
@@ -61,11 +61,11 @@ class Evd::Waiter : dapl::Pinned {
     }
     for (;;) {
       // Whatever happens after the look, or came before the device was armed, spoils this ticket.
-      const WakeSignal::Ticket ticket = evd_.signal_.ticket();
+      const EventCount::Ticket ticket = evd_.signal_.ticket();
       if (const auto result = look()) return *result;
-      if (Clock::now() >= patience.deadline) return timed_out();
+      if (Clock::now() >= options.deadline) return timed_out();
       evd_.leave();
-      evd_.signal_.sleep(ticket, patience);
+      evd_.signal_.sleep(ticket, options);
     }
   }
 
@@ -86,7 +86,7 @@ class Evd::Waiter : dapl::Pinned {
 
   bool is_woken() {
     evd_.fill();
-    if (evd_.waking_ == Waking::always) return true;
+    if (evd_.waking_ == NotifyMode::always) return true;
     const std::uint32_t wake_ups = evd_.wake_ups_;
     if (std::exchange(wake_ups_, wake_ups) == wake_ups) return false;
     evd_.fill();  // A solicited completion may have been counted after the first.
@@ -107,14 +107,14 @@ class Evd::Waiter : dapl::Pinned {
   std::size_t seen_ = 0;
 };
 
-DAT_RETURN Evd::wait(DAT_COUNT threshold, Patience patience, DAT_EVENT& event, DAT_COUNT& more) {
+DAT_RETURN Evd::wait(DAT_COUNT threshold, WaitOptions options, DAT_EVENT& event, DAT_COUNT& more) {
   const auto wanted = static_cast<std::size_t>(threshold);
   std::unique_lock guard(lock_);
   if (threshold < 1 || wanted > length_) return bad_argument(3);
   if (has_waiter_) return failure(DAT_INVALID_STATE, DAT_INVALID_STATE_EVD_WAITER);
-  if (threshold > 1 && feeds(Waking::when_solicited) > 0)
+  if (threshold > 1 && feeds(NotifyMode::when_solicited) > 0)
     return failure(DAT_INVALID_STATE, DAT_INVALID_STATE_EVD_CONFIG_SOLICITED);
-  if (threshold > 1 && feeds(Waking::unless_unsignalled) > 0)
+  if (threshold > 1 && feeds(NotifyMode::unless_unsignalled) > 0)
     return failure(DAT_INVALID_STATE, DAT_INVALID_STATE_EVD_CONFIG_NOTIFY);
   more = static_cast<DAT_COUNT>(events_.size());
   if (const DAT_RETURN refusal = reason_not_to_wait()) return refusal;
@@ -131,8 +131,8 @@ DAT_RETURN Evd::wait(DAT_COUNT threshold, Patience patience, DAT_EVENT& event, D
   counters_[DCNT_EVD_WAIT_BLOCKED].add_locked();
   Waiter waiter(*this, wanted, wake_ups, event, more);
   guard.unlock();
-  if (const auto result = waiter.poll(patience.deadline)) return *result;
-  return waiter.sleep(patience);
+  if (const auto result = waiter.poll(options.deadline)) return *result;
+  return waiter.sleep(options);
 }
 
 DAT_RETURN Evd::reason_not_to_wait() const noexcept {

@@ -10,9 +10,9 @@ namespace dapl {
 
 /// With more processes than cores, a thread that polls in vain may be keeping its peer from running. So it
 /// offers its core after a long while, and sooner for as long as that brings quick results.
-class PollingManners {
+class PollBackoff {
  public:
-  static PollingManners& of_this_thread() noexcept;
+  static PollBackoff& of_this_thread() noexcept;
 
   void on_found() noexcept { empty_polls_ = 0; }
 

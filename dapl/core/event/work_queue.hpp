@@ -13,13 +13,13 @@ namespace dapl {
 
 /// Remembers an endpoint's requests, or its receives, from posting until their completions are taken.
 /// Work ends in posting order. It is posted under the endpoint's lock, and retired under its EVD's.
-class WorkQueue : Pinned {
+class WorkQueue : NonCopyable {
  public:
-  WorkQueue(Reporter& reporter, std::uint32_t depth)
-      : reporter_(reporter),
+  WorkQueue(CqeTranslator& translator, std::uint32_t depth)
+      : translator_(translator),
         depth_(depth),
-        mask_(std::bit_ceil(depth + QueuePair::own_requests) - 1),
-        records_(std::make_unique_for_overwrite<WorkRecord[]>(mask_ + 1)) {}
+        mask_(std::bit_ceil(depth + QueuePair::internal_requests) - 1),
+        records_(std::make_unique_for_overwrite<Wqe[]>(mask_ + 1)) {}
 
   [[nodiscard]] std::uint32_t depth() const { return depth_; }
   [[nodiscard]] std::uint32_t posted() const { return posted_; }
@@ -42,8 +42,8 @@ class WorkQueue : Pinned {
   }
 
   /// Records `work`, and gives it its id. It counts as posted once it is committed.
-  void prepare(Work& work, DAT_DTO_COOKIE cookie, WorkRecord::Report report, DAT_RMR_HANDLE rmr = nullptr) {
-    WorkRecord& record = records_[posted_ & mask_];
+  void prepare(WorkRequest& work, DAT_DTO_COOKIE cookie, Wqe::Report report, DAT_RMR_HANDLE rmr = nullptr) {
+    Wqe& record = records_[posted_ & mask_];
     record = {this, cookie, rmr, posted_, work.length, work.opcode, report, work.signalled};
     work.id = &record;
   }
@@ -54,27 +54,27 @@ class WorkQueue : Pinned {
     return ended(&records_[retired_.load(std::memory_order_acquire) & mask_], DAT_DTO_ERR_FLUSHED);
   }
 
-  /// `errand`, unless it is null, is requested whenever work retires.
-  void notify_on_retirement(HcaThread::Errand* errand) { on_retirement_ = errand; }
+  /// `task`, unless it is null, is requested whenever work retires.
+  void notify_on_retirement(CmThread::Task* task) { on_retirement_ = task; }
 
   /// Retires the completed work, and the unsignalled work before it.
-  Reporter::Result retire(const WorkRecord& record, const Completion& completion, DAT_EVENT& event) noexcept {
-    const Reporter::Result result = reporter_.report(record, completion, event);
+  CqeTranslator::Result retire(const Wqe& record, const Completion& completion, DAT_EVENT& event) noexcept {
+    const CqeTranslator::Result result = translator_.report(record, completion, event);
     retired_.store(record.number + 1, std::memory_order_release);
-    if (HcaThread::Errand* errand = on_retirement_.load(std::memory_order_relaxed)) [[unlikely]] {
-      errand->request();
+    if (CmThread::Task* task = on_retirement_.load(std::memory_order_relaxed)) [[unlikely]] {
+      task->request();
     }
     return result;
   }
 
  private:
-  Reporter& reporter_;
+  CqeTranslator& translator_;
   std::uint32_t depth_;
   std::uint32_t mask_;
-  std::unique_ptr<WorkRecord[]> records_;
+  std::unique_ptr<Wqe[]> records_;
   std::uint32_t posted_ = 0;
   std::atomic<std::uint32_t> retired_{0};
-  std::atomic<HcaThread::Errand*> on_retirement_{nullptr};
+  std::atomic<CmThread::Task*> on_retirement_{nullptr};
 };
 
 }  // namespace dapl

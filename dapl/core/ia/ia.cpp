@@ -11,7 +11,7 @@ namespace {
 
 /// Only an EVD of the same HCA will do: it is freed on the thread that reports to it.
 Evd* find_async_evd(DAT_EVD_HANDLE handle, const Ia& ia) {
-  const Visit<Evd> evd(handle);
+  const HandleGuard<Evd> evd(handle);
   return evd && evd->ia().hca() == ia.hca() && evd->accepts(DAT_EVD_ASYNC_FLAG) ? find<Evd>(handle) : nullptr;
 }
 
@@ -46,7 +46,7 @@ Ia::Ia(const ProviderEntry& entry, std::shared_ptr<Hca> hca, DAT_COUNT async_len
   if (async_evd == DAT_HANDLE_NULL) {
     require(async_length > 0, bad_argument(2), "the asynchronous EVD's length must be positive");
     const DAT_COUNT length = std::min(async_length, device().info().max_completions);
-    own_async_evd_ = Claim(&create<Evd>(length, DAT_EVD_ASYNC_FLAG));
+    own_async_evd_ = UseRef(&create<Evd>(length, DAT_EVD_ASYNC_FLAG));
     async_evd_ = handle_of(own_async_evd_);
   } else if (async_evd == DAT_EVD_ASYNC_EXISTS) {
     async_evd_ = DAT_EVD_OUT_OF_SCOPE;
@@ -60,7 +60,7 @@ Ia::Ia(const ProviderEntry& entry, std::shared_ptr<Hca> hca, DAT_COUNT async_len
 
 void Ia::begin_close() noexcept {
   withdraw();
-  own_async_evd_ = Claim<Evd>();
+  own_async_evd_ = UseRef<Evd>();
   {
     // Waiters go first, or they would take the end of the connections for the peers' doing.
     const std::lock_guard guard(objects_mutex_);
@@ -71,9 +71,9 @@ void Ia::begin_close() noexcept {
   destroy_all({DAT_HANDLE_TYPE_CR, DAT_HANDLE_TYPE_RSP, DAT_HANDLE_TYPE_PSP, DAT_HANDLE_TYPE_CSP});
 }
 
-bool Ia::wind_down() noexcept {
+bool Ia::shut_down() noexcept {
   bool drained = true;
-  for_each<Endpoint>([&](Endpoint& endpoint) { drained = endpoint.wind_down() && drained; });
+  for_each<Endpoint>([&](Endpoint& endpoint) { drained = endpoint.shut_down() && drained; });
   return drained;
 }
 
@@ -157,8 +157,8 @@ void Ia::report(DAT_EVENT_NUMBER event, DAT_HANDLE subject, DAT_COUNT reason) no
   }
 }
 
-void Ia::on_trouble(Device::Trouble trouble) {
-  const bool fatal = trouble == Device::Trouble::fatal;
+void Ia::on_async_error(Device::AsyncError error) {
+  const bool fatal = error == Device::AsyncError::fatal;
   report(DAT_ASYNC_ERROR_IA_CATASTROPHIC, consumer_handle(),
          fatal ? DAT_IA_CATASTROPHIC_ERROR : DAT_IA_OTHER_ERROR);
   if (fatal) for_each<Endpoint>([](Endpoint& endpoint) { endpoint.on_device_lost(); });

@@ -24,9 +24,9 @@ DAT_COUNT saturated_product(DAT_COUNT a, DAT_COUNT b) {
 IaAttributes::IaAttributes(const DAT_PROVIDER_INFO& info, const Hca& hca)
     : info_(info),
       device_(hca.device().info()),
-      max_private_data_(hca.connections().info().max_connect_data),
-      address_(hca.connections().info().address),
-      named_{{"DAT_IB_PROVIDER_NAME", hca.connections().info().name},
+      max_private_data_(hca.cm().info().max_connect_data),
+      address_(hca.cm().info().address),
+      named_{{"DAT_IB_PROVIDER_NAME", hca.cm().info().name},
              {"DAT_IB_DEVICE_NAME", hca.device().info().name},
              {"DAT_IB_CONNECTIVITY_MODE", "DIRECT"},
              {"DAT_IB_RDMA_READ", "TRUE"}} {
@@ -39,11 +39,11 @@ IaAttributes::IaAttributes(const DAT_PROVIDER_INFO& info, const Hca& hca)
   claim(DAT_IB_ATTR_CMP_AND_SWAP, device_.has_atomics);
   claim(DAT_IB_ATTR_IMMED_DATA, device_.has_immediate_data);
   // Some programs only look for the name.
-  if (device_.has_datagrams && hca.connections().info().serves_datagrams) claim(DAT_IB_ATTR_UD, true);
+  if (device_.has_datagrams && hca.cm().info().serves_datagrams) claim(DAT_IB_ATTR_UD, true);
   claim(DAT_IB_ATTR_COUNTERS, true);
   claim("DAT_IB_RNR_RETRY", device_.waits_for_receives);
-  named_.emplace_back("DAPL_IA_ADDRESS_REASON", hca.connections().info().address_reason);
-  if (const std::string& reason = hca.connections().info().port_reason; !reason.empty())
+  named_.emplace_back("DAPL_IA_ADDRESS_REASON", hca.cm().info().address_reason);
+  if (const std::string& reason = hca.cm().info().port_reason; !reason.empty())
     named_.emplace_back("DAPL_IA_PORT_REASON", reason);
   for (const auto& [name, value] : named_) named_pointers_.push_back({name.c_str(), value.c_str()});
 }
@@ -60,9 +60,9 @@ void IaAttributes::fill(DAT_IA_ATTR& attributes) {
   attributes.max_pzs = device.max_domains;
   attributes.max_lmrs = device.max_regions;
   attributes.max_rmrs = device.max_windows;
-  attributes.max_srqs = device.max_shared_queues;
-  attributes.max_ep_per_srq = device.max_shared_queues > 0 ? device.max_queue_pairs : 0;
-  attributes.max_recv_per_srq = device.max_shared_depth;
+  attributes.max_srqs = device.max_srqs;
+  attributes.max_ep_per_srq = device.max_srqs > 0 ? device.max_queue_pairs : 0;
+  attributes.max_recv_per_srq = device.max_srq_depth;
 
   attributes.max_dto_per_ep = device.max_depth;
   attributes.max_evd_qlen = device.max_completions;
@@ -111,7 +111,7 @@ void IaAttributes::fill(DAT_PROVIDER_ATTR& attributes) {
   if (device_.has_endpoint_windows)
     attributes.rmr_scope_supported = device_.has_zone_windows ? DAT_RMR_SCOPE_ANY : DAT_RMR_SCOPE_EP;
 
-  const bool has_srqs = device_.max_shared_queues > 0;
+  const bool has_srqs = device_.max_srqs > 0;
   attributes.srq_supported = has_srqs ? DAT_TRUE : DAT_FALSE;
   attributes.srq_ep_pz_difference_supported =
       has_srqs && device_.shares_across_domains ? DAT_TRUE : DAT_FALSE;

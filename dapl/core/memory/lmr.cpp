@@ -4,20 +4,20 @@
 
 namespace dapl {
 
-Lmr::Lmr(Ia& ia, Pz& zone, const Exposure& exposure, DAT_MEM_TYPE type, DAT_REGION_DESCRIPTION description)
+Lmr::Lmr(Ia& ia, Pz& zone, const MrAttr& mr_attr, DAT_MEM_TYPE type, DAT_REGION_DESCRIPTION description)
     : Object(handle_type, ia),
       zone_(&zone),
-      exposure_(exposure),
+      mr_attr_(mr_attr),
       type_(type),
       description_(description),
-      region_(zone.domain().register_memory(exposure)) {
+      region_(zone.domain().register_memory(mr_attr)) {
   if (type == DAT_MEM_TYPE_SHARED_VIRTUAL) {
     std::ranges::copy(*description.for_shared_memory.shared_memory_id, shared_memory_id_);
     description_.for_shared_memory.shared_memory_id = &shared_memory_id_;
   }
-  if ((exposure.rights & remote_rights) != 0) {
-    listing_.emplace(ia.remote_keys(), RemoteKeys::Meaning{exposure, region_->local_key()});
-    listing_->publish(region_->remote_key());
+  if ((mr_attr.rights & remote_rights) != 0) {
+    rkey_entry_.emplace(ia.rkeys(), RkeyTable::Mapping{mr_attr, region_->lkey()});
+    rkey_entry_->publish(region_->rkey());
   }
 }
 
@@ -25,14 +25,14 @@ DAT_LMR_PARAM Lmr::query() const {
   return {.ia_handle = ia().consumer_handle(),
           .mem_type = type_,
           .region_desc = description_,
-          .length = exposure_.memory.size(),
+          .length = mr_attr_.memory.size(),
           .pz_handle = handle_of(zone_),
-          .mem_priv = exposure_.rights,
-          .va_type = exposure_.zero_based ? DAT_VA_TYPE_ZB : DAT_VA_TYPE_VA,
-          .lmr_context = region_->local_key(),
-          .rmr_context = remote_key(),
-          .registered_size = exposure_.memory.size(),
-          .registered_address = exposure_.address()};
+          .mem_priv = mr_attr_.rights,
+          .va_type = mr_attr_.zero_based ? DAT_VA_TYPE_ZB : DAT_VA_TYPE_VA,
+          .lmr_context = region_->lkey(),
+          .rmr_context = rkey(),
+          .registered_size = mr_attr_.memory.size(),
+          .registered_address = mr_attr_.address()};
 }
 
 }  // namespace dapl

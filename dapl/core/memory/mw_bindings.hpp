@@ -13,14 +13,15 @@ class Rmr;
 
 /// Which RMRs of an IA depend on which LMR or endpoint. The mutex guards all those RMRs too, and comes before
 /// every other lock.
-class Ties : Pinned {
+class MwBindings : NonCopyable {
   using Set = std::multiset<std::pair<const Object*, Rmr*>>;
 
  public:
-  class Tie : Pinned {
+  class Entry : NonCopyable {
    public:
-    Tie(Ties& ties, const Object& object, Rmr& rmr) : set_(ties.set_), place_(set_.emplace(&object, &rmr)) {}
-    ~Tie() { set_.erase(place_); }
+    Entry(MwBindings& mw_bindings, const Object& object, Rmr& rmr)
+        : set_(mw_bindings.set_), place_(set_.emplace(&object, &rmr)) {}
+    ~Entry() { set_.erase(place_); }
 
    private:
     Set& set_;

@@ -7,28 +7,28 @@
 namespace dapl {
 
 /// What the keys that an IA has given out for peers stand for. Any thread, under any lock.
-class RemoteKeys : Pinned {
+class RkeyTable : NonCopyable {
  public:
-  struct Meaning {
-    Exposure exposure;
-    DAT_LMR_CONTEXT local_key;
+  struct Mapping {
+    MrAttr mr_attr;
+    DAT_LMR_CONTEXT lkey;
     DAT_EP_HANDLE only_for = DAT_HANDLE_NULL;
     bool invalidated = false;
   };
-  using Table = std::multimap<DAT_RMR_CONTEXT, Meaning>;
+  using Table = std::multimap<DAT_RMR_CONTEXT, Mapping>;
 
   /// One key's place in the table. It is made before the key is known, since only that can fail.
-  class Listing : Pinned {
+  class Entry : NonCopyable {
    public:
-    Listing(RemoteKeys& keys, const Meaning& meaning);
-    ~Listing();
+    Entry(RkeyTable& keys, const Mapping& mapping);
+    ~Entry();
 
     void publish(DAT_RMR_CONTEXT key) noexcept;
     /// Once it is published.
     [[nodiscard]] bool invalidated() const noexcept;
 
    private:
-    RemoteKeys& keys_;
+    RkeyTable& keys_;
     Table::node_type unpublished_;
     Table::iterator place_;
   };
@@ -38,7 +38,7 @@ class RemoteKeys : Pinned {
 
   /// The local name of memory that `endpoint` is to read into. If a peer could not write there, it has a key
   /// that no device takes.
-  Segment as_sink(const DAT_RMR_TRIPLET& place, DAT_EP_HANDLE endpoint) noexcept;
+  Sge as_sink(const DAT_RMR_TRIPLET& place, DAT_EP_HANDLE endpoint) noexcept;
 
  private:
   Lock lock_;

@@ -5,21 +5,21 @@
 namespace dapl {
 
 Rmr::LastBind::LastBind(Rmr& rmr, Endpoint& endpoint)
-    : tie(rmr.ia().ties(), endpoint, rmr), endpoint(endpoint) {}
+    : tie(rmr.ia().mw_bindings(), endpoint, rmr), endpoint(endpoint) {}
 
 Rmr::Rmr(Ia& ia, Pz& zone, DAT_RMR_SCOPE scope)
     : Object(handle_type, ia), zone_(&zone), scope_(scope), window_(zone.domain().create_window(scope)) {}
 
 Rmr::~Rmr() {
-  const std::lock_guard guard(ia().ties().mutex());
+  const std::lock_guard guard(ia().mw_bindings().mutex());
   release();
 }
 
-DAT_RMR_CONTEXT Rmr::bind(const Lmr* lmr, const Exposure& exposure, Endpoint& endpoint, DAT_RMR_COOKIE cookie,
+DAT_RMR_CONTEXT Rmr::bind(const Lmr* lmr, const MrAttr& mr_attr, Endpoint& endpoint, DAT_RMR_COOKIE cookie,
                           DAT_COMPLETION_FLAGS flags) {
   require(lmr == nullptr || &lmr->zone() == &*zone_, failure(DAT_PROTECTION_VIOLATION),
           "the RMR and the LMR are in different protection zones");
-  const std::lock_guard guard(ia().ties().mutex());
+  const std::lock_guard guard(ia().mw_bindings().mutex());
   const bool settled = catch_up();
   require(settled || &last_bind_->endpoint == &endpoint, failure(DAT_INVALID_STATE),
           "the RMR's last bind, on another endpoint, has not completed");
@@ -32,9 +32,9 @@ DAT_RMR_CONTEXT Rmr::bind(const Lmr* lmr, const Exposure& exposure, Endpoint& en
     new_window = zone_->domain().create_window(scope_);
   std::list<Binding> added;
   if (lmr != nullptr) {
-    added.emplace_back(*this, *lmr,
-                       RemoteKeys::Meaning{exposure, lmr->region().local_key(),
-                                           confined ? endpoint.handle() : DAT_HANDLE_NULL});
+    added.emplace_back(
+        *this, *lmr,
+        RkeyTable::Mapping{mr_attr, lmr->region().lkey(), confined ? endpoint.handle() : DAT_HANDLE_NULL});
   }
   auto this_bind = std::make_unique<LastBind>(*this, endpoint);
   const auto posted =
@@ -42,7 +42,7 @@ DAT_RMR_CONTEXT Rmr::bind(const Lmr* lmr, const Exposure& exposure, Endpoint& en
                           .zone = *zone_,
                           .window = new_window ? *new_window : *window_,
                           .region = lmr != nullptr ? &lmr->region() : nullptr,
-                          .exposure = exposure,
+                          .mr_attr = mr_attr,
                           .unbind_first = confined && !new_window && lmr != nullptr && current() != nullptr,
                           .cookie = cookie,
                           .flags = flags});
@@ -52,10 +52,10 @@ DAT_RMR_CONTEXT Rmr::bind(const Lmr* lmr, const Exposure& exposure, Endpoint& en
   window_->settle();
   this_bind->serial = posted->serial;
   last_bind_ = std::move(this_bind);
-  if (!bindings_.empty()) bindings_.back().listing.reset();
+  if (!bindings_.empty()) bindings_.back().rkey_entry.reset();
   if (added.empty()) return 0;
   added.back().key = posted->key;
-  added.back().listing->publish(posted->key);
+  added.back().rkey_entry->publish(posted->key);
   bindings_.splice(bindings_.end(), added);
   return posted->key;
 }
@@ -66,44 +66,44 @@ DAT_RMR_PARAM Rmr::query() {
   parameters.pz_handle = handle_of(zone_);
   parameters.rmr_scope = scope_;
 
-  const std::lock_guard guard(ia().ties().mutex());
+  const std::lock_guard guard(ia().mw_bindings().mutex());
   catch_up();
   if (const Binding* binding = current()) {
-    const Exposure& exposure = binding->meaning.exposure;
-    parameters.lmr_triplet = {.virtual_address = exposure.address(),
-                              .segment_length = static_cast<DAT_SEG_LENGTH>(exposure.memory.size()),
-                              .lmr_context = binding->meaning.local_key};
-    parameters.mem_priv = exposure.rights;
+    const MrAttr& mr_attr = binding->mapping.mr_attr;
+    parameters.lmr_triplet = {.virtual_address = mr_attr.address(),
+                              .segment_length = static_cast<DAT_SEG_LENGTH>(mr_attr.memory.size()),
+                              .lmr_context = binding->mapping.lkey};
+    parameters.mem_priv = mr_attr.rights;
     parameters.rmr_context = binding->key;
-    parameters.va_type = exposure.zero_based ? DAT_VA_TYPE_ZB : DAT_VA_TYPE_VA;
+    parameters.va_type = mr_attr.zero_based ? DAT_VA_TYPE_ZB : DAT_VA_TYPE_VA;
   }
   return parameters;
 }
 
 bool Rmr::any_holds(const Lmr& lmr) {
-  Ties& ties = lmr.ia().ties();
-  const std::lock_guard guard(ties.mutex());
-  for (Rmr* rmr = ties.next(lmr); rmr != nullptr; rmr = ties.next(lmr, rmr)) rmr->catch_up();
-  return ties.next(lmr) != nullptr;
+  MwBindings& mw_bindings = lmr.ia().mw_bindings();
+  const std::lock_guard guard(mw_bindings.mutex());
+  for (Rmr* rmr = mw_bindings.next(lmr); rmr != nullptr; rmr = mw_bindings.next(lmr, rmr)) rmr->catch_up();
+  return mw_bindings.next(lmr) != nullptr;
 }
 
 void Rmr::on_connection_ended(const Endpoint& endpoint) noexcept {
-  Ties& ties = endpoint.ia().ties();
-  const std::lock_guard guard(ties.mutex());
-  while (Rmr* rmr = ties.next(endpoint)) {
+  MwBindings& mw_bindings = endpoint.ia().mw_bindings();
+  const std::lock_guard guard(mw_bindings.mutex());
+  while (Rmr* rmr = mw_bindings.next(endpoint)) {
     if (!rmr->catch_up() || rmr->scope_ == DAT_RMR_SCOPE_EP) rmr->release();
   }
 }
 
 const Rmr::Binding* Rmr::current() const {
-  return !bindings_.empty() && bindings_.back().listing ? &bindings_.back() : nullptr;
+  return !bindings_.empty() && bindings_.back().rkey_entry ? &bindings_.back() : nullptr;
 }
 
 bool Rmr::catch_up() noexcept {
-  if (current() != nullptr && current()->listing->invalidated()) release();
+  if (current() != nullptr && current()->rkey_entry->invalidated()) release();
   if (!last_bind_) return true;
   if (!last_bind_->endpoint.bind_has_succeeded(last_bind_->serial)) return false;
-  bindings_.remove_if([](const Binding& binding) { return !binding.listing; });
+  bindings_.remove_if([](const Binding& binding) { return !binding.rkey_entry; });
   if (scope_ != DAT_RMR_SCOPE_EP || bindings_.empty()) last_bind_.reset();
   return true;
 }

@@ -23,7 +23,7 @@ class Rmr final : public Object {
   ~Rmr() override;
 
   /// Without an `lmr`, it unbinds. Returns the new key, or 0 if there is none.
-  DAT_RMR_CONTEXT bind(const Lmr* lmr, const Exposure& exposure, Endpoint& endpoint, DAT_RMR_COOKIE cookie,
+  DAT_RMR_CONTEXT bind(const Lmr* lmr, const MrAttr& mr_attr, Endpoint& endpoint, DAT_RMR_COOKIE cookie,
                        DAT_COMPLETION_FLAGS flags);
   DAT_RMR_PARAM query();
 
@@ -34,21 +34,21 @@ class Rmr final : public Object {
 
  private:
   struct Binding {
-    Binding(Rmr& rmr, const Lmr& lmr, const RemoteKeys::Meaning& meaning)
-        : tie(rmr.ia().ties(), lmr, rmr),
-          meaning(meaning),
-          listing(std::in_place, rmr.ia().remote_keys(), meaning) {}
+    Binding(Rmr& rmr, const Lmr& lmr, const RkeyTable::Mapping& mapping)
+        : tie(rmr.ia().mw_bindings(), lmr, rmr),
+          mapping(mapping),
+          rkey_entry(std::in_place, rmr.ia().rkeys(), mapping) {}
 
-    Ties::Tie tie;
-    RemoteKeys::Meaning meaning;
+    MwBindings::Entry tie;
+    RkeyTable::Mapping mapping;
     DAT_RMR_CONTEXT key = 0;
-    std::optional<RemoteKeys::Listing> listing;  // Empty once a later bind has been posted.
+    std::optional<RkeyTable::Entry> rkey_entry;  // Empty once a later bind has been posted.
   };
 
   struct LastBind {
     LastBind(Rmr& rmr, Endpoint& endpoint);
 
-    Ties::Tie tie;
+    MwBindings::Entry tie;
     Endpoint& endpoint;
     std::uint32_t serial = 0;
   };
@@ -59,7 +59,7 @@ class Rmr final : public Object {
   bool catch_up() noexcept;
   void release() noexcept;
 
-  Claim<Pz> zone_;
+  UseRef<Pz> zone_;
   DAT_RMR_SCOPE scope_;
   std::list<Binding>
       bindings_;  // The latest last. Those before it hold their LMRs until it has taken effect.

@@ -14,7 +14,7 @@ Object::~Object() { HandlePool::get().give_back(slot_); }
 void Object::withdraw() noexcept {
   slot_.tag = HandleSlot::unused;
   release_waiters();
-  for (std::uint32_t visitors = 0; (visitors = slot_.visitors) != 0;) futex::wait(slot_.visitors, visitors);
+  for (std::uint32_t guards = 0; (guards = slot_.guards) != 0;) futex::wait(slot_.guards, guards);
 }
 
 }  // namespace dapl

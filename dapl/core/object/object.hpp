@@ -14,7 +14,7 @@ class Ia;
 
 /// What every DAT object has: a handle, its IA, the consumer's context and a count of its dependants.
 /// Each kind states its `handle_type`.
-class Object : public ListHook, public Claimable, Pinned {
+class Object : public ListHook, public UseCounted, NonCopyable {
  public:
   virtual ~Object();
 
@@ -62,16 +62,16 @@ DAT_HANDLE handle_of(const auto& object) { return object ? object->handle() : DA
 /// Finds an object for a call that waits, and keeps it alive until that call ends, whoever frees it
 /// meanwhile.
 template <typename T>
-class Visit : Pinned {
+class HandleGuard : NonCopyable {
  public:
-  explicit Visit(DAT_HANDLE handle) noexcept : slot_(HandlePool::get().slot_of(handle)) {
+  explicit HandleGuard(DAT_HANDLE handle) noexcept : slot_(HandlePool::get().slot_of(handle)) {
     if (slot_ == nullptr) return;
-    ++slot_->visitors;
+    ++slot_->guards;
     if (slot_->tag == HandleSlot::tag_of(T::handle_type)) object_ = static_cast<T*>(slot_->object);
   }
-  ~Visit() {
-    if (slot_ != nullptr && --slot_->visitors == 0 && slot_->tag == HandleSlot::unused)
-      futex::wake(&slot_->visitors);
+  ~HandleGuard() {
+    if (slot_ != nullptr && --slot_->guards == 0 && slot_->tag == HandleSlot::unused)
+      futex::wake(&slot_->guards);
   }
 
   explicit operator bool() const { return object_ != nullptr; }

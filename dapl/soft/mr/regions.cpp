@@ -23,11 +23,11 @@ void RegionTable::remove(std::uint32_t key) noexcept {
   regions_.erase(key);
 }
 
-Region::Region(RegionTable& table, const ProtectionDomain& domain, const Exposure& exposure,
+Region::Region(RegionTable& table, const ProtectionDomain& domain, const MrAttr& mr_attr,
                std::optional<Window> window)
     : table_(table),
       domain_(domain),
-      extent_{exposure.address(), exposure.memory.size(), exposure.origin(), exposure.rights},
+      extent_{mr_attr.address(), mr_attr.memory.size(), mr_attr.origin(), mr_attr.rights},
       window_(window) {
   // As on verbs.
   if ((extent_.rights & remote_write_rights) != 0) extent_.rights |= DAT_MEM_PRIV_LOCAL_WRITE_FLAG;
@@ -103,7 +103,7 @@ unsigned KeyCache::rights_in(const Region& region) const noexcept {
   return (own ? given | local_read : 0) | (shared ? shared_receive : 0);
 }
 
-std::optional<Segment> KeyCache::resolve(Segment named, unsigned right) noexcept {
+std::optional<Sge> KeyCache::resolve(Sge named, unsigned right) noexcept {
   const std::size_t way = way_of(named.lmr_context);
   if (way == remembered_keys) return std::nullopt;
   named.virtual_address += ways_[way].extent.origin;

@@ -40,12 +40,12 @@ class Region final : public MemoryRegion {
     const KeyCache* only_for;  // Or null, for every connection of the domain.
   };
 
-  Region(RegionTable& table, const ProtectionDomain& domain, const Exposure& exposure,
+  Region(RegionTable& table, const ProtectionDomain& domain, const MrAttr& mr_attr,
          std::optional<Window> window = std::nullopt);
   ~Region() override;
 
-  [[nodiscard]] std::uint32_t local_key() const override { return key_; }
-  [[nodiscard]] std::uint32_t remote_key() const override { return key_; }
+  [[nodiscard]] std::uint32_t lkey() const override { return key_; }
+  [[nodiscard]] std::uint32_t rkey() const override { return key_; }
 
  private:
   friend KeyCache;
@@ -64,7 +64,7 @@ class Region final : public MemoryRegion {
 };
 
 /// A device's regions, by key.
-class RegionTable : Pinned {
+class RegionTable : NonCopyable {
   friend Region;
   friend KeyCache;
 
@@ -81,7 +81,7 @@ class RegionTable : Pinned {
 };
 
 /// The regions that one connection remembers.
-class KeyCache : Pinned {
+class KeyCache : NonCopyable {
  public:
   // Beside DAT's rights:
   static constexpr unsigned local_read = local_read_right;
@@ -98,7 +98,7 @@ class KeyCache : Pinned {
 
   /// Whether `segment` lies in a region of this domain that has `right`. The memory may then be used until
   /// the lock is released, or as many other keys as a work request can have are checked.
-  bool admits(const Segment& segment, unsigned right) noexcept {
+  bool admits(const Sge& segment, unsigned right) noexcept {
     const std::size_t way = way_of(segment.lmr_context);
     if (way == remembered_keys) return false;
     if (ways_[way].window != nullptr && ways_[way].window->invalidated_) return false;
@@ -108,7 +108,7 @@ class KeyCache : Pinned {
   }
 
   /// The memory that the peer means, if it has `right` there.
-  std::optional<Segment> resolve(Segment named, unsigned right) noexcept;
+  std::optional<Sge> resolve(Sge named, unsigned right) noexcept;
 
   /// The live window that has `key`, if the peer may use it. It lasts until the lock is released.
   Region* window_of(std::uint32_t key) noexcept;

@@ -14,12 +14,12 @@ class SoftWindow final : public MemoryWindow {
       : table_(table), domain_(domain), scope_(scope) {}
 
   /// Under the lock of `keys`, which belong to the queue pair that binds. Without an exposure, it unbinds.
-  std::uint32_t bind(KeyCache& keys, const Exposure* exposure) {
+  std::uint32_t bind(KeyCache& keys, const MrAttr* mr_attr) {
     ended_.reserve(ended_.size() + 1);
     std::unique_ptr<Region> next;
-    if (exposure != nullptr) {
+    if (mr_attr != nullptr) {
       next =
-          std::make_unique<Region>(table_, domain_, *exposure,
+          std::make_unique<Region>(table_, domain_, *mr_attr,
                                    Region::Window{.only_for = scope_ == DAT_RMR_SCOPE_EP ? &keys : nullptr});
     }
     if (current_) {
@@ -28,7 +28,7 @@ class SoftWindow final : public MemoryWindow {
           std::move(current_));  // Destroying it takes the locks of the connections that know it.
     }
     current_ = std::move(next);
-    return current_ ? current_->remote_key() : 0;
+    return current_ ? current_->rkey() : 0;
   }
 
   void settle() noexcept override { ended_.clear(); }

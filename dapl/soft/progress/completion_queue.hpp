@@ -25,7 +25,7 @@ class SoftCompletionQueue final : public CompletionQueue {
   };
 
   /// A source's place in one queue. It is made and destroyed without the queue's lock.
-  class Member : dapl::Pinned {
+  class Member : dapl::NonCopyable {
    public:
     /// `depth` is how many completions the source may have waiting.
     Member(SoftCompletionQueue& queue, Source& source, std::size_t depth);

@@ -50,7 +50,7 @@ void FrameWriter::begin(const FrameHeader& header, const Payload* payload) noexc
   written_ = 0;
 }
 
-Step FrameWriter::resume(Pipe& pipe, KeyCache& keys, Budget& budget) noexcept {
+Step FrameWriter::resume(Transport& pipe, KeyCache& keys, Budget& budget) noexcept {
   std::array<iovec, max_segments + 1> parts;
   std::size_t count = 0;
   const std::size_t header_size = header_.size();
@@ -76,7 +76,7 @@ void PayloadReader::begin(const Payload& destination, std::uint32_t length) noex
   read_ = 0;
 }
 
-Step PayloadReader::resume(Pipe& pipe, KeyCache& keys, Budget& budget) noexcept {
+Step PayloadReader::resume(Transport& pipe, KeyCache& keys, Budget& budget) noexcept {
   while (read_ < size_) {
     std::span<std::byte> place;
     if (read_ >= body_size_) {
@@ -103,7 +103,7 @@ void PayloadReader::begin_skipping(std::uint32_t length) noexcept {
   begin(nowhere, length);
 }
 
-Step PayloadReader::skip(Pipe& pipe, Budget& budget) noexcept {
+Step PayloadReader::skip(Transport& pipe, Budget& budget) noexcept {
   std::array<std::byte, 4096> bin;
   while (read_ < size_) {
     const std::size_t count = pipe.read(std::span(bin).first(std::min(bin.size(), size_ - read_)));

@@ -19,7 +19,7 @@ void store_payload(std::byte* place, std::span<const std::byte> payload) noexcep
 
 /// Memory that a payload comes from or goes to.
 struct Payload {
-  std::span<const Segment> segments;
+  std::span<const Sge> segments;
   std::uint32_t length = 0;
   unsigned right = KeyCache::local_read;
   bool is_copy = false;     // In the device's own memory, which has no key.
@@ -31,7 +31,7 @@ struct Payload {
                                     std::span<iovec> parts) const noexcept {
     offset += start;
     std::size_t count = 0;
-    for (const Segment& segment : segments) {
+    for (const Sge& segment : segments) {
       if (size == 0 || count == parts.size()) break;
       if (offset >= segment.segment_length) {
         offset -= segment.segment_length;
@@ -69,7 +69,7 @@ class FrameWriter {
   /// `payload` may be null, and otherwise must last until the frame is written or dropped.
   void begin(const FrameHeader& header, const Payload* payload) noexcept;
   void drop() noexcept { written_ = size_; }
-  Step resume(Pipe& pipe, KeyCache& keys, Budget& budget) noexcept;
+  Step resume(Transport& pipe, KeyCache& keys, Budget& budget) noexcept;
 
  private:
   FrameHeader header_;
@@ -84,11 +84,11 @@ class PayloadReader {
 
   /// `destination` has room for `length` bytes, and must last until they have landed.
   void begin(const Payload& destination, std::uint32_t length) noexcept;
-  Step resume(Pipe& pipe, KeyCache& keys, Budget& budget) noexcept;
+  Step resume(Transport& pipe, KeyCache& keys, Budget& budget) noexcept;
 
   /// Likewise for a payload that goes nowhere.
   void begin_skipping(std::uint32_t length) noexcept;
-  Step skip(Pipe& pipe, Budget& budget) noexcept;
+  Step skip(Transport& pipe, Budget& budget) noexcept;
 
  private:
   bool store_tail(KeyCache& keys) noexcept;

@@ -13,14 +13,15 @@ constexpr std::size_t frame_cost = turn_bytes / 512;
 
 }  // namespace
 
-Link::Link(const QueuePairSpec& spec, std::uint32_t max_inline, Receives& receives, KeyCache& keys)
+RcProtocol::RcProtocol(const QueuePairSpec& spec, std::uint32_t max_inline, Receives& receives,
+                       KeyCache& keys)
     : keys_(keys),
       observer_(spec.observer),
       receives_(receives),
       requester_(spec, max_inline, keys),
       responder_(spec, receives, keys) {}
 
-void Link::connect(Pipe& pipe, Requester::Peer peer, DirectCopier* copier) noexcept {
+void RcProtocol::connect(Transport& pipe, Requester::Peer peer, DirectCopier* copier) noexcept {
   pipe_ = &pipe;
   ring_ = pipe.as_ring();
   requester_.connect(pipe.traits(), peer, copier);
@@ -28,7 +29,7 @@ void Link::connect(Pipe& pipe, Requester::Peer peer, DirectCopier* copier) noexc
   phase_ = Phase::running;
 }
 
-void Link::post_request(const Work& work) noexcept {
+void RcProtocol::post_request(const WorkRequest& work) noexcept {
   // A write and the send that announces it leave at once. A third in a row is taken for the start of a burst.
   constexpr unsigned posts_sent_at_once = 2;
 
@@ -44,14 +45,14 @@ void Link::post_request(const Work& work) noexcept {
   if (!work.fenced) requester_.keep_last_inline();  // An earlier read may still be filling its buffer.
 }
 
-bool Link::post_receive(const Work& work) noexcept {
+bool RcProtocol::post_receive(const WorkRequest& work) noexcept {
   receives_.post(work);
   if (phase_ != Phase::running || !responder_.owes_counters()) return false;
   send(Output::flush);
   return true;
 }
 
-bool Link::take_turn(Appetite appetite) noexcept {
+bool RcProtocol::take_turn(Appetite appetite) noexcept {
   if (!running()) return false;
   if (ring_ != nullptr && ring_->is_quiet() && reader_.idle() && !has_output(Output::flush_with_credit)) {
     more_input_ = more_output_ = false;
@@ -63,20 +64,20 @@ bool Link::take_turn(Appetite appetite) noexcept {
       !has_output(Output::flush))
     return true;
   if (running()) send(Output::flush_with_credit);
-  if (running() && pipe_->state() != Pipe::State::open) {
+  if (running() && pipe_->state() != Transport::State::open) {
     end(phase_ == Phase::refusing ? request_was_refused : pipe_->failure());
   }
   return arrived;
 }
 
-void Link::stop() noexcept {
+void RcProtocol::stop() noexcept {
   phase_ = Phase::draining;
   wants_room_ = more_input_ = more_output_ = holds_back_ = false;
   receives_.stop();
   drain();
 }
 
-bool Link::drain() noexcept {
+bool RcProtocol::drain() noexcept {
   if (phase_ == Phase::draining && keys_.revoke_all()) {
     phase_ = Phase::stopped;
     requester_.flush();
@@ -84,7 +85,7 @@ bool Link::drain() noexcept {
   return phase_ == Phase::stopped;
 }
 
-void Link::end(const char* cause) noexcept {
+void RcProtocol::end(const char* cause) noexcept {
   // Before the flush, so that whoever sees a failed completion finds the cause recorded.
   if (cause != nullptr) {
     observer_.on_broken(cause);
@@ -94,7 +95,7 @@ void Link::end(const char* cause) noexcept {
   stop();
 }
 
-bool Link::receive(Appetite appetite) noexcept {
+bool RcProtocol::receive(Appetite appetite) noexcept {
   Budget budget;
   while (phase_ == Phase::running && !budget.spent()) {
     if (reader_.idle() && receive_at_once()) {
@@ -115,7 +116,7 @@ bool Link::receive(Appetite appetite) noexcept {
   return budget.left() != turn_bytes;
 }
 
-bool Link::read_header() noexcept {
+bool RcProtocol::read_header() noexcept {
   // The kind is in the short part, and says whether there is more.
   const auto size = [this] {
     return header_read_ < FrameHeader::short_size ? FrameHeader::short_size : header_.size();
@@ -130,7 +131,7 @@ bool Link::read_header() noexcept {
   return true;
 }
 
-void Link::dispatch() noexcept {
+void RcProtocol::dispatch() noexcept {
   if (!requester_.on_counters(header_.receives, header_.executed)) return end(peer_talks_nonsense);
   if (header_.has(FrameHeader::declined)) requester_.on_share_declined();
   if (header_.has(FrameHeader::rnr_nak) && !requester_.on_rnr_nak()) return end(peer_talks_nonsense);
@@ -157,7 +158,7 @@ void Link::dispatch() noexcept {
   if (admission.destination != nullptr) reader_.begin(*admission.destination, header_.length);
 }
 
-Step Link::land(Budget& budget) noexcept {
+Step RcProtocol::land(Budget& budget) noexcept {
   const bool response = header_.kind == FrameKind::response;
   if (responder_.drops_requests() && !response) [[unlikely]] {
     return reader_.skip(*pipe_, budget);
@@ -178,23 +179,23 @@ Step Link::land(Budget& budget) noexcept {
 }
 
 // The peer may be unable to read until it has got rid of what it is sending.
-void Link::drop_input() noexcept {
+void RcProtocol::drop_input() noexcept {
   std::array<std::byte, 4096> bin;
   Budget budget;
   while (!budget.spent() && pipe_->read(bin) != 0) budget.spend(bin.size());
   more_input_ = budget.spent();
 }
 
-bool Link::owes_counters(Output output) const {
+bool RcProtocol::owes_counters(Output output) const {
   return responder_.owes_counters() || (output == Output::flush_with_credit && responder_.peer_runs_low());
 }
 
-bool Link::has_output(Output output) const {
+bool RcProtocol::has_output(Output output) const {
   if (phase_ != Phase::running) return phase_ == Phase::refusing;
   return !writer_.idle() || requester_.has_unsent() || responder_.has_response() || owes_counters(output);
 }
 
-void Link::send(Output output) noexcept {
+void RcProtocol::send(Output output) noexcept {
   Budget budget;
   Step step = Step::done;
   while (step != Step::pending && has_output(output) && !budget.spent() &&
@@ -215,7 +216,7 @@ void Link::send(Output output) noexcept {
   if (writing_ == Writing::failure && writer_.idle()) end(request_was_refused);
 }
 
-bool Link::begin_frame(Output output, Budget& budget) noexcept {
+bool RcProtocol::begin_frame(Output output, Budget& budget) noexcept {
   // Requests and responses take turns, so that neither starves the other.
   const bool requests = phase_ == Phase::running && requester_.has_unsent();
   const bool requests_first = writing_ == Writing::response || !responder_.has_response();
@@ -235,7 +236,7 @@ bool Link::begin_frame(Output output, Budget& budget) noexcept {
   return !writer_.idle();
 }
 
-bool Link::begin_request(Budget& budget) noexcept {
+bool RcProtocol::begin_request(Budget& budget) noexcept {
   FrameHeader header;
   const Payload* payload = nullptr;
   const Requester::Next next = requester_.next(header, payload, budget);
@@ -249,13 +250,13 @@ bool Link::begin_request(Budget& budget) noexcept {
   return !writer_.idle();
 }
 
-void Link::begin(Writing what, FrameHeader header, const Payload* payload) noexcept {
+void RcProtocol::begin(Writing what, FrameHeader header, const Payload* payload) noexcept {
   responder_.put_counters(header);
   writer_.begin(header, payload);
   writing_ = what;
 }
 
-Step Link::write_frame(Budget& budget) noexcept {
+Step RcProtocol::write_frame(Budget& budget) noexcept {
   const Step step = writer_.resume(*pipe_, keys_, budget);
   if (step == Step::done && writing_ == Writing::request) {
     requester_.on_written();

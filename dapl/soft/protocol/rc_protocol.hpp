@@ -9,20 +9,20 @@ namespace dapl::soft {
 
 /// A connection's protocol: it joins a requester and a responder to a pipe. It neither sleeps nor locks;
 /// whoever holds the queue pair's lock gives it a turn.
-class Link : Pinned {
+class RcProtocol : NonCopyable {
  public:
-  Link(const QueuePairSpec& spec, std::uint32_t max_inline, Receives& receives, KeyCache& keys);
+  RcProtocol(const QueuePairSpec& spec, std::uint32_t max_inline, Receives& receives, KeyCache& keys);
 
   /// `pipe` and `copier` must last until it has drained.
-  void connect(Pipe& pipe, Requester::Peer peer, DirectCopier* copier) noexcept;
+  void connect(Transport& pipe, Requester::Peer peer, DirectCopier* copier) noexcept;
   [[nodiscard]] bool running() const { return phase_ == Phase::running || phase_ == Phase::refusing; }
 
   /// False, with nothing done, unless a send can go into the ring whole and complete. It leaves nothing for
   /// later.
-  bool send_at_once(const Work& work) noexcept;
-  void post_request(const Work& work) noexcept;
+  bool send_at_once(const WorkRequest& work) noexcept;
+  void post_request(const WorkRequest& work) noexcept;
   /// Returns whether that led to output.
-  bool post_receive(const Work& work) noexcept;
+  bool post_receive(const WorkRequest& work) noexcept;
 
   /// With one_message, what is not urgent is left for the next turn, which the caller must see to.
   enum class Appetite { all, one_message };
@@ -87,8 +87,8 @@ class Link : Pinned {
   Receives& receives_;
   Requester requester_;
   Responder responder_;
-  Pipe* pipe_ = nullptr;
-  RingPipe* ring_ = nullptr;  // The same, if it is one.
+  Transport* pipe_ = nullptr;
+  ShmTransport* ring_ = nullptr;  // The same, if it is one.
   Phase phase_ = Phase::unconnected;
 
   FrameHeader header_;

@@ -6,10 +6,10 @@
 
 namespace dapl::soft {
 
-[[gnu::flatten]] bool Link::send_at_once(const Work& work) noexcept {
+[[gnu::flatten]] bool RcProtocol::send_at_once(const WorkRequest& work) noexcept {
   if (ring_ == nullptr || phase_ != Phase::running || !writer_.idle()) return false;
   if (work.opcode != Opcode::send || work.solicited || work.segments.size() != 1) return false;
-  const Segment& source = work.segments.front();
+  const Sge& source = work.segments.front();
   if (!requester_.may_send_at_once() || !keys_.admits(source, KeyCache::local_read)) return false;
   if (!ring_->has_room_for_frame(work.length)) return false;
 
@@ -21,7 +21,7 @@ namespace dapl::soft {
   return true;
 }
 
-bool Link::receive_at_once() noexcept {
+bool RcProtocol::receive_at_once() noexcept {
   if (ring_ == nullptr || header_read_ != 0) return false;
   ShortHeader header;
   const auto payload = ring_->peek_frame(header);
@@ -32,7 +32,7 @@ bool Link::receive_at_once() noexcept {
   return true;
 }
 
-[[gnu::flatten]] Link::Glance Link::glance() noexcept {
+[[gnu::flatten]] RcProtocol::Glance RcProtocol::glance() noexcept {
   if (ring_ == nullptr || phase_ != Phase::running || !reader_.idle() || has_output(Output::flush))
     return Glance::needs_turn;
   if (responder_.peer_runs_low()) {

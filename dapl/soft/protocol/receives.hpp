@@ -7,12 +7,12 @@ namespace dapl::soft {
 
 /// The receives that a queue pair may use: its own, or those of a shared queue.
 /// Under the queue pair's lock.
-class Receives : Pinned {
+class Receives : NonCopyable {
  public:
   /// `wake` is for SoftSharedQueue::Taker.
   Receives(const QueuePairSpec& spec, std::uint32_t queue_pair, KeyCache& keys, std::function<void()> wake);
 
-  void post(const Work& work) noexcept;
+  void post(const WorkRequest& work) noexcept;
 
   // How many it has ever had, and has used.
   [[nodiscard]] std::uint32_t posted() const { return shared_ != nullptr ? taker_.credit() : posted_; }
@@ -40,17 +40,17 @@ class Receives : Pinned {
   struct Arrival {
     std::uint32_t length;
     bool solicited = false;
-    Completion::Brings brings = Completion::Brings::message;
-    std::uint32_t word = 0;
+    Completion::RecvKind recv_kind = Completion::RecvKind::message;
+    std::uint32_t imm_or_rkey = 0;
   };
   void complete(Status status, const Arrival& arrival) noexcept {
     holds_shared_ = false;
     completions_.push({.id = receives_[consumed_++].id,
                        .status = status,
                        .received = arrival.length,
-                       .word = arrival.word,
+                       .imm_or_rkey = arrival.imm_or_rkey,
                        .queue_pair = queue_pair_,
-                       .brings = arrival.brings},
+                       .recv_kind = arrival.recv_kind},
                       arrival.solicited);
   }
 
@@ -61,17 +61,17 @@ class Receives : Pinned {
   SoftCompletionQueue& completions_;
   KeyCache& keys_;
   std::uint32_t queue_pair_;
-  SoftSharedQueue* shared_;
+  SoftSrq* shared_;
   WorkRing<Receive> receives_;  // With a shared queue, the one that has been taken.
   std::uint32_t consumed_ = 0;
   std::uint32_t posted_ = 0;
   bool holds_shared_ = false;
-  SoftSharedQueue::Taker taker_;
+  SoftSrq::Taker taker_;
 };
 
 /// Null without a shared queue.
 inline const ProtectionDomain* shared_domain_of(const QueuePairSpec& spec) {
-  return spec.shared != nullptr ? &static_cast<SoftSharedQueue*>(spec.shared)->domain() : nullptr;
+  return spec.shared != nullptr ? &static_cast<SoftSrq*>(spec.shared)->domain() : nullptr;
 }
 
 }  // namespace dapl::soft

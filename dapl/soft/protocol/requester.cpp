@@ -13,7 +13,7 @@ constexpr std::uint32_t huge_transfer = std::uint32_t{128} << 10;
 
 /// An inline copy takes the place of the request's segments: one that points to it, and then its bytes.
 constexpr std::size_t segments_for_inline(std::uint32_t size) {
-  return 1 + (size + sizeof(Segment) - 1) / sizeof(Segment);
+  return 1 + (size + sizeof(Sge) - 1) / sizeof(Sge);
 }
 
 constexpr bool has_response(Opcode opcode) { return opcode == Opcode::read || is_atomic(opcode); }
@@ -51,23 +51,23 @@ Requester::Requester(const QueuePairSpec& spec, std::uint32_t max_inline, KeyCac
       requests_(spec.requests.depth,
                 std::max<std::size_t>(spec.requests.segments, segments_for_inline(max_inline))) {}
 
-void Requester::connect(const Pipe::Traits& pipe, Peer peer, DirectCopier* copier) noexcept {
+void Requester::connect(const Transport::Traits& pipe, Peer peer, DirectCopier* copier) noexcept {
   safe_bytes_ = pipe.safe_bytes;
   peer_has_srq_ = peer.has_srq;
   max_reads_ = std::clamp(peer.reads_in, 1U, max_reads_);
   copier_ = copier;
 }
 
-void Requester::post(const Work& work) noexcept {
+void Requester::post(const WorkRequest& work) noexcept {
   const unsigned right =
       has_response(work.opcode) ? unsigned{DAT_MEM_PRIV_LOCAL_WRITE_FLAG} : KeyCache::local_read;
-  const Operands operands = work.operands != nullptr ? *work.operands : Operands{};
+  const ExtendedOperands operands = work.operands != nullptr ? *work.operands : ExtendedOperands{};
   requests_[posted_] = {.id = work.id,
                         .payload = {requests_.keep(posted_, work.segments), work.length, right, false},
                         .remote_address = work.remote_address,
                         .operand = is_atomic(work.opcode) ? operands.operand : operands.immediate,
                         .expected = operands.expected,
-                        .remote_key = work.remote_key,
+                        .rkey = work.rkey,
                         .frame_number = 0,
                         .copied = 0,
                         .failure = DAT_DTO_ERR_FLUSHED,
@@ -81,7 +81,7 @@ void Requester::post(const Work& work) noexcept {
   ++posted_;
 }
 
-void Requester::on_sent_at_once(const Work& work) noexcept {
+void Requester::on_sent_at_once(const WorkRequest& work) noexcept {
   ++sends_;
   written_ = released_ = ++sent_;
   if (work.signalled) completions_.push(ended(work.id, DAT_DTO_SUCCESS));
@@ -96,7 +96,7 @@ void Requester::keep_last_inline() noexcept {
   std::array<iovec, max_segments> parts{};
   const auto count = payload.locate(keys_, 0, payload.length, parts);
   if (!count) return;  // It fails in its turn.
-  const std::span<Segment> room = requests_.room_of(last);
+  const std::span<Sge> room = requests_.room_of(last);
   auto* place = reinterpret_cast<std::byte*>(room.data() + 1);
   room.front() = {.virtual_address = reinterpret_cast<std::uintptr_t>(place),
                   .segment_length = payload.length,
@@ -138,7 +138,7 @@ Requester::Next Requester::next(FrameHeader& header, const Payload*& payload, Bu
     const bool large = request.payload.length >= large_transfer;
     if (!large || (request.asked_for_access && quiet())) return frame_for(request, header, payload);
     if (std::exchange(request.asked_for_access, true)) return Next::nothing;
-    header = {.kind = FrameKind::access, .flags = FrameHeader::wants_answer, .key = request.remote_key};
+    header = {.kind = FrameKind::access, .flags = FrameHeader::wants_answer, .key = request.rkey};
     payload = nullptr;
     ++sent_;
     return Next::frame;
@@ -194,7 +194,7 @@ Requester::Direct Requester::copy_directly(Request& request, FrameHeader& header
 
     const auto outcome = copier_->copy(write ? DirectCopier::Direction::write : DirectCopier::Direction::read,
                                        std::span(parts).first(*count),
-                                       {request.remote_key, request.remote_address + request.copied, left},
+                                       {request.rkey, request.remote_address + request.copied, left},
                                        write && size == left && size > tail_size ? tail_size : 0);
     if (outcome == DirectCopier::Outcome::not_granted) {
       if (!write) share_.reset();  // Its frame asks for everything again.
@@ -214,7 +214,7 @@ bool Requester::share(const Request& request, FrameHeader& header) noexcept {
   const std::uint32_t left = request.payload.length - request.copied;
   if (!shares_copies_ || left < huge_transfer || !copier_->target_polls() ||
       !copier_->may_copy(write ? DirectCopier::Direction::write : DirectCopier::Direction::read,
-                         {request.remote_key, request.remote_address + request.copied, left})) {
+                         {request.rkey, request.remote_address + request.copied, left})) {
     return false;
   }
   const auto both = static_cast<std::uint32_t>(std::min(left - tail_size, 2 * turn_bytes));
@@ -222,7 +222,7 @@ bool Requester::share(const Request& request, FrameHeader& header) noexcept {
 
   // Of one segment only.
   std::uint32_t offset = begin;
-  const Segment* local = request.payload.segments.data();
+  const Sge* local = request.payload.segments.data();
   for (; offset >= local->segment_length; ++local) offset -= local->segment_length;
   const std::uint32_t size = std::min(both - both / 2, local->segment_length - offset);
   if (size < large_transfer || !keys_.admits(*local, request.payload.right) ||
@@ -234,7 +234,7 @@ bool Requester::share(const Request& request, FrameHeader& header) noexcept {
             .flags = FrameHeader::wants_answer,
             .length = size,
             .address = request.remote_address + begin,
-            .key = request.remote_key,
+            .key = request.rkey,
             .immediate = local->lmr_context,
             .operand = local->virtual_address + offset};
   ++sent_;
@@ -264,7 +264,7 @@ Requester::Next Requester::frame_for(Request& request, FrameHeader& header,
   header = {.kind = kind_for(request.opcode),
             .length = length,
             .address = request.remote_address,
-            .key = request.remote_key,
+            .key = request.rkey,
             .immediate = is_atomic(request.opcode) ? 0 : static_cast<std::uint32_t>(request.operand),
             .operand = request.operand,
             .expected = request.expected};
@@ -290,7 +290,7 @@ Requester::Next Requester::frame_for_part(Request& request, FrameHeader& header,
             .flags = FrameHeader::wants_answer,
             .length = part_.length,
             .address = request.remote_address + part_.start,
-            .key = request.remote_key};
+            .key = request.rkey};
   payload = &part_;
   unexecuted_bytes_ += header.size() + part_.length;
   request.frame_number = ++sent_;

@@ -10,7 +10,7 @@
 namespace dapl::soft {
 
 /// The half of a connection that carries out this end's requests, and completes them in order.
-class Requester : Pinned {
+class Requester : NonCopyable {
  public:
   Requester(const QueuePairSpec& spec, std::uint32_t max_inline, KeyCache& keys);
 
@@ -19,9 +19,9 @@ class Requester : Pinned {
     bool has_srq;  // So it may refuse a message, and all must be kept until they have been carried out.
   };
   /// `copier` is null if this connection has no direct copies.
-  void connect(const Pipe::Traits& pipe, Peer peer, DirectCopier* copier) noexcept;
+  void connect(const Transport::Traits& pipe, Peer peer, DirectCopier* copier) noexcept;
 
-  void post(const Work& work) noexcept;
+  void post(const WorkRequest& work) noexcept;
   /// Frees the buffer of the last request, if it is small and may still be needed; as verbs' inline data
   /// does.
   void keep_last_inline() noexcept;
@@ -34,7 +34,7 @@ class Requester : Pinned {
     return oldest_ == posted_ && sends_ != peers_receives_ && !peer_has_srq_;
   }
   [[nodiscard]] bool lacks_credit() const { return sends_ == peers_receives_; }
-  void on_sent_at_once(const Work& work) noexcept;
+  void on_sent_at_once(const WorkRequest& work) noexcept;
 
   enum class Next {
     nothing,
@@ -80,7 +80,7 @@ class Requester : Pinned {
     std::uint64_t remote_address;
     std::uint64_t operand;  // Or the immediate data.
     std::uint64_t expected;
-    std::uint32_t remote_key;
+    std::uint32_t rkey;
     std::uint32_t frame_number;
     std::uint32_t copied;  // Directly.
     Status failure;

@@ -11,7 +11,7 @@ bool Responder::receive_at_once(std::span<const std::byte> payload) noexcept {
   if (!peer_has_credit() || !receives_.claim()) return false;
   const Payload& buffer = receives_.next();
   if (buffer.segments.empty()) return false;
-  const Segment& first = buffer.segments.front();
+  const Sge& first = buffer.segments.front();
   if (payload.size() > first.segment_length || !keys_.admits(first, buffer.right)) return false;
 
   store_payload(bytes_at(first.virtual_address), payload);
@@ -67,11 +67,11 @@ Responder::Admission Responder::admit_send() noexcept {
   return refuse(executed_ + 1, DAT_DTO_ERR_REMOTE_RESPONDER);
 }
 
-std::optional<Segment> Responder::target(unsigned right) noexcept {
-  const Segment named{
+std::optional<Sge> Responder::target(unsigned right) noexcept {
+  const Sge named{
       .virtual_address = current_.address, .segment_length = current_.length, .lmr_context = current_.key};
   if (named.segment_length == 0) return named;  // As on verbs, an empty one needs no key.
-  const std::optional<Segment> resolved = keys_.resolve(named, right);
+  const std::optional<Sge> resolved = keys_.resolve(named, right);
   if (resolved) keys_.grant(current_.key);
   return resolved;
 }
@@ -87,7 +87,7 @@ Responder::Admission Responder::admit_write() noexcept {
       return {Verdict::execute};
     }
   }
-  const std::optional<Segment> place = target(DAT_MEM_PRIV_REMOTE_WRITE_FLAG);
+  const std::optional<Sge> place = target(DAT_MEM_PRIV_REMOTE_WRITE_FLAG);
   if (!place) return refuse(executed_ + 1, DAT_DTO_ERR_REMOTE_ACCESS);
   if (uses_receive && !receives_.claim()) return not_ready();
   write_segment_ = *place;
@@ -100,7 +100,7 @@ Responder::Admission Responder::admit_share() noexcept {
   if (copier_ == nullptr || current_.length > turn_bytes) return {Verdict::nonsense};
   const bool fetch = current_.kind == FrameKind::fetch;
   const auto direction = fetch ? DirectCopier::Direction::fetch : DirectCopier::Direction::deliver;
-  const std::optional<Segment> place =
+  const std::optional<Sge> place =
       target(fetch ? DAT_MEM_PRIV_REMOTE_WRITE_FLAG : DAT_MEM_PRIV_REMOTE_READ_FLAG);
   const iovec part{place ? bytes_at(place->virtual_address) : nullptr, current_.length};
   const DirectCopier::Target peers_part{current_.immediate, current_.operand, current_.length};
@@ -113,7 +113,7 @@ Responder::Admission Responder::admit_share() noexcept {
 
 Responder::Admission Responder::admit_read() noexcept {
   if (reads_admitted_ - responded_ == max_reads_) return {Verdict::nonsense};
-  const std::optional<Segment> source = target(DAT_MEM_PRIV_REMOTE_READ_FLAG);
+  const std::optional<Sge> source = target(DAT_MEM_PRIV_REMOTE_READ_FLAG);
   if (!source) return refuse(executed_ + 1, DAT_DTO_ERR_REMOTE_ACCESS);
   queue_response(*source, DAT_MEM_PRIV_REMOTE_READ_FLAG, false);
   return {Verdict::execute};
@@ -122,7 +122,7 @@ Responder::Admission Responder::admit_read() noexcept {
 Responder::Admission Responder::admit_atomic() noexcept {
   if (reads_admitted_ - responded_ == max_reads_ || current_.length != atomic_size)
     return {Verdict::nonsense};
-  const std::optional<Segment> place = target(DAT_IB_MEM_PRIV_REMOTE_ATOMIC);
+  const std::optional<Sge> place = target(DAT_IB_MEM_PRIV_REMOTE_ATOMIC);
   if (!place) return refuse(executed_ + 1, DAT_DTO_ERR_REMOTE_ACCESS);
   if (place->virtual_address % atomic_size != 0) return refuse(executed_ + 1, DAT_DTO_ERR_REMOTE_RESPONDER);
 
@@ -138,7 +138,7 @@ Responder::Admission Responder::admit_atomic() noexcept {
   return {Verdict::execute};
 }
 
-void Responder::queue_response(const Segment& source, unsigned right, bool is_copy) noexcept {
+void Responder::queue_response(const Sge& source, unsigned right, bool is_copy) noexcept {
   count_executed();
   Read& read = reads_[reads_admitted_];
   read.payload = {reads_.keep(reads_admitted_, {&source, 1}), source.segment_length, right, is_copy};
@@ -192,11 +192,11 @@ Responder::Admission Responder::refuse(std::uint32_t frame_number, Status peers_
 void Responder::complete_receive(Status status) noexcept {
   Receives::Arrival arrival{.length = current_.length, .solicited = current_.has(FrameHeader::solicited)};
   if (current_.kind == FrameKind::send_invalidate) {
-    arrival.brings = Completion::Brings::invalidated_key;
-    arrival.word = current_.key;
+    arrival.recv_kind = Completion::RecvKind::invalidated_key;
+    arrival.imm_or_rkey = current_.key;
   } else if (current_.kind == FrameKind::write_immediate) {
-    arrival.brings = Completion::Brings::written_immediate;
-    arrival.word = current_.immediate;
+    arrival.recv_kind = Completion::RecvKind::written_immediate;
+    arrival.imm_or_rkey = current_.immediate;
   }
   receives_.complete(status, arrival);
 }

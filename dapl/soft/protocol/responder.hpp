@@ -5,7 +5,7 @@
 namespace dapl::soft {
 
 /// The half of a connection that carries out the peer's requests, and tells it what it may send.
-class Responder : Pinned {
+class Responder : NonCopyable {
  public:
   Responder(const QueuePairSpec& spec, Receives& receives, KeyCache& keys);
 
@@ -78,8 +78,8 @@ class Responder : Pinned {
   Admission admit_share() noexcept;
   Admission admit_read() noexcept;
   Admission admit_atomic() noexcept;
-  std::optional<Segment> target(unsigned right) noexcept;
-  void queue_response(const Segment& source, unsigned right, bool is_copy) noexcept;
+  std::optional<Sge> target(unsigned right) noexcept;
+  void queue_response(const Sge& source, unsigned right, bool is_copy) noexcept;
   Admission refuse(std::uint32_t frame_number, Status peers_status) noexcept;
   void complete_receive(Status status) noexcept;
   void count_executed() noexcept;
@@ -99,7 +99,7 @@ class Responder : Pinned {
   std::uint32_t reads_admitted_ = 0;
 
   FrameHeader current_;
-  Segment write_segment_{};
+  Sge write_segment_{};
   Payload write_target_;
   std::uint32_t executed_ = 0;
   bool owes_answer_ = false;

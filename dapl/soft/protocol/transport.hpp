@@ -12,11 +12,11 @@ namespace dapl::soft {
 
 constexpr const char* memory_is_gone = "registered memory is not mapped any more";
 
-class RingPipe;
+class ShmTransport;
 
 /// A byte stream to the peer and one back, with one descriptor to sleep on. No call blocks.
 /// All are made under the queue pair's lock.
-class Pipe : Pinned {
+class Transport : NonCopyable {
  public:
   enum class State { open, closed, failed };
 
@@ -27,10 +27,10 @@ class Pipe : Pinned {
     std::size_t safe_bytes;
   };
 
-  virtual ~Pipe() = default;
+  virtual ~Transport() = default;
 
   /// Null for another kind of pipe.
-  virtual RingPipe* as_ring() noexcept { return nullptr; }
+  virtual ShmTransport* as_ring() noexcept { return nullptr; }
   [[nodiscard]] const Traits& traits() const { return traits_; }
   /// It is `closed` only after all that the peer sent has been read.
   [[nodiscard]] State state() const { return state_; }
@@ -55,7 +55,7 @@ class Pipe : Pinned {
   virtual void acknowledge_wake() noexcept = 0;
 
  protected:
-  explicit Pipe(Traits traits) : traits_(traits) {}
+  explicit Transport(Traits traits) : traits_(traits) {}
 
   void set_closed() {
     if (state_ == State::open) state_ = State::closed;

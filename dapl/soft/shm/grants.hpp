@@ -55,7 +55,7 @@ class DirectCopier {
   enum class Outcome { copied, not_granted, fault };
 
   /// `doorbell` hangs up when the peer's process goes.
-  DirectCopier(Lane& outgoing, pid_t peer, int doorbell)
+  DirectCopier(Ring& outgoing, pid_t peer, int doorbell)
       : lane_(outgoing), peer_(peer), doorbell_(doorbell) {}
 
   /// False once the kernel has refused a copy, as Yama and most containers do.
@@ -76,7 +76,7 @@ class DirectCopier {
   Grant* find(std::uint32_t key) noexcept;
   bool peer_is_there() noexcept;
 
-  Lane& lane_;
+  Ring& lane_;
   pid_t peer_;
   int doorbell_;
   bool usable_ = true;

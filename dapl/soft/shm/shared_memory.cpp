@@ -11,9 +11,9 @@
 namespace dapl::soft {
 namespace {
 
-constexpr std::size_t file_size = 2 * sizeof(Lane);
+constexpr std::size_t file_size = 2 * sizeof(Ring);
 
-Lane* map_lanes(int file) {
+Ring* map_lanes(int file) {
   // If the peer could shrink the file, a look at a ring would raise SIGBUS.
   struct stat status {};
   const int seals = fcntl(file, F_GET_SEALS);
@@ -24,7 +24,7 @@ Lane* map_lanes(int file) {
   if (memory == MAP_FAILED)
     throw os_error("map shared memory (see vm.max_map_count)", errno, DAT_RESOURCE_MEMORY);
   madvise(memory, file_size, MADV_DONTFORK);
-  return static_cast<Lane*>(memory);
+  return static_cast<Ring*>(memory);
 }
 
 }  // namespace

@@ -46,7 +46,7 @@ struct GrantTable {
 };
 
 /// One direction. Each cache line has one writer, except for the two flags that the other side takes.
-struct Lane {
+struct Ring {
   static constexpr std::uint32_t slot_count = 256;
   static constexpr std::uint32_t bulk_size = std::uint32_t{256} << 10;
 
@@ -64,7 +64,7 @@ static_assert(sizeof(RingSlot) == cache_line && sizeof(Grant) == cache_line);
 static_assert(std::atomic<std::uint64_t>::is_always_lock_free);
 
 /// Both lanes, mapped from a sealed memfd: nothing is left behind when both processes have gone.
-class SharedMemory : Pinned {
+class SharedMemory : NonCopyable {
  public:
   enum class Side { active, passive };
 
@@ -73,12 +73,12 @@ class SharedMemory : Pinned {
   SharedMemory(const Descriptor& file, Side side);
   ~SharedMemory();
 
-  [[nodiscard]] Lane& outgoing() const { return lanes_[side_ == Side::active ? 0 : 1]; }
-  [[nodiscard]] Lane& incoming() const { return lanes_[side_ == Side::active ? 1 : 0]; }
+  [[nodiscard]] Ring& outgoing() const { return lanes_[side_ == Side::active ? 0 : 1]; }
+  [[nodiscard]] Ring& incoming() const { return lanes_[side_ == Side::active ? 1 : 0]; }
   [[nodiscard]] ordering::Medium medium() const { return medium_; }
 
  private:
-  Lane* lanes_;
+  Ring* lanes_;
   Side side_;
   [[no_unique_address]] ordering::Medium medium_;
 };

@@ -87,7 +87,7 @@ bool send_file(const Descriptor& socket, Greeting greeting, const Descriptor& fi
 
 }  // namespace
 
-Rendezvous::Rendezvous()
+ShmBootstrap::ShmBootstrap()
     : invitation_(random_value<Invitation>()), listener_(Descriptor::stream_socket(AF_UNIX)) {
   const AbstractAddress address(invitation_);
   if (bind(listener_.get(), address.get(), address.size()) != 0 || listen(listener_.get(), backlog) != 0) {
@@ -95,7 +95,7 @@ Rendezvous::Rendezvous()
   }
 }
 
-LocalChannel Rendezvous::meet() const {
+LocalChannel ShmBootstrap::meet() const {
   // Strangers may have come first. The kernel queues one more than the backlog.
   for (int caller = 0; caller <= backlog; ++caller) {
     Descriptor socket = listener_.accept();
@@ -114,7 +114,7 @@ LocalChannel Rendezvous::meet() const {
   throw Error(failure(DAT_INTERNAL_ERROR), "the peer chose shared memory, but sent none");
 }
 
-std::optional<LocalChannel> Rendezvous::attend(const Invitation& invitation) {
+std::optional<LocalChannel> ShmBootstrap::attend(const Invitation& invitation) {
   Descriptor socket = Descriptor::stream_socket(AF_UNIX);
   const AbstractAddress address(invitation);
   if (connect(socket.get(), address.get(), address.size()) != 0) return std::nullopt;

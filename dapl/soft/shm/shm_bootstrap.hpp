@@ -27,9 +27,9 @@ struct LocalChannel {
   pid_t peer;
 };
 
-class Rendezvous {
+class ShmBootstrap {
  public:
-  Rendezvous();
+  ShmBootstrap();
 
   [[nodiscard]] const Invitation& invitation() const { return invitation_; }
   /// After the passive end has said that it came. Throws if it did not.

@@ -74,20 +74,20 @@ class PartReader {
 
 }  // namespace
 
-RingPipe::RingPipe(std::unique_ptr<SharedMemory> memory, Descriptor doorbell)
-    : Pipe({.coalesces = false, .safe_bytes = SIZE_MAX}),
+ShmTransport::ShmTransport(std::unique_ptr<SharedMemory> memory, Descriptor doorbell)
+    : Transport({.coalesces = false, .safe_bytes = SIZE_MAX}),
       memory_(std::move(memory)),
       doorbell_(std::move(doorbell)),
       out_(memory_->outgoing()),
       in_(memory_->incoming()) {}
 
-RingPipe::Room RingPipe::room_for(std::uint32_t wanted) noexcept {
-  wanted = std::min(wanted, Lane::bulk_size - bulk_written_ % Lane::bulk_size);
-  if (slots_written_ - slots_known_read_ == Lane::slot_count ||
-      Lane::bulk_size - (bulk_written_ - bulk_known_read_) < wanted) {
+ShmTransport::Room ShmTransport::room_for(std::uint32_t wanted) noexcept {
+  wanted = std::min(wanted, Ring::bulk_size - bulk_written_ % Ring::bulk_size);
+  if (slots_written_ - slots_known_read_ == Ring::slot_count ||
+      Ring::bulk_size - (bulk_written_ - bulk_known_read_) < wanted) {
     const std::uint32_t slots_read = out_.slots_read.load();
     const std::uint32_t bulk_read = out_.bulk_read.load();
-    if (slots_written_ - slots_read > Lane::slot_count || bulk_written_ - bulk_read > Lane::bulk_size ||
+    if (slots_written_ - slots_read > Ring::slot_count || bulk_written_ - bulk_read > Ring::bulk_size ||
         bulk_read % cache_line != 0) {
       set_failed("the peer has damaged the shared ring");
       return {.slot = false, .bulk = 0};
@@ -95,11 +95,11 @@ RingPipe::Room RingPipe::room_for(std::uint32_t wanted) noexcept {
     slots_known_read_ = slots_read;
     bulk_known_read_ = bulk_read;
   }
-  return {.slot = slots_written_ - slots_known_read_ < Lane::slot_count,
-          .bulk = std::min(wanted, Lane::bulk_size - (bulk_written_ - bulk_known_read_))};
+  return {.slot = slots_written_ - slots_known_read_ < Ring::slot_count,
+          .bulk = std::min(wanted, Ring::bulk_size - (bulk_written_ - bulk_known_read_))};
 }
 
-std::size_t RingPipe::write(std::span<const iovec> parts) noexcept {
+std::size_t ShmTransport::write(std::span<const iovec> parts) noexcept {
   const std::size_t size = total_size(parts);
   PartReader source(parts);
   std::size_t left = size;
@@ -114,96 +114,96 @@ std::size_t RingPipe::write(std::span<const iovec> parts) noexcept {
     // The slot's line is written in one go, since the reader keeps pulling it away.
     std::array<std::byte, RingSlot::capacity> staged{};
     source.copy_to(staged.data(), own, copy_bytes);
-    source.copy_to(&out_.bulk[bulk_written_ % Lane::bulk_size], room.bulk,
+    source.copy_to(&out_.bulk[bulk_written_ % Ring::bulk_size], room.bulk,
                    std::bind_front(&BulkCopier::copy, &copier_));
-    out_.slots[slots_written_ % Lane::slot_count].bytes = staged;
+    out_.slots[slots_written_ % Ring::slot_count].bytes = staged;
     publish_slot(own, room.bulk);
     left -= own + room.bulk;
   }
   return size - left;
 }
 
-bool RingPipe::has_room_for_frame(std::uint32_t payload_size) noexcept {
+bool ShmTransport::has_room_for_frame(std::uint32_t payload_size) noexcept {
   if (payload_size > chunk_size) return false;
   const std::uint32_t bulk = payload_size > payload_in_slot ? payload_size : 0;
   const Room room = room_for(bulk);
   return room.slot && room.bulk == bulk;
 }
 
-void RingPipe::put_frame(ShortHeader header, std::span<const std::byte> payload) noexcept {
+void ShmTransport::put_frame(ShortHeader header, std::span<const std::byte> payload) noexcept {
   constexpr std::size_t header_size = FrameHeader::short_size;
-  std::byte* own = out_.slots[slots_written_ % Lane::slot_count].bytes.data();
+  std::byte* own = out_.slots[slots_written_ % Ring::slot_count].bytes.data();
   const bool fits = payload.size() <= payload_in_slot;
   const auto bulk = static_cast<std::uint32_t>(fits ? 0 : payload.size());
   if (fits) {
     copy_few(own + header_size, payload);
   } else {
-    copy_bytes(&out_.bulk[bulk_written_ % Lane::bulk_size], payload.data(), bulk);
+    copy_bytes(&out_.bulk[bulk_written_ % Ring::bulk_size], payload.data(), bulk);
   }
   new (own) ShortHeader(header);
   publish_slot(header_size + payload.size() - bulk, bulk);
   claim_next_lines(bulk);
 }
 
-void RingPipe::claim_next_slot() noexcept { claim_line(&out_.slots[slots_written_ % Lane::slot_count]); }
+void ShmTransport::claim_next_slot() noexcept { claim_line(&out_.slots[slots_written_ % Ring::slot_count]); }
 
 // The next message is likely to be like this one.
-void RingPipe::claim_next_lines(std::uint32_t bulk) noexcept {
-  const std::uint32_t free = Lane::bulk_size - (bulk_written_ - bulk_known_read_);
+void ShmTransport::claim_next_lines(std::uint32_t bulk) noexcept {
+  const std::uint32_t free = Ring::bulk_size - (bulk_written_ - bulk_known_read_);
   for (std::uint32_t offset = 0; offset < std::min(bulk, free); offset += cache_line)
-    claim_line(&out_.bulk[(bulk_written_ + offset) % Lane::bulk_size]);
+    claim_line(&out_.bulk[(bulk_written_ + offset) % Ring::bulk_size]);
 }
 
-void RingPipe::publish_slot(std::size_t own, std::uint32_t bulk) noexcept {
-  RingSlot& slot = out_.slots[slots_written_ % Lane::slot_count];
+void ShmTransport::publish_slot(std::size_t own, std::uint32_t bulk) noexcept {
+  RingSlot& slot = out_.slots[slots_written_ % Ring::slot_count];
   slot.sizes.store(static_cast<std::uint32_t>(own) | bulk << RingSlot::bulk_shift, std::memory_order_relaxed);
   memory_->medium().before_sending();
   // Not an atomic exchange: that would first wait for the other stores, and the reader would take the line.
   slot.number.store(++slots_written_, std::memory_order_release);
-  claim_line(&out_.slots[(slots_written_ + slots_ahead) % Lane::slot_count]);
+  claim_line(&out_.slots[(slots_written_ + slots_ahead) % Ring::slot_count]);
   std::atomic_thread_fence(std::memory_order_seq_cst);
   ring_if(out_.reader_wants_input);
   bulk_written_ += whole_lines(bulk);
 }
 
-std::optional<std::span<const std::byte>> RingPipe::peek_frame(ShortHeader& header) noexcept {
+std::optional<std::span<const std::byte>> ShmTransport::peek_frame(ShortHeader& header) noexcept {
   constexpr std::uint32_t header_size = FrameHeader::short_size;
   if (!unread_.empty() || !unread_next_.empty() || !has_input()) return std::nullopt;
   memory_->medium().after_receiving();
-  const RingSlot& slot = in_.slots[slots_read_ % Lane::slot_count];
+  const RingSlot& slot = in_.slots[slots_read_ % Ring::slot_count];
   const std::uint32_t sizes = slot.sizes.load(std::memory_order_relaxed);
   std::memcpy(static_cast<void*>(&header), slot.bytes.data(), header_size);
   const std::uint32_t length = header.length;
   open_bulk_ = sizes >> RingSlot::bulk_shift;
   if (length <= payload_in_slot && sizes == header_size + length)
     return std::span(slot.bytes).subspan(header_size, length);
-  const std::uint32_t offset = bulk_read_ % Lane::bulk_size;
+  const std::uint32_t offset = bulk_read_ % Ring::bulk_size;
   if (open_bulk_ != length || sizes != (header_size | length << RingSlot::bulk_shift) ||
-      length > Lane::bulk_size - offset)
+      length > Ring::bulk_size - offset)
     return std::nullopt;
   return std::span(in_.bulk).subspan(offset, length);
 }
 
-bool RingPipe::fetch_slots(std::uint32_t count) const noexcept {
+bool ShmTransport::fetch_slots(std::uint32_t count) const noexcept {
   const std::uint32_t last = slots_read_ + count - 1;
-  if (in_.slots[last % Lane::slot_count].number.load(std::memory_order_relaxed) != last + 1) return false;
+  if (in_.slots[last % Ring::slot_count].number.load(std::memory_order_relaxed) != last + 1) return false;
   for (std::uint32_t slot = slots_read_; slot != last; ++slot)
-    __builtin_prefetch(&in_.slots[slot % Lane::slot_count]);
+    __builtin_prefetch(&in_.slots[slot % Ring::slot_count]);
   return true;
 }
 
-bool RingPipe::open_slot() noexcept {
+bool ShmTransport::open_slot() noexcept {
   if (!has_input()) {
     if (peer_gone_) set_closed();
     return false;
   }
   memory_->medium().after_receiving();
-  const RingSlot& slot = in_.slots[slots_read_ % Lane::slot_count];
+  const RingSlot& slot = in_.slots[slots_read_ % Ring::slot_count];
   const std::uint32_t sizes = slot.sizes.load(std::memory_order_relaxed);
   const std::uint32_t own = sizes & ((1U << RingSlot::bulk_shift) - 1);
-  const std::uint32_t offset = bulk_read_ % Lane::bulk_size;
+  const std::uint32_t offset = bulk_read_ % Ring::bulk_size;
   open_bulk_ = sizes >> RingSlot::bulk_shift;
-  if (sizes == 0 || own > RingSlot::capacity || open_bulk_ > Lane::bulk_size - offset) {
+  if (sizes == 0 || own > RingSlot::capacity || open_bulk_ > Ring::bulk_size - offset) {
     set_failed("the peer has damaged the shared ring");
     return false;
   }
@@ -212,7 +212,7 @@ bool RingPipe::open_slot() noexcept {
   return true;
 }
 
-void RingPipe::close_slot() noexcept {
+void ShmTransport::close_slot() noexcept {
   if (open_bulk_ != 0) {
     bulk_read_ += whole_lines(open_bulk_);
     in_.bulk_read.store(bulk_read_, std::memory_order_release);
@@ -222,7 +222,7 @@ void RingPipe::close_slot() noexcept {
   if (open_bulk_ != 0) ring_if(in_.writer_wants_room);
 }
 
-std::size_t RingPipe::read(std::span<std::byte> bytes) noexcept {
+std::size_t ShmTransport::read(std::span<std::byte> bytes) noexcept {
   if (unread_.empty() && unread_next_.empty() && !open_slot()) return 0;
   if (unread_.empty()) unread_ = std::exchange(unread_next_, {});
   const std::size_t count = std::min(bytes.size(), unread_.size());
@@ -232,7 +232,7 @@ std::size_t RingPipe::read(std::span<std::byte> bytes) noexcept {
   return count;
 }
 
-bool RingPipe::flush() noexcept {
+bool ShmTransport::flush() noexcept {
   if (std::exchange(made_room_, false)) {
     in_.slots_read.store(slots_read_);
     ring_if(in_.writer_wants_room);
@@ -242,11 +242,11 @@ bool RingPipe::flush() noexcept {
 
 // One side stores its news and then loads the flag; the other stores the flag and then looks for news.
 // All four are sequentially consistent, so at least one of them sees the other's store.
-void RingPipe::ring_if(std::atomic<std::uint32_t>& wanted) noexcept {
+void ShmTransport::ring_if(std::atomic<std::uint32_t>& wanted) noexcept {
   if (wanted.load() != 0 && wanted.exchange(0) != 0) socket_io::ring(doorbell_.get());
 }
 
-std::uint32_t RingPipe::arm(bool wants_room) noexcept {
+std::uint32_t ShmTransport::arm(bool wants_room) noexcept {
   // A flag that is still set is left alone, since a store would take its line away from the peer.
   if (in_.reader_polls.load(std::memory_order_relaxed) != 0)
     in_.reader_polls.store(0, std::memory_order_relaxed);
@@ -261,7 +261,7 @@ std::uint32_t RingPipe::arm(bool wants_room) noexcept {
   return missed ? EPOLLIN | EPOLLOUT : EPOLLIN;  // The doorbell is always writable, so that fires at once.
 }
 
-std::uint32_t RingPipe::disarm() noexcept {
+std::uint32_t ShmTransport::disarm() noexcept {
   if (in_.reader_polls.load(std::memory_order_relaxed) == 0) {
     in_.reader_polls.store(1, std::memory_order_relaxed);
     in_.reader_wants_input.store(0, std::memory_order_relaxed);
@@ -269,7 +269,7 @@ std::uint32_t RingPipe::disarm() noexcept {
   return EPOLLIN;  // A poller never looks at the doorbell, so it would not see the peer go.
 }
 
-void RingPipe::acknowledge_wake() noexcept {
+void ShmTransport::acknowledge_wake() noexcept {
   if (!socket_io::silence(doorbell_.get())) peer_gone_ = true;
 }
 

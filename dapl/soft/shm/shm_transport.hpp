@@ -11,9 +11,9 @@
 namespace dapl::soft {
 
 /// A pipe through shared memory. A Unix socket is its doorbell, and tells when the peer has gone.
-class RingPipe final : public Pipe {
+class ShmTransport final : public Transport {
  public:
-  RingPipe(std::unique_ptr<SharedMemory> memory, Descriptor doorbell);
+  ShmTransport(std::unique_ptr<SharedMemory> memory, Descriptor doorbell);
 
   std::size_t write(std::span<const iovec> parts) noexcept override;
   std::size_t read(std::span<std::byte> bytes) noexcept override;
@@ -24,14 +24,14 @@ class RingPipe final : public Pipe {
   std::uint32_t disarm() noexcept override;
   void acknowledge_wake() noexcept override;
 
-  RingPipe* as_ring() noexcept override { return this; }
+  ShmTransport* as_ring() noexcept override { return this; }
   /// Whether a turn would find nothing to read and nothing to tell the writer.
   [[nodiscard]] bool is_quiet() const noexcept {
     return !has_input() && !made_room_ && !peer_gone_ && state() == State::open;
   }
 
   [[nodiscard]] bool has_input() const noexcept {
-    return in_.slots[slots_read_ % Lane::slot_count].number.load() == slots_read_ + 1;
+    return in_.slots[slots_read_ % Ring::slot_count].number.load() == slots_read_ + 1;
   }
 
   // A whole frame at a time, for one with the short header that takes one slot:
@@ -61,8 +61,8 @@ class RingPipe final : public Pipe {
 
   std::unique_ptr<SharedMemory> memory_;
   Descriptor doorbell_;
-  Lane& out_;
-  Lane& in_;
+  Ring& out_;
+  Ring& in_;
   bool peer_gone_ = false;
 
   // Writing. Positions only grow, and wrap. The reader's are fetched only when they seem to leave no room.

@@ -58,7 +58,7 @@ bool Linger::Socket::is_awaited(std::chrono::seconds limit) noexcept {
   return false;
 }
 
-Linger::Linger(EventThread& thread) : limit_(setting::silence_timeout.get()), watch_(thread, *this) {
+Linger::Linger(Reactor& thread) : limit_(setting::silence_timeout.get()), watch_(thread, *this) {
   Lingers& lingers = PerProcess<Lingers>::get();
   const std::lock_guard guard(lingers.mutex);
   lingers.all.push_back(*this);

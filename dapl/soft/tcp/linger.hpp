@@ -15,10 +15,10 @@ namespace dapl::soft {
 /// kernel reset the connection, and drop what it has not yet delivered.
 ///
 /// It gives up on a peer that acknowledges nothing more for the silence time-out.
-class Linger final : EventThread::Handler, public ListHook, Pinned {
+class Linger final : Reactor::Handler, public ListHook, NonCopyable {
  public:
   /// Its pipe keeps the counts, under the queue pair's lock.
-  class Socket : public ListHook, Pinned {
+  class Socket : public ListHook, NonCopyable {
    public:
     explicit Socket(Descriptor descriptor) : descriptor_(std::move(descriptor)) {}
 
@@ -57,7 +57,7 @@ class Linger final : EventThread::Handler, public ListHook, Pinned {
   };
   using OwnedSocket = std::unique_ptr<Socket, Close>;
 
-  explicit Linger(EventThread& thread);
+  explicit Linger(Reactor& thread);
   ~Linger();
 
   OwnedSocket adopt(Descriptor socket);
@@ -79,7 +79,7 @@ class Linger final : EventThread::Handler, public ListHook, Pinned {
   IntrusiveList<Socket> open_;
   IntrusiveList<Socket> closing_;  // It owns these.
   std::uint64_t last_serial_ = 0;
-  EventThread::Watch watch_;
+  Reactor::Watch watch_;
 };
 
 }  // namespace dapl::soft

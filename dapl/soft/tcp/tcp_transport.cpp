@@ -25,19 +25,19 @@ bool means_peer_closed(int error) { return error == 0 || error == ECONNRESET || 
 
 }  // namespace
 
-SocketPipe::SocketPipe(Descriptor socket, Linger& linger, SilenceWatch& silence)
-    : Pipe({.coalesces = true, .safe_bytes = safe_bytes}),
+TcpTransport::TcpTransport(Descriptor socket, Linger& linger, LivenessMonitor& silence)
+    : Transport({.coalesces = true, .safe_bytes = safe_bytes}),
       linger_(linger),
       socket_(linger.adopt(std::move(socket))),
       silence_(std::in_place, silence, socket_->get()) {}
 
-SocketPipe::~SocketPipe() {
+TcpTransport::~TcpTransport() {
   const bool peer_is_silent = silence_->gave_up();
   silence_.reset();
   if (peer_is_silent) linger_.abandon(std::move(socket_));
 }
 
-std::size_t SocketPipe::write(std::span<const iovec> parts) noexcept {
+std::size_t TcpTransport::write(std::span<const iovec> parts) noexcept {
   const std::size_t size = total_size(parts);
   if (size < in_place_size && size <= output_.room().size()) {
     for (const iovec& part : parts) {
@@ -58,7 +58,7 @@ std::size_t SocketPipe::write(std::span<const iovec> parts) noexcept {
   return count - std::min(count, held);
 }
 
-bool SocketPipe::flush() noexcept {
+bool TcpTransport::flush() noexcept {
   drained_ = false;
   if (output_.content().empty()) return true;
   medium_.before_sending();
@@ -66,7 +66,7 @@ bool SocketPipe::flush() noexcept {
   return output_.content().empty();
 }
 
-std::size_t SocketPipe::sent(long result) noexcept {
+std::size_t TcpTransport::sent(long result) noexcept {
   if (result >= 0) {
     silence_->on_sent();
     socket_->on_sent(static_cast<std::size_t>(result));
@@ -80,7 +80,7 @@ std::size_t SocketPipe::sent(long result) noexcept {
   return 0;
 }
 
-std::size_t SocketPipe::read(std::span<std::byte> bytes) noexcept {
+std::size_t TcpTransport::read(std::span<std::byte> bytes) noexcept {
   if (input_.content().empty()) {
     if (drained_) return 0;
     if (bytes.size() >= in_place_size) return receive(bytes);
@@ -93,7 +93,7 @@ std::size_t SocketPipe::read(std::span<std::byte> bytes) noexcept {
 }
 
 // Fills `in_place` and then the empty buffer. Returns the bytes that went to the former.
-std::size_t SocketPipe::receive(std::span<std::byte> in_place) noexcept {
+std::size_t TcpTransport::receive(std::span<std::byte> in_place) noexcept {
   // Behind a large payload, only enough for its tail and the next header: another large one is likely.
   constexpr std::size_t look_ahead = 64;
   const auto buffered = in_place.empty() ? input_.room() : input_.room().first(look_ahead);
@@ -119,6 +119,8 @@ std::size_t SocketPipe::receive(std::span<std::byte> in_place) noexcept {
   return 0;
 }
 
-std::uint32_t SocketPipe::arm(bool wants_room) noexcept { return wants_room ? EPOLLIN | EPOLLOUT : EPOLLIN; }
+std::uint32_t TcpTransport::arm(bool wants_room) noexcept {
+  return wants_room ? EPOLLIN | EPOLLOUT : EPOLLIN;
+}
 
 }  // namespace dapl::soft

@@ -12,10 +12,10 @@ namespace dapl::soft {
 
 /// A pipe over TCP. Small pieces pass through buffers, so that one system call serves many frames;
 /// large ones are sent and received in place.
-class SocketPipe final : public Pipe {
+class TcpTransport final : public Transport {
  public:
-  SocketPipe(Descriptor socket, Linger& linger, SilenceWatch& silence);
-  ~SocketPipe() override;
+  TcpTransport(Descriptor socket, Linger& linger, LivenessMonitor& silence);
+  ~TcpTransport() override;
 
   std::size_t write(std::span<const iovec> parts) noexcept override;
   std::size_t read(std::span<std::byte> bytes) noexcept override;
@@ -52,7 +52,7 @@ class SocketPipe final : public Pipe {
 
   Linger& linger_;
   Linger::OwnedSocket socket_;
-  std::optional<SilenceWatch::Entry> silence_;  // Until the socket goes.
+  std::optional<LivenessMonitor::Entry> silence_;  // Until the socket goes.
   Buffer input_;
   Buffer output_;
   bool drained_ = false;  // In this turn, so another look would only cost a system call.

@@ -23,9 +23,8 @@ Area::Area(soft::RegionTable& table, const ProtectionDomain& domain, const Terms
     : whole_(storage(terms.number, terms.size + 2 * guard_size)),
       memory_(whole_.subspan(guard_size, terms.size)),
       region_(std::in_place, table, domain,
-              Exposure{memory_, static_cast<DAT_MEM_PRIV_FLAGS>(terms.rights), terms.zero_based},
-              terms.window),
-      key_(region_->remote_key()),
+              MrAttr{memory_, static_cast<DAT_MEM_PRIV_FLAGS>(terms.rights), terms.zero_based}, terms.window),
+      key_(region_->rkey()),
       zero_based_(terms.zero_based) {
   std::memset(whole_.data(), guard_byte, whole_.size());
   std::memset(memory_.data(), terms.number, memory_.size());

@@ -9,7 +9,7 @@ namespace dapl::fuzz {
 
 /// Registered memory between guard bytes. AddressSanitizer sees the process's own accesses to what is out of
 /// bounds; comparing the bytes afterwards shows the kernel's.
-class Area : Pinned {
+class Area : NonCopyable {
  public:
   struct Terms {
     std::uint32_t size;

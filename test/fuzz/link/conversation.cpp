@@ -3,7 +3,7 @@
 namespace dapl::fuzz {
 namespace {
 
-using Appetite = soft::Link::Appetite;
+using Appetite = soft::RcProtocol::Appetite;
 using Ends = std::array<End, 2>;
 
 /// Returns whether anything moved.

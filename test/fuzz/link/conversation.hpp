@@ -5,7 +5,7 @@
 namespace dapl::fuzz {
 
 /// What lies between the two ends, which are numbered 0 and 1.
-class Medium : Pinned {
+class Medium : NonCopyable {
  public:
   virtual ~Medium() = default;
   virtual void connect(std::size_t number, End& end, const End& peer) = 0;

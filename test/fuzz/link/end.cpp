@@ -19,7 +19,7 @@ ProtectionDomain& domain(bool own) {
 }
 
 /// Mostly within the area, and now and then a little outside.
-Segment any_range(Input& input, const Area& area, std::uint64_t start) {
+Sge any_range(Input& input, const Area& area, std::uint64_t start) {
   const std::uint32_t length = input.up_to(15) == 15 ? input.up_to(area.size()) : input.up_to(63);
   const std::uint32_t step = input.up_to(63);
   // The steps count from either end, and the last is one too far.
@@ -36,9 +36,9 @@ QueuePairSpec as_the_core_gives_it(QueuePairSpec spec) {
   return spec;
 }
 
-std::uint32_t length_of(std::span<const Segment> segments) {
+std::uint32_t length_of(std::span<const Sge> segments) {
   std::uint32_t length = 0;
-  for (const Segment& segment : segments) length += segment.segment_length;
+  for (const Sge& segment : segments) length += segment.segment_length;
   return length;
 }
 
@@ -81,16 +81,17 @@ void End::make_areas(std::uint8_t number, Input& input) {
   add(local_only, {.size = small_size, .rights = DAT_MEM_PRIV_LOCAL_WRITE_FLAG}).seal();
 }
 
-void End::connect(const End& peer, soft::Pipe& pipe, soft::Grantor* grantor, soft::DirectCopier* copier) {
+void End::connect(const End& peer, soft::Transport& pipe, soft::Grantor* grantor,
+                  soft::DirectCopier* copier) {
   peer_ = &peer;
   pipe_ = &pipe;
   keys_.set_grantor(grantor);
   link_.connect(pipe, {.reads_in = peer.spec_.reads_in, .has_srq = peer.shared_.has_value()}, copier);
 }
 
-std::vector<Segment> End::any_segments(Input& input) const {
-  std::vector<Segment> segments((1 + input.up_to(most_segments)) % (most_segments + 1));
-  for (Segment& segment : segments) {
+std::vector<Sge> End::any_segments(Input& input) const {
+  std::vector<Sge> segments((1 + input.up_to(most_segments)) % (most_segments + 1));
+  for (Sge& segment : segments) {
     const std::uint32_t choice = input.up_to(31);
     const Area& area = areas_[choice < local_only ? choice : large];
     segment = any_range(input, area, area.address());
@@ -98,13 +99,13 @@ std::vector<Segment> End::any_segments(Input& input) const {
   return segments;
 }
 
-void End::aim(Work& work, Input& input) const {
+void End::aim(WorkRequest& work, Input& input) const {
   const std::uint32_t choice = input.up_to(15);
   const Area& area = peer_->areas_[choice < kinds ? choice : large];
   const std::uint64_t gap =
       input.up_to(15) == 15 ? input.any<std::uint64_t>() : input.up_to(3) * std::uint64_t{atomic_size};
   work.remote_address = area.remote_address() + (input.flag() ? area.size() - work.length - gap : gap);
-  work.remote_key = area.key() ^ (choice == 15 ? input.any<std::uint32_t>() : 0);
+  work.rkey = area.key() ^ (choice == 15 ? input.any<std::uint32_t>() : 0);
 }
 
 void End::post_any_request(Input& input) {
@@ -112,13 +113,14 @@ void End::post_any_request(Input& input) {
   constexpr std::array opcodes{Opcode::send,      Opcode::write,          Opcode::read,
                                Opcode::fetch_add, Opcode::compare_swap,   Opcode::write_immediate,
                                Opcode::bind,      Opcode::send_invalidate};
-  Work work{.opcode = opcodes.at(input.up_to(opcodes.size() - 1))};
-  std::vector<Segment> segments = any_segments(input);
+  WorkRequest work{.opcode = opcodes.at(input.up_to(opcodes.size() - 1))};
+  std::vector<Sge> segments = any_segments(input);
   if (is_atomic(work.opcode)) {
     segments.resize(1);
     segments.front().segment_length = atomic_size;
   }
-  const Operands operands{input.any<std::uint8_t>(), input.any<std::uint8_t>(), input.any<std::uint8_t>()};
+  const ExtendedOperands operands{input.any<std::uint8_t>(), input.any<std::uint8_t>(),
+                                  input.any<std::uint8_t>()};
   const auto flags = input.any<std::uint8_t>();
   work.segments = segments;
   work.length = length_of(segments);
@@ -132,7 +134,7 @@ void End::post_any_request(Input& input) {
 
 void End::post_any_receive(Input& input) {
   if (receives_.size() == depth) return;
-  const std::vector<Segment> segments = any_segments(input);
+  const std::vector<Sge> segments = any_segments(input);
   post({.segments = segments, .length = length_of(segments), .opcode = Opcode::receive});
 }
 
@@ -140,13 +142,13 @@ void End::post_marker() { post({.opcode = Opcode::write}); }
 
 void End::post_roomy_receives() {
   const Area& area = areas_[large];
-  const Segment whole{
+  const Sge whole{
       .virtual_address = area.address(), .segment_length = area.size(), .lmr_context = area.key()};
   for (auto count = receives_.size(); count < depth; ++count)
     post({.segments = {&whole, 1}, .length = area.size(), .opcode = Opcode::receive});
 }
 
-void End::post(Work work) {
+void End::post(WorkRequest work) {
   const bool is_receive = work.opcode == Opcode::receive;
   const Posted posted{
       .id = ++posts_ * 2 + (is_receive ? 1 : 0), .length = work.length, .signalled = work.signalled};
@@ -175,10 +177,10 @@ void End::forge_frame(Input& input) {
                            .length = count(),
                            .receives = count(),
                            .executed = count()};
-  Work work{.length = header.length, .opcode = Opcode::write};
+  WorkRequest work{.length = header.length, .opcode = Opcode::write};
   aim(work, input);
   header.address = work.remote_address;
-  header.key = work.remote_key;
+  header.key = work.rkey;
 
   std::array<std::byte, 15> payload{};
   const std::array parts{iovec{&header, header.size()}, iovec{payload.data(), input.up_to(payload.size())}};
@@ -193,12 +195,12 @@ void End::deregister_any(Input& input) {
 
 void End::lose_shared_receives() {
   if (!shared_) return;
-  soft::SoftSharedQueue::Taker other([] {});
+  soft::SoftSrq::Taker other([] {});
   const soft::WorkRing<soft::Receive> place(1, most_segments);
   while (shared_->take(other, place)) receives_.pop_back();
 }
 
-bool End::take_turn(soft::Link::Appetite appetite) {
+bool End::take_turn(soft::RcProtocol::Appetite appetite) {
   if (!link_.running()) return false;
   const bool arrived = link_.take_turn(appetite);
   collect();
@@ -251,10 +253,10 @@ void End::check_receive(const Completion& completion) {
   if (completion.status != DAT_DTO_SUCCESS) return;
 
   received_.push_back(completion.received);
-  expect(completion.brings == Completion::Brings::written_immediate || completion.received <= room,
+  expect(completion.recv_kind == Completion::RecvKind::written_immediate || completion.received <= room,
          "a message fits its receive");
-  if (completion.brings == Completion::Brings::invalidated_key) {
-    expect(completion.word == areas_[window].key(), "only a window can be invalidated");
+  if (completion.recv_kind == Completion::RecvKind::invalidated_key) {
+    expect(completion.imm_or_rkey == areas_[window].key(), "only a window can be invalidated");
     areas_[window].seal();
   }
 }

@@ -10,7 +10,7 @@ namespace dapl::fuzz {
 
 /// One end of a connection on the software device, with no thread of its own, so that a run can be repeated.
 /// It checks each completion against what was posted.
-class End : Pinned,
+class End : NonCopyable,
             QueuePair::Observer,
             CompletionQueue::Observer,
             SharedReceiveQueue::Observer,
@@ -21,7 +21,7 @@ class End : Pinned,
   virtual ~End();
 
   /// `grantor` and `copier` may be null.
-  void connect(const End& peer, soft::Pipe& pipe, soft::Grantor* grantor, soft::DirectCopier* copier);
+  void connect(const End& peer, soft::Transport& pipe, soft::Grantor* grantor, soft::DirectCopier* copier);
 
   void post_any_request(Input& input);
   void post_any_receive(Input& input);
@@ -31,7 +31,7 @@ class End : Pinned,
   /// Lets another connection take all that its shared queue has, so that the peer's credit is not covered.
   void lose_shared_receives();
   /// Returns whether there was something to do.
-  bool take_turn(soft::Link::Appetite appetite);
+  bool take_turn(soft::RcProtocol::Appetite appetite);
 
   // To bring a run to its end:
 
@@ -50,8 +50,8 @@ class End : Pinned,
   [[nodiscard]] const std::vector<std::uint32_t>& received() const { return received_; }
 
  private:
-  struct SharedQueue final : soft::SoftSharedQueue {
-    using SoftSharedQueue::SoftSharedQueue;
+  struct SharedQueue final : soft::SoftSrq {
+    using SoftSrq::SoftSrq;
     void request_expiry() noexcept override {}
   };
 
@@ -72,9 +72,9 @@ class End : Pinned,
   void on_poller_left() noexcept override {}
 
   void make_areas(std::uint8_t number, Input& input);
-  std::vector<Segment> any_segments(Input& input) const;
-  void aim(Work& work, Input& input) const;
-  void post(Work work);
+  std::vector<Sge> any_segments(Input& input) const;
+  void aim(WorkRequest& work, Input& input) const;
+  void post(WorkRequest work);
   void collect();
   void check_request(const Completion& completion);
   void check_receive(const Completion& completion);
@@ -88,11 +88,11 @@ class End : Pinned,
   QueuePairSpec spec_;
   soft::KeyCache keys_;
   soft::Receives device_receives_;
-  soft::Link link_;
+  soft::RcProtocol link_;
   std::deque<Area> areas_;
 
   const End* peer_ = nullptr;
-  soft::Pipe* pipe_ = nullptr;
+  soft::Transport* pipe_ = nullptr;
   std::uintptr_t posts_ = 0;
   std::deque<Posted> requests_;
   std::deque<Posted> receives_;
