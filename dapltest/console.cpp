@@ -36,7 +36,7 @@ void erase_status() {
 void write_lines(std::FILE* stream, std::string_view lines) {
   const std::lock_guard lock(output_mutex);
   erase_status();
-  put(stream, text(lines, '\n'));
+  put(stream, text("{}\n", lines));
 }
 
 /// A line that wraps cannot be erased.
@@ -70,7 +70,7 @@ std::string verdict_of(const std::exception& failure) {
 }
 
 void print_failure(const std::exception& failure, std::string_view context) {
-  write_lines(stderr, text("dapltest: ", context, failure.what()));
+  write_lines(stderr, text("dapltest: {}{}", context, failure.what()));
   print_lines(verdict_of(failure));
 }
 
@@ -83,7 +83,7 @@ void show_status(std::string_view status) {
   const std::lock_guard lock(output_mutex);
   if (status.empty()) return erase_status();
   status_is_shown = !is_background_job();
-  if (status_is_shown) put(stderr, text(erase_line, status.substr(0, status_width())));
+  if (status_is_shown) put(stderr, text("{}{}", erase_line, status.substr(0, status_width())));
 }
 
 int output_error() { return first_output_error; }

@@ -19,9 +19,9 @@ void choose_format(Format format);
 /// Writes `lines` and a final newline to standard output, in one piece.
 void print_lines(std::string_view lines, Format format = Format::lines);
 
-template <typename... Parts>
-void say(const Parts&... parts) {
-  print_lines(text(parts...));
+template <typename... Arguments>
+void say(fmt::format_string<const Arguments&...> format, const Arguments&... arguments) {
+  print_lines(text(format, arguments...));
 }
 
 /// The line that tells a script of `failure`.

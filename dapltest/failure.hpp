@@ -16,7 +16,7 @@ class Failure : public std::runtime_error {
  public:
   /// `code` is the name of a return code, an event or a completion status.
   Failure(std::string_view code, const std::string& cause)
-      : Failure(Verdict(text("Test Error: ", code)), cause) {}
+      : Failure(Verdict(text("Test Error: {}", code)), cause) {}
 
   [[nodiscard]] const char* verdict() const noexcept { return verdict_.what(); }
 
@@ -35,7 +35,7 @@ class Failure : public std::runtime_error {
 class UsageError : public Failure {
  public:
   explicit UsageError(const std::string& cause)
-      : Failure(Verdict("Command line syntax error"), text(cause, " (see dapltest --help)")) {}
+      : Failure(Verdict("Command line syntax error"), text("{} (see dapltest --help)", cause)) {}
 };
 
 /// The peer sent something that makes no sense.

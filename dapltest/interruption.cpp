@@ -30,7 +30,7 @@ void note_signal(int signal) {
 }  // namespace
 
 void detail::throw_interruption() {
-  throw Failure("DAT_ABORT", text("interrupted by ", interrupting_signal == SIGINT ? "SIGINT" : "SIGTERM"));
+  throw Failure("DAT_ABORT", text("interrupted by {}", interrupting_signal == SIGINT ? "SIGINT" : "SIGTERM"));
 }
 
 void catch_interruptions() {

@@ -24,7 +24,7 @@ bool run(const CommonOptions& /*options*/, const HelpMode& /*mode*/) {
 }
 
 bool run(const CommonOptions& /*options*/, const VersionMode& /*mode*/) {
-  say("dapltest ", DAPL_VERSION);
+  say("dapltest {}", DAPL_VERSION);
   return true;
 }
 

@@ -16,13 +16,13 @@ constexpr std::chrono::milliseconds redraw_interval{250};
 
 std::string in_words(Seconds time) {
   const long long seconds = std::llround(time.count());
-  if (seconds < 120) return text(seconds, " s");
-  return seconds < 7200 ? text(seconds / 60, " min") : text(seconds / 3600, " h");
+  if (seconds < 120) return text("{} s", seconds);
+  return seconds < 7200 ? text("{} min", seconds / 60) : text("{} h", seconds / 3600);
 }
 
 std::string describe_progress(const std::string& label, double fraction, Seconds elapsed) {
-  std::string line = text(label, ": ", static_cast<int>(100 * fraction), "% after ", in_words(elapsed));
-  if (fraction > 0) line += text(", about ", in_words(elapsed * (1 - fraction) / fraction), " to go");
+  std::string line = text("{}: {}% after {}", label, static_cast<int>(100 * fraction), in_words(elapsed));
+  if (fraction > 0) line += text(", about {} to go", in_words(elapsed * (1 - fraction) / fraction));
   return line;
 }
 

@@ -1,7 +1,5 @@
 #include "dapltest/report.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <string_view>
@@ -66,12 +64,12 @@ struct Rates {
 std::string waiting_of(const PerformancePlan& plan) { return plan.poll ? "polling" : "blocking"; }
 
 std::string format_time(std::string_view label, Seconds time) {
-  return fmt::format("    {:<21}: {:.2f} us\n", label, microseconds(time));
+  return text("    {:<21}: {:.2f} us\n", label, microseconds(time));
 }
 
 std::string format_timings(std::string_view title, const Timings& timings) {
-  return text(title, '\n', format_time("Arithmetic mean", timings.mean()),
-              format_time("maximum", timings.longest()), format_time("minimum", timings.shortest()), '\n');
+  return text("{}\n{}{}{}\n", title, format_time("Arithmetic mean", timings.mean()),
+              format_time("maximum", timings.longest()), format_time("minimum", timings.shortest()));
 }
 
 /// A block of its own, whose words no script that looks for the classic lines matches.
@@ -84,9 +82,9 @@ std::string format_percentiles(const Timings& latency) {
 }
 
 Facts facts_of(std::string_view name, const Timings& timings) {
-  return {{text(name, "_mean_us"), microseconds(timings.mean())},
-          {text(name, "_min_us"), microseconds(timings.shortest())},
-          {text(name, "_max_us"), microseconds(timings.longest())}};
+  return {{text("{}_mean_us", name), microseconds(timings.mean())},
+          {text("{}_min_us", name), microseconds(timings.shortest())},
+          {text("{}_max_us", name), microseconds(timings.longest())}};
 }
 
 }  // namespace
@@ -95,10 +93,10 @@ std::string format_report(const TransactionPlan& plan, Seconds elapsed) {
   const Traffic traffic(plan);
   const auto line = [elapsed](std::string_view label, std::uint64_t bytes) {
     const double megabytes = static_cast<double>(bytes) / 1e6;
-    return fmt::format("\nTotal {:<11}: {:10.2f} MB - {:10.2f} MB/Sec", label, megabytes,
-                       per_second(megabytes, elapsed));
+    return text("\nTotal {:<11}: {:10.2f} MB - {:10.2f} MB/Sec", label, megabytes,
+                per_second(megabytes, elapsed));
   };
-  return fmt::format(
+  return text(
              "----- Stats ---- : {} threads, {} EPs\n"
              "Total WQE        : {:10.2f} WQE/Sec\n"
              "Total Time       : {:10.2f} sec",
@@ -126,7 +124,7 @@ Facts facts_of(const TransactionPlan& plan, Seconds elapsed) {
 std::string format_report(const PerformancePlan& plan, const PerformanceResult& result) {
   const Rates rates(plan, result);
   const double bandwidth = rates.bytes_per_second / mebibyte;
-  return fmt::format(
+  return text(
              "------------------------- Statistics -------------------------\n"
              "    Mode                 : {}\n"
              "    Operation Type       : {}\n"
@@ -145,7 +143,7 @@ std::string format_report(const PerformancePlan& plan, const PerformanceResult& 
              rates.operations_per_second, bandwidth) +
          format_timings("Latency", result.latency) + format_timings("Time Per Post", result.post) +
          format_timings("Time Per Reap", result.reap) + format_percentiles(result.latency) +
-         fmt::format(
+         text(
              "One MB is 1048576 bytes here.\n"
              "raw: {}, {}, {}, {}, {}, {:.2f}, {:.2f}, {:.2f}, {:.2f}, {:.2f}, {:.2f} ",
              name_of(plan.transfer), plan.iterations, plan.segments.size, plan.segments.count,
@@ -156,7 +154,7 @@ std::string format_report(const PerformancePlan& plan, const PerformanceResult& 
 
 Facts facts_of(const PerformancePlan& plan, const PerformanceResult& result) {
   const Rates rates(plan, result);
-  Facts facts = Facts{{"operation", text(name_of(plan.transfer))},
+  Facts facts = Facts{{"operation", text("{}", name_of(plan.transfer))},
                       {"waiting", waiting_of(plan)},
                       {"iterations", plan.iterations},
                       {"segment_size", plan.segments.size},
@@ -169,26 +167,26 @@ Facts facts_of(const PerformancePlan& plan, const PerformanceResult& result) {
                       {"bytes_per_second", rates.bytes_per_second}} +
                 facts_of("latency", result.latency);
   for (const Percentile& percentile : percentiles) {
-    facts.emplace_back(text("latency_", percentile.key, "_us"),
+    facts.emplace_back(text("latency_{}_us", percentile.key),
                        microseconds(result.latency.quantile(percentile.thousandths)));
   }
   return facts + facts_of("post", result.post) + facts_of("reap", result.reap);
 }
 
 std::string format_sweep_heading(const PerformancePlan& plan) {
-  std::string lines = fmt::format("{}, {} operations of each size; latency in us\n{:>10} {:>10} {:>10} {:>8}",
-                                  name_of(plan.transfer), plan.iterations, "bytes", "MiB/s", "ops/s", "mean");
-  for (const Percentile& percentile : percentiles) lines += fmt::format(" {:>8}", percentile.label);
+  std::string lines = text("{}, {} operations of each size; latency in us\n{:>10} {:>10} {:>10} {:>8}",
+                           name_of(plan.transfer), plan.iterations, "bytes", "MiB/s", "ops/s", "mean");
+  for (const Percentile& percentile : percentiles) lines += text(" {:>8}", percentile.label);
   return lines;
 }
 
 std::string format_sweep_row(const PerformancePlan& plan, const PerformanceResult& result) {
   const Rates rates(plan, result);
   std::string row =
-      fmt::format("{:10} {:10.2f} {:10.0f} {:8.2f}", plan.segments.bytes(), rates.bytes_per_second / mebibyte,
-                  rates.operations_per_second, microseconds(result.latency.mean()));
+      text("{:10} {:10.2f} {:10.0f} {:8.2f}", plan.segments.bytes(), rates.bytes_per_second / mebibyte,
+           rates.operations_per_second, microseconds(result.latency.mean()));
   for (const Percentile& percentile : percentiles) {
-    row += fmt::format(" {:8.2f}", microseconds(result.latency.quantile(percentile.thousandths)));
+    row += text(" {:8.2f}", microseconds(result.latency.quantile(percentile.thousandths)));
   }
   return row;
 }

@@ -23,16 +23,16 @@ void log_reading(const conf::File& file) {
   constexpr std::size_t most_lines = 10;  // A file that is no dat.conf at all has a fault on every line.
   const Log log = Log::for_registry();
   if (file.error != 0) {
-    log.write(Log::errors, file.failure);
+    log.write(Log::errors, "{}", file.failure);
     return;
   }
   const std::span skipped(file.contents.skipped);
   for (const conf::SkippedLine& line : skipped.first(std::min(skipped.size(), most_lines))) {
-    log.write(Log::errors, describe(file, line));
+    log.write(Log::errors, "{}", describe(file, line));
   }
   if (skipped.size() > most_lines)
-    log.write(Log::errors, file.path, ": ", skipped.size() - most_lines, " more lines skipped");
-  log.write(Log::registry_entries, "read ", file.contents.entries.size(), " entries from ", file.path,
+    log.write(Log::errors, "{}: {} more lines skipped", file.path, skipped.size() - most_lines);
+  log.write(Log::registry_entries, "read {} entries from {}{}{}", file.contents.entries.size(), file.path,
             file.shipped_path.empty() ? "" : " and ", file.shipped_path);
 }
 

@@ -30,7 +30,7 @@ DAT_RETURN refuse(DAT_RETURN code, const char* cause) {
 }
 
 DAT_RETURN report(const Failure& failure) {
-  Log::for_registry().write(static_cast<Log::Kind>(failure.severity()), failure.what());
+  Log::for_registry().write(static_cast<Log::Kind>(failure.severity()), "{}", failure.what());
   record_cause(failure.what(), failure.failure_cause());
   return failure.code();
 }

@@ -33,7 +33,7 @@ void make_own_symbols_global() {
 std::string locate(const std::string& name) {
   const std::string folder = own_folder();
   if (folder.empty() || name.find('/') != std::string::npos) return name;
-  const std::string beside = text(folder, '/', name);
+  const std::string beside = text("{}/{}", folder, name);
   return access(beside.c_str(), F_OK) == 0 ? beside : name;
 }
 
@@ -42,14 +42,14 @@ Failure load_failure(const std::string& path, std::string_view reason) {
   // The loader gives only words: the file at fault, which may be a dependency, and then the system's reason.
   if (reason.starts_with(path + ": ") && reason.ends_with(system_reason(ENOENT))) {
     return {not_found, Failure::routine, FailureCause::no_library,
-            text("the library ", path, " is not installed")};
+            text("the library {} is not installed", path)};
   }
   if (reason.ends_with(system_reason(EMFILE))) {
     return {error(DAT_INSUFFICIENT_RESOURCES), Failure::notable, FailureCause::shortage,
-            text("no descriptor is left to load ", path, "; raise ulimit -n")};
+            text("no descriptor is left to load {}; raise ulimit -n", path)};
   }
   return {not_found, Failure::notable, FailureCause::bad_library,
-          text("the library ", path, " does not load: ", reason)};
+          text("the library {} does not load: {}", path, reason)};
 }
 
 }  // namespace

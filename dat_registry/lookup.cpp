@@ -23,23 +23,23 @@ Failure no_such_name(const conf::File& file, const std::string& name) {
   }
   const auto [failure_cause, advice] = suggest_for(file, name);
   return {not_found, Failure::routine, failure_cause,
-          text("no such entry in ", paths_of(file), "; ", advice)};
+          text("no such entry in {}; {}", paths_of(file), advice)};
 }
 
-std::string version_of(const conf::Key& key) { return text(key.major, '.', key.minor); }
+std::string version_of(const conf::Key& key) { return text("{}.{}", key.major, key.minor); }
 const char* safety_of(const conf::Key& key) { return key.thread_safe ? "threadsafe" : "nonthreadsafe"; }
 
 Failure unsuitable(const conf::Entry& entry, DAT_RETURN_SUBTYPE subtype, FailureCause failure_cause,
                    std::string_view why) {
   return {error(DAT_PROVIDER_NOT_FOUND, subtype), Failure::notable, failure_cause,
-          text(entry.path, ':', entry.line, ": the entry ", why)};
+          text("{}:{}: the entry {}", entry.path, entry.line, why)};
 }
 
 }  // namespace
 
 Failure wrong_thread_safety(const conf::Entry& entry, const conf::Key& wanted) {
   return unsuitable(entry, DAT_THREAD_SAFETY_NOT_FOUND, FailureCause::thread_safety,
-                    text("is ", safety_of(entry.key), ", but the program asks for ", safety_of(wanted)));
+                    text("is {}, but the program asks for {}", safety_of(entry.key), safety_of(wanted)));
 }
 
 std::vector<conf::Entry> entries_for(const conf::File& file, const conf::Key& wanted) {
@@ -57,7 +57,7 @@ std::vector<conf::Entry> entries_for(const conf::File& file, const conf::Key& wa
     std::erase_if(entries, std::not_fn(passes));
   };
   const auto other_version = [&](const conf::Entry& entry) {
-    return text("offers API version ", version_of(entry.key), ", but the program asks for ",
+    return text("offers API version {}, but the program asks for {}", version_of(entry.key),
                 version_of(wanted));
   };
   const auto withheld = [](const conf::Entry& entry) {

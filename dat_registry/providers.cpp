@@ -95,8 +95,8 @@ std::pair<ProviderLibrary, const conf::Entry&> load_first(const conf::File& file
 
 Claim start(Provider& provider, const conf::File& file, const std::vector<conf::Entry>& entries) {
   auto [library, entry] = load_first(file, entries);
-  Log::for_registry().write(Log::registry_entries, "starting ", entry.key.name, " with ", entry.library,
-                            " on \"", entry.device, '"');
+  Log::for_registry().write(Log::registry_entries, "starting {} with {} on \"{}\"", entry.key.name,
+                            entry.library, entry.device);
   library.init(provider.info, entry.device);
 
   if (Claim claim = claim_if_registered(provider)) {
@@ -114,8 +114,8 @@ Claim start(Provider& provider, const conf::File& file, const std::vector<conf::
   if (*recorded_cause() != '\0')
     throw Failure(not_found, Failure::routine, FailureCause::other, recorded_cause());
   throw Failure(not_found, Failure::notable, FailureCause::bad_device_string,
-                text(entry.library, " does not take the device string \"", entry.device, '"',
-                     "; the usual form is a device and a port"));
+                text("{} does not take the device string \"{}\"; the usual form is a device and a port",
+                     entry.library, entry.device));
 }
 
 Claim claim_registered(const DAT_PROVIDER_INFO& info) {
@@ -175,7 +175,7 @@ Claim claim_provider(const conf::Key& wanted) {
     return claim ? std::move(claim) : claim_configured(wanted);
   } catch (const Failure& failure) {
     throw Failure(failure.code(), failure.severity(), failure.failure_cause(),
-                  text("cannot open \"", wanted.name, "\": ", failure.what()));
+                  text("cannot open \"{}\": {}", wanted.name, failure.what()));
   }
 }
 

@@ -47,7 +47,7 @@ std::string nearest_name(const conf::Contents& contents, const std::string& name
     }
   }
   return nearest == nullptr ? "it has no usable entry at all"
-                            : text("the nearest name is ", nearest->key.name);
+                            : text("the nearest name is {}", nearest->key.name);
 }
 
 /// "ucm" or "mcm" for a name that OFA DAPL gives those providers, such as ofa-v2-mlx4_0-1u; otherwise empty.
@@ -60,7 +60,7 @@ std::string_view provider_by_custom(std::string_view name) {
   return {};
 }
 
-std::string lack_of(std::string_view provider) { return text("there is no ", provider, " provider here"); }
+std::string lack_of(std::string_view provider) { return text("there is no {} provider here", provider); }
 
 }  // namespace
 
@@ -74,9 +74,9 @@ Suggestion suggest_for(const conf::File& file, const std::string& name) {
       return is_current(entry) && entry.key.name == substitute;
     };
     if (std::ranges::any_of(file.contents.entries, is_substitute))
-      return {FailureCause::not_shipped, text(lack_of(provider), ", so use the entry ", substitute)};
+      return {FailureCause::not_shipped, text("{}, so use the entry {}", lack_of(provider), substitute)};
   }
-  return {FailureCause::not_shipped, text(lack_of(provider), ", so use an entry with ", scm_library)};
+  return {FailureCause::not_shipped, text("{}, so use an entry with {}", lack_of(provider), scm_library)};
 }
 
 Failure with_substitute(const Failure& failure, const conf::File& file, const conf::Entry& entry) {
@@ -89,10 +89,10 @@ Failure with_substitute(const Failure& failure, const conf::File& file, const co
   const auto twin = std::ranges::find_if(entries, [&](const conf::Entry& other) {
     return is_current(other) && other.library.ends_with(scm_library) && words_of(other.device) == device;
   });
-  const std::string advice = twin != entries.end() ? text("use the entry ", twin->key.name)
-                                                   : text("name ", scm_library, " on line ", entry.line);
+  const std::string advice = twin != entries.end() ? text("use the entry {}", twin->key.name)
+                                                   : text("name {} on line {}", scm_library, entry.line);
   return {failure.code(), failure.severity(), FailureCause::not_shipped,
-          text(failure.what(), "; ", lack_of(is_ucm ? "ucm" : "mcm"), ", so ", advice)};
+          text("{}; {}, so {}", failure.what(), lack_of(is_ucm ? "ucm" : "mcm"), advice)};
 }
 
 }  // namespace dapl::registry

@@ -13,24 +13,24 @@ constexpr std::string_view cma = "libdaplofa.so.2";
 
 std::string in_quotes(std::string_view field) {
   std::string out;
-  for (const char c : field) out += c == '"' || c == '\\' ? text('\\', c) : text(c);
-  return text('"', out, '"');
+  for (const char c : field) out += c == '"' || c == '\\' ? text("\\{}", c) : text("{}", c);
+  return text("\"{}\"", out);
 }
 
 std::string line(const std::string& name, std::string_view library, const std::string& device) {
   const bool is_plain = name.find_first_of(" \"") == std::string::npos;
-  return text(is_plain ? name : in_quotes(name), " u2.0 nonthreadsafe default ", library, " dapl.2.0 ",
-              in_quotes(device), " \"\"\n");
+  return text("{} u2.0 nonthreadsafe default {} dapl.2.0 {} \"\"\n", is_plain ? name : in_quotes(name),
+              library, in_quotes(device));
 }
 
 /// The names follow OFA DAPL's, so that job scripts go on working.
 std::string lines_for(const RdmaPort& port) {
   const char* kind = port.is_iwarp ? "iWARP" : port.link_layer == "Ethernet" ? "RoCE" : "InfiniBand";
   std::string lines =
-      text("\n# Port ", port.number, " of ", printable(port.device), ": ", kind, ", ", port.state, ".\n");
+      text("\n# Port {} of {}: {}, {}.\n", port.number, printable(port.device), kind, port.state);
   if (!port.is_iwarp)
     lines +=
-        line(text("ofa-v2-", port.device, '-', port.number, 's'), scm, text(port.device, ' ', port.number));
+        line(text("ofa-v2-{}-{}s", port.device, port.number), scm, text("{} {}", port.device, port.number));
   for (const std::string& interface : port.interfaces)
     lines += line("ofa-v2-" + interface, cma, interface + " 0");
   return lines;

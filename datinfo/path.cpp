@@ -20,7 +20,7 @@ constexpr std::chrono::seconds lookup_limit{5};
 InfiniBandPort port_at(const std::string& device, unsigned long number) {
   if (device == "soft") throw std::runtime_error("the software device has no subnet administrator");
   if (number == 0 || number > UINT8_MAX)
-    throw std::runtime_error(text("the entry names no port of ", device));
+    throw std::runtime_error(text("the entry names no port of {}", device));
   return {device, static_cast<std::uint8_t>(number)};
 }
 
@@ -40,7 +40,7 @@ InfiniBandPort port_behind(const std::string& name) {
   }
   const Finding finding = examine(name, {});
   if (!finding.adapter)
-    throw std::runtime_error(text("cannot open \"", name, "\": ", finding.problem->cause));
+    throw std::runtime_error(text("cannot open \"{}\": {}", name, finding.problem->cause));
   return port_at(finding.adapter->device, finding.adapter->port);
 }
 
@@ -84,13 +84,13 @@ FoundPath look_up_path(std::uint16_t lid, const std::optional<std::string>& entr
   FoundPath found;
   const auto add = [&](const char* label, Fact fact, const std::string& shown) {
     found.facts.push_back(std::move(fact));
-    found.text += text(label, ": ", shown, '\n');
+    found.text += text("{}: {}\n", label, shown);
   };
   const auto add_text = [&](const char* label, const std::string& value) {
     add(label, {lower_case(label), value}, value);
   };
   const auto add_number = [&](const char* label, std::uint64_t value) {
-    add(label, {lower_case(label), value}, text(value));
+    add(label, {lower_case(label), value}, text("{}", value));
   };
   add_text("Device", port.device);
   add_number("Port", port.number);
@@ -98,14 +98,14 @@ FoundPath look_up_path(std::uint16_t lid, const std::optional<std::string>& entr
   add_number("DLID", record.destination_lid);
   add_text("SGID", gid_text(record.source_gid));
   add_text("DGID", gid_text(record.destination_gid));
-  add("P_Key", {"pkey", std::uint64_t{record.partition_key}}, hex(record.partition_key));
+  add("P_Key", {"pkey", std::uint64_t{record.partition_key}}, text("{:#x}", record.partition_key));
   add_number("SL", way.service_level);
   add_number("MTU", bytes_of_mtu(way.mtu_code));
   found.facts.push_back({"rate_code", std::uint64_t{way.rate_code}});
   add("Rate", {"rate_mbps", rate},
-      rate != 0 ? four_digits(static_cast<double>(rate) / 1000) + " Gb/s" : text("code ", way.rate_code));
+      rate != 0 ? four_digits(static_cast<double>(rate) / 1000) + " Gb/s" : text("code {}", way.rate_code));
   add("Packet lifetime", {"packet_lifetime", std::uint64_t{way.lifetime_code}},
-      text(way.lifetime_code, " (", four_digits(lifetime_ms), " ms)"));
+      text("{} ({} ms)", way.lifetime_code, four_digits(lifetime_ms)));
   return found;
 }
 

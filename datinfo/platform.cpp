@@ -25,7 +25,7 @@ Platform platform_of(const std::string& device, const std::string& sysfs) {
   uname(&system);
   return {.adapter = rdma_adapter(device, sysfs),
           .verbs_library = verbs_library(),
-          .kernel = text(std::data(system.release), ' ', std::data(system.machine)),
+          .kernel = text("{} {}", std::data(system.release), std::data(system.machine)),
           .version = DAPL_VERSION};
 }
 

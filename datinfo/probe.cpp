@@ -24,7 +24,7 @@ constexpr DAT_COUNT evd_length = 64;
 /// Of the call that has just failed. Other people's providers record no cause.
 Problem problem_of(DAT_RETURN code, std::string_view action) {
   std::string cause = last_failure();
-  if (cause.empty()) cause = text("cannot ", action, ": ", name_of(code));
+  if (cause.empty()) cause = text("cannot {}: {}", action, name_of(code));
   return {last_failure_cause(), cause, name_of(code)};
 }
 
@@ -72,10 +72,10 @@ std::optional<Problem> describe(DAT_IA_HANDLE ia, const std::vector<RdmaPort>& p
   const std::string& state = adapter.port_state;
   if (!state.empty() && state != "ACTIVE" && state != "DEFER") {
     return Problem{FailureCause::port_down,
-                   text("port ", adapter.port, " of ", adapter.device, " is ", state, ", not active"), ""};
+                   text("port {} of {} is {}, not active", adapter.port, adapter.device, state), ""};
   }
   if (holder && !holder->interface.up)
-    return Problem{FailureCause::port_down, text("the interface ", holder->label, " is down"), ""};
+    return Problem{FailureCause::port_down, text("the interface {} is down", holder->label), ""};
   return std::nullopt;
 }
 
@@ -90,7 +90,7 @@ std::optional<Problem> try_out(DAT_IA_HANDLE ia, std::vector<char>& memory) {
   if (const DAT_RETURN code = dat_lmr_create(
           ia, DAT_MEM_TYPE_VIRTUAL, {.for_va = memory.data()}, memory.size(), zone,
           DAT_MEM_PRIV_LOCAL_WRITE_FLAG, DAT_VA_TYPE_VA, &region, &local_key, &remote_key, &size, &address)) {
-    return problem_of(code, text("register ", memory.size(), " bytes"));
+    return problem_of(code, text("register {} bytes", memory.size()));
   }
   DAT_EVD_HANDLE evd = DAT_HANDLE_NULL;
   if (const DAT_RETURN code = dat_evd_create(ia, evd_length, DAT_HANDLE_NULL, DAT_EVD_DTO_FLAG, &evd))
@@ -106,8 +106,8 @@ std::optional<Problem> try_out(DAT_IA_HANDLE ia, std::vector<char>& memory) {
 std::string name_of(DAT_RETURN code) {
   const char* type = "";
   const char* subtype = "";
-  if (dat_strerror(code, &type, &subtype) != DAT_SUCCESS) return hex(code);
-  return DAT_GET_SUBTYPE(code) == DAT_NO_SUBTYPE ? type : text(type, ' ', subtype);
+  if (dat_strerror(code, &type, &subtype) != DAT_SUCCESS) return text("{:#x}", code);
+  return DAT_GET_SUBTYPE(code) == DAT_NO_SUBTYPE ? type : text("{} {}", type, subtype);
 }
 
 Finding examine(const std::string& name, const std::vector<RdmaPort>& ports) {
@@ -116,7 +116,7 @@ Finding examine(const std::string& name, const std::vector<RdmaPort>& ports) {
   DAT_IA_HANDLE opened = DAT_HANDLE_NULL;
   if (const DAT_RETURN code = dat_ia_open(finding.name.data(), evd_length, &async_evd, &opened)) {
     Problem& problem = finding.problem.emplace(problem_of(code, "open it"));
-    const std::string preamble = text("cannot open \"", name, "\": ");
+    const std::string preamble = text("cannot open \"{}\": ", name);
     if (problem.cause.starts_with(preamble)) problem.cause.erase(0, preamble.size());
     return finding;
   }

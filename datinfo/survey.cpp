@@ -73,8 +73,9 @@ void warn_of_locked_memory(Site& site) {
   constexpr rlim_t ample = kibibyte * kibibyte * kibibyte;
   rlimit limit{};
   if (getrlimit(RLIMIT_MEMLOCK, &limit) != 0 || limit.rlim_cur >= ample) return;
-  site.warnings.push_back(text("ulimit -l is ", limit.rlim_cur / kibibyte,
-                               " KiB, and a user's process can register no more; large jobs need unlimited"));
+  site.warnings.push_back(
+      text("ulimit -l is {} KiB, and a user's process can register no more; large jobs need unlimited",
+           limit.rlim_cur / kibibyte));
 }
 
 void warn_of_unnamed_ports(Survey& found) {
@@ -88,7 +89,7 @@ void warn_of_unnamed_ports(Survey& found) {
     };
     if (port.state != "ACTIVE" || std::ranges::any_of(found.findings, may_name_it)) continue;
     found.site.warnings.push_back(
-        text("no entry opens port ", port.number, " of ", port.device, "; datinfo --conf prints one"));
+        text("no entry opens port {} of {}; datinfo --conf prints one", port.number, port.device));
   }
 }
 

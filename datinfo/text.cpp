@@ -1,13 +1,12 @@
 // A report for people.
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <map>
 #include <span>
 #include <utility>
 
+#include "common/util/text.hpp"
 #include "common/util/words.hpp"
 #include "datinfo/reasons.hpp"
 #include "datinfo/report.hpp"
@@ -19,8 +18,8 @@ using Words = std::vector<std::string>;
 
 /// Every line goes through here, since any may quote a user's text.
 template <typename... Arguments>
-std::string line(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
-  return printable(fmt::format(format, std::forward<Arguments>(arguments)...)) + '\n';
+std::string line(fmt::format_string<const Arguments&...> format, const Arguments&... arguments) {
+  return printable(text(format, arguments...)) + '\n';
 }
 
 std::string table(const std::vector<Words>& rows, std::string_view indent = "  ") {
@@ -33,7 +32,7 @@ std::string table(const std::vector<Words>& rows, std::string_view indent = "  "
   for (const Words& row : rows) {
     std::string cells;
     for (std::size_t i = 0; i < row.size(); ++i)
-      cells += fmt::format("{:{}}", row[i].empty() ? "-" : row[i], i + 1 < row.size() ? widths[i] + 2 : 1);
+      cells += text("{:{}}", row[i].empty() ? "-" : row[i], i + 1 < row.size() ? widths[i] + 2 : 1);
     out += line("{}{}", indent, cells);
   }
   return out;
@@ -141,7 +140,7 @@ std::string text_of(const Inspection& inspection) {
     if (!problem->code.empty()) facts.push_back({"return code", problem->code});
   }
   if (source) {
-    facts.insert(facts.end(), {{"defined at", fmt::format("{}:{}", source->path, source->line)},
+    facts.insert(facts.end(), {{"defined at", text("{}:{}", source->path, source->line)},
                                {"library", adapter ? adapter->library : source->library},
                                {"device string", '"' + source->device + '"'}});
   }
@@ -205,7 +204,7 @@ std::string text_of(const AllSettings& /*all*/) {
   for (const Setting* one : setting::all) {
     const Setting::Description now = one->describe();
     std::string value = one->raw() ? now.used : "unset";
-    if (now.is_bad) value += fmt::format(", in place of the bad value \"{}\"", one->raw().value_or(""));
+    if (now.is_bad) value += text(", in place of the bad value \"{}\"", one->raw().value_or(""));
     out += line("{}: {}", one->name(), value) + line("  {}", one->help()) +
            line("  default: {}; range: {}", now.fallback.empty() ? "none" : now.fallback,
                 now.range.empty() ? "any text" : now.range);

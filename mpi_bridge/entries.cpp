@@ -32,10 +32,10 @@ Entry look_up_entry(const std::string& name) {
   const DAT_RETURN status =
       dat_ib_open_query(name.c_str(), &query, DAT_IA_FIELD_ALL, &adapter, DAT_PROVIDER_FIELD_ALL, &provider);
   if (status != DAT_SUCCESS)
-    throw std::runtime_error(text("the entry \"", name, "\" does not open: ", cause_of(status)));
+    throw std::runtime_error(text("the entry \"{}\" does not open: {}", name, cause_of(status)));
   const auto address = SocketAddress::copy_of(adapter.ia_address_ptr);
   dat_ib_close_query(query);
-  if (!address) throw std::runtime_error(text("the entry \"", name, "\" has no IP address"));
+  if (!address) throw std::runtime_error(text("the entry \"{}\" has no IP address", name));
 
   const auto size = [](DAT_COUNT count) { return static_cast<std::size_t>(std::max(count, 0)); };
   return {
@@ -71,7 +71,7 @@ std::string cause_of(DAT_RETURN status) {
   const char* type = "an unknown error";
   const char* subtype = "";
   dat_strerror(status, &type, &subtype);
-  return *subtype == '\0' ? type : text(type, ' ', subtype);
+  return *subtype == '\0' ? type : text("{} {}", type, subtype);
 }
 
 }  // namespace dapl::bridge

@@ -18,15 +18,15 @@ Error why_unbound(const SocketAddress& address) {
   constexpr DAT_RETURN code = failure(DAT_INVALID_ADDRESS);
   const auto holder = interface_with(address);
   if (!holder)
-    return Error::quiet(code, text(address, " is not an address of this host"), FailureCause::no_interface);
-  const std::string subject = text(address, " of the interface ", holder->label);
+    return Error::quiet(code, text("{} is not an address of this host", address), FailureCause::no_interface);
+  const std::string subject = text("{} of the interface {}", address, holder->label);
   const auto port = rdma_port_of(holder->label);
   if (!port) return Error::quiet(code, subject + " is not on an RDMA device", FailureCause::not_rdma);
   verbs::open_port(port->device, port->number);  // It throws if the device is at fault.
-  return {code,
-          text("rdma_cm does not take ", subject, "; port ", port->number, " of ", port->device, " is ",
-               port->state),
-          port->state == "ACTIVE" ? FailureCause::other : FailureCause::port_down};
+  return {
+      code,
+      text("rdma_cm does not take {}; port {} of {} is {}", subject, port->number, port->device, port->state),
+      port->state == "ACTIVE" ? FailureCause::other : FailureCause::port_down};
 }
 
 class RdmaConnectionManager final : public ConnectionManager, Channel::Handler {
@@ -44,7 +44,7 @@ class RdmaConnectionManager final : public ConnectionManager, Channel::Handler {
         return;
       }
       if (error != 0 && error != ENODEV && error != EADDRNOTAVAIL && error != EACCES && error != ENOENT)
-        throw os_error(text("bind ", address), error);
+        throw os_error(text("bind {}", address), error);
     }
     throw why_unbound(choices.front().address);
   }

@@ -98,7 +98,7 @@ bool Channel::dispatch_one() {
   auto* handler = static_cast<Handler*>(subject->context);  // First: an IdDisposal only waits for this.
   rdma_ack_cm_event(taken);
 
-  log(Log::connections, rdma_event_str(event.type), ", status ", event.status);
+  log(Log::connections, "{}, status {}", rdma_event_str(event.type), event.status);
   if (handler != nullptr) {
     handler->on_event(event);
   } else {

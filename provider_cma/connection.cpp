@@ -18,7 +18,7 @@ constexpr int rejected_by_program = 28;
 constexpr std::uint8_t most_retries = 7;
 
 std::string reason_of(const Event& event) {
-  return event.status < 0 ? system_reason(-event.status) : text("reason ", event.status);
+  return event.status < 0 ? system_reason(-event.status) : text("reason {}", event.status);
 }
 
 }  // namespace
@@ -57,7 +57,7 @@ Connection::Closing CmConnection::close() noexcept {
     try {
       disposal_.emplace(std::move(id_));
     } catch (const std::exception& error) {
-      log(Log::warnings, cause_of(error));
+      log(Log::warnings, "{}", cause_of(error));
     }
   }
   if (disposal_) return disposal_->is_done() ? Closing::done : Closing::under_way;
@@ -150,7 +150,7 @@ void ActiveConnection::resolve_address() {
   const int error = errno;
   if (error == ENOMEM) throw os_error("resolve the peer's address", error);
   throw Error(failure(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_UNREACHABLE),
-              own_fault_or(text("no way leads there from ", own_, ": ", system_reason(error))));
+              own_fault_or(text("no way leads there from {}: {}", own_, system_reason(error))));
 }
 
 void ActiveConnection::resolve_route() {
@@ -158,7 +158,7 @@ void ActiveConnection::resolve_route() {
   if (rdma_resolve_route(id_.get(), settings_.route.timeout_ms) == 0) return;
   const int error = errno;
   end(DAT_CONNECTION_EVENT_UNREACHABLE,
-      own_fault_or(text("cannot resolve the route: ", system_reason(error))));
+      own_fault_or(text("cannot resolve the route: {}", system_reason(error))));
 }
 
 void ActiveConnection::send_request() {
@@ -170,7 +170,7 @@ void ActiveConnection::send_request() {
 bool ActiveConnection::may_repeat(const Event& event, const ResolveSettings::Step& step,
                                   std::string_view goal) {
   if (event.status == -ETIMEDOUT && ++failures_ < step.tries) return true;
-  end(DAT_CONNECTION_EVENT_UNREACHABLE, own_fault_or(text("cannot resolve ", goal, ": ", reason_of(event))));
+  end(DAT_CONNECTION_EVENT_UNREACHABLE, own_fault_or(text("cannot resolve {}: {}", goal, reason_of(event))));
   return false;
 }
 
@@ -205,7 +205,7 @@ void ActiveConnection::on_handshake_event(Event& event) {
       return on_rejected(event);
     default:
       return end(DAT_CONNECTION_EVENT_UNREACHABLE,
-                 own_fault_or(text("the peer does not answer: ", reason_of(event))));
+                 own_fault_or(text("the peer does not answer: {}", reason_of(event))));
   }
 }
 
@@ -219,7 +219,7 @@ void ActiveConnection::on_rejected(const Event& event) {
                "refused: the peer's service point is full, reserved, closing, or for another qualifier");
   }
   if (event.status != nobody_listens && event.status >= 0)
-    return end(failure_event(), text("refused: ", reason_of(event)));
+    return end(failure_event(), text("refused: {}", reason_of(event)));
 
   const auto delay = retry_.next_delay();
   if (!delay) return end(failure_event(), "refused: nothing listens there");

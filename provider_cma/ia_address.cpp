@@ -51,7 +51,7 @@ AddressChoices addresses_of_interface(const AddressPattern& interface) {
     return addresses_matching(interface, origin);
   } catch (const Error& error) {
     if (error.failure_cause() != FailureCause::no_address || rdma_port_of(interface.text)) throw;
-    throw Error::quiet(no_address, text(error.what(), ", and is not on an RDMA device"),
+    throw Error::quiet(no_address, text("{}, and is not on an RDMA device", error.what()),
                        FailureCause::not_rdma);
   }
 }
@@ -62,10 +62,10 @@ AddressChoices addresses_of_host(const std::string& name) {
   AddressChoices choices;
   for (const SocketAddress& address : addresses) {
     if (const auto holder = interface_with(address))
-      choices.push_back({address, holder->interface, text(origin, " names the host ", name)});
+      choices.push_back({address, holder->interface, text("{} names the host {}", origin, name)});
   }
   if (choices.empty() && !addresses.empty()) {
-    throw Error::quiet(no_address, text(addresses.front(), " is not an address of this host"),
+    throw Error::quiet(no_address, text("{} is not an address of this host", addresses.front()),
                        FailureCause::no_interface);
   }
   return choices;
@@ -78,7 +78,7 @@ Error for_device_name(const std::string& device) {
       interfaces.insert(interfaces.end(), port.interfaces.begin(), port.interfaces.end());
   }
   return {no_address,
-          text(device, " is an RDMA device, as scm takes; cma takes a network interface, ",
+          text("{} is an RDMA device, as scm takes; cma takes a network interface, {}", device,
                interfaces.empty() ? "and that device has none" : "here " + joined(interfaces, " or ")),
           FailureCause::bad_device_string};
 }
@@ -91,7 +91,7 @@ AddressChoices addresses_of_item(const AddressPattern& item) {
   if (may_be_host_name(name)) {
     if (auto choices = addresses_of_host(name); !choices.empty()) return choices;
   }
-  throw Error::quiet(no_address, text("there is no interface ", name, ", and it is no name of this host"),
+  throw Error::quiet(no_address, text("there is no interface {}, and it is no name of this host", name),
                      FailureCause::no_interface);
 }
 

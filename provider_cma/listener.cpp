@@ -68,8 +68,8 @@ void CmListener::on_event(Event& event) {
   const auto asked = take_qualifier({event.data.data(), event.data.size()}, address_.port());
   auto request = std::make_unique<CmRequest>(channel_, std::move(event));
   if (asked.value_or(qualifier_) == qualifier_) return observer_.on_request(std::move(request));
-  log(Log::warnings, observer_.entry_name(), ": connection from ", request->peer(), ", qualifier ",
-      qualifier_, ": refused: it is for ", asked.value_or(qualifier_), ", which has the same port");
+  log(Log::warnings, "{}: connection from {}, qualifier {}: refused: it is for {}, which has the same port",
+      observer_.entry_name(), request->peer(), qualifier_, asked.value_or(qualifier_));
 }
 
 }  // namespace dapl::cma

@@ -70,9 +70,9 @@ class SocketConnectionManager final : public ConnectionManager {
 
 [[noreturn]] void refuse_device_string(const DeviceString& words) {
   throw Error(failure(DAT_INVALID_PARAMETER),
-              text("the device string \"", joined(words),
-                   R"(" is not "DEVICE PORT", "auto PORT", "soft auto" or "soft LIST", where LIST has )",
-                   "interfaces, addresses or subnets, with commas and no blanks"),
+              text("the device string \"{}{}interfaces, addresses or subnets, with commas and no blanks",
+                   joined(words),
+                   R"(" is not "DEVICE PORT", "auto PORT", "soft auto" or "soft LIST", where LIST has )"),
               FailureCause::bad_device_string);
 }
 
@@ -103,7 +103,7 @@ Backend open_backend(const DeviceString& words, CmThread& thread, Device::Observ
                                  : verbs::open_port(words[0], number);
     if (port.context->device->transport_type != IBV_TRANSPORT_IB) {
       throw Error(failure(DAT_MODEL_NOT_SUPPORTED),
-                  text(words[0], " is neither InfiniBand nor RoCE, so it needs a cma entry"),
+                  text("{} is neither InfiniBand nor RoCE, so it needs a cma entry", words[0]),
                   FailureCause::bad_device_string);
     }
     verbs::require_chosen_gid(port.context.get(), port.number);

@@ -49,8 +49,8 @@ std::string device_mismatch(DeviceKind own, DeviceKind peers) {
   const auto name = [](DeviceKind kind) {
     return kind == DeviceKind::soft ? "the software device" : "a verbs device";
   };
-  return text("refused: this end has ", name(own), " and the peer has ", name(peers),
-              "; both need the same kind");
+  return text("refused: this end has {} and the peer has {}; both need the same kind", name(own),
+              name(peers));
 }
 
 SocketConnection::~SocketConnection() {

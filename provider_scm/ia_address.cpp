@@ -14,10 +14,9 @@ AddressChoice choose(std::string_view list, std::string_view origin,
   const auto match = [&](const AddressPattern& pattern) {
     if (lower_case(pattern.text) == "auto") return AddressChoices{automatic()};
     if (pattern.address && pattern.address->is_link_local()) {
-      throw Error(
-          failure(DAT_INVALID_PARAMETER),
-          text("scm cannot take the link-local ", pattern.text, ", whose zone means nothing to a peer"),
-          FailureCause::bad_device_string);
+      throw Error(failure(DAT_INVALID_PARAMETER),
+                  text("scm cannot take the link-local {}, whose zone means nothing to a peer", pattern.text),
+                  FailureCause::bad_device_string);
     }
     return addresses_matching(pattern, origin);
   };
@@ -40,7 +39,7 @@ AddressChoice main_address(Preference preference) {
     return choose(*list, setting::scm_netdev.name(), [&] { return by_routes(preference); });
   } catch (const Error& error) {
     if (error.failure_cause() == FailureCause::shortage) throw;
-    throw Error(error.code(), text(setting::scm_netdev.name(), ": ", error.what()),
+    throw Error(error.code(), text("{}: {}", setting::scm_netdev.name(), error.what()),
                 FailureCause::bad_setting);
   }
 }

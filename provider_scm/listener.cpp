@@ -85,7 +85,7 @@ void SocketListener::await_callers() {
       if (accept_callers()) return await_callers();
     } catch (const std::exception& error) {
       if (!std::exchange(shortage_reported_, true))
-        log(Log::errors, observer_.entry_name(), ": qualifier ", qualifier_, ": ", cause_of(error));
+        log(Log::errors, "{}: qualifier {}: {}", observer_.entry_name(), qualifier_, cause_of(error));
     }
     pause_accepting();
   });
@@ -124,8 +124,8 @@ void SocketListener::greet(Descriptor socket) {
   caller->stream->read_message([this, caller](std::optional<Message> message, std::string_view problem) {
     if (message && message->operation == Operation::request) return on_request(caller, std::move(*message));
     // Health checks connect and close all day.
-    log(caller->stream->has_read_anything() ? Log::warnings : Log::connections, observer_.entry_name(),
-        ": qualifier ", qualifier_, ": dropped ", caller->address, ": ",
+    log(caller->stream->has_read_anything() ? Log::warnings : Log::connections,
+        "{}: qualifier {}: dropped {}: {}", observer_.entry_name(), qualifier_, caller->address,
         message ? "it sent no request" : problem);
     callers_.erase(caller);
   });
@@ -138,15 +138,15 @@ void SocketListener::on_request(Callers::iterator caller, Message request) {
   callers_.erase(caller);
 
   const auto turn_away = [&](Refusal refusal, const std::string& cause) {
-    log(Log::warnings, observer_.entry_name(), ": connection from ", peer, ", qualifier ", qualifier_, ": ",
+    log(Log::warnings, "{}: connection from {}, qualifier {}: {}", observer_.entry_name(), peer, qualifier_,
         cause);
     refuse(*stream, device_, refusal);
   };
   if (request.device() != device_)
     return turn_away(Refusal::other_device, device_mismatch(device_, request.device()));
   if (request.extension && request.extension->qualifier != qualifier_) {
-    return turn_away(Refusal::other_qualifier, text("refused: it is for ", request.extension->qualifier,
-                                                    ", which has the same TCP port"));
+    return turn_away(Refusal::other_qualifier, text("refused: it is for {}, which has the same TCP port",
+                                                    request.extension->qualifier));
   }
   observer_.on_request(
       std::make_unique<SocketRequest>(context_, std::move(stream), peer, std::move(request)));

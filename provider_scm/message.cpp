@@ -92,8 +92,8 @@ std::size_t private_data_size(Header header) {
   }
   if (version.get(header) < oldest_version) {
     throw Error(unreadable,
-                text("the peer speaks version ", version.get(header),
-                     " of the socket-CM protocol, and we speak ", oldest_version, " and ", protocol_version));
+                text("the peer speaks version {} of the socket-CM protocol, and we speak {} and {}",
+                     version.get(header), oldest_version, protocol_version));
   }
   return data_size.get(header);
 }

@@ -87,12 +87,13 @@ std::string drawback_in_words(const Candidate& candidate) {
 
 std::string merit_in_words(const Candidate& best, Preference preference) {
   const std::string& name = best.link->name;
-  if (best.drawback() != Drawback::none) return text("none is better, though ", drawback_in_words(best));
+  if (best.drawback() != Drawback::none) return text("none is better, though {}", drawback_in_words(best));
   if (preference == Preference::first_interface)
-    return text(name, " is the first interface with a carrier and a route, IPoIB counting last");
-  if (best.route == RouteKind::default_route) return text(name, " has the default route");
-  if (best.route == RouteKind::gateway) return text(name, " has a route through a gateway");
-  return text(name, " is the first interface with a carrier and a route to its subnet, IPoIB counting last");
+    return text("{} is the first interface with a carrier and a route, IPoIB counting last", name);
+  if (best.route == RouteKind::default_route) return text("{} has the default route", name);
+  if (best.route == RouteKind::gateway) return text("{} has a route through a gateway", name);
+  return text("{} is the first interface with a carrier and a route to its subnet, IPoIB counting last",
+              name);
 }
 
 /// Why the first of `ranked` is taken, and what is wrong with some of the others.

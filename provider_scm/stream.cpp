@@ -28,8 +28,8 @@ std::unique_ptr<Stream> Stream::dial(const Context& context, const SocketAddress
   turn_on(stream->socket_, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT);
   const SocketAddress& own = context.address;
   if (bind(stream->socket_.get(), own.get(), own.size()) != 0) {
-    if (errno != EADDRNOTAVAIL) throw os_error(text("bind a socket to ", own));
-    throw Error(unreachable, text("the IA has lost its address ", own));
+    if (errno != EADDRNOTAVAIL) throw os_error(text("bind a socket to {}", own));
+    throw Error(unreachable, text("the IA has lost its address {}", own));
   }
   if (connect(stream->socket_.get(), peer.get(), peer.size()) == 0 || errno == EINPROGRESS) return stream;
 
@@ -37,8 +37,8 @@ std::unique_ptr<Stream> Stream::dial(const Context& context, const SocketAddress
   if (error == EADDRNOTAVAIL)
     throw os_error("find a free local port (see net.ipv4.ip_local_port_range)", EAGAIN);
   if (error == EINVAL && own.is_loopback())
-    throw Error(unreachable, text("the IA has the loopback address ", own, ", so it reaches no other host"));
-  if (error != ECONNREFUSED) throw Error(unreachable, text(system_reason(error), " from ", own));
+    throw Error(unreachable, text("the IA has the loopback address {}, so it reaches no other host", own));
+  if (error != ECONNREFUSED) throw Error(unreachable, text("{} from {}", system_reason(error), own));
   stream->dial_error_ = error;
   return stream;
 }

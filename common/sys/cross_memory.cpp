@@ -36,12 +36,12 @@ std::string contents_of(const std::string& path) {
 
 /// NSpid has our id in each namespace from that of /proc down to our own.
 bool proc_has_our_ids() {
-  return contents_of("/proc/self/status").find(text("\nNSpid:\t", getpid(), '\n')) != std::string::npos;
+  return contents_of("/proc/self/status").find(text("\nNSpid:\t{}\n", getpid())) != std::string::npos;
 }
 
 bool is_seen_outside_copy(pid_t process, pid_t thread) {
   if (!proc_has_our_ids()) return false;
-  const std::string folder = text("/proc/", process, "/task/", thread);
+  const std::string folder = text("/proc/{}/task/{}", process, thread);
 
   // "ID (NAME) STATE ...", where the name may hold anything. A thread stops only outside a call's work.
   const std::string status = contents_of(folder + "/stat");
@@ -78,7 +78,7 @@ bool is_seen_outside_copy_by_new_thread(pid_t process, pid_t thread) {
 
 bool can_observe(pid_t process) noexcept {
   try {
-    return proc_has_our_ids() && !contents_of(text("/proc/", process, "/syscall")).empty();
+    return proc_has_our_ids() && !contents_of(text("/proc/{}/syscall", process)).empty();
   } catch (const std::exception&) {
     return false;
   }

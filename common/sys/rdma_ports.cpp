@@ -72,7 +72,7 @@ std::vector<std::string> interfaces_on_ethernet(const std::string& port) {
   constexpr int longest_gap = 16;
   std::set<std::string> names;
   for (int index = 0, gap = 0; gap < longest_gap; ++index) {
-    const std::string name = attribute(text(port, "/gid_attrs/ndevs/", index));
+    const std::string name = attribute(text("{}/gid_attrs/ndevs/{}", port, index));
     gap = name.empty() ? gap + 1 : 0;
     if (!name.empty()) names.insert(name);
   }
@@ -85,7 +85,7 @@ std::vector<std::string> interfaces_by_address(const std::string& port, const st
   const std::string wanted = key(attribute(port + "/gids/0"));
   std::vector<std::string> names = names_in(sysfs + "/class/net");
   std::erase_if(names, [&](const std::string& name) {
-    return wanted.empty() || key(attribute(text(sysfs, "/class/net/", name, "/address"))) != wanted;
+    return wanted.empty() || key(attribute(text("{}/class/net/{}/address", sysfs, name))) != wanted;
   });
   return names;
 }
@@ -101,12 +101,12 @@ std::vector<std::string> interfaces_of(const RdmaPort& found, const std::string&
 }  // namespace
 
 RdmaAdapter rdma_adapter(const std::string& device, const std::string& sysfs) {
-  const std::string folder = text(sysfs, "/class/infiniband/", device);
+  const std::string folder = text("{}/class/infiniband/{}", sysfs, device);
   const std::string vendor = attribute(folder + "/device/vendor");
   const std::string pci_id =
-      vendor.empty() ? "" : text("PCI ", vendor, ':', attribute(folder + "/device/device"));
+      vendor.empty() ? "" : text("PCI {}:{}", vendor, attribute(folder + "/device/device"));
   const std::string driver = linked_name(folder + "/device/driver");
-  const auto phrase = [](const auto&... parts) { return joined(words_of(text(text(parts, ' ')...))); };
+  const auto phrase = [](const auto&... parts) { return joined(words_of(text(text("{} ", parts)...))); };
   return {.model = phrase(attribute(folder + "/hca_type"), attribute(folder + "/board_id"), pci_id),
           .firmware = attribute(folder + "/fw_ver"),
           // A software driver has no device on a bus, and describes the node with its own name.
@@ -115,7 +115,7 @@ RdmaAdapter rdma_adapter(const std::string& device, const std::string& sysfs) {
 }
 
 std::string rdma_bus_address(const std::string& device, const std::string& sysfs) {
-  const std::string link = text(sysfs, "/class/infiniband/", device, "/device");
+  const std::string link = text("{}/class/infiniband/{}/device", sysfs, device);
   return linked_name(link + "/subsystem") == "pci" ? linked_name(link) : "";
 }
 
@@ -126,9 +126,9 @@ std::vector<std::string> rdma_device_names(const std::string& sysfs) {
 std::vector<RdmaPort> rdma_ports(const std::string& sysfs) {
   std::vector<RdmaPort> ports;
   for (const std::string& device : rdma_device_names(sysfs)) {
-    const std::string folder = text(sysfs, "/class/infiniband/", device);
+    const std::string folder = text("{}/class/infiniband/{}", sysfs, device);
     for (const std::string& number : names_in(folder + "/ports")) {
-      const std::string port = text(folder, "/ports/", number);
+      const std::string port = text("{}/ports/{}", folder, number);
       ports.push_back({.device = device,
                        .number = static_cast<unsigned>(std::strtoul(number.c_str(), nullptr, 10)),
                        .state = last_word(attribute(port + "/state")),

@@ -7,16 +7,16 @@
 namespace dapl {
 
 Error Error::preventing(std::string_view action) const {
-  return {code_, text("cannot ", action, ": ", what()), failure_cause_, log_kind_};
+  return {code_, text("cannot {}: {}", action, what()), failure_cause_, log_kind_};
 }
 
 Error os_error(std::string_view action, int error, DAT_RETURN_SUBTYPE resource) {
-  std::string cause = text("cannot ", action, ": ", system_reason(error));
+  std::string cause = text("cannot {}: {}", action, system_reason(error));
   rlimit limit{};
   if (is_unsupported(error)) return {failure(DAT_MODEL_NOT_SUPPORTED), cause};
   switch (error) {
     case EMFILE:
-      if (getrlimit(RLIMIT_NOFILE, &limit) == 0) cause += text(" (ulimit -n is ", limit.rlim_cur, ")");
+      if (getrlimit(RLIMIT_NOFILE, &limit) == 0) cause += text(" (ulimit -n is {})", limit.rlim_cur);
       [[fallthrough]];
     case ENFILE:
     case ENOMEM:

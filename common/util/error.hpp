@@ -66,9 +66,10 @@ Error os_error(std::string_view action, int error = errno, DAT_RETURN_SUBTYPE re
 const char* cause_of(const std::exception& error) noexcept;
 
 /// Logs under the provider's settings.
-template <typename... Parts>
-void log(Log::Kind kind, const Parts&... parts) noexcept {
-  Log::for_provider().write(kind, parts...);
+template <typename... Arguments>
+void log(Log::Kind kind, fmt::format_string<const Arguments&...> format,
+         const Arguments&... arguments) noexcept {
+  Log::for_provider().write(kind, format, arguments...);
 }
 
 }  // namespace dapl

@@ -27,7 +27,7 @@ Log Log::for_provider() noexcept {
 }
 
 void Log::emit(Kind kind, std::string_view message) const {
-  const std::string line = printable(text("dapl[", getpid(), "]: ", message)) + '\n';
+  const std::string line = printable(text("dapl[{}]: {}", getpid(), message)) + '\n';
 
   if ((destinations_ & to_standard_error) != 0) write_to_standard_error(line);
   if ((destinations_ & to_syslog) != 0) {

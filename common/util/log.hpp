@@ -2,7 +2,7 @@
 
 #include <cerrno>
 #include <cstdint>
-#include <new>
+#include <exception>
 #include <string_view>
 
 #include "common/util/text.hpp"
@@ -29,14 +29,17 @@ class Log {
   /// As the DAPL_DBG_* settings say now.
   static Log for_provider() noexcept;
 
+  [[nodiscard]] bool is_enabled(Kind kind) const noexcept { return (kinds_ & kind) != 0; }
+
   /// Formats nothing unless `kind` is enabled, and keeps errno.
-  template <typename... Parts>
-  void write(Kind kind, const Parts&... parts) const noexcept {
-    if ((kinds_ & kind) == 0) return;
+  template <typename... Arguments>
+  void write(Kind kind, fmt::format_string<const Arguments&...> format,
+             const Arguments&... arguments) const noexcept {
+    if (!is_enabled(kind)) return;
     const int saved_errno = errno;
     try {
-      emit(kind, text(parts...));
-    } catch (const std::bad_alloc&) {  // There is no memory to say so either.
+      emit(kind, vtext(format, fmt::make_format_args(arguments...)));
+    } catch (const std::exception&) {  // Out of memory, so the failure cannot be logged either.
     }
     errno = saved_errno;
   }

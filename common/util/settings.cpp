@@ -31,7 +31,7 @@ std::optional<std::string> Setting::complaint() const {
   if (!raw()) return std::nullopt;
   const Description now = describe();
   if (!now.is_bad) return std::nullopt;
-  return text(name_, " is \"", raw().value_or(""), "\" but should be ", now.range, "; using ", now.used);
+  return text("{} is \"{}\" but should be {}; using {}", name_, raw().value_or(""), now.range, now.used);
 }
 
 std::optional<long long> NumberSetting::parsed() const noexcept {
@@ -52,9 +52,11 @@ std::uint32_t NumberSetting::get() const noexcept {
 }
 
 Setting::Description NumberSetting::describe() const {
-  const auto written = [this](std::uint32_t number) { return range_.is_bits ? hex(number) : text(number); };
+  const auto written = [this](std::uint32_t number) {
+    return range_.is_bits ? text("{:#x}", number) : text("{}", number);
+  };
   return {.fallback = written(fallback_),
-          .range = text(written(range_.min), " to ", written(range_.max)),
+          .range = text("{} to {}", written(range_.min), written(range_.max)),
           .used = written(get()),
           .is_bad = raw() && parsed() != get()};
 }
@@ -124,7 +126,7 @@ Setting::Description PortRangeSetting::describe() const {
   constexpr const char* fallback = "ip_local_port_range";
   return {.fallback = fallback,
           .range = "FIRST-LAST within 1024-65535",
-          .used = ports ? text(ports->first, '-', ports->last) : fallback,
+          .used = ports ? text("{}-{}", ports->first, ports->last) : fallback,
           .is_bad = raw() && !ports};
 }
 
@@ -132,7 +134,8 @@ void report_bad_settings_here() {
   static constinit std::array<std::atomic<bool>, setting::all.size()> reported{};
   for (std::size_t i = 0; i < setting::all.size(); ++i) {
     const auto complaint = setting::all.at(i)->complaint();
-    if (complaint && !reported.at(i).exchange(true)) Log::for_provider().write(Log::warnings, *complaint);
+    if (complaint && !reported.at(i).exchange(true))
+      Log::for_provider().write(Log::warnings, "{}", *complaint);
   }
 }
 

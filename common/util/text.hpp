@@ -1,34 +1,19 @@
 #pragma once
 
-#include <array>
-#include <charconv>
-#include <concepts>
-#include <cstdint>
+#include <fmt/core.h>
+
 #include <string>
 #include <string_view>
 #include <system_error>
 
 namespace dapl {
 
-namespace detail {
-inline void append(std::string& out, std::string_view part) { out += part; }
-inline void append(std::string& out, char part) { out += part; }
-void append(std::string& out, std::integral auto part) { out += std::to_string(part); }
-}  // namespace detail
+std::string vtext(fmt::string_view format, fmt::format_args arguments);
 
-/// Joins strings, numbers and whatever has an `append` of its own into one message.
-template <typename... Parts>
-std::string text(const Parts&... parts) {
-  std::string out;
-  using detail::append;
-  (append(out, parts), ...);
-  return out;
-}
-
-inline std::string hex(std::uint64_t value) {
-  std::array<char, 16> digits{};
-  const auto* end = std::to_chars(digits.begin(), digits.end(), value, 16).ptr;
-  return text("0x", std::string_view(digits.data(), end));
+/// fmt::format. Going through vtext keeps fmt's code, which is slow to compile, in one file.
+template <typename... Arguments>
+std::string text(fmt::format_string<const Arguments&...> format, const Arguments&... arguments) {
+  return vtext(format, fmt::make_format_args(arguments...));
 }
 
 /// The system's words for an errno value.

@@ -14,7 +14,7 @@ namespace {
 DAT_RETURN report(const char* entry_name, DAT_RETURN code, Log::Kind kind, const char* cause,
                   FailureCause failure_cause = FailureCause::other) noexcept {
   set_last_failure(cause, failure_cause);
-  log(kind, entry_name, ": ", cause);
+  log(kind, "{}: {}", entry_name, cause);
   return code;
 }
 

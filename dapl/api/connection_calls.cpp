@@ -8,7 +8,7 @@ namespace {
 /// `position` is that of the size; the pointer follows it.
 PrivateData private_data(DAT_COUNT size, const void* data, std::size_t limit, int position) {
   if (size < 0 || static_cast<std::size_t>(size) > limit) {
-    throw Error(bad_argument(position), text("the private data has ", size, " bytes; the limit is ", limit));
+    throw Error(bad_argument(position), text("the private data has {} bytes; the limit is {}", size, limit));
   }
   require(data != nullptr || size == 0, bad_argument(position + 1), "the private data is null");
   return {static_cast<const std::byte*>(data), static_cast<std::size_t>(size)};
@@ -32,7 +32,7 @@ SocketAddress address_argument(const Ia& ia, const sockaddr* address, int positi
   const SocketAddress& own = ia.cm().info().address;
   if (copy->family() != own.family()) {
     throw Error(failure(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_UNSUPPORTED),
-                text("of ", *copy, " and the IA's own address ", own, ", one is IPv4 and the other IPv6"));
+                text("of {} and the IA's own address {}, one is IPv4 and the other IPv6", *copy, own));
   }
   return *copy;
 }

@@ -51,7 +51,7 @@ std::span<std::byte> memory_of(const Ia& ia, DAT_MEM_TYPE type, DAT_REGION_DESCR
   const auto most = std::min<std::uint64_t>(ia.device().info().max_region_size, UINTPTR_MAX - address);
   if (length > most) {
     throw Error(bad_argument(4),
-                text("cannot register ", length, " bytes: the device and the address space allow ", most));
+                text("cannot register {} bytes: the device and the address space allow {}", length, most));
   }
   return {static_cast<std::byte*>(begin), static_cast<std::size_t>(length)};
 }

@@ -70,7 +70,7 @@ void run_logging_failure(const CmThread::Action& action) noexcept {
   try {
     action();
   } catch (const std::exception& error) {
-    log(Log::errors, "connection thread: ", cause_of(error));
+    log(Log::errors, "connection thread: {}", cause_of(error));
   }
 }
 

@@ -36,7 +36,7 @@ std::shared_ptr<Hca> Hca::open(const std::string& device_string) {
   // A port alone is what a script writes from a variable that was not set.
   if (words.empty() || words[0].find_first_not_of("0123456789") == std::string::npos) {
     throw Error(failure(DAT_INVALID_PARAMETER),
-                text("the device string \"", device_string, "\" names no device"),
+                text("the device string \"{}\" names no device", device_string),
                 FailureCause::bad_device_string);
   }
 
@@ -55,7 +55,7 @@ Hca::Hca(const DeviceString& words)
     : report_async_error_(thread_, [this] { report_async_error(); }),
       backend_(open_backend(words, thread_, *this)) {
   thread_.start(joined(words));
-  log(Log::devices, "opened ", device().info().name, " at ", cm().info().address.host());
+  log(Log::devices, "opened {} at {}", device().info().name, cm().info().address.host());
 }
 
 Hca::~Hca() {
@@ -75,7 +75,7 @@ void Hca::report_async_error() {
   const char* cause = async_error_.exchange(nullptr);
   if (cause == nullptr || failure_reported_) return;
   failure_reported_ = failed_;
-  log(Log::errors, device().info().name, ": ", cause);
+  log(Log::errors, "{}: {}", device().info().name, cause);
   for (User& user : users_)
     user.on_async_error(failure_reported_ ? Device::AsyncError::fatal : Device::AsyncError::transient);
 }

@@ -60,7 +60,7 @@ QueuePairAddress SoftDatagramQueuePair::announce() {
     device_.datagram_ports.take_one(failure(DAT_INSUFFICIENT_RESOURCES), [&](std::uint16_t port) {
       const SocketAddress own = address.with_port(port);
       if (bind(socket.get(), own.get(), own.size()) == 0) return true;
-      if (errno != EADDRINUSE) throw os_error(text("bind a UDP socket to ", address));
+      if (errno != EADDRINUSE) throw os_error(text("bind a UDP socket to {}", address));
       return false;
     });
     Handler& handler = *this;

@@ -36,8 +36,8 @@ void require_mapped(std::span<std::byte> memory) {
   const std::size_t into_page = address % static_cast<std::size_t>(getpagesize());
   // An asynchronous msync does nothing but look for holes.
   if (msync(memory.data() - into_page, memory.size() + into_page, MS_ASYNC) != 0 && errno == ENOMEM) {
-    throw Error(bad_argument(3), text("cannot register ", memory.size(), " bytes at ", hex(address),
-                                      ": they are not all mapped"));
+    throw Error(bad_argument(3),
+                text("cannot register {} bytes at {:#x}: they are not all mapped", memory.size(), address));
   }
 }
 
@@ -87,7 +87,7 @@ class SoftDevice final : public Device {
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
 
   [[nodiscard]] NamedAttributes port_attributes() const override {
-    return {{"DAT_IB_TRANSPORT_MTU", text(info_.mtu)},
+    return {{"DAT_IB_TRANSPORT_MTU", text("{}", info_.mtu)},
             {"DAT_IB_PORT_STATUS", "ACTIVE"},
             {"DAT_IB_PORT_NUMBER", "1"}};
   }

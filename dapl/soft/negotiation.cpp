@@ -39,8 +39,8 @@ Terms decoded(const QueuePairAddress::Details& details) {
   const auto terms = std::bit_cast<Terms>(details);
   if (terms.version != protocol_version) {
     throw Error(failure(DAT_MODEL_NOT_SUPPORTED),
-                text("the peer runs another release: its software device has protocol ",
-                     unsigned{terms.version}, ", and ours ", unsigned{protocol_version}));
+                text("the peer runs another release: its software device has protocol {}, and ours {}",
+                     unsigned{terms.version}, unsigned{protocol_version}));
   }
   if (terms.kind < LinkKind::tcp)
     throw Error(failure(DAT_MODEL_NOT_SUPPORTED), "the peer's software device names no link");
@@ -53,7 +53,7 @@ void unless_forbidden(const Step& step) {
   try {
     step();
   } catch (const Error& error) {
-    log(Log::warnings, "a connection takes TCP in place of shared memory: ", error.what());
+    log(Log::warnings, "a connection takes TCP in place of shared memory: {}", error.what());
   }
 }
 

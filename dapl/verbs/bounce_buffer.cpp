@@ -16,7 +16,7 @@ BounceBuffer::BounceBuffer(ibv_pd* domain, std::uint32_t slot_count, std::uint32
   region_.reset(
       ibv_reg_mr_iova2(domain, start, size, reinterpret_cast<std::uintptr_t>(start), IBV_ACCESS_LOCAL_WRITE));
   if (!region_)
-    throw pinning_error(text("register a bounce buffer of ", size, " bytes"), errno, DAT_RESOURCE_TEP);
+    throw pinning_error(text("register a bounce buffer of {} bytes", size), errno, DAT_RESOURCE_TEP);
 }
 
 }  // namespace dapl::verbs

@@ -76,7 +76,7 @@ VerbsCompletionQueue::VerbsCompletionQueue(ibv_comp_channel& channel, CqErrorMon
     : observer_(observer),
       watch_(watch),
       queue_(ibv_create_cq(channel.context, static_cast<int>(depth), this, &channel, 0)) {
-  if (!queue_) throw pinning_error(text("create a completion queue of ", depth), errno, DAT_RESOURCE_TEVD);
+  if (!queue_) throw pinning_error(text("create a completion queue of {}", depth), errno, DAT_RESOURCE_TEVD);
 }
 
 VerbsCompletionQueue::~VerbsCompletionQueue() {
@@ -123,7 +123,7 @@ void VerbsCompletionQueue::resize(std::uint32_t depth) {
   const auto wanted = static_cast<int>(depth);
   if (wanted <= queue_->cqe) return;  // Shrinking gains little, and could fail on what is queued.
   if (const int error = ibv_resize_cq(queue_.get(), wanted)) {
-    throw pinning_error(text("grow a completion queue to ", depth), error, DAT_RESOURCE_TEVD);
+    throw pinning_error(text("grow a completion queue to {}", depth), error, DAT_RESOURCE_TEVD);
   }
 }
 

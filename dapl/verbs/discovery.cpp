@@ -43,22 +43,22 @@ class DeviceList {
 
 std::string devices_present() {
   const std::vector<std::string> names = rdma_device_names();
-  return text("this machine has ", names.empty() ? "no RDMA device" : joined(names, ", "));
+  return text("this machine has {}", names.empty() ? "no RDMA device" : joined(names, ", "));
 }
 
 /// Quiet, because it is the rule in a container that was not given the host's devices.
 Error no_driver_for(const std::string& device_name) {
-  return Error::quiet(no_such_port,
-                      text("the kernel has ", device_name,
-                           ", but libibverbs lacks its driver or its file in /dev/infiniband"),
-                      FailureCause::no_driver);
+  return Error::quiet(
+      no_such_port,
+      text("the kernel has {}, but libibverbs lacks its driver or its file in /dev/infiniband", device_name),
+      FailureCause::no_driver);
 }
 
 Error no_gid(const ActivePort& example, std::optional<std::uint8_t> index) {
-  const std::string which = index ? text(" at index ", *index, " (see ", setting::gid_index.name(), ")") : "";
+  const std::string which = index ? text(" at index {} (see {})", *index, setting::gid_index.name()) : "";
   return {failure(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_UNREACHABLE),
-          text("port ", example.number, " of ", example.device, " has no GID", which,
-               ", nor has any other active port"),
+          text("port {} of {} has no GID{}, nor has any other active port", example.number, example.device,
+               which),
           index ? FailureCause::bad_setting : FailureCause::no_address};
 }
 
@@ -66,15 +66,15 @@ Error no_gid(const ActivePort& example, std::optional<std::uint8_t> index) {
 Error not_listed(const std::string& name) {
   if (std::ranges::count(rdma_device_names(), name) > 0) return no_driver_for(name);
   if (!interface_exists(name)) {
-    return Error::quiet(no_such_port, text("there is no RDMA device ", name, "; ", devices_present()),
+    return Error::quiet(no_such_port, text("there is no RDMA device {}; {}", name, devices_present()),
                         FailureCause::no_device);
   }
   const auto port = rdma_port_of(name);
-  const std::string cause = text(name, " is a network interface, as cma takes; scm takes an RDMA device");
+  const std::string cause = text("{} is a network interface, as cma takes; scm takes an RDMA device", name);
   if (!port)
-    return Error::quiet(no_such_port, text(cause, ", and ", devices_present()),
+    return Error::quiet(no_such_port, text("{}, and {}", cause, devices_present()),
                         FailureCause::bad_device_string);
-  return {no_such_port, text(cause, ", here \"", port->device, ' ', port->number, '"'),
+  return {no_such_port, text("{}, here \"{} {}\"", cause, port->device, port->number),
           FailureCause::bad_device_string};
 }
 
@@ -83,7 +83,7 @@ Error not_listed(const std::string& name) {
 void prepare_for_fork() {
   if (ibv_is_fork_initialized() != IBV_FORK_DISABLED) return;
   if (const int error = ibv_fork_init()) {
-    log(Log::devices, "a fork may damage registered memory: ibv_fork_init: ", system_reason(error));
+    log(Log::devices, "a fork may damage registered memory: ibv_fork_init: {}", system_reason(error));
   }
 }
 
@@ -92,7 +92,7 @@ OwnedContext open_context(ibv_device* device) {
   prepare_for_fork();
   OwnedContext context(ibv_open_device(device));
   if (!context)
-    throw os_error(text("open ", ibv_get_device_name(device), " through /dev/infiniband/", device->dev_name));
+    throw os_error(text("open {} through /dev/infiniband/{}", ibv_get_device_name(device), device->dev_name));
   return context;
 }
 
@@ -153,7 +153,7 @@ OpenedPort open_port(const std::string& device_name, unsigned number) {
     OwnedContext context = open_context(device);
     if (const unsigned count = port_count(context.get()); number < 1 || number > count) {
       throw Error::quiet(no_such_port,
-                         text(device_name, " has no port ", number, "; its ports are 1 to ", count),
+                         text("{} has no port {}; its ports are 1 to {}", device_name, number, count),
                          FailureCause::no_device);
     }
     return {std::move(context), static_cast<std::uint8_t>(number)};
@@ -202,10 +202,10 @@ OpenedPort open_best_port(unsigned preferred, std::optional<std::uint8_t> gid_in
   if (hindrance) throw Error(*hindrance);
   if (!ports.empty()) throw no_gid(ports.front(), gid_index);
   if (!idle.empty())
-    throw Error(no_such_port, text("no port is active on ", joined(idle, ", ")), FailureCause::port_down);
+    throw Error(no_such_port, text("no port is active on {}", joined(idle, ", ")), FailureCause::port_down);
   if (const auto names = rdma_device_names(); list.devices().empty() && !names.empty())
     throw no_driver_for(names.front());
-  throw Error::quiet(no_such_port, text("there is no InfiniBand or RoCE port; ", devices_present()),
+  throw Error::quiet(no_such_port, text("there is no InfiniBand or RoCE port; {}", devices_present()),
                      FailureCause::no_device);
 }
 

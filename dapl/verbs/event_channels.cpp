@@ -49,7 +49,7 @@ int EventChannels::read_notification() {
 int EventChannels::read_async_event() {
   ibv_async_event event{};
   if (ibv_get_async_event(context_, &event) != 0) return -1;
-  log(Log::devices, ibv_get_device_name(context_->device), ": ", ibv_event_type_str(event.event_type));
+  log(Log::devices, "{}: {}", ibv_get_device_name(context_->device), ibv_event_type_str(event.event_type));
   handle(event);
   ibv_ack_async_event(&event);
   return 0;

@@ -31,8 +31,8 @@ Error cannot_create(const ibv_qp_cap& wanted, int error) {
   // Each is within its own limit, but on mlx5 and others the two together size the queue.
   if (error != EINVAL) return pinning_error("create a queue pair", error, DAT_RESOURCE_TEP);
   return {failure(DAT_MODEL_NOT_SUPPORTED),
-          text("the adapter has no queue pair for ", wanted.max_send_wr, " requests of ", wanted.max_send_sge,
-               " segments and ", wanted.max_recv_wr, " receives of ", wanted.max_recv_sge)};
+          text("the adapter has no queue pair for {} requests of {} segments and {} receives of {}",
+               wanted.max_send_wr, wanted.max_send_sge, wanted.max_recv_wr, wanted.max_recv_sge)};
 }
 
 /// Our source GID and the peer's. The rule is symmetric, so both ends come to the same pair.

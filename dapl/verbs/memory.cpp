@@ -27,8 +27,7 @@ OwnedMr pin(ibv_pd* domain, const MrAttr& mr_attr, std::uint64_t first_address, 
   // The kernel pins for writing wherever a window may be bound, which read-only pages do not allow.
   if (!region && errno == EFAULT && !writes) region = attempt(access & ~unsigned{IBV_ACCESS_MW_BIND});
   if (!region)
-    throw pinning_error(text("register ", mr_attr.memory.size(), " bytes"), errno,
-                        DAT_RESOURCE_MEMORY_REGION);
+    throw pinning_error(text("register {} bytes", mr_attr.memory.size()), errno, DAT_RESOURCE_MEMORY_REGION);
   return region;
 }
 

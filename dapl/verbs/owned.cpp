@@ -12,8 +12,8 @@ Error pinning_error(std::string_view action, int error, DAT_RETURN_SUBTYPE resou
   if (!limited || (error != ENOMEM && error != EPERM)) return os_error(action, error, resource);
   constexpr rlim_t kibibyte = 1024;
   return {failure(DAT_INSUFFICIENT_RESOURCES, resource),
-          text("cannot ", action, ": perhaps too little memory may be locked (ulimit -l is ",
-               limit.rlim_cur / kibibyte, " KiB)"),
+          text("cannot {}: perhaps too little memory may be locked (ulimit -l is {} KiB)", action,
+               limit.rlim_cur / kibibyte),
           FailureCause::locked_memory};
 }
 

@@ -18,8 +18,8 @@ std::uint16_t find_partition(ibv_context* context, std::uint8_t port) {
   const int index = ibv_get_pkey_index(context, port, htobe16(key));
   if (index < 0) {
     throw Error(failure(DAT_INVALID_PARAMETER),
-                text(setting::partition_key.name(), " is ", hex(key), ", but port ", port, " of ",
-                     ibv_get_device_name(context->device), " has no such partition key"),
+                text("{} is {:#x}, but port {} of {} has no such partition key",
+                     setting::partition_key.name(), key, port, ibv_get_device_name(context->device)),
                 FailureCause::bad_setting);
   }
   return static_cast<std::uint16_t>(index);
@@ -27,8 +27,8 @@ std::uint16_t find_partition(ibv_context* context, std::uint8_t port) {
 
 Error missing_gid(const ibv_context& context, std::uint8_t port, std::uint8_t index) {
   return {failure(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_UNREACHABLE),
-          text("port ", port, " of ", ibv_get_device_name(context.device), " has no GID at index ", index,
-               " (see ", setting::gid_index.name(), ")"),
+          text("port {} of {} has no GID at index {} (see {})", port, ibv_get_device_name(context.device),
+               index, setting::gid_index.name()),
           FailureCause::bad_setting};
 }
 
@@ -63,8 +63,7 @@ const char* name_of(ibv_port_state state) {
 
 std::string inactivity(const ibv_context& context, std::uint8_t port, ibv_port_state state) {
   if (state == IBV_PORT_ACTIVE || state == IBV_PORT_ACTIVE_DEFER) return {};
-  return text("port ", port, " of ", ibv_get_device_name(context.device), " is ", name_of(state),
-              ", not active");
+  return text("port {} of {} is {}, not active", port, ibv_get_device_name(context.device), name_of(state));
 }
 
 void require_chosen_gid(ibv_context* context, std::uint8_t port) {
@@ -128,9 +127,9 @@ NamedAttributes Port::named_attributes() const {
   const auto guid = std::bit_cast<std::array<std::uint8_t, 8>>(ibv_get_device_guid(context_->device));
   return {{"DAT_IB_NODE_GUID", grouped_hex(guid)},
           {"DAT_IB_GID", grouped_hex(gid.raw)},
-          {"DAT_IB_TRANSPORT_MTU", text(datagram_size())},
+          {"DAT_IB_TRANSPORT_MTU", text("{}", datagram_size())},
           {"DAT_IB_PORT_STATUS", name_of(port.state)},
-          {"DAT_IB_PORT_NUMBER", text(number_)}};
+          {"DAT_IB_PORT_NUMBER", text("{}", number_)}};
 }
 
 }  // namespace dapl::verbs

@@ -51,7 +51,7 @@ constexpr std::array diagnostic_files = std::to_array<CounterFile>({
 PortCounters read_files(const std::string& folder, std::span<const CounterFile> files) {
   PortCounters counters;
   for (const CounterFile& file : files) {
-    find_line(text(folder, file.name).c_str(), [&](const std::string& line) {
+    find_line(text("{}{}", folder, file.name).c_str(), [&](const std::string& line) {
       std::uint64_t value = 0;
       if (std::from_chars(line.data(), line.data() + line.size(), value).ec == std::errc())
         counters.emplace_back(file.counter, value);
@@ -64,7 +64,7 @@ PortCounters read_files(const std::string& folder, std::span<const CounterFile> 
 }  // namespace
 
 PortCounters read_port_counters(const ibv_device& device, unsigned port, DAT_IA_COUNTER_TYPE group) {
-  const std::string folder = text(device.ibdev_path, "/ports/", port);
+  const std::string folder = text("{}/ports/{}", device.ibdev_path, port);
   if (group == DCNT_IA_LNK) return read_files(folder + "/counters/", link_files);
   if (group == DCNT_IA_DIAG) return read_files(folder + "/hw_counters/", diagnostic_files);
   return {};

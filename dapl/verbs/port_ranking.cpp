@@ -25,21 +25,21 @@ auto rank_of(const ActivePort& port, unsigned preferred) {
 
 std::string gigabits(const ActivePort& port) {
   const unsigned tenths = port.megabits % 1000 / 100;
-  return text(port.megabits / 1000, tenths != 0 ? text('.', tenths) : "", " Gb/s");
+  return text("{}{} Gb/s", port.megabits / 1000, tenths != 0 ? text(".{}", tenths) : "");
 }
 
 std::string why_before(const ActivePort& best, const ActivePort& next, unsigned preferred) {
-  const std::string other = text("port ", next.number, " of ", next.device);
-  if (best.has_gid != next.has_gid) return text("it has a GID, and ", other, " has none");
+  const std::string other = text("port {} of {}", next.number, next.device);
+  if (best.has_gid != next.has_gid) return text("it has a GID, and {} has none", other);
   if (is_preferred(best, preferred) != is_preferred(next, preferred))
-    return text("the device string prefers port ", preferred, " to ", other);
-  if (best.is_infiniband != next.is_infiniband) return text("it is InfiniBand, and ", other, " is Ethernet");
+    return text("the device string prefers port {} to {}", preferred, other);
+  if (best.is_infiniband != next.is_infiniband) return text("it is InfiniBand, and {} is Ethernet", other);
   if (best.megabits != next.megabits)
-    return text("it has ", gigabits(best), ", and ", other, " has ", gigabits(next));
+    return text("it has {}, and {} has {}", gigabits(best), other, gigabits(next));
   const char* order = best.bus_address != next.bus_address ? "on the bus"
                       : best.device != next.device         ? "by name"
                                                            : "by number";
-  return text("it is as good as ", other, ", at ", gigabits(best), ", and comes first ", order);
+  return text("it is as good as {}, at {}, and comes first {}", other, gigabits(best), order);
 }
 
 }  // namespace

@@ -91,8 +91,9 @@ void VerbsQueuePair::confirm(const QueuePairAddress& answer) {
   const ibv_mtu agreed = smaller_mtu(qp_.port().usable_state().mtu, answer.mtu_code);
   if (const ibv_mtu mtu = connect_to(answer); mtu != agreed) {
     throw Error(failure(DAT_INVALID_PARAMETER),
-                text("the path's MTU is ", bytes_of_mtu(mtu), ", but the peer has chosen a larger one; ",
-                     "give it DAPL_IB_SL=auto too, or set DAPL_IB_MTU=", bytes_of_mtu(mtu)));
+                text("the path's MTU is {}, but the peer has chosen a larger one; give it DAPL_IB_SL=auto "
+                     "too, or set DAPL_IB_MTU={}",
+                     bytes_of_mtu(mtu), bytes_of_mtu(mtu)));
   }
 }
 

@@ -11,7 +11,8 @@ VerbsSrq::VerbsSrq(ibv_pd* domain, std::uint32_t depth, std::uint32_t segments, 
   ibv_srq_init_attr wanted{.srq_context = &observer,
                            .attr = {.max_wr = depth, .max_sge = std::max(segments, 1U), .srq_limit = 0}};
   queue_.reset(ibv_create_srq(domain, &wanted));
-  if (!queue_) throw pinning_error(text("create a shared receive queue of ", depth), errno, DAT_RESOURCE_SRQ);
+  if (!queue_)
+    throw pinning_error(text("create a shared receive queue of {}", depth), errno, DAT_RESOURCE_SRQ);
   capacity_ = wanted.attr.max_wr;
 }
 
@@ -27,7 +28,7 @@ void VerbsSrq::grow(std::uint32_t depth) {
           failure(DAT_MODEL_NOT_SUPPORTED), "the adapter cannot grow a shared receive queue");
   ibv_srq_attr wanted{.max_wr = depth, .max_sge = 0, .srq_limit = 0};
   if (const int error = ibv_modify_srq(get(), &wanted, IBV_SRQ_MAX_WR))
-    throw pinning_error(text("grow a shared receive queue to ", depth), error, DAT_RESOURCE_SRQ);
+    throw pinning_error(text("grow a shared receive queue to {}", depth), error, DAT_RESOURCE_SRQ);
   capacity_ = depth;
 }
 

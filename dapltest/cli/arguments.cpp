@@ -40,8 +40,8 @@ Words read_script(const std::string& path) {
   std::string content(max_script_size + 1, '\0');
   std::ifstream file(path, std::ios::binary);
   file.read(content.data(), static_cast<std::streamsize>(content.size()));
-  if (file.good()) throw UsageError(text("the script ", path, " has more than ", max_script_size, " bytes"));
-  if (!file.eof()) throw UsageError(text("cannot read the script ", path, ": ", dapl::system_reason(errno)));
+  if (file.good()) throw UsageError(text("the script {} has more than {} bytes", path, max_script_size));
+  if (!file.eof()) throw UsageError(text("cannot read the script {}: {}", path, dapl::system_reason(errno)));
   content.resize(static_cast<std::size_t>(file.gcount()));
   return split_words(content);
 }
@@ -51,7 +51,7 @@ std::uint64_t parse_number(std::string_view word, std::string_view what, std::ui
   std::uint64_t value = 0;
   const auto [end, error] = std::from_chars(word.begin(), word.end(), value);
   if (error != std::errc{} || end != word.end() || value < min || value > max) {
-    throw UsageError(text(what, " must be a number from ", min, " to ", max, ", not \"", word, '"'));
+    throw UsageError(text("{} must be a number from {} to {}, not \"{}\"", what, min, max, word));
   }
   return value;
 }
@@ -68,18 +68,18 @@ Arguments::Arguments(const Words& words) {
       awaiting_value = word.starts_with("--") ? add_long_option(word) : add_letters(word);
     }
   }
-  if (awaiting_value) throw UsageError(text(*awaiting_value, " needs a value"));
+  if (awaiting_value) throw UsageError(text("{} needs a value", *awaiting_value));
 }
 
 std::optional<std::string> Arguments::add_letters(const std::string& word) {
   for (std::size_t i = 1; i < word.size(); ++i) {
-    std::string option = text('-', word[i]);
+    std::string option = text("-{}", word[i]);
     if (has(letters_with_value, word[i])) {
       if (i + 1 == word.size()) return option;
       options_[option] = word.substr(i + 1);
       break;
     }
-    if (!has(letters_alone, word[i])) throw UsageError(text("unknown option ", option));
+    if (!has(letters_alone, word[i])) throw UsageError(text("unknown option {}", option));
     options_.try_emplace(option);
   }
   return std::nullopt;
@@ -96,7 +96,7 @@ std::optional<std::string> Arguments::add_long_option(const std::string& word) {
   } else if (option == "--sweep") {
     options_[option] = equals == std::string::npos ? "1" : word.substr(equals + 1);
   } else {
-    throw UsageError(text("unknown option ", word));
+    throw UsageError(text("unknown option {}", word));
   }
   return std::nullopt;
 }
@@ -115,8 +115,8 @@ std::uint32_t Arguments::take_count(const std::string& option, std::uint32_t fal
 Words Arguments::take_operands() { return std::exchange(operands_, {}); }
 
 void Arguments::finish(std::string_view mode) const {
-  if (!options_.empty()) throw UsageError(text(options_.begin()->first, " does not go with ", mode));
-  if (!operands_.empty()) throw UsageError(text('"', operands_.front(), "\" does not go with ", mode));
+  if (!options_.empty()) throw UsageError(text("{} does not go with {}", options_.begin()->first, mode));
+  if (!operands_.empty()) throw UsageError(text("\"{}\" does not go with {}", operands_.front(), mode));
 }
 
 }  // namespace dapltest

@@ -31,7 +31,7 @@ std::uint32_t parse_qos(const std::string& word) {
   for (const auto& [name, qos] : levels) {
     if (strcasecmp(word.c_str(), name) == 0) return qos;
   }
-  throw UsageError(text("-R takes BE, HT, LL, EC or PM, not \"", word, '"'));
+  throw UsageError(text("-R takes BE, HT, LL, EC or PM, not \"{}\"", word));
 }
 
 CommonOptions take_common(Arguments& arguments) {
@@ -60,20 +60,20 @@ bool skip(Operands& rest, std::string_view word) {
   return true;
 }
 
-std::string found(Operands rest) { return rest.empty() ? "nothing" : text('"', rest.front(), '"'); }
+std::string found(Operands rest) { return rest.empty() ? "nothing" : text("\"{}\"", rest.front()); }
 
 Side take_side(Operands& rest) {
   for (const Side side : {Side::client, Side::server}) {
     if (skip(rest, name_of(side))) return side;
   }
-  throw UsageError(text("an operation starts with client or server; found ", found(rest)));
+  throw UsageError(text("an operation starts with client or server; found {}", found(rest)));
 }
 
 Transfer take_transfer(Operands& rest, std::string_view choices) {
   for (const Transfer transfer : {Transfer::send, Transfer::rdma_write, Transfer::rdma_read}) {
     if (skip(rest, name_of(transfer))) return transfer;
   }
-  throw UsageError(text("an operation needs ", choices, "; found ", found(rest)));
+  throw UsageError(text("an operation needs {}; found {}", choices, found(rest)));
 }
 
 Segments take_segments(Operands& rest, Segments segments = {}) {
@@ -118,14 +118,14 @@ PerformancePlan take_performance(Arguments& arguments, Segments fallback) {
   plan.pipeline = arguments.take_count("-p", plan.pipeline);
   const std::string waiting = arguments.take_value("-m").value_or("b");
   plan.poll = waiting.starts_with('p');
-  if (!plan.poll && !waiting.starts_with('b'))
-    throw UsageError(text("-m takes b or p, not \"", waiting, '"'));
+  if (!plan.poll && !waiting.starts_with('b')) throw UsageError(text("-m takes b or p, not \"{}\"", waiting));
 
   const Words operands = arguments.take_operands();
   Operands rest = operands;
   plan.transfer = take_transfer(rest, "RW or RR");
   plan.segments = take_segments(rest, fallback);
-  if (!rest.empty()) throw UsageError(text("the performance test takes one operation; found ", found(rest)));
+  if (!rest.empty())
+    throw UsageError(text("the performance test takes one operation; found {}", found(rest)));
   return plan;
 }
 
@@ -153,7 +153,7 @@ LimitMode take_limits(Arguments& arguments) {
   mode.width = arguments.take_count("-w", mode.width, max_limit_width);
   mode.tests = arguments.take_operands();
   for (const std::string& test : mode.tests) {
-    if (!is_limit_test(test)) throw UsageError(text("there is no limit test \"", test, '"'));
+    if (!is_limit_test(test)) throw UsageError(text("there is no limit test \"{}\"", test));
   }
   return mode;
 }
@@ -162,13 +162,13 @@ FunctionMode take_functions(Arguments& arguments) {
   FunctionMode mode{arguments.take_value("-f").value_or("")};
   if (mode.feature.empty()) throw UsageError("-f must name the feature to test");
   const std::size_t cases = count_function_cases(mode.feature);
-  if (cases == 0) throw UsageError(text("there is no feature \"", mode.feature, '"'));
+  if (cases == 0) throw UsageError(text("there is no feature \"{}\"", mode.feature));
 
   constexpr std::string_view prefix = "case";
   for (const std::string& word : arguments.take_operands()) {
-    if (!word.starts_with(prefix)) throw UsageError(text("cases are named like case0, not \"", word, '"'));
+    if (!word.starts_with(prefix)) throw UsageError(text("cases are named like case0, not \"{}\"", word));
     mode.cases.push_back(
-        parse_number(word.substr(prefix.size()), text("a case of ", mode.feature), 0, cases - 1));
+        parse_number(word.substr(prefix.size()), text("a case of {}", mode.feature), 0, cases - 1));
   }
   // OFA DAPL's dapltest accepts these and does nothing with them, so scripts may pass them.
   for (const char* unused : {"-s", "-i", "-t", "-v"}) arguments.take_value(unused);
@@ -188,9 +188,9 @@ Options interpret(Arguments& arguments, const std::string& mode) {
   } else if (mode.starts_with('F')) {
     options.mode = take_functions(arguments);
   } else if (!mode.starts_with('S')) {
-    throw UsageError(text("-T takes S, T, P, Q, L or F, not \"", mode, '"'));
+    throw UsageError(text("-T takes S, T, P, Q, L or F, not \"{}\"", mode));
   }
-  arguments.finish(text("-T ", mode.front()));
+  arguments.finish(text("-T {}", mode.front()));
   return options;
 }
 

@@ -28,7 +28,7 @@ std::vector<DAT_PROVIDER_INFO> list_entries() {
 
 Adapter::Adapter(std::string entry) : entry_(std::move(entry)), ia_(open_ia(entry_)) {
   check(dat_ia_query(handle(), &async_events_, DAT_IA_FIELD_ALL, &attributes_, 0, nullptr),
-        text("query ", entry_));
+        text("query {}", entry_));
 }
 
 Adapter Adapter::open(const std::string& entry) {
@@ -44,7 +44,7 @@ Adapter Adapter::open(const std::string& entry) {
   }
   if (!first_failure) throw Failure("DAT_PROVIDER_NOT_FOUND", "dat.conf is missing or has no entries");
   throw Failure(name_of_return(first_failure->code()),
-                text("no entry of dat.conf opens; for the first one, ", first_failure->what()));
+                text("no entry of dat.conf opens; for the first one, {}", first_failure->what()));
 }
 
 std::optional<DAT_EVENT_NUMBER> Adapter::take_async_event() {
@@ -54,7 +54,7 @@ std::optional<DAT_EVENT_NUMBER> Adapter::take_async_event() {
 }
 
 void Adapter::close() {
-  check(dat_ia_close(handle(), DAT_CLOSE_GRACEFUL_FLAG), text("close ", entry_));
+  check(dat_ia_close(handle(), DAT_CLOSE_GRACEFUL_FLAG), text("close {}", entry_));
   static_cast<void>(ia_.release());
 }
 

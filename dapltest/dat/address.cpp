@@ -22,7 +22,7 @@ Address Address::resolve(const std::string& host, const Address& local) {
   addrinfo* first = nullptr;
   if (const int error = getaddrinfo(host.c_str(), nullptr, &hints, &first); error != 0) {
     throw Failure("DAT_INVALID_ADDRESS",
-                  text("cannot find the address of ", host, ": ", gai_strerror(error)));
+                  text("cannot find the address of {}: {}", host, gai_strerror(error)));
   }
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> results(first, freeaddrinfo);
   for (const addrinfo* result = first; result != nullptr; result = result->ai_next) {
@@ -35,7 +35,7 @@ std::string Address::to_string() const {
   std::array<char, NI_MAXHOST> host{};
   const int error = getnameinfo(reinterpret_cast<const sockaddr*>(&storage_), sizeof storage_, host.data(),
                                 host.size(), nullptr, 0, NI_NUMERICHOST);
-  return error == 0 ? host.data() : text("an address of family ", storage_.ss_family);
+  return error == 0 ? host.data() : text("an address of family {}", storage_.ss_family);
 }
 
 }  // namespace dapltest

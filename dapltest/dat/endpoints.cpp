@@ -24,8 +24,8 @@ DAT_DTO_COOKIE cookie_for(std::size_t index, bool is_receive, const Buffer& buff
 
 void require_segments(const Adapter& adapter, std::uint32_t wanted, DAT_COUNT most, std::string_view where) {
   if (std::cmp_less_equal(wanted, most)) return;
-  throw Failure("DAT_INVALID_PARAMETER", text(adapter.entry(), " takes at most ", most,
-                                              most == 1 ? " segment" : " segments", where, ", not ", wanted));
+  throw Failure("DAT_INVALID_PARAMETER", text("{} takes at most {}{}{}, not {}", adapter.entry(), most,
+                                              most == 1 ? " segment" : " segments", where, wanted));
 }
 
 DAT_EP_ATTR attributes_for(const Endpoints::Shape& shape, const Adapter& adapter) {
@@ -49,7 +49,8 @@ DAT_EP_ATTR attributes_for(const Endpoints::Shape& shape, const Adapter& adapter
 }
 
 [[noreturn]] void throw_flushed(std::string_view awaited) {
-  throw Failure(name_of(DAT_DTO_ERR_FLUSHED), text("the peer hung up or died during the wait for ", awaited));
+  throw Failure(name_of(DAT_DTO_ERR_FLUSHED),
+                text("the peer hung up or died during the wait for {}", awaited));
 }
 
 constexpr std::string_view a_message = "a message";
@@ -73,7 +74,7 @@ Endpoints::Endpoints(const Zone& zone, const Shape& shape, Patience patience)
 
 void Endpoints::connect(std::size_t index, Destination destination, std::string private_data) {
   const std::string action =
-      text("connect to ", destination.address.to_string(), ", qualifier ", destination.qualifier);
+      text("connect to {}, qualifier {}", destination.address.to_string(), destination.qualifier);
   // The provider's timer runs out before ours, since its event says more.
   const Seconds timeout = std::min<Seconds>(patience_.limit, std::chrono::hours(1));
   check(dat_ep_connect(handle(index), destination.address.get(), destination.qualifier,
@@ -97,7 +98,7 @@ void Endpoints::await_established(const Endpoint& endpoint, const Patience& pati
   }
   if (endpoint.established) return;
   const DAT_EVENT_NUMBER end = *endpoint.end;
-  const std::string cause = text("cannot ", action, ": ", meaning_of(end));
+  const std::string cause = text("cannot {}: {}", action, meaning_of(end));
   if (end == DAT_CONNECTION_EVENT_PEER_REJECTED) throw Rejected(name_of(end), cause);
   throw Failure(name_of(end), cause);
 }
@@ -179,12 +180,12 @@ void Endpoints::note_completion(const DAT_DTO_COMPLETION_EVENT_DATA& completion)
   }
   if (completion.status != DAT_DTO_SUCCESS) {
     throw Failure(name_of(completion.status),
-                  text("a ", is_receive ? "receive" : "transfer", " of ", cookie.length,
-                       " bytes failed: ", meaning_of(completion.status)));
+                  text("a {} of {} bytes failed: {}", is_receive ? "receive" : "transfer", cookie.length,
+                       meaning_of(completion.status)));
   }
   if (is_receive && completion.transfered_length != cookie.length) {
     throw Failure("DAT_LENGTH_ERROR",
-                  text("a message has ", completion.transfered_length, " bytes, not ", cookie.length));
+                  text("a message has {} bytes, not {}", completion.transfered_length, cookie.length));
   }
   ++stream.succeeded;
 }
@@ -214,7 +215,7 @@ void Endpoints::await_disconnects() {
   for (const Endpoint& endpoint : endpoints_) {
     while (!endpoint.end) note_connection_event(connection_events_.take(patience_, "a disconnect"));
     if (*endpoint.end != DAT_CONNECTION_EVENT_DISCONNECTED) {
-      throw Failure(name_of(*endpoint.end), text("a connection ended badly: ", meaning_of(*endpoint.end)));
+      throw Failure(name_of(*endpoint.end), text("a connection ended badly: {}", meaning_of(*endpoint.end)));
     }
   }
 }

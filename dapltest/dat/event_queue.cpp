@@ -41,12 +41,12 @@ DAT_EVENT EventQueue::take(const Patience& patience, std::string_view awaited) {
     patience.throw_if_stopped();
     if (patience.peer_is_gone && patience.peer_is_gone()) {
       throw Failure(name_of(DAT_CONNECTION_EVENT_DISCONNECTED),
-                    text("the peer went away during the wait for ", awaited));
+                    text("the peer went away during the wait for {}", awaited));
     }
     if (const auto event = take_soon()) return *event;
   }
-  throw Failure("DAT_TIMEOUT_EXPIRED", text("the peer has stalled: waited ",
-                                            std::llround(patience.limit.count()), " s for ", awaited));
+  throw Failure("DAT_TIMEOUT_EXPIRED", text("the peer has stalled: waited {} s for {}",
+                                            std::llround(patience.limit.count()), awaited));
 }
 
 bool EventQueue::dequeue(DAT_EVENT& event) const { return got_event(dat_evd_dequeue(handle(), &event)); }

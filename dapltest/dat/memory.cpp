@@ -21,7 +21,7 @@ std::uint8_t* map_pages(std::size_t size) {
   void* start = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED) {
     throw Failure("DAT_INSUFFICIENT_RESOURCES",
-                  text("cannot allocate ", size, " bytes: ", dapl::system_reason(errno)));
+                  text("cannot allocate {} bytes: {}", size, dapl::system_reason(errno)));
   }
   return static_cast<std::uint8_t*>(start);
 }
@@ -38,8 +38,8 @@ MemoryClaim::MemoryClaim(std::uint64_t bytes) : bytes_(bytes) {
   do {
     if (claimed + bytes > budget) {
       throw Failure("DAT_INSUFFICIENT_RESOURCES",
-                    text("the test needs ", bytes >> 20U, " MiB of memory, and only ",
-                         (budget - claimed) >> 20U, " MiB can be spared"));
+                    text("the test needs {} MiB of memory, and only {} MiB can be spared", bytes >> 20U,
+                         (budget - claimed) >> 20U));
     }
   } while (!claimed_bytes().compare_exchange_strong(claimed, claimed + bytes));
 }

@@ -20,7 +20,7 @@ Handle open_ia(const std::string& entry) {
   std::string name = entry;  // The call wants it writable.
   DAT_EVD_HANDLE async_events = nullptr;
   DAT_IA_HANDLE ia = nullptr;
-  check(dat_ia_open(name.data(), async_queue_length, &async_events, &ia), text("open ", entry));
+  check(dat_ia_open(name.data(), async_queue_length, &async_events, &ia), text("open {}", entry));
   return {ia, {close_abruptly}};
 }
 
@@ -38,7 +38,7 @@ Handle create_cno(DAT_IA_HANDLE ia) {
 
 Handle create_evd(DAT_IA_HANDLE ia, DAT_COUNT length, DAT_EVD_FLAGS flags, DAT_CNO_HANDLE cno) {
   DAT_EVD_HANDLE evd = nullptr;
-  check(dat_evd_create(ia, length, cno, flags, &evd), text("create an EVD of length ", length));
+  check(dat_evd_create(ia, length, cno, flags, &evd), text("create an EVD of length {}", length));
   return {evd, {dat_evd_free}};
 }
 
@@ -51,7 +51,7 @@ Handle create_ep(DAT_IA_HANDLE ia, DAT_PZ_HANDLE pz, DAT_EVD_HANDLE transfers, D
 
 Handle create_service_point(DAT_IA_HANDLE ia, DAT_CONN_QUAL qualifier, DAT_EVD_HANDLE requests,
                             DAT_EP_HANDLE endpoint) {
-  const std::string action = text("listen on qualifier ", qualifier);
+  const std::string action = text("listen on qualifier {}", qualifier);
   DAT_HANDLE point = nullptr;
   if (endpoint != nullptr) {
     check(dat_rsp_create(ia, qualifier, endpoint, requests, &point), action);
@@ -74,7 +74,7 @@ Registration create_lmr(DAT_IA_HANDLE ia, DAT_PZ_HANDLE pz, Bytes memory) {
   check(dat_lmr_create(ia, DAT_MEM_TYPE_VIRTUAL, {.for_va = memory.data()}, memory.size(), pz,
                        DAT_MEM_PRIV_ALL_FLAG, DAT_VA_TYPE_VA, &lmr, &registration.local_context,
                        &registration.remote_context, &length, &address),
-        text("register ", memory.size(), " bytes"));
+        text("register {} bytes", memory.size()));
   registration.lmr = {lmr, {dat_lmr_free}};
   return registration;
 }

@@ -24,7 +24,7 @@ std::string take_cause(DAT_RETURN code) {
 
 std::string explain(DAT_RETURN code, std::string_view action) {
   const std::string cause = take_cause(code);
-  return cause.starts_with("cannot ") ? cause : text("cannot ", action, ": ", cause);
+  return cause.starts_with("cannot ") ? cause : text("cannot {}: {}", action, cause);
 }
 
 }  // namespace
@@ -32,8 +32,8 @@ std::string explain(DAT_RETURN code, std::string_view action) {
 std::string name_of_return(DAT_RETURN code) {
   const char* type = "";
   const char* subtype = "";
-  if (dat_strerror(code, &type, &subtype) != DAT_SUCCESS) return text("DAT_RETURN ", dapl::hex(code));
-  return *subtype == '\0' ? type : text(type, ' ', subtype);
+  if (dat_strerror(code, &type, &subtype) != DAT_SUCCESS) return text("DAT_RETURN {:#x}", code);
+  return *subtype == '\0' ? type : text("{} {}", type, subtype);
 }
 
 std::string name_of(DAT_EVENT_NUMBER event) { return dapl_describe_event(event).name; }

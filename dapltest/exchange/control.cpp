@@ -35,7 +35,7 @@ ServerInfo ControlConnection::order(const ClientInfo& info, const Plan& plan,
   ServerInfo answer = decode_server_info(server_info_.bytes());
   if (!answer.refusal.empty()) {
     throw Failure(name_of(DAT_CONNECTION_EVENT_PEER_REJECTED),
-                  text("the server refuses the test: ", answer.refusal));
+                  text("the server refuses the test: {}", answer.refusal));
   }
   return answer;
 }

@@ -38,8 +38,8 @@ TestListeners QualifierRange::listen(DAT_IA_HANDLE ia, std::span<const DAT_EP_HA
     }
     if (run.listeners_.size() == count) return run;
   }
-  throw Failure("DAT_CONN_QUAL_IN_USE", text("the qualifiers from ", start_, " to ", start_ + size - 1,
-                                             " have no run of ", count, " that are free"));
+  throw Failure("DAT_CONN_QUAL_IN_USE", text("the qualifiers from {} to {} have no run of {} that are free",
+                                             start_, start_ + size - 1, count));
 }
 
 }  // namespace dapltest

@@ -224,8 +224,8 @@ void TransactionThread::check_and_refill(std::uint32_t iteration) {
         pattern.fill(segments, round + 1);
       } else if (const auto mismatch = pattern.check(segments, round)) {
         throw ValidationError(first_qualifier_, i, *mismatch,
-                              text(describe(plan_.operations[i]), ", iteration ", iteration, ", connection ",
-                                   first_connection_ + lane));
+                              text("{}, iteration {}, connection {}", describe(plan_.operations[i]),
+                                   iteration, first_connection_ + lane));
       }
     }
   }

@@ -25,14 +25,14 @@ class Client {
         settings_{mode.server, adapter.entry(), options.qualifier, options.qos, options.debug},
         server_{Address::resolve(mode.server, adapter.address()), options.qualifier,
                 static_cast<DAT_QOS>(options.qos)} {
-    say("Server Net Address: ", server_.address.to_string());
+    say("Server Net Address: {}", server_.address.to_string());
     add_to_summary({{"server_address", server_.address.to_string()}});
-    if (options_.debug) say("Using ", adapter.entry(), " at ", adapter.address().to_string());
+    if (options_.debug) say("Using {} at {}", adapter.entry(), adapter.address().to_string());
   }
 
   void run(const TransactionPlan& plan) {
     if (options_.debug) {
-      for (const Operation& operation : plan.operations) say("Operation: ", describe(operation));
+      for (const Operation& operation : plan.operations) say("Operation: {}", describe(operation));
     }
     say_starting();
     print_lines(format_report(plan, conduct<TransactionTest>(plan, "Transaction test")));
@@ -47,7 +47,7 @@ class Client {
   void run(const QuitPlan& plan) {
     say_starting();
     order(plan);
-    say("Quit_Cmd.server_name: ", settings_.server_name, "\nQuit_Cmd.device_name: ", adapter_.entry());
+    say("Quit_Cmd.server_name: {}\nQuit_Cmd.device_name: {}", settings_.server_name, adapter_.entry());
   }
 
  private:
@@ -71,8 +71,8 @@ class Client {
     connect();
     ServerInfo answer = control_->order(ClientInfo::announcing(plan), plan, settings_);
     if (options_.debug) {
-      say("The server's first test qualifier is ", answer.first_qualifier, "; it speaks the ",
-          answer.dialect.extended ? "extended" : "classic", " protocol");
+      say("The server's first test qualifier is {}; it speaks the {} protocol", answer.first_qualifier,
+          answer.dialect.extended ? "extended" : "classic");
     }
     return answer;
   }
@@ -91,7 +91,7 @@ class Client {
 
   PerformanceResult measure(const PerformancePlan& plan) {
     return conduct<PerformanceTest>(plan,
-                                    text(name_of(plan.transfer), " of ", plan.segments.bytes(), " bytes"));
+                                    text("{} of {} bytes", name_of(plan.transfer), plan.segments.bytes()));
   }
 
   /// Each size is a whole test of its own, so that any server can take part.
@@ -118,11 +118,11 @@ class Client {
 bool run(const CommonOptions& options, const ClientMode& mode) {
   if (const auto* plan = std::get_if<TransactionPlan>(&mode.plan); plan != nullptr && plan->validate) {
     for (const Operation& added : validation_barrier()) {
-      say("NOTE: Adding OP \"", name_of(added.poster), " SR\" - for validation");
+      say("NOTE: Adding OP \"{} SR\" - for validation", name_of(added.poster));
     }
   }
-  say("Server Name: ", mode.server, ' ');
-  add_to_summary({{"mode", text(name_of(mode.plan))}, {"server", mode.server}});
+  say("Server Name: {} ", mode.server);
+  add_to_summary({{"mode", text("{}", name_of(mode.plan))}, {"server", mode.server}});
   Adapter adapter = Adapter::open(options.device);
   add_to_summary({{"entry", adapter.entry()}});
   std::visit([&](const auto& plan) { Client(options, mode, adapter).run(plan); }, mode.plan);

@@ -57,7 +57,7 @@ void expect_timeout(const Workbench& bench, DAT_TIMEOUT microseconds) {
 
 void expect(DAT_RETURN_TYPE expected, DAT_RETURN code) {
   if (DAT_GET_TYPE(code) == expected) return;
-  throw Failure(name_of_return(code), text("the call should have returned ", name_of_return(expected)));
+  throw Failure(name_of_return(code), text("the call should have returned {}", name_of_return(expected)));
 }
 
 FunctionCases adapter_cases() {

@@ -31,7 +31,7 @@ class Trial {
   void note_limit(const Failure& refusal) {
     if (refusal_) return;
     refusal_ = refusal.what();
-    say("LimitTest: the limit is reached: ", *refusal_);
+    say("LimitTest: the limit is reached: {}", *refusal_);
   }
 
   /// What the test came to: a count, or a size in bytes.
@@ -64,7 +64,7 @@ class Trial {
     std::size_t turn = 0;
     const std::uint32_t made = repeat([&] { keep(make(benches_[turn++ % benches_.size()])); });
     note_reached(made);
-    say("LimitTest: ", label, ": ", made);
+    say("LimitTest: {}: {}", label, made);
   }
 
   void close() {
@@ -130,7 +130,7 @@ void limit_rpost(Trial& trial) {
   }
   const std::uint32_t fewest = *std::min_element(posted.begin(), posted.end());
   trial.note_reached(fewest);
-  say("LimitTest: recv buffers posted per EP: ", fewest);
+  say("LimitTest: recv buffers posted per EP: {}", fewest);
 }
 
 void limit_size_lmr(Trial& trial) {
@@ -147,14 +147,14 @@ void limit_size_lmr(Trial& trial) {
     } catch (const Failure& failure) {
       if (largest == 0) throw;
       trial.note_limit(failure);
-      say("LimitTest: Largest LMR was ", dapl::hex(largest), " bytes");
+      say("LimitTest: Largest LMR was {:#x} bytes", largest);
       return;
     }
     free_checked(lmr);
     largest = size;
     trial.note_reached(largest);
   }
-  say("LimitTest: LMR of ", dapl::hex(largest), " bytes OK - stopping now.");
+  say("LimitTest: LMR of {:#x} bytes OK - stopping now.", largest);
 }
 
 struct LimitTest {
@@ -186,17 +186,17 @@ bool run(const CommonOptions& options, const LimitMode& mode) {
   add_to_summary({{"mode", "limit"}});
   const std::string entry = Adapter::open(options.device).entry();
   add_to_summary({{"entry", entry}});
-  if (options.debug) say("Using ", entry);
+  if (options.debug) say("Using {}", entry);
   for (const LimitTest& test : limit_tests) {
     if (!mode.tests.empty() && std::count(mode.tests.begin(), mode.tests.end(), test.name) == 0) continue;
-    say("Limitation Test                      ", test.name);
+    say("Limitation Test                      {}", test.name);
     try {
       Trial trial(entry, mode);
       test.run(trial);
       trial.close();
-      add_result(Facts{{"test", text(test.name)}} + trial.facts());
+      add_result(Facts{{"test", text("{}", test.name)}} + trial.facts());
     } catch (const Failure& failure) {
-      print_failure(failure, text(test.name, ": "));
+      print_failure(failure, text("{}: ", test.name));
       add_to_summary(facts_of(failure));
       say("error occurs, can not continue with limit test");
       return false;

@@ -15,7 +15,7 @@ Parameters query(DAT_RETURN (*call)(DAT_HANDLE, Mask, Parameters*), const Handle
 }
 
 void expect_field(bool is_right, std::string_view field) {
-  if (!is_right) throw Failure("DAT_INTERNAL_ERROR", text("the query returns a wrong ", field));
+  if (!is_right) throw Failure("DAT_INTERNAL_ERROR", text("the query returns a wrong {}", field));
 }
 
 void query_ia(Workbench& bench) {

@@ -28,7 +28,7 @@ struct Shared {
   std::atomic<bool> quitting = false;
   std::atomic<bool> found_wrong_data = false;
 
-  void say_ready() const { say("Dapltest: Service Point Ready - ", adapter.entry()); }
+  void say_ready() const { say("Dapltest: Service Point Ready - {}", adapter.entry()); }
 };
 
 /// One client's visit, on a thread of its own, so that no client waits for another.
@@ -37,7 +37,7 @@ class Session {
   explicit Session(Shared& server) : server_(server) {}
 
   void run(Request request) {
-    const std::string context = text("client ", request.peer(), ": ");
+    const std::string context = text("client {}: ", request.peer());
     Facts facts{{"peer", request.peer()}};
     Facts failure_facts;
     try {
@@ -45,7 +45,7 @@ class Session {
                        Patience{std::min(server_.options.timeout, longest_control_wait)});
       client_ = control_->receive_info();
       const Plan command = control_->receive_command(client_->test);
-      facts.emplace_back("mode", text(name_of(command)));
+      facts.emplace_back("mode", text("{}", name_of(command)));
       std::visit([&](const auto& plan) { serve(plan); }, command);
       control_->await_hang_up();
     } catch (const ValidationError& failure) {
@@ -65,16 +65,16 @@ class Session {
  private:
   void serve(const TransactionPlan& plan) {
     if (server_.options.debug) {
-      say("Transaction test: ", plan.iterations, " iterations, ", plan.threads, " threads, ",
-          plan.endpoints_per_thread, " endpoints each");
-      for (const Operation& operation : plan.operations) say("Operation: ", describe(operation));
+      say("Transaction test: {} iterations, {} threads, {} endpoints each", plan.iterations, plan.threads,
+          plan.endpoints_per_thread);
+      for (const Operation& operation : plan.operations) say("Operation: {}", describe(operation));
     }
     host(TransactionTest(server_.adapter, plan, Side::server, server_.options.timeout));
   }
 
   void serve(const PerformancePlan& plan) {
     if (server_.options.debug) {
-      say("Performance test: ", plan.iterations, " iterations of ",
+      say("Performance test: {} iterations of {}", plan.iterations,
           describe({Side::client, plan.transfer, plan.segments}));
     }
     host(PerformanceTest(server_.adapter, plan, Side::server, server_.options.timeout));
@@ -88,7 +88,7 @@ class Session {
   void host(auto&& test) {
     // The client connects as soon as it has the answer, so the listeners come first.
     TestListeners listeners = server_.qualifiers.listen(server_.adapter.handle(), test.reservations());
-    if (server_.options.debug) say("Listening from qualifier ", listeners.first_qualifier());
+    if (server_.options.debug) say("Listening from qualifier {}", listeners.first_qualifier());
     answer(listeners.first_qualifier());
     server_.say_ready();
     test.serve(listeners, client_->dialect, [this] { return !control_->is_up(); });
@@ -127,7 +127,7 @@ class Session {
 void admit_clients(Adapter& adapter, Shared& shared) {
   std::vector<std::future<void>> sessions;
   Listener listener(adapter.handle(), shared.options.qualifier, max_sessions);
-  say("Server Net Address: ", adapter.address().to_string());
+  say("Server Net Address: {}", adapter.address().to_string());
   shared.say_ready();
   print_event("ready", {{"entry", adapter.entry()},
                         {"address", adapter.address().to_string()},
@@ -150,7 +150,7 @@ void admit_clients(Adapter& adapter, Shared& shared) {
     }
     // These must be taken, or the queue overflows. One that harms a test shows there too.
     while (const auto event = adapter.take_async_event()) {
-      if (shared.options.debug) say("The provider reports that ", meaning_of(*event));
+      if (shared.options.debug) say("The provider reports that {}", meaning_of(*event));
     }
   }
 }
@@ -164,7 +164,7 @@ bool run(const CommonOptions& options, const ServerMode& /*mode*/) {
   Shared shared{options, adapter};
   admit_clients(adapter, shared);
   adapter.close();
-  say("DT_cs_Server (", adapter.entry(), "):  Exiting.");
+  say("DT_cs_Server ({}):  Exiting.", adapter.entry());
   return !shared.found_wrong_data;
 }
 

@@ -20,14 +20,14 @@ void write_preamble(FieldWriter& out, std::endian byte_order = std::endian::nati
 std::endian read_preamble(FieldReader& in, Side sender) {
   if (const std::uint32_t version = in.u32(); version != protocol_version) {
     throw ProtocolError(
-        text("the ", name_of(sender), " speaks protocol version ", version, ", not ", protocol_version));
+        text("the {} speaks protocol version {}, not {}", name_of(sender), version, protocol_version));
   }
   return in.flag() ? std::endian::little : std::endian::big;
 }
 
 FieldReader control_reader(ConstBytes message) {
   if (message.size() != control_message_size) {
-    throw ProtocolError(text("a control message has ", message.size(), " bytes, not ", control_message_size));
+    throw ProtocolError(text("a control message has {} bytes, not {}", message.size(), control_message_size));
   }
   return FieldReader(message);
 }
@@ -35,7 +35,7 @@ FieldReader control_reader(ConstBytes message) {
 Transfer read_transfer(FieldReader& in) {
   const std::uint32_t value = in.u32();
   if (value > static_cast<std::uint32_t>(Transfer::send)) {
-    throw ProtocolError(text("the client asks for an unknown kind of transfer, ", value));
+    throw ProtocolError(text("the client asks for an unknown kind of transfer, {}", value));
   }
   return static_cast<Transfer>(value);
 }
@@ -78,7 +78,7 @@ TransactionPlan read_transaction(FieldReader& in) {
   in.skip(qualifier_size + name_size + word_size);  // Qualifier, device and QoS.
   const std::uint32_t count = in.u32();
   if (count > max_operations) {
-    throw ProtocolError(text("the client asks for ", count, " operations; the limit is ", max_operations));
+    throw ProtocolError(text("the client asks for {} operations; the limit is {}", count, max_operations));
   }
   plan.operations.resize(count);
   for (Operation& operation : plan.operations) {
@@ -153,7 +153,7 @@ ClientInfo decode_client_info(ConstBytes message) {
   info.test = static_cast<TestType>(test);
   if (info.test != TestType::transaction && info.test != TestType::performance &&
       info.test != TestType::quit) {
-    throw ProtocolError(text("the client asks for an unknown kind of test, ", test));
+    throw ProtocolError(text("the client asks for an unknown kind of test, {}", test));
   }
   info.connections = in.u32();
   info.dialect.extended = in.u64() == extension_marker;
@@ -169,7 +169,7 @@ Plan decode_command(TestType test, ConstBytes message) {
   FieldReader in = control_reader(message);
   if (test == TestType::quit) return QuitPlan{};
   Plan plan = test == TestType::transaction ? Plan(read_transaction(in)) : Plan(read_performance(in));
-  if (const auto flaw = find_flaw(plan)) throw ProtocolError(text("the client's test is invalid: ", *flaw));
+  if (const auto flaw = find_flaw(plan)) throw ProtocolError(text("the client's test is invalid: {}", *flaw));
   return plan;
 }
 

@@ -7,7 +7,7 @@
 namespace dapltest {
 namespace {
 
-std::string bare_hex(std::uint64_t value) { return dapl::hex(value).substr(2); }
+std::string bare_hex(std::uint64_t value) { return text("{:x}", value); }
 
 }  // namespace
 
@@ -48,14 +48,14 @@ std::optional<Mismatch> Pattern::check(std::span<const Bytes> segments, std::uin
 ValidationError::ValidationError(std::uint64_t qualifier, std::size_t operation, const Mismatch& mismatch,
                                  std::string_view place)
     : Failure(verdict_for(qualifier, operation, mismatch),
-              text("wrong data in ", place, ": byte ", mismatch.offset, " is ", dapl::hex(mismatch.actual),
-                   ", not ", dapl::hex(mismatch.expected))) {}
+              text("wrong data in {}: byte {} is {:#x}, not {:#x}", place, mismatch.offset, mismatch.actual,
+                   mismatch.expected)) {}
 
 Failure::Verdict ValidationError::verdict_for(std::uint64_t qualifier, std::size_t operation,
                                               const Mismatch& mismatch) {
-  const std::string test = text("Test[", bare_hex(qualifier), "]: ");
-  return Verdict(text(test, "Validation Error :: ", operation, '\n', test, "Expected ",
-                      bare_hex(mismatch.expected), " Got ", bare_hex(mismatch.actual)));
+  const std::string test = text("Test[{}]: ", bare_hex(qualifier));
+  return Verdict(text("{}Validation Error :: {}\n{}Expected {} Got {}", test, operation, test,
+                      bare_hex(mismatch.expected), bare_hex(mismatch.actual)));
 }
 
 }  // namespace dapltest

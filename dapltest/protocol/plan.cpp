@@ -11,10 +11,10 @@ using Flaw = std::optional<std::string>;
 
 Flaw flaw_of(const Segments& segments) {
   if (segments.count == 0 || segments.count > max_segments) {
-    return text("an operation has 1 to ", max_segments, " segments, not ", segments.count);
+    return text("an operation has 1 to {} segments, not {}", max_segments, segments.count);
   }
   if (segments.bytes() > max_transfer_bytes) {
-    return text("an operation moves at most ", max_transfer_bytes, " bytes, not ", segments.bytes());
+    return text("an operation moves at most {} bytes, not {}", max_transfer_bytes, segments.bytes());
   }
   return std::nullopt;
 }
@@ -47,10 +47,10 @@ Flaw flaw_of(const TransactionPlan& plan) {
   if (plan.iterations == 0) return "a test needs at least one iteration";
   const std::uint64_t connections = std::uint64_t{plan.threads} * plan.endpoints_per_thread;
   if (connections == 0 || connections > max_connections) {
-    return text("threads times endpoints must be 1 to ", max_connections, ", not ", connections);
+    return text("threads times endpoints must be 1 to {}, not {}", max_connections, connections);
   }
   if (plan.operations.size() > max_operations) {
-    return text("a test has at most ", max_operations, " operations, including the three that -V adds");
+    return text("a test has at most {} operations, including the three that -V adds", max_operations);
   }
   for (const Operation& operation : plan.operations) {
     if (Flaw flaw = flaw_of(operation.segments)) return flaw;
@@ -88,8 +88,8 @@ Side Operation::source() const {
 }
 
 std::string describe(const Operation& operation) {
-  return text(name_of(operation.poster), ' ', name_of(operation.transfer), ' ', operation.segments.size, ' ',
-              operation.segments.count, operation.paired ? " -f" : "");
+  return text("{} {} {} {}{}", name_of(operation.poster), name_of(operation.transfer),
+              operation.segments.size, operation.segments.count, operation.paired ? " -f" : "");
 }
 
 std::vector<Operation> validation_barrier() {

@@ -63,8 +63,8 @@ DAT_RETURN open_adapter(conf::Key key, DAT_COUNT async_evd_length, DAT_EVD_HANDL
   table.ia_close_func(adapter, DAT_CLOSE_ABRUPT_FLAG);
   throw Failure(error(DAT_INSUFFICIENT_RESOURCES, DAT_RESOURCE_DEVICE), Failure::notable,
                 FailureCause::shortage,
-                text("cannot open \"", key.name, "\": a process can have at most ",
-                     decltype(open_adapters)::capacity, " adapters open"));
+                text("cannot open \"{}\": a process can have at most {} adapters open", key.name,
+                     decltype(open_adapters)::capacity));
 }
 
 DAT_RETURN close_adapter(DAT_IA_HANDLE number, DAT_CLOSE_FLAGS flags) {

@@ -67,7 +67,7 @@ class Splitter {
   void check(const Field& field) {
     const auto control = std::ranges::find_if(field.text, is_control);
     if (size_ - rest_.size() > max_line_size) {
-      line_.damage = text("the line is longer than ", max_line_size, " bytes");
+      line_.damage = text("the line is longer than {} bytes", max_line_size);
     } else if (field.text.find('\0') != npos) {
       refuse(has_nul_bytes);
     } else if (!is_utf8(field.text)) {
@@ -75,12 +75,12 @@ class Splitter {
           "has bytes that are not UTF-8; convert a Windows or Latin-1 file with: "
           "iconv -f WINDOWS-1252 -t UTF-8 <OLD >NEW");
     } else if (control != field.text.end()) {
-      refuse(text("has the control character ", hex(static_cast<unsigned char>(*control))));
+      refuse(text("has the control character {:#x}", static_cast<unsigned char>(*control)));
     }
   }
 
   void refuse(std::string_view reason) {
-    line_.damage = text("field ", line_.fields.size() + 1, ' ', reason);
+    line_.damage = text("field {} {}", line_.fields.size() + 1, reason);
   }
 
   std::string_view rest_;

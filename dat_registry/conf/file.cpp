@@ -29,7 +29,7 @@ struct CloseFile {
 };
 
 File failed(const std::string& path, int error, std::string_view reason) {
-  return {.path = path, .failure = text(path, ": ", reason), .error = error};
+  return {.path = path, .failure = text("{}: {}", path, reason), .error = error};
 }
 
 bool is_absent(const File& file) { return file.error == ENOENT || file.error == ENOTDIR; }
@@ -38,7 +38,7 @@ File failed(const std::string& path, int error) {
   rlimit descriptors{};
   if (error != EMFILE || getrlimit(RLIMIT_NOFILE, &descriptors) != 0)
     return failed(path, error, system_reason(error));
-  return failed(path, error, text("all ", descriptors.rlim_cur, " descriptors are in use; raise ulimit -n"));
+  return failed(path, error, text("all {} descriptors are in use; raise ulimit -n", descriptors.rlim_cur));
 }
 
 /// A line that differs from an earlier one only in its device can never be used, yet its author meant it to
@@ -56,7 +56,7 @@ Contents without_rivals(Contents contents) {
     } else {
       kept.skipped.push_back(
           {entry.line, key.name,
-           text("line ", first.line, " already gives ", key.name, " to \"", first.device, '"')});
+           text("line {} already gives {} to \"{}\"", first.line, key.name, first.device)});
     }
   }
   std::ranges::sort(kept.skipped, {}, &SkippedLine::line);
@@ -70,7 +70,7 @@ File read_file(const std::string& path) {
   if (!S_ISREG(status.st_mode)) return failed(path, EINVAL, "not a regular file");
   const auto size = static_cast<std::size_t>(status.st_size);
   if (size > max_file_size)
-    return failed(path, EFBIG, text("larger than the limit of ", max_file_size, " bytes"));
+    return failed(path, EFBIG, text("larger than the limit of {} bytes", max_file_size));
 
   std::string bytes(size, '\0');
   const std::unique_ptr<std::FILE, CloseFile> file(std::fopen(path.c_str(), "re"));
@@ -80,7 +80,7 @@ File read_file(const std::string& path) {
 
   Contents contents = without_rivals(parse(bytes));
   if (contents.entries.empty() && bytes.find('\0') != std::string::npos)
-    return failed(path, EILSEQ, text("it ", has_nul_bytes));
+    return failed(path, EILSEQ, text("it {}", has_nul_bytes));
   for (Entry& entry : contents.entries) entry.path = path;
   return {.path = path, .contents = std::move(contents), .is_as_shipped = bytes == shipped_bytes};
 }
@@ -124,10 +124,10 @@ File read_first(const std::vector<std::string>& paths) {
   for (const std::string& path : paths) {
     file = read_file(path);
     if (file.error == 0) return file;
-    failures += text(failures.empty() ? "" : "; ", file.failure);
+    failures += text("{}{}", failures.empty() ? "" : "; ", file.failure);
     if (!is_absent(file)) break;
   }
-  file.failure = text("cannot read ", failures);
+  file.failure = text("cannot read {}", failures);
   return file;
 }
 
@@ -147,16 +147,16 @@ File read_in_force(const std::string& library_folder) {
   const auto chosen = setting::conf_path.raw();
   if (!chosen) return read_edited_first(standard_paths(library_folder));
   File file = read_first({std::string(*chosen)});
-  if (file.error != 0) file.failure += text(" (named by ", setting::conf_path.name(), ')');
+  if (file.error != 0) file.failure += text(" (named by {})", setting::conf_path.name());
   return file;
 }
 
 std::string paths_of(const File& file) {
-  return file.shipped_path.empty() ? file.path : text(file.path, " or ", file.shipped_path);
+  return file.shipped_path.empty() ? file.path : text("{} or {}", file.path, file.shipped_path);
 }
 
 std::string describe(const File& file, const SkippedLine& line) {
-  return text(file.path, ':', line.line, ": line skipped: ", line.cause);
+  return text("{}:{}: line skipped: {}", file.path, line.line, line.cause);
 }
 
 }  // namespace dapl::conf

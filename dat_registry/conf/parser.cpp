@@ -36,7 +36,7 @@ constexpr std::array<std::string_view, field_count> field_names{
 /// Quotes a field for a message, which a long one must not drown.
 std::string excerpt(std::string_view field) {
   constexpr std::size_t most = 40;
-  return text('"', field.substr(0, most), field.size() > most ? "...\"" : "\"");
+  return text("\"{}{}", field.substr(0, most), field.size() > most ? "...\"" : "\"");
 }
 
 std::optional<std::uint32_t> number(std::string_view digits) {
@@ -76,22 +76,22 @@ bool is_provider_version(std::string_view word) {
 std::optional<bool> flag(const Field& field, std::string_view word) {
   const std::string found = lower_case(field.text);
   if (found == word) return true;
-  if (found == text("non", word)) return false;
+  if (found == text("non{}", word)) return false;
   return std::nullopt;
 }
 
 /// Fills `entry`, or says why it cannot.
 std::optional<std::string> read_entry(const std::vector<Field>& fields, Entry& entry) {
   const auto wrong = [&](Position at, std::string_view expected) {
-    return text("the ", field_names.at(at), " (field ", at + 1, ") is ", excerpt(fields[at].text),
-                " but should be ", expected);
+    return text("the {} (field {}) is {} but should be {}", field_names.at(at), at + 1,
+                excerpt(fields[at].text), expected);
   };
   if (fields.size() <= device) {
-    return text("it has ", fields.size(), " of the 8 fields, so at least the ", field_names.at(fields.size()),
-                " is missing");
+    return text("it has {} of the 8 fields, so at least the {} is missing", fields.size(),
+                field_names.at(fields.size()));
   }
   if (fields[name].text.empty() || fields[name].text.size() >= DAT_NAME_MAX_LENGTH) {
-    return wrong(name, text("1 to ", DAT_NAME_MAX_LENGTH - 1, " bytes long"));
+    return wrong(name, text("1 to {} bytes long", DAT_NAME_MAX_LENGTH - 1));
   }
   const auto offered = api_version(fields[api].text);
   if (!offered) return wrong(api, "like u2.0");
@@ -107,7 +107,7 @@ std::optional<std::string> read_entry(const std::vector<Field>& fields, Entry& e
       fields.size() > platform && !fields[platform].quoted && number(fields[platform].text);
   if (port_is_outside) return wrong(device, "in quotes together with its port");
   if (fields.size() > field_count) {
-    return text(excerpt(fields[field_count].text), " follows the last field; a remark begins with #");
+    return text("{} follows the last field; a remark begins with #", excerpt(fields[field_count].text));
   }
 
   entry.key = {fields[name].text, offered->major, offered->minor, *thread_safe};
@@ -150,7 +150,7 @@ Contents parse(std::string_view bytes) {
     if (pending.continues && !begins_entry(line)) {
       std::ranges::move(line.fields, std::back_inserter(pending.fields));
       pending.continues = line.continues;
-      if (!line.damage.empty()) pending.damage = text("on line ", line_number, ", ", line.damage);
+      if (!line.damage.empty()) pending.damage = text("on line {}, {}", line_number, line.damage);
     } else {
       add(contents, std::exchange(pending, std::move(line)), pending_number);
       pending_number = line_number;

@@ -18,7 +18,7 @@ std::string status_name(DAT_DTO_COMPLETION_STATUS status) { return dapl_describe
 void succeed(DAT_RETURN code, std::string_view call) {
   if (code == DAT_SUCCESS) return;
   const std::string cause = last_failure();
-  throw std::runtime_error(text(call, " gave ", name_of(code), cause.empty() ? "" : ": ", cause));
+  throw std::runtime_error(text("{} gave {}{}{}", call, name_of(code), cause.empty() ? "" : ": ", cause));
 }
 
 void expect_refusal(DAT_RETURN code, DAT_RETURN_TYPE type, std::string_view call) {
@@ -28,16 +28,16 @@ void expect_refusal(DAT_RETURN code, DAT_RETURN_TYPE type, std::string_view call
 }
 
 Verdict unsupported(DAT_RETURN code, std::string_view call) {
-  expect_refusal(code, DAT_MODEL_NOT_SUPPORTED, text("it is not advertised, yet ", call));
-  return {Verdict::Result::unsupported, text(call, " gives DAT_MODEL_NOT_SUPPORTED")};
+  expect_refusal(code, DAT_MODEL_NOT_SUPPORTED, text("it is not advertised, yet {}", call));
+  return {Verdict::Result::unsupported, text("{} gives DAT_MODEL_NOT_SUPPORTED", call)};
 }
 
 void expect_same(Bytes arrived, Bytes sent, std::string_view what) {
   expect(arrived.size() == sent.size(), what, " has ", arrived.size(), " bytes, not ", sent.size());
   if (std::ranges::equal(arrived, sent)) return;
   const auto [is, should_be] = std::ranges::mismatch(arrived, sent);
-  throw std::runtime_error(text("wrong data in ", what, " of ", sent.size(), " bytes: byte ",
-                                is - arrived.begin(), " is ", hex(*is), ", not ", hex(*should_be)));
+  throw std::runtime_error(text("wrong data in {} of {} bytes: byte {} is {:#x}, not {:#x}", what,
+                                sent.size(), is - arrived.begin(), *is, *should_be));
 }
 
 void expect_untouched(Bytes memory, std::string_view what) {
@@ -64,14 +64,14 @@ DAT_EVENT expect_event(DAT_EVD_HANDLE evd, unsigned number) {
 
 DAT_EVENT expect_completion(DAT_EVD_HANDLE evd, std::uint64_t cookie, std::string_view what,
                             DAT_DTO_COMPLETION_STATUS status) {
-  const DAT_EVENT event = next_event(evd, text("the completion of ", what));
+  const DAT_EVENT event = next_event(evd, text("the completion of {}", what));
   const unsigned number = event.event_number;
   if (number != DAT_DTO_COMPLETION_EVENT && number != DAT_IB_DTO_EVENT)
-    throw std::runtime_error(text(event_name(number), " came in place of the completion of ", what));
+    throw std::runtime_error(text("{} came in place of the completion of {}", event_name(number), what));
   const DAT_DTO_COMPLETION_EVENT_DATA& done = event.event_data.dto_completion_event_data;
   if (done.status != status)
     throw std::runtime_error(
-        text(what, " ended with ", status_name(done.status), ", not ", status_name(status)));
+        text("{} ended with {}, not {}", what, status_name(done.status), status_name(status)));
   expect(done.user_cookie.as_64 == cookie, what, " completed with cookie ", done.user_cookie.as_64, ", not ",
          cookie);
   return event;

@@ -46,8 +46,10 @@ class RemoteWord {
   void expect_change(std::uint64_t from, std::uint64_t to) const {
     expect_completion(connection_.active.requests, 0, "an atomic");
     connection_.fence();
-    expect(value_of(old_) == from, "an atomic has fetched ", hex(value_of(old_)), ", not ", hex(from));
-    expect(value_of(word_) == to, "an atomic has left ", hex(value_of(word_)), ", not ", hex(to));
+    expect(value_of(old_) == from, "an atomic has fetched ", text("{:#x}", value_of(old_)), ", not ",
+           text("{:#x}", from));
+    expect(value_of(word_) == to, "an atomic has left ", text("{:#x}", value_of(word_)), ", not ",
+           text("{:#x}", to));
   }
 
  private:
@@ -105,7 +107,8 @@ Verdict check_immediate_data(Ia& ia) {
   expect_completion(connection.active.requests, 0, "a write with immediate data");
   const std::uint32_t arrived =
       extension_data(expect_received(connection.passive.receives, 0, size)).val.immed.data;
-  expect(arrived == immediate, "the immediate data is ", hex(arrived), ", not ", hex(immediate));
+  expect(arrived == immediate, "the immediate data is ", text("{:#x}", arrived), ", not ",
+         text("{:#x}", immediate));
   expect_same(target.bytes, source.bytes, "a write with immediate data");
   return held("the write and its 32 bits arrive");
 }

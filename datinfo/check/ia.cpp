@@ -56,7 +56,7 @@ DAT_PZ_HANDLE Ia::create_zone() const {
 DAT_EVD_HANDLE Ia::create_evd(DAT_COUNT length, unsigned flags) const {
   DAT_EVD_HANDLE evd = DAT_HANDLE_NULL;
   succeed(dat_evd_create(get(), length, DAT_HANDLE_NULL, static_cast<DAT_EVD_FLAGS>(flags), &evd),
-          text("dat_evd_create of length ", length));
+          text("dat_evd_create of length {}", length));
   return evd;
 }
 
@@ -67,7 +67,7 @@ Buffer Ia::memory(std::size_t size, unsigned rights, DAT_VA_TYPE addressing) {
   if (start == nullptr) throw std::bad_alloc();
   Buffer buffer{.bytes = {static_cast<std::uint8_t*>(std::memset(start, 0, size)), size}};
   succeed(register_as(DAT_MEM_TYPE_VIRTUAL, {.for_va = start}, rights, addressing, buffer),
-          text("dat_lmr_create of ", size, " bytes"));
+          text("dat_lmr_create of {} bytes", size));
   return buffer;
 }
 

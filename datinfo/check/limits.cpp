@@ -111,7 +111,7 @@ Verdict check_segments(Ia& ia, Operation operation, DAT_COUNT most) {
         std::ranges::copy(source.part(i * size, size).bytes, between.bytes.last((i + 1) * size).begin());
       connection.read(backwards(target, count), between.remote());
     }
-    expect_same(target.bytes, source.bytes, text("a transfer in ", count, " segments"));
+    expect_same(target.bytes, source.bytes, text("a transfer in {} segments", count));
   }
   return held(count, count == 1 ? " segment" : " segments");
 }
@@ -181,7 +181,8 @@ Verdict check_count(DAT_COUNT advertised, const char* call,
   DAT_HANDLE handle = DAT_HANDLE_NULL;
   if (advertised <= 0) return unsupported(create(handle), call);
   const DAT_COUNT count = std::clamp(advertised - in_use, 1, most_objects);
-  for (DAT_COUNT made = 0; made < count; ++made) succeed(create(handle), text(call, " number ", made + 1));
+  for (DAT_COUNT made = 0; made < count; ++made)
+    succeed(create(handle), text("{} number {}", call, made + 1));
   return tried_to(static_cast<std::size_t>(count), static_cast<std::size_t>(advertised), "at once");
 }
 

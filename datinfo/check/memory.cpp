@@ -20,9 +20,9 @@ void expect_write_denied(Ia& ia, const Connection& connection, const Buffer& tar
   std::ranges::fill(target.bytes, 0);
   connection.active.write(ia.source(target.bytes.size()), remote);
   const DAT_EVENT_NUMBER end =
-      next_event(connection.active.connections, text("the connection's end after ", what)).event_number;
+      next_event(connection.active.connections, text("the connection's end after {}", what)).event_number;
   expect(end == DAT_CONNECTION_EVENT_BROKEN || end == DAT_CONNECTION_EVENT_DISCONNECTED, what,
-         " gave the event ", hex(end));
+         " gave the event ", text("{:#x}", end));
   expect_untouched(target.bytes, what);
 }
 

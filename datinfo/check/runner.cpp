@@ -30,7 +30,7 @@ using Result = Verdict::Result;
 // provider and the driver log, so each line can be put with its check. It begins with a zero byte and the
 // result.
 void tell_parent(const Verdict& verdict) {
-  const std::string packet = text('\0', static_cast<char>(verdict.result), verdict.detail);
+  const std::string packet = text("\0{}{}", static_cast<char>(verdict.result), verdict.detail);
   if (::write(STDERR_FILENO, packet.data(), packet.size()) < 0) _exit(EXIT_FAILURE);
 }
 
@@ -110,7 +110,7 @@ class Child : NonCopyable {
       }
       note(packet, check.log);
     }
-    check.verdict = {Result::failed, text("it did not finish within ", limit.count(), " s")};
+    check.verdict = {Result::failed, text("it did not finish within {} s", limit.count())};
   }
 
  private:
@@ -128,8 +128,8 @@ class Child : NonCopyable {
   std::string cause_of_death() {
     int status = 0;
     waitpid(std::exchange(pid_, 0), &status, 0);
-    if (WIFSIGNALED(status)) return text("the process died: ", strsignal(WTERMSIG(status)));
-    return text("the process exited with status ", WEXITSTATUS(status));
+    if (WIFSIGNALED(status)) return text("the process died: {}", strsignal(WTERMSIG(status)));
+    return text("the process exited with status {}", WEXITSTATUS(status));
   }
 
   Descriptor socket_;
@@ -169,9 +169,9 @@ std::vector<CheckResult> run_checks(const std::string& entry, std::chrono::secon
       continue;
     }
     child.reset();
-    if (results.size() == 1) for_the_rest = {Result::not_run, text("it needs ", check.name)};
+    if (results.size() == 1) for_the_rest = {Result::not_run, text("it needs {}", check.name)};
     if (result.time >= limit_for_each && ++hangs == most_hangs)
-      for_the_rest = {Result::not_run, text(hangs, " checks have hung")};
+      for_the_rest = {Result::not_run, text("{} checks have hung", hangs)};
   }
   return results;
 }
@@ -183,7 +183,7 @@ Inspection inspect_within(const std::string& entry, std::chrono::seconds limit) 
   if (inspection.wait_for(limit) == std::future_status::ready) return inspection.get();
   Inspection hung{};
   hung.finding.name = entry;
-  hung.finding.problem = {FailureCause::other, text("it did not open and close within ", limit.count(), " s"),
+  hung.finding.problem = {FailureCause::other, text("it did not open and close within {} s", limit.count()),
                           ""};
   return hung;
 }

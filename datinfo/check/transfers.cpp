@@ -38,7 +38,7 @@ Verdict check_read_to_rmr(Ia& ia) {
 Verdict check_small_buffers(Ia& ia) {
   constexpr std::array kinds{"a send", "a gathered send", "an RDMA write"};
   const std::size_t most = setting::max_inline.get();
-  if (most == 0) return {Verdict::Result::unsupported, text(setting::max_inline.name(), " is 0")};
+  if (most == 0) return {Verdict::Result::unsupported, text("{} is 0", setting::max_inline.name())};
   std::vector<std::size_t> sizes;  // Of each request.
   for (std::size_t size = most; size > 0; size = size * 2 / 3) sizes.insert(sizes.end(), kinds.size(), size);
   const auto is_write = [&](std::size_t i) { return i % kinds.size() == 2; };
@@ -79,7 +79,7 @@ Verdict check_small_buffers(Ia& ia) {
   connection.fence();
   for (std::size_t i = 0; i < sizes.size(); ++i)
     expect_same(slot(target, i).bytes, slot(sent, i).bytes,
-                text(kinds[i % kinds.size()], " from a reused buffer"));
+                text("{} from a reused buffer", kinds[i % kinds.size()]));
   return held("up to ", most, " bytes may be reused as soon as they are posted");
 }
 
@@ -102,7 +102,7 @@ Verdict check_completion_flags(Ia& ia) {
   constexpr unsigned tried =
       DAT_COMPLETION_SUPPRESS_FLAG | DAT_COMPLETION_SOLICITED_WAIT_FLAG | DAT_COMPLETION_BARRIER_FENCE_FLAG;
   const unsigned advertised = ia.provider().completion_flags_supported;
-  expect((advertised & tried) == tried, "completion_flags_supported is only ", hex(advertised));
+  expect((advertised & tried) == tried, "completion_flags_supported is only ", text("{:#x}", advertised));
   DAT_EP_ATTR solicited = ia.default_attributes();
   solicited.recv_completion_flags = DAT_COMPLETION_SOLICITED_WAIT_FLAG;
   const Endpoint active(ia, ia.default_attributes());

@@ -36,7 +36,7 @@ bool is_one_of(std::string_view word, std::initializer_list<std::string_view> op
 /// What the option at the front of `words` sets, if anything.
 std::optional<Assignment> assignment_in(std::span<char* const> words) {
   if (words.size() >= 3 && is_one_of(words[0], {"mca", "gmca"}))
-    return {{text("OMPI_MCA_", words[1]), words[2]}};
+    return {{text("OMPI_MCA_{}", words[1]), words[2]}};
   if (words.size() < 2 || !is_one_of(words[0], {"x", "env", "genv"})) return std::nullopt;
   if (char* equals = std::strchr(words[1], '=')) return {{{words[1], equals}, equals + 1}};
   if (words.size() < 3 || is_one_of(words[0], {"x"})) return std::nullopt;
@@ -49,8 +49,9 @@ void check_windows(const Assignment& assignment) {
   std::istringstream components(assignment.value);
   for (std::string component; std::getline(components, component, ',');) {
     if (component != "pt2pt" && component != "sm") {
-      throw std::runtime_error(text("OMPI_MCA_osc=", assignment.value,
-                                    " would take one-sided calls off the bridge; it may name pt2pt and sm"));
+      throw std::runtime_error(
+          text("OMPI_MCA_osc={} would take one-sided calls off the bridge; it may name pt2pt and sm",
+               assignment.value));
     }
   }
 }
@@ -58,7 +59,7 @@ void check_windows(const Assignment& assignment) {
 template <typename Function>
 Function* function_in(void* libfabric, const char* name) {
   void* address = libfabric != nullptr ? dlsym(libfabric, name) : nullptr;
-  if (address == nullptr) throw std::runtime_error(text("cannot load libfabric: ", dlerror()));
+  if (address == nullptr) throw std::runtime_error(text("cannot load libfabric: {}", dlerror()));
   return reinterpret_cast<Function*>(address);
 }
 
@@ -98,7 +99,7 @@ std::string output_of(std::string program) {
 void check_bridge() {
   const path bridge = bridge_folder() / "libdapl-fi.so";
   if (!exists(bridge))
-    throw std::runtime_error(text("the bridge is not installed: there is no ", bridge.string()));
+    throw std::runtime_error(text("the bridge is not installed: there is no {}", bridge.string()));
 
   void* libfabric = dlopen(libfabric_path().c_str(), RTLD_NOW);
   const auto get_info = function_in<decltype(fi_getinfo)>(libfabric, "fi_getinfo");
@@ -112,8 +113,8 @@ void check_bridge() {
   hints->fabric_attr->prov_name = strdup(layered_provider_name);
   fi_info* offers = nullptr;
   if (get_info(FI_VERSION(1, 5), nullptr, nullptr, 0, hints.get(), &offers) != 0) {
-    throw std::runtime_error(text(libfabric_path(), " cannot make ", layered_provider_name, " from ",
-                                  bridge.string(), "; FI_LOG_LEVEL=info shows why"));
+    throw std::runtime_error(text("{} cannot make {} from {}; FI_LOG_LEVEL=info shows why", libfabric_path(),
+                                  layered_provider_name, bridge.string()));
   }
   free_info(offers);
 }
@@ -122,15 +123,14 @@ void check_options(std::span<char* const> command, const std::vector<Variable>& 
   for (const Variable& variable : variables) check_windows({variable.name, variable.value});
   for (auto words = command.subspan(1); !words.empty(); words = words.subspan(1)) {
     if (is_one_of(words[0], {"envnone", "genvnone", "envlist", "genvlist"}))
-      throw std::runtime_error(text(words[0], " would keep the bridge's settings from the ranks"));
+      throw std::runtime_error(text("{} would keep the bridge's settings from the ranks", words[0]));
     const std::optional<Assignment> assignment = assignment_in(words);
     if (!assignment) continue;
     check_windows(*assignment);
     const auto variable = std::ranges::find(variables, assignment->name, &Variable::name);
     if (variable != variables.end() && variable->essential && variable->value != assignment->value) {
-      throw std::runtime_error(text('"', words[0], ' ', words[1],
-                                    "\" would take the job off the bridge, which needs ", variable->name, '=',
-                                    variable->value));
+      throw std::runtime_error(text("\"{} {}\" would take the job off the bridge, which needs {}={}",
+                                    words[0], words[1], variable->name, variable->value));
     }
   }
 }
@@ -144,9 +144,10 @@ void check_launcher(const std::string& launcher) {
     const std::size_t found = line.find(label);
     if (found == std::string::npos || line.find("ofi", found) != std::string::npos) continue;
     line.erase(0, line.find_first_not_of(" \t", found + label.size()));
-    throw std::runtime_error(text(program.string(),
-                                  " belongs to an MPICH that was built without libfabric: its device is ",
-                                  line, ", and the bridge needs ch4:ofi"));
+    throw std::runtime_error(
+        text("{} belongs to an MPICH that was built without libfabric: its device is {}, and the bridge "
+             "needs ch4:ofi",
+             program.string(), line));
   }
 }
 

@@ -37,7 +37,7 @@ std::string names_to_forward(const std::vector<Variable>& variables) {
   std::string list;
   for (const std::string_view name : names) {
     if (name.starts_with("FI_") || name.starts_with("DAPL_") || name.starts_with("DAT_"))
-      list += text(list.empty() ? "" : ";", name);
+      list += text("{}{}", list.empty() ? "" : ";", name);
   }
   return list;
 }
@@ -79,8 +79,8 @@ std::vector<Variable> variables_for(const Target& target) {
 }
 
 std::string export_command(const Variable& variable) {
-  std::string command = text("export ", variable.name, "='");
-  for (const char letter : variable.value) command += letter == '\'' ? "'\\''" : text(letter);
+  std::string command = text("export {}='", variable.name);
+  for (const char letter : variable.value) command += letter == '\'' ? "'\\''" : text("{}", letter);
   return command + '\'';
 }
 

@@ -58,9 +58,9 @@ Options parse(int count, char** words) {
     const char* word = words[optind];
     const int letter = getopt_long(count, words, "+:D:h", known.data(), nullptr);
     if (letter == -1) break;
-    if (letter == '?') throw UsageError(text("unknown option ", word));
+    if (letter == '?') throw UsageError(text("unknown option {}", word));
     if (letter == ':' || (letter == 'D' && *optarg == '\0'))
-      throw UsageError(text(word, " needs the name of an entry"));
+      throw UsageError(text("{} needs the name of an entry", word));
     if (letter == 'D') options.entry = optarg;
     if (letter == 'p') options.print = true;
     if (letter == 'n') options.check = false;
@@ -92,7 +92,7 @@ int print(const std::string& output) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   if (!(std::cout << output << std::flush))
-    throw std::runtime_error(text("cannot write to standard output: ", system_reason(errno)));
+    throw std::runtime_error(text("cannot write to standard output: {}", system_reason(errno)));
   return EXIT_SUCCESS;
 }
 

@@ -54,7 +54,7 @@ int error_for(DAT_RETURN status) noexcept {
 
 void check(DAT_RETURN status, std::string_view action) {
   if (status != DAT_SUCCESS)
-    throw Failure(error_for(status), text("cannot ", action, ": ", cause_of(status)));
+    throw Failure(error_for(status), text("cannot {}: {}", action, cause_of(status)));
 }
 
 void inform(const std::string& message) noexcept { log(FI_LOG_INFO, message.c_str()); }

@@ -161,9 +161,9 @@ ssize_t CompletionQueue::read_error(fi_cq_err_entry& entry) noexcept {
   // entry with that error. MPIs do not say what that means, so we do.
   if (next_.entry.op_context == nullptr && domain_->is_under_rxm()) {
     if (!std::exchange(has_logged_inject_, true)) {
-      Log::for_provider().write(
-          Log::errors, domain_->fabric().entry().name,
-          ": an injected transfer has failed: ", words_for_completion(static_cast<int>(next_.status)));
+      Log::for_provider().write(Log::errors, "{}: an injected transfer has failed: {}",
+                                domain_->fabric().entry().name,
+                                words_for_completion(static_cast<int>(next_.status)));
     }
     return -error_for(next_.status);
   }

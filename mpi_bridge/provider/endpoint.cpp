@@ -153,7 +153,7 @@ void Endpoint::connect(const void* address, Bytes data) {
   // No time limit: ofi_rxm accepts only when its rank next calls MPI, which may be hours away.
   check(dat_ep_common_connect(handle_, peer_->get(), DAT_TIMEOUT_INFINITE,
                               static_cast<DAT_COUNT>(bytes.size()), bytes.data()),
-        text("connect to ", peer_->describe()));
+        text("connect to {}", peer_->describe()));
 }
 
 void Endpoint::accept(Bytes data) {
@@ -177,9 +177,10 @@ bool Endpoint::linger() {
   dat_ep_disconnect(handle_, DAT_CLOSE_GRACEFUL_FLAG);
   const std::chrono::seconds limit(setting::bridge_linger.get());
   if (events_->await([this] { return phase_ == Phase::ended; }, limit)) return true;
-  Log::for_provider().write(Log::errors, fabric().entry().name,
-                            ": closing an endpoint drops the messages that its peer has not taken in ",
-                            limit.count(), " s (see FI_DAPL_LINGER_S)");
+  Log::for_provider().write(
+      Log::errors,
+      "{}: closing an endpoint drops the messages that its peer has not taken in {} s (see FI_DAPL_LINGER_S)",
+      fabric().entry().name, limit.count());
   return false;
 }
 

@@ -95,7 +95,7 @@ const std::vector<Entry>& offered_entries() {
       return {look_up_entry(std::string(*name))};
     } catch (const std::runtime_error& failure) {
       // In our own log, since all that libfabric and the MPIs will say is that they found no provider.
-      Log::for_provider().write(Log::errors, setting::bridge_entry.name(), ": ", failure.what());
+      Log::for_provider().write(Log::errors, "{}: {}", setting::bridge_entry.name(), failure.what());
       return {};
     }
   }();
@@ -319,7 +319,7 @@ int get_info(std::uint32_t version, const char* node, const char* service, std::
         const Addresses addresses = addresses_for(entry, node, service, flags, whole.get());
         offers.push_back(offer_of(entry, version, flags, addresses, whole.get()));
       } catch (const Mismatch& mismatch) {
-        inform(text(entry.name, " does not fit the hints, which ask for ", mismatch.what));
+        inform(text("{} does not fit the hints, which ask for {}", entry.name, mismatch.what));
       }
     }
     for (Info& offer : offers) {

@@ -59,7 +59,7 @@ void PassiveEndpoint::listen() {
   events_->attach(*this, [this](DAT_EVD_HANDLE events) {
     DAT_COMM stream{address_.family(), SOCK_STREAM, 0};
     check(dat_csp_create(fabric_->adapter(), &stream, address_.get(), events, &service_point_),
-          text("listen on ", address_.describe()));
+          text("listen on {}", address_.describe()));
     return service_point_;
   });
   DAT_CSP_PARAM listening{};

@@ -22,17 +22,17 @@ struct alignas(ib_user_mad_t) Envelope : std::array<std::byte, sizeof(ib_user_ma
 Error cannot_open(const std::string& name, int result, int error) {
   if (result == -EIO && (error == EACCES || error == EPERM)) {
     return {failure(DAT_PRIVILEGES_VIOLATION),
-            text("no permission to open ", name, " (see /dev/infiniband/umad*)")};
+            text("no permission to open {} (see /dev/infiniband/umad*)", name)};
   }
   if (result == -EIO || error == EMFILE || error == ENFILE || error == ENOMEM)
-    return os_error(text("open ", name), error);
-  return {failure(DAT_INTERNAL_ERROR), text(name, " does not exist; is the module ib_umad loaded?")};
+    return os_error(text("open {}", name), error);
+  return {failure(DAT_INTERNAL_ERROR), text("{} does not exist; is the module ib_umad loaded?", name)};
 }
 
 }  // namespace
 
 MadPort::MadPort(const InfiniBandPort& port)
-    : name_(text("the MAD device for ", name_of(port))),
+    : name_(text("the MAD device for {}", name_of(port))),
       descriptors_(new Descriptors{.device = {}, .bell = Descriptor::socket_pair()}) {
   const NoFork no_fork;
   umad_init();
@@ -50,7 +50,7 @@ MadPort::MadPort(const InfiniBandPort& port)
   if (is_simulated) longest_sleep_ = milliseconds(10);
 
   agent_ = umad_register(descriptors_->device.get(), UMAD_CLASS_SUBN_ADM, UMAD_SA_CLASS_VERSION, 0, nullptr);
-  if (const int error = errno; agent_ < 0) throw os_error(text("register with ", name_), error);
+  if (const int error = errno; agent_ < 0) throw os_error(text("register with {}", name_), error);
 }
 
 void MadPort::send(const Mad& request, const Administrator& to, milliseconds patience) {
@@ -67,7 +67,7 @@ void MadPort::send(const Mad& request, const Administrator& to, milliseconds pat
   }
   const int result = umad_send(descriptors_->device.get(), agent_, &envelope, static_cast<int>(request.size),
                                static_cast<int>(patience.count()), 0);
-  if (const int error = errno; result < 0) throw os_error(text("send through ", name_), error);
+  if (const int error = errno; result < 0) throw os_error(text("send through {}", name_), error);
 }
 
 // Nothing ends a wait inside umad_recv. So the wait is ours, and includes the bell.
@@ -101,7 +101,7 @@ bool MadPort::await(milliseconds limit) {
     socket_io::silence(bell.fd);
     return false;
   }
-  if ((device.revents & ~POLLIN) != 0) throw Error(failure(DAT_INTERNAL_ERROR), text(name_, " has gone"));
+  if ((device.revents & ~POLLIN) != 0) throw Error(failure(DAT_INTERNAL_ERROR), text("{} has gone", name_));
   return device.revents != 0;
 }
 
@@ -110,7 +110,7 @@ bool MadPort::read(Mad& into) {
   int size = Mad::capacity;
   const int result = umad_recv(descriptors_->device.get(), &envelope, &size, 0);
   if (result == -EAGAIN || result == -EINTR) return false;
-  if (result < 0) throw os_error(text("receive from ", name_), -result);
+  if (result < 0) throw os_error(text("receive from {}", name_), -result);
   into = {.size = static_cast<std::size_t>(size), .came_back = umad_status(&envelope) != 0};
   std::memcpy(into.bytes.data(), umad_get_mad(&envelope), into.size);
   return true;

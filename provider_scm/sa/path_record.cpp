@@ -93,7 +93,7 @@ std::string describe(Denial denial) {
     case UMAD_STATUS_REDIRECT:
       return "the subnet administrator redirects the query, which is not supported";
     default:
-      return text("the subnet administrator refuses the query with status ", hex(denial.status));
+      return text("the subnet administrator refuses the query with status {:#x}", denial.status);
   }
 }
 

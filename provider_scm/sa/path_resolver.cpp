@@ -39,7 +39,7 @@ Record PathResolver::Lookup::result() const {
   if (query_ != nullptr) throw PathError(Lacking::administrator, resolver_.describe_wait(*query_));
   const char* cause = cause_.empty() ? out_of_memory : cause_.c_str();
   const char* lead = lacking_ == Lacking::path ? "no path to LID " : "cannot ask for the path to LID ";
-  throw PathError(lacking_, text(lead, lid_, ": ", cause));
+  throw PathError(lacking_, text("{}{}: {}", lead, lid_, cause));
 }
 
 void PathResolver::Lookup::fail(const std::exception& error) noexcept {
@@ -122,9 +122,9 @@ void PathResolver::forget() noexcept {
 std::string PathResolver::describe_wait(const Query& query) const {
   // One that has not had its turn is held up by what holds up the first.
   const bool busy = (query.tries > 0 ? query : line_.front()).last_setback == Setback::busy;
-  return text("the subnet administrator", standing_ ? text(" at LID ", standing_->administrator.lid) : "",
-              busy ? " is too busy to answer" : " does not answer", " the query for the path to LID ",
-              query.lid);
+  return text("the subnet administrator{}{} the query for the path to LID {}",
+              standing_ ? text(" at LID {}", standing_->administrator.lid) : "",
+              busy ? " is too busy to answer" : " does not answer", query.lid);
 }
 
 void PathResolver::run() noexcept {
@@ -193,15 +193,14 @@ void PathResolver::take(const Mad& mad) {
     if (const auto* setback = std::get_if<Setback>(&*answer)) return put_off(query, *setback);
     if (query.outdated) return put_off(query, Setback::lost);
     if (const auto* denial = std::get_if<Denial>(&*answer)) {
-      const PathError error(Lacking::path,
-                            text(describe(*denial), " (from LID ", query.under_way->source_lid,
-                                 ", partition key ", hex(query.under_way->partition_key), ")"));
+      const PathError error(Lacking::path, text("{} (from LID {}, partition key {:#x})", describe(*denial),
+                                                query.under_way->source_lid, query.under_way->partition_key));
       return finish(query, [&](Lookup& lookup) { lookup.fail(error); });
     }
     const auto& record = std::get<Record>(*answer);
     known_.insert_or_assign(query.lid, record);
-    log(Log::connections, name_of(port_), ": the path to LID ", query.lid, " has service level ",
-        record.path.service_level, " and MTU ", bytes_of_mtu(record.path.mtu_code));
+    log(Log::connections, "{}: the path to LID {} has service level {} and MTU {}", name_of(port_), query.lid,
+        record.path.service_level, bytes_of_mtu(record.path.mtu_code));
     return finish(query, [&](Lookup& lookup) { lookup.record_ = record; });
   }
 }

@@ -71,15 +71,15 @@ std::set<std::string> device_names() {
 
 }  // namespace
 
-std::string name_of(const InfiniBandPort& port) { return text("port ", port.number, " of ", port.device); }
+std::string name_of(const InfiniBandPort& port) { return text("port {} of {}", port.number, port.device); }
 
 Standing standing_of(const InfiniBandPort& port) {
   const PortFiles files(port);
   if (!files)
-    throw PathError(Lacking::mad_device, text("cannot read ", name_of(port), " in " SYS_INFINIBAND));
+    throw PathError(Lacking::mad_device, text("cannot read {}{}", name_of(port), " in " SYS_INFINIBAND));
 
   const auto nobody = [&](const char* why) {
-    return PathError(Lacking::administrator, text("no subnet administrator: ", name_of(port), why));
+    return PathError(Lacking::administrator, text("no subnet administrator: {}{}", name_of(port), why));
   };
   if (!files.is_infiniband()) throw nobody(" is not InfiniBand");
   if (files->sm_lid == 0) throw nobody(" knows no subnet manager; is one running?");
@@ -104,7 +104,7 @@ InfiniBandPort first_active_port(unsigned preferred) {
       const PortFiles files(port);
       if (!files || !files.is_infiniband()) continue;
       if (!files.is_active()) {
-        inactive = text("; ", name_of(port), " is down, or no subnet manager has set it up");
+        inactive = text("; {} is down, or no subnet manager has set it up", name_of(port));
       } else if (!best || port.number == preferred) {
         best = port;
       }

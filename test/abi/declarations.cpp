@@ -87,7 +87,7 @@ Declarations declarations_of(const std::filesystem::path& include) {
     const bool is_tag = before == "enum" || before == "struct" || before == "union";
     if (!is_tag || tokens[at + 1] != "{") continue;
 
-    const std::string name = text(before, ' ', token);
+    const std::string name = text("{} {}", before, token);
     found.types.insert(name);
     if (before == "enum") {
       read_enumerators(Tokens(tokens).subspan(at + 2), found);

@@ -41,7 +41,7 @@ TEST_CASE("the libraries and the tools work where a program brings an older libs
   // trap.
   std::string source;
   for (const char* name : {"_Znwm", "__cxa_throw", "__gxx_personality_v0"})
-    source += text("void ", name, "(void) { __builtin_trap(); }\n");
+    source += text("void {}(void) {{ __builtin_trap(); }}\n", name);
   const std::string versions = folder.write("versions", "GLIBCXX_3.4 { global: *; };");
   const std::string old = make_library(folder, "libstdc++.so.6", source,
                                        {"-Wl,-soname,libstdc++.so.6", "-Wl,--version-script=" + versions});
@@ -64,7 +64,7 @@ TEST_CASE("the libraries load and work once static TLS is used up", "[late_load]
   Arguments fillers;
   constexpr int more_than_fit = 512;
   for (int i = 0; i < more_than_fit; ++i) {
-    fillers.push_back(folder.path() / text(i, ".so"));
+    fillers.push_back(folder.path() / text("{}.so", i));
     std::filesystem::copy_file(first, fillers.back());
   }
   CHECK(host_after(fillers).ends_with("cannot allocate memory in static TLS block\ndone\n"));

@@ -36,19 +36,19 @@ std::string member_count_check(const Record& record) {
   if (!record.name.starts_with("struct")) return "";
   std::string values;
   for (int i = 0; i < record.direct_members; ++i) values += "{},";
-  return text("{ ", record.name, " whole = {", values, "}; }\n");
+  return text("{{ {} whole = {{{}}}; }}\n", record.name, values);
 }
 
 std::string run_program(const Declarations& declared, const std::filesystem::path& include) {
-  std::string source = text(all_headers, program_start);
-  for (const std::string& name : declared.types) source += text("TYPE(", name, ")\n");
-  for (const std::string& name : declared.functions) source += text("FUNCTION(", name, ")\n");
-  for (const std::string& name : declared.enumerators) source += text("VALUE(", name, ")\n");
+  std::string source = text("{}{}", all_headers, program_start);
+  for (const std::string& name : declared.types) source += text("TYPE({})\n", name);
+  for (const std::string& name : declared.functions) source += text("FUNCTION({})\n", name);
+  for (const std::string& name : declared.enumerators) source += text("VALUE({})\n", name);
   for (const auto& [name, macro] : declared.macros) {
-    if (has_value(macro)) source += text("VALUE(", name, ")\n");
+    if (has_value(macro)) source += text("VALUE({})\n", name);
   }
   for (const Record& record : declared.records) {
-    for (const std::string& path : record.paths) source += text("MEMBER(", record.name, ", ", path, ")\n");
+    for (const std::string& path : record.paths) source += text("MEMBER({}, {})\n", record.name, path);
     source += member_count_check(record);
   }
   const TemporaryFolder folder;
@@ -62,7 +62,7 @@ std::string run_program(const Declarations& declared, const std::filesystem::pat
 std::string expand_macros(const Declarations& declared, const std::filesystem::path& include) {
   std::string source = all_headers;
   for (const auto& [name, macro] : declared.macros) {
-    if (!has_value(macro)) source += text("@\"", name, "\"=", name, macro.parameters, '\n');
+    if (!has_value(macro)) source += text("@\"{}\"={}{}\n", name, name, macro.parameters);
   }
   std::string output = compile(source, include, {"-E", "-P"});
   output.erase(0, output.find('@') + 1);

@@ -21,7 +21,7 @@ Dapltest dapltest_on_target() {
   static const SpareQualifier own;  // Another profile's server may be running.
   return {{paths::build().bin / "dapltest"},
           under_same_profile(),
-          text("-D ", target().entry, " -n ", own.value())};
+          text("-D {} -n {}", target().entry, own.value())};
 }
 
 TEST_CASE("what is advertised works, and all else is refused as not supported", "[all]") {

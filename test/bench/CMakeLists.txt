@@ -2,6 +2,7 @@ find_package(CLI11 REQUIRED)
 
 add_library(dapl_bench_payload STATIC payload.cpp)
 target_include_directories(dapl_bench_payload PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(dapl_bench_payload PUBLIC dapl_util)
 
 add_executable(dapl_bench adapter.cpp connection.cpp costs.cpp main.cpp patterns.cpp)
 target_link_libraries(dapl_bench PRIVATE dapl_bench_payload dat2 CLI11::CLI11)

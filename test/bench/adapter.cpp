@@ -12,7 +12,7 @@ DAT_EVENT expect(DAT_EVD_HANDLE dispatcher, DAT_EVENT_NUMBER number, const char*
   DAT_COUNT more = 0;
   check(dat_evd_wait(dispatcher, DAT_TIMEOUT_INFINITE, 1, &event, &more), "dat_evd_wait");
   if (event.event_number != number)
-    throw std::runtime_error(text(failure, ": event ", hex(event.event_number)));
+    throw std::runtime_error(text("{}: event {:#x}", failure, event.event_number));
   return event;
 }
 
@@ -21,7 +21,7 @@ DAT_EVENT expect(DAT_EVD_HANDLE dispatcher, DAT_EVENT_NUMBER number, const char*
 Address resolve(const std::string& host, std::uint16_t port) {
   addrinfo* found = nullptr;
   if (const int error = getaddrinfo(host.c_str(), nullptr, nullptr, &found); error != 0) {
-    throw std::runtime_error(text(host, ": ", gai_strerror(error)));
+    throw std::runtime_error(text("{}: {}", host, gai_strerror(error)));
   }
   return {{found, freeaddrinfo}, port};
 }
@@ -30,7 +30,7 @@ void dat_failure(DAT_RETURN result, const char* call) {
   const char* type = "";
   const char* subtype = "";
   dat_strerror(result, &type, &subtype);
-  throw std::runtime_error(text(call, ": ", type, ' ', subtype));
+  throw std::runtime_error(text("{}: {} {}", call, type, subtype));
 }
 
 Adapter::Adapter(std::string entry) {

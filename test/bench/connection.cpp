@@ -16,11 +16,11 @@ Bytes bytes_of(T& value) {
 
 void Connection::transfer_failure(DAT_DTO_COMPLETION_STATUS status) {
   if (status == DAT_DTO_ERR_FLUSHED) throw std::runtime_error("the peer has gone");
-  throw std::runtime_error(text("a transfer failed with status ", static_cast<int>(status)));
+  throw std::runtime_error(text("a transfer failed with status {}", static_cast<int>(status)));
 }
 
 void Connection::wrong_length(DAT_SEG_LENGTH length) const {
-  throw std::runtime_error(text("received ", length, " bytes instead of ", plan_.size));
+  throw std::runtime_error(text("received {} bytes instead of {}", length, plan_.size));
 }
 
 void Connection::make_region(Region& region) {

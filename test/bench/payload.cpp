@@ -23,12 +23,12 @@ void verify(Bytes message, std::uint64_t seed, std::uint64_t number) {
   stamp(expected, number);
   const auto wrong = std::mismatch(message.begin(), message.end(), expected.begin()).first;
   if (wrong != message.end()) {
-    throw std::runtime_error(text("message ", number, " is corrupt at byte ", wrong - message.begin()));
+    throw std::runtime_error(text("message {} is corrupt at byte {}", number, wrong - message.begin()));
   }
 }
 
 void wrong_stamp(std::uint64_t number) {
-  throw std::runtime_error(text("message ", number, " is corrupt or out of order"));
+  throw std::runtime_error(text("message {} is corrupt or out of order", number));
 }
 
 }  // namespace dapl::bench

@@ -268,7 +268,7 @@ TEST_CASE("many connects at once each reach their own endpoint", "[connect]") {
   std::deque<Ep> passive;
   for (std::uint64_t i = 0; i < count; ++i) {
     active.emplace_back(both.client.ia, both.client.pz, both.client.dispatchers());
-    active.back().connect(both.psp.destination(), text(i, ' '));
+    active.back().connect(both.psp.destination(), text("{} ", i));
   }
   for (std::uint64_t i = 0; i < count; ++i) {
     const Request request = both.server.requests.request();

@@ -35,7 +35,7 @@ std::string report_of_connect(Side& client, Destination to, DAT_TIMEOUT limit, D
   CAPTURE(lines);
   REQUIRE(lines.size() == 1);
   CHECK_THAT(lines[0], contains(to.address.numeric()));
-  CHECK_THAT(lines[0], contains(text(to.qualifier)));
+  CHECK_THAT(lines[0], contains(text("{}", to.qualifier)));
   return lines[0];
 }
 
@@ -64,7 +64,7 @@ TEST_CASE("a port in use is named", "[report]") {
   const DAT_CONN_QUAL qualifier = both.psp.destination().qualifier;
   const CapturedStderr captured;
   CHECK(try_listen(both.client.ia, both.client.requests, qualifier) == bare(DAT_CONN_QUAL_IN_USE));
-  CHECK_THAT(last_failure(), contains(text(port_of(qualifier))) && contains("in use"));
+  CHECK_THAT(last_failure(), contains(text("{}", port_of(qualifier))) && contains("in use"));
   CHECK(captured.lines().size() <= 1);
 }
 
@@ -73,7 +73,7 @@ TEST_CASE("a refused connect names the peer's address and port", "[report]") {
   const SpareQualifier spare;
   CHECK_THAT(report_of_connect(client, spare.at(client.ia), DAT_TIMEOUT_INFINITE,
                                DAT_CONNECTION_EVENT_NON_PEER_REJECTED),
-             contains(text(port_of(spare.value()))) && (contains("refused") || contains("listen")));
+             contains(text("{}", port_of(spare.value()))) && (contains("refused") || contains("listen")));
 }
 
 TEST_CASE("a connect that times out names the peer", "[report]") {

@@ -89,7 +89,7 @@ TEST_CASE("each open HCA has one connection thread and one socketpair", "[hca]")
   REQUIRE_FALSE(connection_threads().empty());
 
   // The kernel keeps 15 characters of a name.
-  const std::string names = text(*connection_threads().begin(), ", ", *connection_threads().rbegin());
+  const std::string names = text("{}, {}", *connection_threads().begin(), *connection_threads().rbegin());
   CHECK_THAT(names, matches("dapl-cr:soft 12, dapl-cr:soft lo|dapl-cr:(rxe|d)0.*, dapl-cr:(rxe|d)1.*"));
 
   must(first.free());

@@ -67,7 +67,7 @@ TEST_CASE("a PSP reports how it was made, and its creation checks arguments", "[
 TEST_CASE("a service point whose qualifier the provider picks has a port of DAPL_PORT_RANGE", "[psp]") {
   const SpareQualifier spare;
   const std::uint16_t port = port_of(spare.value());
-  const WithSetting range("DAPL_PORT_RANGE", text(port, '-', port));
+  const WithSetting range("DAPL_PORT_RANGE", text("{}-{}", port, port));
   Listening both;
   CHECK(both.psp.destination().qualifier == spare.value());
   DAT_CONN_QUAL qualifier = 0;

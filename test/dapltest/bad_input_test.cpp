@@ -75,7 +75,7 @@ TEST_CASE("the default is the first entry that opens, also with no arguments or 
   TemporaryFolder folder;
   const std::string usable = " u2.0 nonthreadsafe default libdaploscm.so.2 dapl.2.0 \"soft lo\" \"\"\n";
   const Dapltest program =
-      with_conf(folder.write("dat.conf", text(unusable_entries, "third", usable, "fourth", usable)));
+      with_conf(folder.write("dat.conf", text("{}third{}fourth{}", unusable_entries, usable, usable)));
   Process server(program.command, program.environment);
   CHECK(server.wait_for_line("Ready") == "Dapltest: Service Point Ready - third");
   const Arguments script{"-f", folder.write("script", "-T Q # The server is here.\n-s 127.0.0.1\n")};

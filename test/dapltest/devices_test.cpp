@@ -57,7 +57,7 @@ void run_local_modes(const Dapltest& program, std::string_view limit_options, in
   const Outcome limits = program.run('L', limit_options);
   for (const char* label : {"IAs opened", "PZs created", "CNOs created", "EVDs created", "EPs created",
                             "RSPs created", "PSPs created", "LMRs created"}) {
-    require_pass(limits, text("LimitTest: ", label, ": ", expected, '\n'));
+    require_pass(limits, text("LimitTest: {}: {}\n", label, expected));
   }
   CHECK_THAT(limits.out, contains("LimitTest: recv buffers posted per EP: 16\n"));
   CHECK_THAT(limits.out, contains(" bytes OK - stopping now.") || contains("Largest LMR was 0x"));
@@ -84,9 +84,9 @@ void run_manual_examples(const std::string& entry_line, int longest_iterations) 
 
   Server server(program);
   server.require_test('P', "-d -i 100 RW 4096 2");
-  server.require_test('T', text("-V -d -t 2 -w 4 -i ", longest_iterations,
-                                " client RW 4096 1 server RW 2048 4 client SR 1024 4 server SR 4096 2"
-                                " client SR 1024 3 -f server SR 2048 1 -f"));
+  server.require_test('T', text("-V -d -t 2 -w 4 -i {} client RW 4096 1 server RW 2048 4 client SR 1024 4 "
+                                "server SR 4096 2 client SR 1024 3 -f server SR 2048 1 -f",
+                                longest_iterations));
   server.require_clean_quit();
 }
 

@@ -33,7 +33,7 @@ Dapltest Dapltest::in_guest(bool reference, const std::string& common_options) {
 }
 
 Arguments Dapltest::line(char mode, std::string_view options) const {
-  return command + words(text("-T ", mode, ' ', common_options, ' ', options));
+  return command + words(text("-T {} {} {}", mode, common_options, options));
 }
 
 Outcome Dapltest::run(char mode, std::string_view options) const { return start(mode, options).wait(); }
@@ -53,7 +53,7 @@ Outcome Server::run_client(char mode, std::string_view options) const {
 }
 
 Process Server::start_client(char mode, std::string_view options) const {
-  return clients_.start(mode, text("-s ", address_, ' ', options));
+  return clients_.start(mode, text("-s {} {}", address_, options));
 }
 
 std::string Server::require_test(char mode, std::string_view options) {

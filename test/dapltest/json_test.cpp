@@ -61,7 +61,7 @@ TEST_CASE("a sweep doubles the size, and ends at the one that is named", "[json]
     CHECK(std::lround(bytes) == 400L * sizes.back());
     std::vector<double> latencies;
     for (const char* figure : {"min", "p50", "p90", "p99", "p999", "max"}) {
-      latencies.push_back(result.at(text("latency_", figure, "_us")));
+      latencies.push_back(result.at(text("latency_{}_us", figure)));
     }
     CHECK(latencies.front() > 0);
     CHECK(std::is_sorted(latencies.begin(), latencies.end()));
@@ -120,7 +120,7 @@ TEST_CASE("a failure is JSON too, and the user's text stays text", "[json]") {
 
 TEST_CASE("the version is there for scripts, and the help stays text", "[json]") {
   const std::string version = summary_of(run(local().command + words("--version --json"))).at("version");
-  CHECK(run(local().command + words("--version")).out == text("dapltest ", version, '\n'));
+  CHECK(run(local().command + words("--version")).out == text("dapltest {}\n", version));
   require_pass(run(local().command + words("--json --help")), "Examples:");
 }
 

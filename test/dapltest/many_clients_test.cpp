@@ -9,7 +9,7 @@ namespace dapl::test {
 namespace {
 
 std::ptrdiff_t count_in_proc(const Process& process, std::string_view folder) {
-  return std::distance(std::filesystem::directory_iterator(text("/proc/", process.pid(), '/', folder)), {});
+  return std::distance(std::filesystem::directory_iterator(text("/proc/{}/{}", process.pid(), folder)), {});
 }
 
 }  // namespace
@@ -20,7 +20,7 @@ TEST_CASE("a server outlasts hundreds of clients, some of them killed, and leaks
   const auto threads = count_in_proc(server.process(), "task");
   // Together they need more qualifiers than the server's range has.
   for (int client = 0; client < 200; ++client) {
-    const std::string options = text("-d -V -w 14 client RW 64 ", client % 3 == 0 ? "-r " : "");
+    const std::string options = text("-d -V -w 14 client RW 64 {}", client % 3 == 0 ? "-r " : "");
     if (client % 5 != 4) {
       server.require_test('T', options + "-i 1");
       continue;

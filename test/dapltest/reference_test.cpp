@@ -16,7 +16,7 @@ void run_pairings(const std::string& entry) {
   if (reference_server && reference_client) together.emplace();
   // The reference's server hangs on a qualifier that an earlier pairing has not quite released.
   const int qualifier = 20000 + (reference_server ? 3000 : 0) + (reference_client ? 6000 : 0);
-  const std::string options = text("-D ", entry, " -n ", qualifier);
+  const std::string options = text("-D {} -n {}", entry, qualifier);
   Server server(Dapltest::in_guest(reference_server, options), Dapltest::in_guest(reference_client, options));
 
   // With several segments, the reference validates RDMA only for sizes that are multiples of 256.

@@ -61,7 +61,7 @@ class Terminal {
 
 TEST_CASE("a long run shows its progress on a terminal only, and erases it", "[terminal]") {
   const auto [mode, endless] = GENERATE(from_range(endless_tests));
-  const std::string options = text("-s 127.0.0.1 ", endless);
+  const std::string options = text("-s 127.0.0.1 {}", endless);
   Server server(interruptible());
   Terminal terminal;
   Terminal dumb_terminal;
@@ -75,14 +75,14 @@ TEST_CASE("a long run shows its progress on a terminal only, and erases it", "[t
   on_dumb.wait_for_line("All connections are up");
   Process watched = terminal.attach(interruptible()).start(mode, options);
   CHECK(terminal.receives(
-      text(erase_line, mode == 'T' ? "Transaction test" : "RW of 4096 bytes", ": 0% after ")));
+      text("{}{}: 0% after ", erase_line, mode == 'T' ? "Transaction test" : "RW of 4096 bytes")));
   CHECK(terminal.receives(" to go"));
   CHECK(logged.err().empty());
   CHECK(dumb_terminal.received().empty());
 
   watched.kill(SIGINT);
   CHECK_THAT(watched.wait().out, !contains("\r"));
-  CHECK(terminal.receives(text(erase_line, "dapltest: interrupted by SIGINT")));
+  CHECK(terminal.receives(text("{}dapltest: interrupted by SIGINT", erase_line)));
 }
 
 TEST_CASE("an interrupted client says so, ends by the signal, and leaves the server working", "[terminal]") {
@@ -95,7 +95,7 @@ TEST_CASE("an interrupted client says so, ends by the signal, and leaves the ser
 
   const Outcome outcome = client.wait();
   CHECK(outcome.status == 128 + signal);
-  CHECK(outcome.err == text("dapltest: interrupted by ", signal == SIGINT ? "SIGINT\n" : "SIGTERM\n"));
+  CHECK(outcome.err == text("dapltest: interrupted by {}", signal == SIGINT ? "SIGINT\n" : "SIGTERM\n"));
   CHECK_THAT(outcome.out, contains("Test Error: DAT_ABORT\n") && !contains("End of Work"));
   server.process().wait_for_line("Test Error: DAT_");
   server.require_test('T', "-i 5 -V client RW");

@@ -24,7 +24,7 @@ std::string checks_with(const std::string& result, const Outcome& outcome) {
   std::string names;
   std::istringstream lines(outcome.out);
   for (std::string line; std::getline(lines, line);) {
-    if (line.starts_with(text(' ', result, ' '))) names += ' ' + words(line).at(1);
+    if (line.starts_with(text(" {} ", result))) names += ' ' + words(line).at(1);
   }
   return names;
 }
@@ -44,7 +44,7 @@ TEST_CASE("--check passes on verbs, and names the driver", "[verbs]") {
   CHECK(outcome.status == 0);
   CHECK(outcome.err.empty());
   CHECK(checks_with("unsupported", outcome) ==
-        text(" dat_qos_supported supports_multipath srq_ep_pz_difference_supported",
+        text(" dat_qos_supported supports_multipath srq_ep_pz_difference_supported{}",
              target().is_cma ? " DAT_IB_UD" : ""));
   CHECK_THAT(outcome.out, contains(" driver: rxe\n") && contains(" libibverbs: libibverbs.so.1."));
 }

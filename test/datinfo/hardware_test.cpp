@@ -66,7 +66,7 @@ TEST_CASE("each entry of --conf works", "[verbs][scm]") {
   const std::string out = squeezed(Datinfo(Datinfo("")({"--conf"}).out)().out);
   for (const char* row : {"dapl-verbs scm rxe", "ofa-v2-rxe0-1s scm rxe0", "ofa-v2-d0 cma rxe0",
                           "ofa-v2-rxe1-1s scm rxe1", "ofa-v2-d1 cma rxe1", "dapl-soft scm soft"}) {
-    CHECK_THAT(out, contains(text("\n ", row)));
+    CHECK_THAT(out, contains(text("\n {}", row)));
   }
   CHECK_THAT(out, !contains("What to do") && !contains("no entry opens"));
 }
@@ -124,9 +124,9 @@ TEST_CASE("no permission on the device", "[verbs][scm]") {
 TEST_CASE("a locked-memory limit that is too low", "[verbs][scm]") {
   Datinfo datinfo(both + scm_entry("local", "soft lo"));
   for (const unsigned kibibytes : {0U, 64U}) {
-    datinfo.launcher = unprivileged + Arguments{"prlimit", text("--memlock=", kibibytes * 1024)};
+    datinfo.launcher = unprivileged + Arguments{"prlimit", text("--memlock={}", kibibytes * 1024)};
     datinfo.check_fails(kibibytes == 0 ? "cma" : "scm", "locked_memory",
-                        text("ulimit -l is ", kibibytes, " KiB"));
+                        text("ulimit -l is {} KiB", kibibytes));
   }
   CHECK(datinfo({"local"}).status == 0);
 }
@@ -153,7 +153,7 @@ TEST_CASE("the system's dat.conf is found in both places, and a boot script's ed
   };
   const auto write_edited = [](const std::string& path, const std::string& address) {
     const std::string head = "ofa-v2-ib0 u2.0 nonthreadsafe default libdaplofa.so.2 dapl.2.0 ";
-    const std::string edit = text("s/", head, "\"ib0 0\"/", head, '"', address, " 0\"/");
+    const std::string edit = text("s/{}\"ib0 0\"/{}\"{} 0\"/", head, head, address);
     std::ofstream(path) << run({"sed", edit, paths::build().conf}).out;
   };
 

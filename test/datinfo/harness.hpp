@@ -9,7 +9,7 @@
 namespace dapl::test {
 
 inline std::string entry(std::string_view name, std::string_view library, std::string_view device) {
-  return text(name, " u2.0 nonthreadsafe default ", library, " dapl.2.0 \"", device, "\" \"\"\n");
+  return text("{} u2.0 nonthreadsafe default {} dapl.2.0 \"{}\" \"\"\n", name, library, device);
 }
 inline std::string scm_entry(std::string_view name, std::string_view device) {
   return entry(name, "libdaploscm.so.2", device);
@@ -20,7 +20,7 @@ inline std::string cma_entry(std::string_view name, std::string_view device) {
 
 /// A member of a JSON object, as datinfo writes it.
 inline auto has_member(std::string_view key, std::string_view value) {
-  return contains(text('"', key, "\": \"", value, '"'));
+  return contains(text("\"{}\": \"{}\"", key, value));
 }
 
 /// With each run of blanks as one, so that a test need not know the width of columns.

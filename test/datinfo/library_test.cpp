@@ -14,9 +14,10 @@ std::string line_from(const std::string& entry, const std::function<void()>& act
   const CapturedStderr captured;
   action();
   const auto lines = captured.lines();
-  expect(lines.size() == 1, text("one line, not ", lines.size(), lines.empty() ? "" : ", from " + lines[0]));
-  const std::string head = text("dapl[", getpid(), "]: ", entry, ": ");
-  expect(lines[0].starts_with(head), text("the entry's name in ", lines[0]));
+  expect(lines.size() == 1,
+         text("one line, not {}{}", lines.size(), lines.empty() ? "" : ", from " + lines[0]));
+  const std::string head = text("dapl[{}]: {}: ", getpid(), entry);
+  expect(lines[0].starts_with(head), text("the entry's name in {}", lines[0]));
   return lines[0].substr(head.size());
 }
 
@@ -30,14 +31,14 @@ void fail_to_connect(Side& client, const Destination& to, const std::string& dat
 }
 
 void expect_in(const std::string& line, const std::string& part) {
-  expect(line.find(part) != std::string::npos, text('"', part, "\" in ", line));
+  expect(line.find(part) != std::string::npos, text("\"{}\" in {}", part, line));
 }
 
 TEST_CASE("a listen on a qualifier that is taken") {
   const Listening both;
   const DAT_CONN_QUAL qualifier = both.psp.destination().qualifier;
   CHECK_THAT(line_from([&] { try_listen(both.client.ia, both.client.requests, qualifier); }),
-             contains(text("cannot listen on qualifier ", qualifier)) && contains("in use"));
+             contains(text("cannot listen on qualifier {}", qualifier)) && contains("in use"));
   CHECK_THAT(line_from([&] { try_listen(both.server.ia, both.server.requests, qualifier); }),
              contains("this IA does already"));
 }
@@ -46,7 +47,7 @@ TEST_CASE("a connect where nobody listens, where no route leads, and to the othe
   Side client;
   const SpareQualifier spare;
   CHECK_THAT(line_from([&] { fail_to_connect(client, spare.at(client.ia)); }),
-             contains(text(client.ia.address().numeric(), " port ", port_of(spare.value()))) &&
+             contains(text("{} port {}", client.ia.address().numeric(), port_of(spare.value()))) &&
                  contains("nothing listens there"));
 
   // The test's namespace and the guest have no default route. cma takes the peer for a neighbour, and waits.
@@ -54,7 +55,7 @@ TEST_CASE("a connect where nobody listens, where no route leads, and to the othe
   CHECK_THAT(line_from([&] {
                fail_to_connect(stranded, {Address("192.0.2.9"), 5000}, "", timeout(a_moment));
              }),
-             contains(text("192.0.2.9 port ", port_of(5000), ", qualifier 5000: ")));
+             contains(text("192.0.2.9 port {}, qualifier 5000: ", port_of(5000))));
   Side other;
   CHECK_THAT(line_from([&] {
                fail_to_connect(other, {Address("2001:db8::9"), 5000});
@@ -88,8 +89,9 @@ TEST_CASE("a registration of memory that is not there") {
     dat_lmr_create(side.ia, DAT_MEM_TYPE_VIRTUAL, {.for_va = nowhere}, length, side.pz, DAT_MEM_PRIV_ALL_FLAG,
                    DAT_VA_TYPE_VA, &lmr, nullptr, nullptr, nullptr, nullptr);
   };
-  CHECK_THAT(line_from([&] { register_bytes(size); }), contains(text("cannot register ", size, " bytes")));
-  CHECK_THAT(line_from([&] { register_bytes(UINT64_MAX); }), contains(text("cannot register ", UINT64_MAX)));
+  CHECK_THAT(line_from([&] { register_bytes(size); }), contains(text("cannot register {} bytes", size)));
+  CHECK_THAT(line_from([&] { register_bytes(UINT64_MAX); }),
+             contains(text("cannot register {}", UINT64_MAX)));
 }
 
 TEST_CASE("a connect through a port that is down", "[verbs]") {

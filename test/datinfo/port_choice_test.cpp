@@ -15,7 +15,7 @@ using verbs::ActivePort;
 std::string choice_among(std::vector<ActivePort> ports, unsigned preferred = 1) {
   const auto choose = [&] {
     const auto [port, reason] = verbs::best_port(ports, preferred);
-    return text(port.device, ' ', port.number, ": ", reason);
+    return text("{} {}: {}", port.device, port.number, reason);
   };
   std::string choice = choose();
   std::ranges::reverse(ports);

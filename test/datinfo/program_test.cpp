@@ -59,13 +59,13 @@ TEST_CASE("with no variable set, it names the files that libdat2 reads, and the 
   datinfo.environment.erase("DAT_OVERRIDE");
   datinfo.launcher = {"unshare", "--mount", "sh", "-c", R"(mount --bind "$0" /etc && exec "$@")", etc.path()};
   const Outcome alone = datinfo();
-  CHECK(alone.out.starts_with(text("dat.conf: ", own, '\n')));
+  CHECK(alone.out.starts_with(text("dat.conf: {}\n", own)));
   CHECK_THAT(squeezed(alone.out), contains("\n dapl-local scm soft") && !contains("that it lacks"));
   CHECK_THAT(datinfo({"--json"}).out, contains("\"shipped_file\": null"));
 
   etc.write("dat.conf", "\n" + scm_entry("dapl-verbs", "soft lo"));
   CHECK(datinfo().out.starts_with(
-      text("dat.conf: /etc/dat.conf\n  and, for the names that it lacks: ", own, '\n')));
+      text("dat.conf: /etc/dat.conf\n  and, for the names that it lacks: {}\n", own)));
   CHECK_THAT(squeezed(datinfo({"dapl-verbs"}).out), contains(": works\n defined at: /etc/dat.conf:2\n"));
   CHECK_THAT(squeezed(datinfo({"dapl-local"}).out), contains(": works\n defined at: " + own + ':'));
   CHECK_THAT(datinfo({"--json", "dapl-local"}).out, has_member("file", "/etc/dat.conf") &&
@@ -165,8 +165,8 @@ TEST_CASE("a name given twice to different devices is reported, and the first is
   CHECK(outcome.status == 0);
   CHECK_THAT(squeezed(outcome.out),
              contains("address: 127.0.0.1\n") &&
-                 contains(text("Warnings:\n ", datinfo.conf,
-                               ":3: line skipped: line 1 already gives local to \"soft lo\"\n")));
+                 contains(text("Warnings:\n {}:3: line skipped: line 1 already gives local to \"soft lo\"\n",
+                               datinfo.conf)));
 }
 
 TEST_CASE("users' text stays text", "[soft]") {
@@ -208,11 +208,11 @@ TEST_CASE("--conf names each port of InfiniBand, RoCE and iWARP devices", "[soft
   TemporaryFolder sysfs;
   const auto add_port = [&](const std::string& device, const char* type, const char* number,
                             const char* state, const char* link_layer) {
-    const std::string port = text("class/infiniband/", device, "/ports/", number, '/');
-    sysfs.write(text("class/infiniband/", device, "/node_type"), text(type, '\n'));
-    sysfs.write(port + "state", text(state, '\n'));
-    sysfs.write(port + "link_layer", text(link_layer, '\n'));
-    sysfs.write(port + "gids/0", text("fe80:0000:0000:0000:0002:c903:0000:000", number, '\n'));
+    const std::string port = text("class/infiniband/{}/ports/{}/", device, number);
+    sysfs.write(text("class/infiniband/{}/node_type", device), text("{}\n", type));
+    sysfs.write(port + "state", text("{}\n", state));
+    sysfs.write(port + "link_layer", text("{}\n", link_layer));
+    sysfs.write(port + "gids/0", text("fe80:0000:0000:0000:0002:c903:0000:000{}\n", number));
     return port + "gid_attrs/ndevs/";
   };
   add_port("mlx4_0", "1: CA", "1", "2: INIT", "InfiniBand");
@@ -230,7 +230,7 @@ TEST_CASE("--conf names each port of InfiniBand, RoCE and iWARP devices", "[soft
   CHECK(contents.skipped.empty());
   std::string entries;
   for (const conf::Entry& one : contents.entries)
-    entries += text(one.key.name, '|', one.library, '|', one.device, '\n');
+    entries += text("{}|{}|{}\n", one.key.name, one.library, one.device);
   CHECK(entries ==
         "dapl-verbs|libdaploscm.so.2|auto 1\n"
         "ofa-v2-mlx4_0-2s|libdaploscm.so.2|mlx4_0 2\n"

@@ -161,7 +161,7 @@ void kill_peer_in_traffic(std::size_t seed) {
   // An adapter may find out before the connection manager does.
   expect(event == DAT_CONNECTION_EVENT_DISCONNECTED ||
              (event == DAT_CONNECTION_EVENT_BROKEN && !target().is_soft),
-         text("a disconnect, not ", name_of(event)));
+         text("a disconnect, not {}", name_of(event)));
   expect_wound_up(side, 0);
 }
 

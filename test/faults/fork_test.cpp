@@ -194,7 +194,7 @@ TEST_CASE("libibverbs is prepared for fork where the kernel needs that, and only
   CHECK(passes_in_child([old_kernel] {
     pose_as_old_kernel = old_kernel;
     const Ia ia;
-    expect(fork_inits == (old_kernel ? 1 : 0), text("another number of calls than ", fork_inits.load()));
+    expect(fork_inits == (old_kernel ? 1 : 0), text("another number of calls than {}", fork_inits.load()));
   }));
 }
 

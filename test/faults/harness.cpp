@@ -39,7 +39,7 @@ void report_figure(const std::string& figure) { std::cout << "figure: " << figur
 
 std::string in_milliseconds(Clock::duration span) {
   const auto tenths = span / std::chrono::microseconds(100);
-  return text(tenths / 10, '.', tenths % 10, " ms");
+  return text("{}.{} ms", tenths / 10, tenths % 10);
 }
 
 void Jitter::pause(std::chrono::nanoseconds longest) {
@@ -115,7 +115,7 @@ bool mentions(const CapturedStderr& captured, std::string_view part) {
 void run_command(const std::vector<std::string>& arguments) {
   Process command(arguments, path_only());
   const int status = command.wait().status;
-  expect(status == 0, text("success of ", command.transcript()));
+  expect(status == 0, text("success of {}", command.transcript()));
 }
 
 }  // namespace dapl::test

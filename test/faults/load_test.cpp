@@ -82,7 +82,7 @@ TEST_CASE("a storm of connects that overflows the listener's backlog completes",
   const auto start = Clock::now();
   server.resume();
   REQUIRE_NOTHROW(crowd.await_established());
-  report_figure(text(count, " connects at once: established in ", in_milliseconds(Clock::now() - start)));
+  report_figure(text("{} connects at once: established in {}", count, in_milliseconds(Clock::now() - start)));
   CHECK(crowd.trade(0, 1).size() == count);
   server.channel().notify();
   CHECK(server.succeeds());
@@ -103,7 +103,7 @@ TEST_CASE("cycles of open, connect and close leave descriptors, threads and memo
   const auto growth = static_cast<std::ptrdiff_t>(mallinfo2().uordblks - bytes_before);
   CHECK(after == before);
   CHECK(growth < static_cast<std::ptrdiff_t>(128 * kib));
-  report_figure(text(cycles, " cycles: malloc's bytes in use changed by ", growth));
+  report_figure(text("{} cycles: malloc's bytes in use changed by {}", cycles, growth));
 }
 
 /// Each rank connects to those below it, and accepts those above.
@@ -145,7 +145,7 @@ TEST_CASE("many processes connect all to all, and exchange data", "[load]") {
   barrier();
   barrier();
   report_figure(
-      text(ranks, " processes: connected and exchanged in ", in_milliseconds(Clock::now() - start)));
+      text("{} processes: connected and exchanged in {}", ranks, in_milliseconds(Clock::now() - start)));
   for (Child& child : children) CHECK(child.succeeds());
 }
 

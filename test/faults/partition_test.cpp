@@ -19,13 +19,13 @@ constexpr std::chrono::seconds silence_limit{2};
 
 void expect_broken(Side& side, Clock::time_point partitioned, std::string_view what) {
   side.connections.wait_for(DAT_CONNECTION_EVENT_BROKEN);
-  report_figure(text(what, ": broken after ", in_milliseconds(Clock::now() - partitioned)));
+  report_figure(text("{}: broken after {}", what, in_milliseconds(Clock::now() - partitioned)));
 }
 
 /// Moves this process to `host`.
 std::string entry_on(const NetworkNamespace& host) {
   const Descriptor file(
-      checked(open(text("/proc/", host.pid(), "/ns/net").c_str(), O_RDONLY | O_CLOEXEC), "open"));
+      checked(open(text("/proc/{}/ns/net", host.pid()).c_str(), O_RDONLY | O_CLOEXEC), "open"));
   checked(setns(file.get(), CLONE_NEWNET), "setns");
   return "soft-eth0";
 }
@@ -74,7 +74,7 @@ TEST_CASE("a silent partition breaks a connection of the software device", "[par
   enum Load { idle, unacknowledged, window_full };
   const Load load = GENERATE(idle, unacknowledged, window_full);
   CAPTURE(load);
-  const WithSetting limit("DAPL_SCM_SILENCE_TIMEOUT_S", text(silence_limit.count()));
+  const WithSetting limit("DAPL_SCM_SILENCE_TIMEOUT_S", text("{}", silence_limit.count()));
   CHECK(passes_in_child([load] {
     AcrossHosts link;
     if (load == window_full) {
@@ -91,7 +91,7 @@ TEST_CASE("a silent partition breaks a connection of the software device", "[par
 }
 
 TEST_CASE("a stopped peer with a full window is not taken for a silent one", "[partition][soft][tcp]") {
-  const WithSetting limit("DAPL_SCM_SILENCE_TIMEOUT_S", text(silence_limit.count()));
+  const WithSetting limit("DAPL_SCM_SILENCE_TIMEOUT_S", text("{}", silence_limit.count()));
   CHECK(passes_in_child([] {
     AcrossHosts link;
     link.peer.stop();
@@ -106,7 +106,7 @@ TEST_CASE("a stopped peer with a full window is not taken for a silent one", "[p
 
 TEST_CASE("a silent partition breaks an idle scm connection on verbs, and ends a handshake",
           "[partition][scm][verbs]") {
-  const WithSetting limit("DAPL_SCM_SILENCE_TIMEOUT_S", text(silence_limit.count()));
+  const WithSetting limit("DAPL_SCM_SILENCE_TIMEOUT_S", text("{}", silence_limit.count()));
   Pair pair;
   post_early_receives(pair.client);
   Listening unanswered;
@@ -126,11 +126,11 @@ TEST_CASE("a silent partition breaks a cma connection once a request is outstand
   // Two devices on a veth pair, since one device's packets to itself never reach a network.
   configure_guest("ip link add near type veth peer name far");
   for (const auto& [name, address] : {std::pair{"near", "198.18.7.1"}, {"far", "198.18.7.2"}}) {
-    std::ofstream(text("/proc/sys/net/ipv4/conf/", name, "/accept_local")) << 1;
-    configure_guest(text("ip address add ", address, "/24 dev ", name));
-    configure_guest(text("ip link set ", name, " up"));
-    configure_guest(text("rdma link add rxe_", name, " type rxe netdev ", name));
-    gid_index_of(text("rxe_", name), address);
+    std::ofstream(text("/proc/sys/net/ipv4/conf/{}/accept_local", name)) << 1;
+    configure_guest(text("ip address add {}/24 dev {}", address, name));
+    configure_guest(text("ip link set {} up", name));
+    configure_guest(text("rdma link add rxe_{} type rxe netdev {}", name, name));
+    gid_index_of(text("rxe_{}", name), address);
   }
   const WithSetting ack_timer("DAPL_ACK_TIMER", "16");
   CHECK(passes_in_child([] {
@@ -149,7 +149,7 @@ TEST_CASE("a silent partition breaks a cma connection once a request is outstand
     // Or the kernel would repeat its disconnect request for many seconds, and keep the devices meanwhile.
     configure_guest("ip neighbour delete 198.18.7.2 dev near");
   }));
-  for (const char* name : {"near", "far"}) configure_guest(text("rdma link delete rxe_", name));
+  for (const char* name : {"near", "far"}) configure_guest(text("rdma link delete rxe_{}", name));
   configure_guest("ip link delete near");
 }
 

@@ -35,7 +35,7 @@ void expect_orderly(const Attempt& attempt) {
   expect(!attempt.hung, "every event to come");
   expect(attempt.closed, "both IAs to close");
   if (attempt.refusal != DAT_SUCCESS && attempt.refusal != of_type(DAT_INSUFFICIENT_RESOURCES)) {
-    throw_expected(text("a lack of resources, not ", hex(attempt.refusal), ": ", last_failure()));
+    throw_expected(text("a lack of resources, not {:#x}: {}", attempt.refusal, last_failure()));
   }
 }
 
@@ -59,9 +59,9 @@ TEST_CASE("with any number of descriptors left, a call works or names the limit,
         const bool named =
             attempt.refusal != DAT_SUCCESS ? names("ulimit -n") : mentions(captured, "ulimit -n");
         if (!named && !attempt.timed_out)
-          throw_expected(text("the limit to be named with ", spare, " left: ", last_failure()));
+          throw_expected(text("the limit to be named with {} left: {}", spare, last_failure()));
       }
-      if (before.again() != before) throw_expected(text("no leak with ", spare, " left"));
+      if (before.again() != before) throw_expected(text("no leak with {} left", spare));
     }
     return plenty;
   };
@@ -133,7 +133,7 @@ TEST_CASE("whichever allocation fails, a call works or says so, and nothing hang
         expect(attempt.transferred || heap::has_run_short(), "a transfer, once there is memory");
         expect(before.again() == before, "no leak");
       } catch (const std::exception& failure) {
-        throw std::runtime_error(text("after ", successes, " allocations: ", failure.what()));
+        throw std::runtime_error(text("after {} allocations: {}", successes, failure.what()));
       }
       if (!heap::has_run_short()) return successes;
     }
@@ -143,7 +143,7 @@ TEST_CASE("whichever allocation fails, a call works or says so, and nothing hang
   const std::ptrdiff_t needed = sweep();
   CHECK(needed > 0);
   CHECK(needed < plenty);
-  report_figure(text("about ", needed, " allocations from open to close"));
+  report_figure(text("about {} allocations from open to close", needed));
 }
 
 // Both sanitizers reserve terabytes of address space, and more as they go.
@@ -191,7 +191,7 @@ TEST_CASE("registering beyond the locked-memory limit names it, and harms nothin
       must(dat_lmr_free(lmr));
     } else {
       expect(result == error(DAT_INSUFFICIENT_RESOURCES), "a lack of resources");
-      expect(names("ulimit -l is 1024 KiB") && names(text(memory.size())),
+      expect(names("ulimit -l is 1024 KiB") && names(text("{}", memory.size())),
              "the limit and the amount to be named");
     }
     exchange_messages(pair.client, pair.server);

@@ -16,7 +16,7 @@ namespace {
 /// A line of dat.conf for the device under test.
 std::string working_line() {
   const char* device = target().is_soft ? "soft lo" : target().is_cma ? "d0 0" : "rxe0 1";
-  return text("works u2.0 nonthreadsafe default ", target().library, " dapl.2.0 \"", device, "\" \"\"\n");
+  return text("works u2.0 nonthreadsafe default {} dapl.2.0 \"{}\" \"\"\n", target().library, device);
 }
 
 TEST_CASE("of 62 entries that are tried in turn, the last opens, and the others leave no trace", "[site]") {
@@ -24,8 +24,8 @@ TEST_CASE("of 62 entries that are tried in turn, the last opens, and the others 
   std::string conf;
   for (std::size_t i = 0; i + 1 < count; ++i) {
     const char* library = std::array{"libdaploscm.so.2", "libdaplofa.so.2", "libdaploucm.so.2"}.at(i % 3);
-    const std::string device = i % 3 == 1 ? text("ib", i, " 0") : text("mlx4_", i, " 1");
-    conf += text("entry", i, " u2.0 nonthreadsafe default ", library, " dapl.2.0 \"", device, "\" \"\"\n");
+    const std::string device = i % 3 == 1 ? text("ib{} 0", i) : text("mlx4_{} 1", i);
+    conf += text("entry{} u2.0 nonthreadsafe default {} dapl.2.0 \"{}\" \"\"\n", i, library, device);
   }
   TemporaryFolder folder;
   const std::string path = folder.write("dat.conf", conf + working_line());
@@ -43,7 +43,7 @@ TEST_CASE("of 62 entries that are tried in turn, the last opens, and the others 
     const CapturedStderr captured;
     const auto descriptors = described_descriptors();
     for (std::size_t i = 0; i + 1 < count; ++i) {
-      expect(infos.at(i).ia_name == text("entry", i), "the file's order");
+      expect(infos.at(i).ia_name == text("entry{}", i), "the file's order");
       expect(try_open(infos.at(i).ia_name) != DAT_SUCCESS, "an absent device not to open");
     }
     expect(described_descriptors() == descriptors && captured.lines().empty(), "no trace");
@@ -168,7 +168,7 @@ TEST_CASE("closing one IA leaves another of that name its asynchronous events an
     for (const DAT_NAMED_ATTR& one :
          std::span(attributes.provider_specific_attr,
                    static_cast<std::size_t>(attributes.num_provider_specific_attr))) {
-      all += text(one.name, '=', one.value, ' ');
+      all += text("{}={} ", one.name, one.value);
     }
     return all;
   };

@@ -22,7 +22,7 @@ TEST_CASE("a stranger that is silent, brief or slow is dropped after the time-ou
   enum Habit { silent, two_bytes, dripping };
   const Habit habit = GENERATE(silent, two_bytes, dripping);
   CAPTURE(habit);
-  const WithSetting limit("DAPL_SCM_HANDSHAKE_TIMEOUT_MS", text(handshake_limit.count()));
+  const WithSetting limit("DAPL_SCM_HANDSHAKE_TIMEOUT_MS", text("{}", handshake_limit.count()));
   Side server;
   const Psp psp(server.ia, server.requests);
   const std::size_t descriptors = open_descriptors().size();

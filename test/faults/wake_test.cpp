@@ -212,8 +212,8 @@ TEST_CASE("making an EVD unwaitable and closing its IA takes under 100 ms", "[ca
   // A delay of our own making would be in every round. One of a busy machine's making is not.
   std::ranges::sort(spans);
   CHECK(spans.front() < Duration(100));
-  report_figure(text("cancel and close ", has_waiter ? "with" : "without", " a waiter, ", rounds,
-                     " times: median ", in_milliseconds(spans[rounds / 2]), ", longest ",
+  report_figure(text("cancel and close {} a waiter, {} times: median {}, longest {}",
+                     has_waiter ? "with" : "without", rounds, in_milliseconds(spans[rounds / 2]),
                      in_milliseconds(spans.back())));
 }
 

@@ -29,15 +29,15 @@ bool is_safe_to_print(std::string_view words) {
 
 std::string in_quotes(std::string_view field, char quote) {
   std::string out(1, quote);
-  for (const char c : field) out += c == quote || c == '\\' ? text('\\', c) : text(c);
+  for (const char c : field) out += c == quote || c == '\\' ? text("\\{}", c) : text("{}", c);
   return out + quote;
 }
 
 std::string line_for(const Entry& entry, std::string_view blank = " ", char quote = '"') {
-  return text(in_quotes(entry.key.name, quote), blank, entry.for_kernel ? 'k' : 'u', entry.key.major, '.',
-              entry.key.minor, " ", entry.key.thread_safe ? "" : "non", "threadsafe", blank,
-              entry.is_default ? "" : "non", "default", blank, in_quotes(entry.library, quote), blank,
-              "dapl.2.0", blank, in_quotes(entry.device, quote));
+  return text("{}{}{}{}.{} {}threadsafe{}{}default{}{}{}dapl.2.0{}{}", in_quotes(entry.key.name, quote),
+              blank, entry.for_kernel ? 'k' : 'u', entry.key.major, entry.key.minor,
+              entry.key.thread_safe ? "" : "non", blank, entry.is_default ? "" : "non", blank,
+              in_quotes(entry.library, quote), blank, blank, in_quotes(entry.device, quote));
 }
 
 void check_entry(const Entry& entry) {
@@ -102,7 +102,7 @@ void try_entry_among_noise(Input& input) {
   line.replace(in_quotes(entry.key.name, quote).size(), blank.size(), " ");
 
   const std::string before = input.text(input.up_to(1023));
-  const auto contents = checked_parse(text("#\n", before, '\n', line, end, input.text(SIZE_MAX)));
+  const auto contents = checked_parse(text("#\n{}\n{}{}{}", before, line, end, input.text(SIZE_MAX)));
   expect(std::ranges::any_of(contents.entries, [&](const Entry& found) { return same(found, entry); }),
          "a bad line costs only itself");
 }
@@ -112,7 +112,7 @@ void try_utf16(Input& input) {
   std::string wide;
   for (char c : input.text(SIZE_MAX)) {
     c = static_cast<char>(c & 0x7f);
-    wide += big_endian ? text('\0', c) : text(c, '\0');
+    wide += big_endian ? std::string{'\0', c} : std::string{c, '\0'};
   }
   expect(checked_parse(wide).entries.empty(), "no entry is misread from UTF-16");
 }

@@ -22,7 +22,7 @@ bool succeeds_in_child(const std::function<void()>& body) {
 void expect_works_at(const std::string& entry, const std::string& address) {
   Pair pair(entry);
   const std::string actual = pair.client.ia.address().numeric();
-  expect(actual == address, text(entry, " to have the address ", address, ", not ", actual));
+  expect(actual == address, text("{} to have the address {}, not {}", entry, address, actual));
   expect(Address(pair.server.ep.query().remote_ia_address_ptr).numeric() == address, "the peer's address");
   exchange_messages(pair.client, pair.server);
 }
@@ -160,7 +160,7 @@ TEST_CASE("removing a device breaks its connections, and spares another device's
   });
   user.channel().await();
   // It returns only when the device's last user has gone.
-  Process removal(words(text("rdma link delete ", ExtraDevice::name)));
+  Process removal(words(text("rdma link delete {}", ExtraDevice::name)));
   CHECK(user.succeeds());
   CHECK(removal.wait().status == 0);
 }

@@ -46,7 +46,7 @@ bool uses_gid(const std::string& entry, const std::string& device, int index, st
     const std::scoped_lock lock(routes_mutex);
     expect(routes.size() == 2, "a route for each end");
     for (const auto& route : routes) {
-      expect(route.sgid_index == index, text("GID ", index, " as the source, not ", int{route.sgid_index}));
+      expect(route.sgid_index == index, text("GID {} as the source, not {}", index, int{route.sgid_index}));
       expect(std::memcmp(&route.dgid, gid_at(device, index).data(), sizeof route.dgid) == 0,
              "that GID as the destination");
     }
@@ -91,14 +91,14 @@ TEST_CASE("DAPL_GID_INDEX overrides the choice, and is named if the port lacks i
   ExtraDevice::add_address("198.18.5.1");
   ExtraDevice::add_address("2001:db8::1");
   const int index = gid_index_of(ExtraDevice::name, "2001:db8::1");
-  CHECK(uses_gid("scm-extra", ExtraDevice::name, index, text("DAPL_GID_INDEX=", index)));
+  CHECK(uses_gid("scm-extra", ExtraDevice::name, index, text("DAPL_GID_INDEX={}", index)));
 
   Child child([&](const Channel&) {
     const auto expect_named = [](DAT_RETURN code) {
       expect(code == error(DAT_INVALID_ADDRESS), "the call to fail");
       expect(last_failure().find("DAPL_GID_INDEX") != std::string::npos, "the cause to name the setting");
     };
-    setenv("DAPL_GID_INDEX", text(index).c_str(), 1);
+    setenv("DAPL_GID_INDEX", text("{}", index).c_str(), 1);
     {
       Listening both{Side("scm-extra"), Side("scm-extra")};
       const auto gid = gid_at(ExtraDevice::name, index);

@@ -31,7 +31,7 @@ void configure_guest(const std::string& command_line) {
   require_guest();
   Process command(words(command_line));
   const int status = command.wait().status;
-  expect(status == 0, text("success of ", command.transcript()));
+  expect(status == 0, text("success of {}", command.transcript()));
 }
 
 void add_guest_host_name(const std::string& address, const std::string& name) {
@@ -43,14 +43,14 @@ void add_guest_host_name(const std::string& address, const std::string& name) {
 
 Gid gid_for(const std::string& address) {
   Gid gid{};
-  const std::string ipv6 = is_ipv6(address) ? address : text("::ffff:", address);
+  const std::string ipv6 = is_ipv6(address) ? address : text("::ffff:{}", address);
   expect(inet_pton(AF_INET6, ipv6.c_str(), gid.data()) == 1, "a numeric address");
   return gid;
 }
 
 Gid gid_at(const std::string& device, int index) {
   std::string entry = "::";
-  std::ifstream(text("/sys/class/infiniband/", device, "/ports/1/gids/", index)) >> entry;
+  std::ifstream(text("/sys/class/infiniband/{}/ports/1/gids/{}", device, index)) >> entry;
   return gid_for(entry);
 }
 
@@ -63,7 +63,7 @@ int gid_index_of(const std::string& device, const std::string& address) {
     }
     return false;
   };
-  expect(eventually(found), text("a GID for ", address, " on ", device));
+  expect(eventually(found), text("a GID for {} on {}", address, device));
   return index;
 }
 
@@ -71,7 +71,7 @@ ExtraInterface::ExtraInterface() { configure_guest("ip link add extra mtu 9000 u
 
 ExtraInterface::~ExtraInterface() { undo("ip link delete extra"); }
 
-ExtraDevice::ExtraDevice() { configure_guest(text("rdma link add ", name, " type rxe netdev extra")); }
+ExtraDevice::ExtraDevice() { configure_guest(text("rdma link add {} type rxe netdev extra", name)); }
 
 ExtraDevice::~ExtraDevice() {
   std::error_code absent;
@@ -80,7 +80,7 @@ ExtraDevice::~ExtraDevice() {
 
 void ExtraDevice::add_address(const std::string& address, const std::string& options) {
   configure_guest(
-      text("ip address add ", address, is_ipv6(address) ? "/64 nodad" : "/24", " dev extra ", options));
+      text("ip address add {}{} dev extra {}", address, is_ipv6(address) ? "/64 nodad" : "/24", options));
   gid_index_of(name, address);
 }
 

@@ -10,7 +10,7 @@ namespace dapl::test {
 namespace {
 
 Process start_peer(const paths::Tree& stack, const std::string& role, std::uint64_t qualifier) {
-  return Process({paths::build().bin / "interop_peer", role, target().entry, text(qualifier)},
+  return Process({paths::build().bin / "interop_peer", role, target().entry, text("{}", qualifier)},
                  {{"LD_LIBRARY_PATH", stack.lib}, {"DAT_OVERRIDE", paths::guest_conf()}});
 }
 
@@ -19,7 +19,7 @@ void check_passes(Process& peer, const paths::Tree& stack) {
   INFO(peer.transcript());
   CHECK(outcome.status == 0);
   for (const std::string& library : {std::string("libdat2.so.2"), target().library}) {
-    CHECK_THAT(outcome.out, contains(text("library ", (stack.lib / library).string())));
+    CHECK_THAT(outcome.out, contains(text("library {}", (stack.lib / library).string())));
   }
 }
 

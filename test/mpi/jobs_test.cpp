@@ -42,7 +42,7 @@ class Job {
  public:
   Job(const Mpi& mpi, std::string entry, int ranks) : entry_(std::move(entry)), ranks_(ranks) {
     command = Arguments{paths::prefix().bin / "dapl-run", "-D", entry_} + mpi.launcher +
-              Arguments{"-n", text(ranks), mpi.program, folder_.path()};
+              Arguments{"-n", text("{}", ranks), mpi.program, folder_.path()};
     environment["HOME"] = environment["TMPDIR"] = folder_.path();
     environment["DAPL_DBG_TYPE"] = "0x1003";  // Counters.
   }
@@ -70,7 +70,7 @@ class Job {
     CHECK(status != 0);
     for (int rank = 0; rank < ranks_; ++rank) {
       // A zombie has no program either, and a container may have nobody to collect it.
-      const std::string program = text("/proc/", sum_of(report(rank), "process"), "/exe");
+      const std::string program = text("/proc/{}/exe", sum_of(report(rank), "process"));
       std::error_code gone;
       CHECK(eventually([&] { return !std::filesystem::exists(program, gone); }));
     }
@@ -81,13 +81,13 @@ class Job {
 
  private:
   [[nodiscard]] std::string report(int rank) const {
-    const auto file = folder_.path() / text(rank);
+    const auto file = folder_.path() / text("{}", rank);
     return exists(file) ? read_file(file) : "";
   }
 
   [[nodiscard]] std::string reports() const {
     std::string all;
-    for (int rank = 0; rank < ranks_; ++rank) all += text("\nrank ", rank, ":\n", report(rank));
+    for (int rank = 0; rank < ranks_; ++rank) all += text("\nrank {}:\n{}", rank, report(rank));
     return all;
   }
 
@@ -97,7 +97,7 @@ class Job {
 };
 
 std::uint64_t bytes_into(const NetworkNamespace& host) {
-  const std::string table = read_file(text("/proc/", host.pid(), "/net/dev"));
+  const std::string table = read_file(text("/proc/{}/net/dev", host.pid()));
   return std::stoull(table.substr(table.find("eth0:") + 5));
 }
 
@@ -109,11 +109,11 @@ TEST_CASE("Open MPI runs on dapl-local", "[open_mpi]") {
 
 TEST_CASE("Open MPI takes the settings to a second host, beside a -x of the user's", "[open_mpi]") {
   const TwoHosts hosts;
-  Job job(open_mpi(text("-x HOME --host ", TwoHosts::first_address, ":2,", TwoHosts::second_address, ":2")),
+  Job job(open_mpi(text("-x HOME --host {}:2,{}:2", TwoHosts::first_address, TwoHosts::second_address)),
           "dapl-soft", 4);
   job.command = hosts.first.inside(job.command);
   job.environment["OMPI_MCA_plm_rsh_agent"] = paths::source() / "test/mpi/remote-shell";
-  job.environment["TEST_REMOTE_PID"] = text(hosts.second.pid());
+  job.environment["TEST_REMOTE_PID"] = text("{}", hosts.second.pid());
   job.require_pass();
   CHECK(bytes_into(hosts.first) > 32 << 20);
   CHECK(bytes_into(hosts.second) > 32 << 20);

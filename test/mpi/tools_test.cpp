@@ -40,7 +40,7 @@ void require_listing(Environment libfabric) {
 void require_ping_pong(const Environment& libfabric) {
   const std::string endpoint = GENERATE("-e msg", "-e rdm -m tagged");
   constexpr std::uint16_t port = 47592;
-  const Arguments command = words(text("fi_pingpong -p dapl -d dapl-local -c -I 3 ", endpoint));
+  const Arguments command = words(text("fi_pingpong -p dapl -d dapl-local -c -I 3 {}", endpoint));
   Process server(command, with_bridge(libfabric));
   wait_for_listener(server, port);
   Process client(command + words("127.0.0.1"), with_bridge(libfabric));
@@ -71,13 +71,13 @@ void require_refusal(const Outcome& outcome, int status, const std::string& caus
 }
 
 fs::path write_script(TemporaryFolder& folder, const std::string& name, const std::string& line) {
-  fs::path script = folder.write(name, text("#!/bin/sh\n", line, '\n'));
+  fs::path script = folder.write(name, text("#!/bin/sh\n{}\n", line));
   permissions(script, fs::perms::owner_all);
   return script;
 }
 
 std::string entry_line(const std::string& name, const std::string& device) {
-  return text('"', name, "\" u2.0 nonthreadsafe default libdaploscm.so.2 dapl.2.0 \"", device, "\" \"\"\n");
+  return text("\"{}\" u2.0 nonthreadsafe default libdaploscm.so.2 dapl.2.0 \"{}\" \"\"\n", name, device);
 }
 
 }  // namespace
@@ -133,7 +133,7 @@ TEST_CASE("what dapl-run prints sets in a shell just what it sets for a command"
   const std::string script = dapl_run(options + words("--print"), before).out;
   const std::string set = dapl_run(options + Arguments{"sh", "-c", "env | sort"}, before).out;
   CHECK(run({"sh", "-c", script + "env | sort"}, with(before)).out == set);
-  CHECK_THAT(set, contains(text("FI_DAPL_IA=", options[2], '\n')) && contains("FI_PROVIDER=dapl\n") &&
+  CHECK_THAT(set, contains(text("FI_DAPL_IA={}\n", options[2])) && contains("FI_PROVIDER=dapl\n") &&
                       contains("/libfabric\n") && contains("OMPI_MCA_osc=sm,pt2pt\n") &&
                       contains("I_MPI_FABRICS=ofi\n") &&
                       contains("=DAPL_IB_SL;FI_DAPL_IA;FI_PROVIDER;FI_PROVIDER_PATH\n"));

@@ -61,14 +61,14 @@ TEST_CASE("two rails on one subnet each carry their own traffic, by source rules
   const TwoHosts hosts;
   {
     const InNamespace entered(hosts.first);
-    ip({text("link add name eth1 type veth peer name eth1 netns ", hosts.second.pid())});
+    ip({text("link add name eth1 type veth peer name eth1 netns {}", hosts.second.pid())});
   }
   for (const auto& [host, address] :
        {std::pair{&hosts.first, "198.18.2.11"}, {&hosts.second, "198.18.2.12"}}) {
     const InNamespace entered(*host);
     set_sysctl("conf/all/arp_ignore", "1");  // An address answers on its own rail alone.
-    ip({text("address add ", address, "/24 dev eth1"), "link set eth1 up",
-        "route add 198.18.2.0/24 dev eth1 table 101", text("rule add from ", address, " table 101")});
+    ip({text("address add {}/24 dev eth1", address), "link set eth1 up",
+        "route add 198.18.2.0/24 dev eth1 table 101", text("rule add from {} table 101", address)});
   }
   for (const NetworkNamespace* host : {&hosts.first, &hosts.second}) {
     const InNamespace entered(*host);
@@ -86,7 +86,7 @@ TEST_CASE("connections to different peers share local ports") {
   const TwoHosts hosts;
   {
     const InNamespace entered(hosts.first);
-    set_sysctl("ip_local_port_range", text(40000, ' ', 40000 + ports - 1));
+    set_sysctl("ip_local_port_range", text("{} {}", 40000, 40000 + ports - 1));
   }
   Side near = side_on(hosts.first, "eth0");
   Side far = side_on(hosts.second, "far-eth0");
@@ -149,7 +149,7 @@ TEST_CASE("dapltest runs between IPv6-only hosts") {
   for (const char* test : {"T -s 2001:db8::2 -D auto -i 10 -V client SR 4096 server RW 65536 client RR 100",
                            "Q -s 2001:db8::2 -D auto"}) {
     server.wait_for_line("Service Point Ready");
-    const Outcome client = run(dapltest(hosts.first, text("-T ", test)), environment);
+    const Outcome client = run(dapltest(hosts.first, text("-T {}", test)), environment);
     INFO(client.out << client.err);
     CHECK(client.status == 0);
   }

@@ -92,9 +92,11 @@ TEST_CASE("a bad DAPL_PORT_RANGE is reported, and counts as unset") {
   for (const char* range : {"50001-50000", "50000-65536", "1023-2000", "0", "50000-", "-50000", "50000:50010",
                             "50000-50010-50020", "high"}) {
     const WithSetting bad("DAPL_PORT_RANGE", range);
-    CHECK(setting::port_range.complaint() ==
-          text("DAPL_PORT_RANGE is \"", range,
-               "\" but should be FIRST-LAST within 1024-65535; using ip_local_port_range"));
+    CHECK(
+        setting::port_range.complaint() ==
+        text(
+            "DAPL_PORT_RANGE is \"{}\" but should be FIRST-LAST within 1024-65535; using ip_local_port_range",
+            range));
     const CapturedStderr captured;
     CHECK(all_automatic_ports("ip_local_port_range") == Ports{40000, 40001});
   }

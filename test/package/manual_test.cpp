@@ -140,8 +140,8 @@ TEST_CASE("a call's page has the header's prototypes, each argument, and only re
         parameters.insert(name);
       }
       // A function is declared again, which conflicts if the two differ. A macro must take the arguments.
-      source += text("#ifndef ", call, '\n', result, call, '(', declared, ");\n#endif\n");
-      source += text(result, "use_", call, '(', declared, ") { return ", call, '(', passed, "); }\n");
+      source += text("#ifndef {}\n{}{}({});\n#endif\n", call, result, call, declared);
+      source += text("{}use_{}({}) {{ return {}({}); }}\n", result, call, declared, call, passed);
     }
     sources.push_back(folder.write(page.stem().string() + ".c", source));
 
@@ -191,8 +191,8 @@ TEST_CASE("the settings' page has exactly the table's names, ranges, defaults an
   for (const Setting* each : setting::all) {
     const Setting::Description facts = each->describe();
     const std::string fallback = facts.fallback.empty() ? "" : "; default " + facts.fallback;
-    const std::string values = facts.range.empty() ? "" : text('(', facts.range, fallback, ") ");
-    const std::string entry = text(each->name(), ' ', values, each->help(), '.');
+    const std::string values = facts.range.empty() ? "" : text("({}{}) ", facts.range, fallback);
+    const std::string entry = text("{} {}{}.", each->name(), values, each->help());
     INFO("wanted: " << entry);
     CHECK(page.find(entry) != std::string::npos);
     names.insert(each->name());

@@ -290,7 +290,8 @@ TEST_CASE("a connect without a path, an administrator or permission fails, and s
   fabric.administrator.lid = 0;
   fails_with("knows no subnet manager", "no subnet administrator answers the peer");
   fabric.administrator.lid = 1;
-  fails_with(text("no path to LID ", client_asks ? servers_lid : clients_lid), "has given the peer no path");
+  fails_with(text("no path to LID {}", client_asks ? servers_lid : clients_lid),
+             "has given the peer no path");
 }
 
 TEST_CASE("a connect fails if its path is narrower than the MTU that the peer has taken", "[guest]") {

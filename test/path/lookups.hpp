@@ -42,7 +42,7 @@ inline void expect_under_100_ms(std::string_view what, const std::function<Clock
   constexpr Duration limit{100};
   auto fastest = Clock::duration::max();
   for (int count = 0; count < 20 && fastest >= limit; ++count) fastest = std::min(fastest, round());
-  expect(fastest < limit, text(what, " to take under 100 ms, not ", fastest / Duration(1)));
+  expect(fastest < limit, text("{} to take under 100 ms, not {}", what, fastest / Duration(1)));
 }
 
 /// Nothing may arrive on `port`. It ends up stopped.

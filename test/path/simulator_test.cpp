@@ -82,7 +82,7 @@ class Simulation {
   Outcome run_program(const Arguments& command) { return run(simulated(command), on("b")); }
 
   std::string saquery(unsigned lid) {
-    return run_program({"saquery", "--src-to-dst", text(own_lid, ':', lid)}).out;
+    return run_program({"saquery", "--src-to-dst", text("{}:{}", own_lid, lid)}).out;
   }
 
   Outcome datinfo(const std::string& arguments) {
@@ -123,7 +123,7 @@ sa::PidGuarded<sa::PathResolver> new_finder() {
 /// What saquery prints after "name....".
 std::string field_of(const std::string& listing, const std::string& name) {
   const std::size_t label = listing.find('\t' + name + '.');
-  expect(label != std::string::npos, text(name, " in ", listing));
+  expect(label != std::string::npos, text("{} in {}", name, listing));
   const std::size_t start = listing.find_first_not_of('.', label + 1 + name.size());
   return listing.substr(start, listing.find('\n', start) - start);
 }
@@ -167,7 +167,7 @@ TEST_CASE("a thousand lookups of one destination send one query", "[simulator]")
     for (const Wish& wish : at_once) expect(wish.path().service_level == 3, "the path");
     for (int count = 0; count < 1000; ++count)
       expect(Wish(*resolver, lid_of_a).path().service_level == 3, "the path, later on");
-    expect(datagrams_sent() == before + 1, text("one query, not ", datagrams_sent() - before));
+    expect(datagrams_sent() == before + 1, text("one query, not {}", datagrams_sent() - before));
   }));
 }
 
@@ -199,7 +199,7 @@ TEST_CASE("datinfo --path prints the path, or fails and says why", "[simulator]"
   fails_with("--path 1 dapl-local", "the software device");
   fails_with("--path 1 unheard-of", "unheard-of");
   for (const char* lid : {"0", "0xc000", "65537", "-1", "seven"})
-    fails_with(text("--path=", lid), "--path", 2);
+    fails_with(text("--path={}", lid), "--path", 2);
 
   simulation.stop_manager();
   CHECK(time_of([&] { fails_with("--path 1", "administrator at LID 1 does not answer"); }) <

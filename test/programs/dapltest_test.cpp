@@ -12,8 +12,8 @@ class Session {
   /// Runs one client. `test` is the letter that follows -T.
   void client(char test, const std::string& options, std::initializer_list<std::string_view> wanted) {
     server_->wait_for_line("Service Point Ready");  // It says so again after each client.
-    const auto client = stack_.start(
-        text("dapltest -T ", test, " -s ", stack_.address(), " -D ", stack_.entry(), ' ', options));
+    const auto client =
+        stack_.start(text("dapltest -T {} -s {} -D {} {}", test, stack_.address(), stack_.entry(), options));
     INFO("the server so far: " << server_->transcript());
     stack_.require_pass(*client, wanted);
   }
@@ -55,8 +55,9 @@ TEST_CASE("the reference's dapltest measures writes and reads", "[one_connection
 TEST_CASE("the reference's dapltest reaches its cap on every kind of object", "[local]") {
   const Stack stack;
   const auto program =
-      stack.start(text("dapltest -T L -D ", stack.entry(), " -m 10 limit_ia limit_pz limit_cno",
-                       " limit_evd limit_ep limit_rsp limit_psp limit_lmr limit_rpost"));
+      stack.start(text("dapltest -T L -D {} -m 10 limit_ia limit_pz limit_cno limit_evd limit_ep limit_rsp "
+                       "limit_psp limit_lmr limit_rpost",
+                       stack.entry()));
   stack.require_pass(*program, {"IAs opened: 10", "PZs created: 10", "CNOs created: 10", "EVDs created: 10",
                                 "EPs created: 10", "RSPs created: 10", "PSPs created: 10", "LMRs created: 10",
                                 "recv buffers posted per EP: 10"});
@@ -67,9 +68,9 @@ TEST_CASE("the reference's dapltest passes its function tests", "[local]") {
       {{"hwconn", 3}, {"endpoint", 2}, {"pz", 2}, {"mem", 4}, {"connmgt", 1}, {"queryinfo", 17}}));
   const Stack stack;
   const auto program =
-      stack.start(text("dapltest -T F -s ", stack.address(), " -D ", stack.entry(), " -f ", feature));
+      stack.start(text("dapltest -T F -s {} -D {} -f {}", stack.address(), stack.entry(), feature));
   // It prints PASS even after a failed assertion, so the absence of "failed" is what counts.
-  stack.require_pass(*program, {text("case: ", last_case), "Result: PASS"});
+  stack.require_pass(*program, {text("case: {}", last_case), "Result: PASS"});
 }
 
 }  // namespace dapl::test

@@ -29,7 +29,7 @@ std::unique_ptr<Process> start_dtest_client(const Stack& stack, const std::strin
 /// the providers allow for.
 void require_dtestx_passes(const std::string& options, std::initializer_list<std::string_view> wanted) {
   const Stack stack;
-  const std::string command = text("dtestx -P ", stack.entry(), ' ', options);
+  const std::string command = text("dtestx -P {} {}", stack.entry(), options);
   const auto server = stack.start(command);
   wait_for_listener(*server, handover_port);
   const auto client = stack.start(command + " -c -h " + stack.address());
@@ -39,7 +39,7 @@ void require_dtestx_passes(const std::string& options, std::initializer_list<std
 
 void require_dtestsrq_passes(const std::string& options, std::string_view last_line) {
   const Stack stack;
-  const std::string command = text("dtestsrq -P ", stack.entry(), ' ', options);
+  const std::string command = text("dtestsrq -P {} {}", stack.entry(), options);
   const auto server = stack.start(command);
   server->wait_for_line("ready on port");
   const auto client = stack.start(command + " -h " + stack.address());
@@ -52,7 +52,7 @@ void require_dtestsrq_passes(const std::string& options, std::string_view last_l
 TEST_CASE("dtest passes", "[one_connection]") {
   const std::string mode = GENERATE(as<std::string>{}, "", "-c", "-p", "-w");
   const Stack stack;
-  const std::string command = text("dtest -P ", stack.entry(), " -b 4096 -B 10 ", mode);
+  const std::string command = text("dtest -P {} -b 4096 -B 10 {}", stack.entry(), mode);
 
   const auto server = stack.start(command);
   const auto client = start_dtest_client(stack, command, *server);
@@ -63,7 +63,7 @@ TEST_CASE("dtest passes", "[one_connection]") {
 
 TEST_CASE("dtestcm passes") {
   const Stack stack;
-  const std::string command = text("dtestcm -P ", stack.entry(), " -c 10 -b 5");
+  const std::string command = text("dtestcm -P {} -c 10 -b 5", stack.entry());
 
   const auto server = stack.start(command);
   wait_for_listener(*server, handover_port);
@@ -85,7 +85,7 @@ TEST_CASE("dtestx passes with datagrams", "[datagrams]") {
 
 TEST_CASE("dtestx reads the attributes without opening an IA") {
   const Stack stack;
-  const auto program = stack.start(text("dtestx -P ", stack.entry(), " -v -q"));
+  const auto program = stack.start(text("dtestx -P {} -v -q", stack.entry()));
   stack.require_pass(*program, {"Open_Query: Provider Specific Attribute", "DAT_IB_IMMED_DATA=TRUE"});
 }
 

@@ -15,7 +15,7 @@ TEST_CASE("the manual's example compiles as C99 against the install, connects, s
   const Outcome built =
       run(words(C_COMPILER " -std=c99 -pedantic -Wall -Wextra -Wconversion -Werror") +
               Arguments{paths::source() / "docs/example.c", "-I", installed.include, "-L", installed.lib,
-                        "-ldat2", text("-Wl,-rpath,", installed.lib.string()), "-o", example},
+                        "-ldat2", text("-Wl,-rpath,{}", installed.lib.string()), "-o", example},
           path_only());
   INFO(built.err);
   REQUIRE(built.status == 0);

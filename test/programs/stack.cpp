@@ -30,7 +30,7 @@ constexpr const char* signs_of_failure[] = {"Error",
 
 std::string required_variable(const char* name) {
   const char* value = std::getenv(name);
-  if (value == nullptr) throw std::runtime_error(text(name, " is not set; run this through ctest"));
+  if (value == nullptr) throw std::runtime_error(text("{} is not set; run this through ctest", name));
   return value;
 }
 
@@ -38,7 +38,7 @@ std::filesystem::path library_folder(const char* variable) {
   const std::string whose = required_variable(variable);
   if (whose == "ours") return paths::prefix().lib;
   if (whose == "reference") return paths::reference().lib;
-  throw std::runtime_error(text(variable, " must be ours or reference"));
+  throw std::runtime_error(text("{} must be ours or reference", variable));
 }
 
 }  // namespace
@@ -55,7 +55,7 @@ Stack::Stack()
   std::string conf = read_file(paths::guest_conf());
   if (provider_.parent_path() != registry_.parent_path()) {
     const std::string name = provider_.filename();
-    conf.replace(conf.find(name), name.size(), text('"', provider_.string(), '"'));
+    conf.replace(conf.find(name), name.size(), text("\"{}\"", provider_.string()));
   }
   environment_["DAT_OVERRIDE"] = folder_.write("dat.conf", conf);
 }
@@ -69,7 +69,7 @@ std::unique_ptr<Process> Stack::start(const std::string& command_line) const {
 std::set<std::filesystem::path> Stack::libraries_loaded_by(const Process& program) const {
   constexpr std::string_view marker = "calling init: ";
   std::set<std::filesystem::path> libraries;
-  std::istringstream log(read_file(folder_.path() / text("loader.", program.pid())));
+  std::istringstream log(read_file(folder_.path() / text("loader.{}", program.pid())));
   for (std::string line; std::getline(log, line);) {
     const auto at = line.find(marker);
     if (at == std::string::npos) continue;
@@ -85,12 +85,12 @@ void Stack::require_pass(Process& program, std::initializer_list<std::string_vie
   const std::string output = outcome.out + outcome.err;
 
   std::vector<std::string> faults;
-  if (outcome.status != 0) faults.push_back(text("status ", outcome.status));
+  if (outcome.status != 0) faults.push_back(text("status {}", outcome.status));
   for (const auto part : wanted) {
-    if (output.find(part) == std::string::npos) faults.push_back(text("lacks '", part, "'"));
+    if (output.find(part) == std::string::npos) faults.push_back(text("lacks '{}'", part));
   }
   for (const char* sign : signs_of_failure) {
-    if (output.find(sign) != std::string::npos) faults.push_back(text("has '", sign, "'"));
+    if (output.find(sign) != std::string::npos) faults.push_back(text("has '{}'", sign));
   }
   INFO(program.transcript());
   CAPTURE(faults);

@@ -21,7 +21,7 @@ const std::string line = "a u2.0 nonthreadsafe default l v.2.0 d\n";
 std::string meaning_of(const conf::File& file) {
   std::string out = file.failure;
   for (const conf::Entry& entry : file.contents.entries)
-    out += text(entry.line, '|', entry.key.name, '|', entry.library, '|', entry.device, '\n');
+    out += text("{}|{}|{}|{}\n", entry.line, entry.key.name, entry.library, entry.device);
   for (const conf::SkippedLine& skipped : file.contents.skipped) out += describe(file, skipped) + '\n';
   return out;
 }
@@ -86,7 +86,7 @@ TEST_CASE("a file in another encoding is read whole after the iconv command that
   folder.write("typed",
                mark + "# Ren\u00e9e\u2019s\r\nrack\u20137 u2.0\u00a0nonthreadsafe default \u2018l\u2019 " +
                    "v.2.0 \u201cmlx5_3\u00a01\u201d\r\n" + line + shipped);
-  run_in(folder, text("iconv -f UTF-8 -t ", encoding, " <typed >OLD"));
+  run_in(folder, text("iconv -f UTF-8 -t {} <typed >OLD", encoding));
 
   const conf::File old = conf::read_first({folder.path() / "OLD"});
   const std::string message = old.error != 0 ? old.failure : describe(old, old.contents.skipped.at(0));
@@ -101,8 +101,7 @@ TEST_CASE("a file in another encoding is read whole after the iconv command that
 TEST_CASE("stray NUL bytes cost a file only their line", "[file]") {
   TemporaryFolder folder;
   const conf::File file = conf::read_first({folder.write("padded", line + std::string(100, '\0'))});
-  CHECK(
-      meaning_of(file).starts_with(text("1|a|l|d\n", file.path, ":2: line skipped: field 1 has NUL bytes")));
+  CHECK(meaning_of(file).starts_with(text("1|a|l|d\n{}:2: line skipped: field 1 has NUL bytes", file.path)));
 }
 
 TEST_CASE("the shipped dat.conf has hardware first and software last", "[file]") {

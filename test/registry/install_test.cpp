@@ -55,7 +55,7 @@ struct Site {
 };
 
 std::string conf_line(std::string_view name, std::string_view device, std::string_view mark = "default") {
-  return text(name, " u2.0 nonthreadsafe ", mark, " libsite.so dapl.2.0 \"", device, "\" \"\"\n");
+  return text("{} u2.0 nonthreadsafe {} libsite.so dapl.2.0 \"{}\" \"\"\n", name, mark, device);
 }
 
 TEST_CASE("an installed tree works away from its prefix, and keeps an edited dat.conf", "[install]") {
@@ -93,8 +93,8 @@ TEST_CASE("the system's dat.conf comes before a shipped one, which adds the name
   CHECK(outcome.out.starts_with("entries: rack7 ofa-v2-ib0 dapl-verbs ofa-v2-mlx4_0-1 "));
   CHECK_THAT(outcome.out, contains(" ofa-v2-mlx4_0-2 ofa-v2-ib1 ") && contains(" dapl-local\n"));
   CHECK_THAT(outcome.err, contains("\"ofa-v2-ib0\": the library libsite.so is not installed"));
-  CHECK_THAT(outcome.err, contains(text("no such entry in /etc/", name, " or ",
-                                        site.installation.find("dat.conf").string(), ';')));
+  CHECK_THAT(outcome.err, contains(text("no such entry in /etc/{} or {};", name,
+                                        site.installation.find("dat.conf").string())));
 }
 
 TEST_CASE("a package's shipped /etc/dat.conf does not hide /etc/rdma/dat.conf", "[install]") {
@@ -111,7 +111,7 @@ TEST_CASE("a shipped entry never stands in for one of the system's that cannot b
   CHECK_THAT(outcome.err, contains("\"dapl-verbs\": /etc/dat.conf:1: the entry is marked nondefault") &&
                               contains("\"dapl-local\": /etc/dat.conf:2: line skipped"));
 
-  site.etc.write("dat.conf", text('a', '\0', '\n', '\0'));
+  site.etc.write("dat.conf", std::string("a\0\n\0", 4));
   outcome = site.probe({"dapl-local"});
   CHECK(outcome.out == "entries:\ndapl-local: DAT_PROVIDER_NOT_FOUND\n");
   CHECK_THAT(outcome.err, contains("cannot read /etc/dat.conf: it has NUL bytes"));

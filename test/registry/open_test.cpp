@@ -34,7 +34,7 @@ TEST_CASE("entries are listed in file order, each once, without loading anything
     REQUIRE(dat_registry_list_providers(4, &count, list.data()) == DAT_SUCCESS);
     Calls listed;
     for (const DAT_PROVIDER_INFO& info : std::span(infos).first(static_cast<std::size_t>(count))) {
-      listed.push_back(text(info.ia_name, ' ', info.dapl_version_major, '.', info.dapl_version_minor,
+      listed.push_back(text("{} {}.{}{}", info.ia_name, info.dapl_version_major, info.dapl_version_minor,
                             info.is_thread_safe == DAT_TRUE ? " safe" : ""));
     }
     CHECK(listed == Calls{"z 2.0", "old 1.2 safe", "a 2.0"});

@@ -25,10 +25,10 @@ std::string summary(const std::string& bytes) {
   const conf::Contents contents = conf::parse(bytes);
   std::string out;
   for (const conf::Entry& entry : contents.entries) {
-    out += text(entry.key.name, '|', entry.key.major, '.', entry.key.minor, '|', entry.key.thread_safe, '|',
-                is_offered(entry), '|', entry.library, '|', entry.device, '\n');
+    out += text("{}|{}.{}|{}|{}|{}|{}\n", entry.key.name, entry.key.major, entry.key.minor,
+                entry.key.thread_safe, is_offered(entry), entry.library, entry.device);
   }
-  for (const conf::SkippedLine& line : contents.skipped) out += text(line.line, ": ", line.cause, '\n');
+  for (const conf::SkippedLine& line : contents.skipped) out += text("{}: {}\n", line.line, line.cause);
   return out;
 }
 
@@ -130,7 +130,7 @@ TEST_CASE("no damage to one line hides its neighbours", "[parser]") {
     std::string line = "x" + head + R"("d 1" "")";
     for (int change = 0; change < 3; ++change) line[random() % line.size()] = noise[random() % noise.size()];
     line.resize(1 + random() % line.size());
-    const conf::Contents contents = conf::parse(text(first, '\n', line, '\n', second));
+    const conf::Contents contents = conf::parse(text("{}\n{}\n{}", first, line, second));
     CAPTURE(line);
     REQUIRE(contents.entries.size() >= 2);
     REQUIRE(contents.entries.front().device == "mlx5_0 1");

@@ -43,7 +43,7 @@ TEST_CASE("another provider's nonthreadsafe entry is refused, also while it is o
 }
 
 TEST_CASE("a line that is marked threadsafe comes before ours that is not", "[thread-safety]") {
-  FakeProvider fake(text(our_entry, "ours u2.0 threadsafe default FAKE v.2.0 marked\n"));
+  FakeProvider fake(text("{}ours u2.0 threadsafe default FAKE v.2.0 marked\n", our_entry));
   CHECK(Adapter("ours", 2, 0, DAT_TRUE).status() == DAT_SUCCESS);
   CHECK(fake.take_calls().at(0) == "init ours marked");
 }
@@ -59,7 +59,7 @@ TEST_CASE("our entries are listed as thread-safe, and others as they are marked"
   REQUIRE(dat_registry_list_providers(5, &count, list.data()) == DAT_SUCCESS);
   Calls listed;
   for (const DAT_PROVIDER_INFO& info : std::span(infos).first(static_cast<std::size_t>(count)))
-    listed.push_back(text(info.ia_name, info.is_thread_safe == DAT_TRUE ? " safe" : ""));
+    listed.push_back(text("{}{}", info.ia_name, info.is_thread_safe == DAT_TRUE ? " safe" : ""));
   CHECK(listed == Calls{"ours safe", "theirs", "cma safe", "absent"});
 }
 

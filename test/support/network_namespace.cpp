@@ -18,7 +18,7 @@ void ip(const NetworkNamespace& where, const std::string& command) {
 }
 
 void bring_up(const NetworkNamespace& host, const char* address) {
-  ip(host, text("address add ", address, "/24 dev eth0"));
+  ip(host, text("address add {}/24 dev eth0", address));
   ip(host, "link set eth0 up");
 }
 
@@ -35,12 +35,12 @@ bool has_socket(const std::string& socket_table, std::uint16_t port, std::string
 /// `state` is as /proc/net/tcp writes it.
 void wait_for_socket(Process& process, std::uint16_t port, std::string_view state, std::string_view complaint,
                      Duration limit) {
-  const std::string table = text("/proc/", process.pid(), "/net/tcp");
+  const std::string table = text("/proc/{}/net/tcp", process.pid());
   const auto settled = [&] {
     return !process.running() || has_socket(table, port, state) || has_socket(table + '6', port, state);
   };
   if (!eventually(settled, limit) || !process.running()) {
-    throw std::runtime_error(text(complaint, " port ", port, " after\n", process.transcript()));
+    throw std::runtime_error(text("{} port {} after\n{}", complaint, port, process.transcript()));
   }
 }
 
@@ -53,18 +53,18 @@ NetworkNamespace::NetworkNamespace()
 }
 
 Arguments NetworkNamespace::inside(const Arguments& arguments) const {
-  return Arguments{"nsenter", "--target", text(pid()), "--net", "--"} + arguments;
+  return Arguments{"nsenter", "--target", text("{}", pid()), "--net", "--"} + arguments;
 }
 
 InNamespace::InNamespace(const NetworkNamespace& target) : home_(open_namespace("thread-self")) {
-  checked(setns(fileno(open_namespace(text(target.pid())).get()), CLONE_NEWNET), "setns");
+  checked(setns(fileno(open_namespace(text("{}", target.pid())).get()), CLONE_NEWNET), "setns");
 }
 
 InNamespace::~InNamespace() { setns(fileno(home_.get()), CLONE_NEWNET); }
 
 InNamespace::File InNamespace::open_namespace(const std::string& process) {
-  File file(std::fopen(text("/proc/", process, "/ns/net").c_str(), "re"), std::fclose);
-  if (!file) throw std::runtime_error(text("cannot open the network namespace of ", process));
+  File file(std::fopen(text("/proc/{}/ns/net", process).c_str(), "re"), std::fclose);
+  if (!file) throw std::runtime_error(text("cannot open the network namespace of {}", process));
   return file;
 }
 
@@ -76,7 +76,7 @@ void wait_for_carrier(const std::string& interface) {
 }
 
 TwoHosts::TwoHosts() {
-  ip(first, text("link add name eth0 type veth peer name eth0 netns ", second.pid()));
+  ip(first, text("link add name eth0 type veth peer name eth0 netns {}", second.pid()));
   bring_up(first, first_address);
   bring_up(second, second_address);
   for (const NetworkNamespace* host : {&first, &second}) {

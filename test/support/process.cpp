@@ -64,8 +64,8 @@ std::string Process::Capture::text() const {
 Process::Process(const Arguments& arguments, const Environment& environment) {
   if (arguments.empty()) throw std::invalid_argument("no program to run");
   Arguments assignments;
-  for (const auto& [name, value] : environment) assignments.push_back(text(name, '=', value));
-  for (const auto& word : assignments + arguments) command_ += text(' ', word);
+  for (const auto& [name, value] : environment) assignments.push_back(text("{}={}", name, value));
+  for (const auto& word : assignments + arguments) command_ += text(" {}", word);
   Arguments command = arguments;
   const auto argv = null_terminated(command);
   const auto envp = null_terminated(assignments);
@@ -91,8 +91,8 @@ Process::~Process() {
 }
 
 std::string Process::transcript() const {
-  return text('$', command_, "\n-- standard output:\n", out(), "-- standard error:\n", err(),
-              ended_ ? text("-- ended with status ", status_, '\n') : "");
+  return text("${}\n-- standard output:\n{}-- standard error:\n{}{}", command_, out(), err(),
+              ended_ ? text("-- ended with status {}\n", status_) : "");
 }
 
 bool Process::running() {
@@ -122,14 +122,14 @@ std::string Process::wait_for_line(std::string_view part, Duration limit) {
     return line.has_value() || !more_may_come;
   };
   if (!eventually(settled, limit) || !line) {
-    throw std::runtime_error(text("no line with \"", part, "\" from\n", transcript()));
+    throw std::runtime_error(text("no line with \"{}\" from\n{}", part, transcript()));
   }
   return *line;
 }
 
 Outcome Process::wait(Duration limit) {
   if (!eventually([this] { return !running(); }, limit)) {
-    throw std::runtime_error(text("still running after ", limit.count(), " ms:\n", transcript()));
+    throw std::runtime_error(text("still running after {} ms:\n{}", limit.count(), transcript()));
   }
   return {status_, out(), err()};
 }

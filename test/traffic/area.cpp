@@ -13,7 +13,7 @@ constexpr std::size_t page = 4096;
 void expect_all_poison(std::span<const std::uint8_t> bytes, const std::string& what) {
   if (bytes[0] == poison && std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0) return;
   const auto first = std::ranges::find_if(bytes, [](std::uint8_t byte) { return byte != poison; });
-  throw_expected(text(what, ", but byte ", first - bytes.begin(), " of ", bytes.size(), " is ", hex(*first)));
+  throw_expected(text("{}, but byte {} of {} is {:#x}", what, first - bytes.begin(), bytes.size(), *first));
 }
 
 }  // namespace
@@ -53,10 +53,10 @@ void Area::expect_contents(const SgList& segments, std::span<const std::uint8_t>
     const std::uint8_t* found = bytes_.data() + segment.offset;
     if (!wanted.empty() && std::memcmp(found, wanted.data(), wanted.size()) != 0) {
       const auto [right, wrong] = std::mismatch(wanted.begin(), wanted.end(), found);
-      expect(right != wanted.end(), text("the ", name_, " to be complete, but it was still changing"));
-      throw_expected(text(hex(*right), " as byte ", done + static_cast<std::size_t>(wrong - found), " of ",
-                          data.size(), ", not ", *wrong == poison ? "poison" : hex(*wrong), ", at ",
-                          wrong - bytes_.data(), " in the ", name_));
+      expect(right != wanted.end(), text("the {} to be complete, but it was still changing", name_));
+      throw_expected(text("{:#x} as byte {} of {}, not {}, at {} in the {}", *right,
+                          done + static_cast<std::size_t>(wrong - found), data.size(),
+                          *wrong == poison ? "poison" : text("{:#x}", *wrong), wrong - bytes_.data(), name_));
     }
     done += wanted.size();
   }
@@ -71,7 +71,7 @@ void Area::erase(const SgList& segments, std::size_t length) {
 }
 
 void Area::expect_poison() const {
-  expect_all_poison(bytes_, text("no write to the ", name_, " beside a transfer or after its completion"));
+  expect_all_poison(bytes_, text("no write to the {} beside a transfer or after its completion", name_));
 }
 
 void Area::freeze() {
@@ -83,13 +83,13 @@ void Area::freeze() {
   std::memset(registered_.data(), poison, registered_.size());
   bytes_ = frozen_;
   for (std::size_t i = 0; i < samples.size(); ++i) {
-    if (samples[i] != frozen_[i * page]) throw_expected(text("no write to the ", name_, " after the free"));
+    if (samples[i] != frozen_[i * page]) throw_expected(text("no write to the {} after the free", name_));
   }
 }
 
 void Area::expect_no_stray_write() const {
-  expect(memory_.margins_untouched(), text("no write outside the ", name_));
-  if (!frozen_.empty()) expect_all_poison(registered_, text("no write to the ", name_, " after the free"));
+  expect(memory_.margins_untouched(), text("no write outside the {}", name_));
+  if (!frozen_.empty()) expect_all_poison(registered_, text("no write to the {} after the free", name_));
 }
 
 }  // namespace dapl::test::traffic

@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t tail_length = 8;
 
 std::string about(const char* whose, const EndpointPlan& plan, std::size_t request) {
-  return text(whose, " request ", request, " (", describe(plan.requests.at(request)), ")");
+  return text("{} request {} ({})", whose, request, describe(plan.requests.at(request)));
 }
 
 Completion extension_completion(const DAT_EVENT& event, DAT_IB_EXT_TYPE type) {
@@ -43,7 +43,7 @@ Completion request_completion(const WorkRequest& request, const DAT_EVENT& event
 
 void expect_length(const Completion& completion, const WorkRequest& request) {
   if (completion.length == request.data.size()) return;
-  throw_expected(text("the length ", request.data.size(), ", not ", completion.length));
+  throw_expected(text("the length {}, not {}", request.data.size(), completion.length));
 }
 
 /// Whether its success says that it has reached the peer, and with it all before it.
@@ -92,7 +92,7 @@ void Checker::freeze(Area& area) {
 void Checker::on_request(std::size_t index, const DAT_EVENT& event) {
   const std::scoped_lock lock(mutex_);
   if (index < completed_requests_ || index >= context_.state.posted) {
-    throw_expected(text("request ", completed_requests_, " to complete, not ", index));
+    throw_expected(text("request {} to complete, not {}", completed_requests_, index));
   }
   complete_suppressed(index);
   const WorkRequest& request = context_.plan.requests[index];
@@ -140,7 +140,7 @@ void Checker::complete_request(bool succeeded) {
 void Checker::on_receive(std::size_t index, const DAT_EVENT& event) {
   const std::scoped_lock lock(mutex_);
   if (index != completed_receives_ || index >= posted_receives_) {
-    throw_expected(text("receive ", completed_receives_, " to complete, not ", index));
+    throw_expected(text("receive {} to complete, not {}", completed_receives_, index));
   }
   complete_receive(event, memory_.receives, context_.plan.receives[index].local);
 }
@@ -154,7 +154,7 @@ void Checker::complete_receive(const DAT_EVENT& event, Area& area, const SgList&
   const auto& reported = event.event_data.dto_completion_event_data;
   const std::size_t receive = completed_receives_++;
   if (reported.status != DAT_DTO_SUCCESS) {
-    in_context([&] { return text("receive ", receive); }, [&] { expect_excusable(reported.status); });
+    in_context([&] { return text("receive {}", receive); }, [&] { expect_excusable(reported.status); });
     area.erase(buffer);
     return;
   }
@@ -164,7 +164,7 @@ void Checker::complete_receive(const DAT_EVENT& event, Area& area, const SgList&
          "no more messages than were sent");
   const std::size_t index = peer.messages[messages_++];
   const WorkRequest& request = peer.requests[index];
-  in_context([&] { return text("receive ", receive, ", for ", about("the peer's", peer, index)); },
+  in_context([&] { return text("receive {}, for {}", receive, about("the peer's", peer, index)); },
              [&] {
                if (request.opcode == Opcode::write_immediate) {
                  expect_length(extension_completion(event, DAT_IB_RDMA_WRITE_IMMED_DATA), request);
@@ -209,10 +209,10 @@ bool Checker::sees_write(std::size_t index) {
 void Checker::on_connection_event(DAT_EVENT_NUMBER event) {
   const std::scoped_lock lock(mutex_);
   expect(!std::exchange(ended_, true), "one event for the end of a connection");
-  expect(is_disrupted(), text("the connection to last, not ", name_of(event)));
+  expect(is_disrupted(), text("the connection to last, not {}", name_of(event)));
   const bool may_break = disruption() == Disruption::access_error || !target().is_soft;
   expect(event == DAT_CONNECTION_EVENT_DISCONNECTED || (may_break && event == DAT_CONNECTION_EVENT_BROKEN),
-         text("DISCONNECTED, not ", name_of(event)));
+         text("DISCONNECTED, not {}", name_of(event)));
 }
 
 std::size_t Checker::request_events_until(std::size_t count) {
@@ -241,9 +241,9 @@ Disruption Checker::disruption() const {
 /// On verbs, a transfer may find the peer gone before the news of that has come.
 void Checker::expect_excusable(DAT_DTO_COMPLETION_STATUS status) const {
   const int number = status;
-  if (!is_disrupted()) throw_expected(text("success, not status ", number));
+  if (!is_disrupted()) throw_expected(text("success, not status {}", number));
   if (status != DAT_DTO_ERR_FLUSHED && target().is_soft && disruption() != Disruption::access_error) {
-    throw_expected(text("success or a flush, not status ", number));
+    throw_expected(text("success or a flush, not status {}", number));
   }
 }
 
@@ -251,7 +251,7 @@ void Checker::expect_all_completed() {
   const std::scoped_lock lock(mutex_);
   complete_suppressed(context_.state.posted);
   if (completed_receives_ < posted_receives_) {
-    throw_expected(text("receive ", completed_receives_, " to complete before the connection's last event"));
+    throw_expected(text("receive {} to complete before the connection's last event", completed_receives_));
   }
 }
 
@@ -285,7 +285,7 @@ void Checker::expect_sends_arrived() const {
   }
   if (messages_ < peer.messages.size() && peer.messages[messages_] < arrived) {
     throw_expected(
-        text(about("the peer's", peer, peer.messages[messages_]), " to arrive, since it has succeeded"));
+        text("{} to arrive, since it has succeeded", about("the peer's", peer, peer.messages[messages_])));
   }
 }
 
@@ -312,7 +312,7 @@ void Checker::expect_target() {
       if (found[i] == from[i]) to[i] = from[i];
     }
   }
-  in_context([&] { return text("after ", succeeded, " of the peer's ", posted, " requests have succeeded"); },
+  in_context([&] { return text("after {} of the peer's {} requests have succeeded", succeeded, posted); },
              [&] {
                memory_.target.expect_contents({{{0, model.size()}}}, model);
              });

@@ -100,8 +100,8 @@ int run_rounds(const char* program, const Options& options) {
     }
   }
   if (!options.print) {
-    std::cout << text(options.rounds, " rounds have passed, with ", requests, " requests of ", bytes >> 20U,
-                      " MiB\n");
+    std::cout << text("{} rounds have passed, with {} requests of {} MiB\n", options.rounds, requests,
+                      bytes >> 20U);
   }
   return EXIT_SUCCESS;
 }

@@ -42,11 +42,11 @@ const char* name_in(const auto& names, auto value) { return names.at(static_cast
 }  // namespace
 
 std::string describe(const WorkRequest& request) {
-  std::string words = text(name_in(opcode_names, request.opcode), " of ", request.data.size(), " B in ",
-                           request.local.size(), " segments");
-  if (!request.is_send() && !request.is_bind()) words += text(" at ", request.remote.offset);
+  std::string words = text("{} of {} B in {} segments", name_in(opcode_names, request.opcode),
+                           request.data.size(), request.local.size());
+  if (!request.is_send() && !request.is_bind()) words += text(" at {}", request.remote.offset);
   const auto note = [&](bool holds, const char* what) {
-    if (holds) words += text(", ", what);
+    if (holds) words += text(", {}", what);
   };
   note(request.has(DAT_COMPLETION_SUPPRESS_FLAG), "suppressed");
   note(request.has(DAT_COMPLETION_UNSIGNALLED_FLAG), "unsignalled");
@@ -61,13 +61,13 @@ std::string describe(const WorkRequest& request) {
 std::string describe(const ProcessPlan& process, std::size_t step) {
   if (step >= process.steps.size()) return "the end";
   const Step& it = process.steps[step];
-  std::string words = text("step ", step, ": ", name_in(action_names, it.action));
-  if (it.action <= Action::pause) words += text(' ', it.number);
-  words += text(", connection ", it.connection);
+  std::string words = text("step {}: {}", step, name_in(action_names, it.action));
+  if (it.action <= Action::pause) words += text(" {}", it.number);
+  words += text(", connection {}", it.connection);
   if (it.action == Action::post_request) {
-    words += text(": ", describe(process.endpoints[it.connection].requests[it.number]));
+    words += text(": {}", describe(process.endpoints[it.connection].requests[it.number]));
   } else if (it.action == Action::await_requests || it.action == Action::await_receives) {
-    words += text(", by ", name_in(mode_names, it.mode), ", threshold ", it.threshold,
+    words += text(", by {}, threshold {}{}", name_in(mode_names, it.mode), it.threshold,
                   it.background ? ", in the background" : "");
   }
   return words;

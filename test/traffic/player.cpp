@@ -239,7 +239,7 @@ class Player {
 
   template <typename Body>
   void on_connection(std::size_t connection, Body body) {
-    in_context([&] { return text("on connection ", connection); }, [&] { body(endpoints_[connection]); });
+    in_context([&] { return text("on connection {}", connection); }, [&] { body(endpoints_[connection]); });
   }
 
   template <typename Body>

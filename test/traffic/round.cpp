@@ -37,7 +37,7 @@ bool has_ended(const Child& child, std::size_t side, ProcessState& state) {
              : end.si_status == SIGKILL && state.endpoints[0].disruption >= Disruption::killed;
   if (!as_planned) {
     throw std::runtime_error(
-        text("side ", side, exited ? " exited with " : " ended by signal ", end.si_status));
+        text("side {}{}{}", side, exited ? " exited with " : " ended by signal ", end.si_status));
   }
   state.phase = Phase::finished;
   return true;

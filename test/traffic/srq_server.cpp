@@ -44,7 +44,7 @@ void SrqServer::handle(const DAT_EVENT& event) {
   const std::uint64_t cookie = event.event_data.dto_completion_event_data.user_cookie.as_64;
   expect(cookie < plan_.buffers.size(), "the cookie of one of the SRQ's receives");
   const SgList& buffer = plan_.buffers[cookie];
-  in_context([&] { return text("the SRQ's buffer ", cookie); },
+  in_context([&] { return text("the SRQ's buffer {}", cookie); },
              [&] { checker_of_(endpoint_of(event)).on_shared_receive(event, area_, buffer); });
   srq_.receive(area_.triplets(buffer), cookie);
 }
@@ -59,7 +59,7 @@ void SrqServer::expect_all_returned() {
   if (!target().is_soft) return;
   const DAT_SRQ_PARAM counts = srq_.query();
   expect(counts.available_dto_count == count_of(plan_.buffers),
-         text("all ", plan_.buffers.size(), " receives to be back in the SRQ, not ",
+         text("all {} receives to be back in the SRQ, not {}", plan_.buffers.size(),
               counts.available_dto_count));
   area_.expect_poison();
 }

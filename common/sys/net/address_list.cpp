@@ -15,7 +15,7 @@ namespace {
 constexpr DAT_RETURN no_match = failure(DAT_INVALID_ADDRESS);
 
 Error malformed(std::string_view value, std::string_view fault) {
-  return {failure(DAT_INVALID_PARAMETER), text('"', printable(std::string(value)), "\" ", fault),
+  return {failure(DAT_INVALID_PARAMETER), text("\"{}\" {}", printable(std::string(value)), fault),
           FailureCause::bad_device_string};
 }
 
@@ -36,7 +36,7 @@ Subnet parse_subnet(const std::string& word) {
   const char* last = word.data() + word.size();
   const auto [end, error] = std::from_chars(word.data() + slash + 1, last, length);
   if (error != std::errc() || end != last || length > longest)
-    throw malformed(word, text("is no subnet: its prefix length must be from 0 to ", longest));
+    throw malformed(word, text("is no subnet: its prefix length must be from 0 to {}", longest));
   return {*address, length};
 }
 
@@ -77,18 +77,18 @@ Error why_no_match(const AddressPattern& pattern, const std::vector<InterfaceAdd
       unusable, [](const InterfaceAddress& one) { return one.tentative && !one.address.is_link_local(); });
   if (tentative != unusable.end()) {
     return {no_match,
-            text(tentative->address, " of the interface ", tentative->label,
-                 " is tentative: duplicate address detection has not passed it"),
+            text("{} of the interface {} is tentative: duplicate address detection has not passed it",
+                 tentative->address, tentative->label),
             FailureCause::no_address};
   }
   const std::string_view exception = unusable.empty() ? "" : " but a link-local one";
   if (pattern.is_name() && interface_exists(pattern.text))
-    return {no_match, text("the interface ", pattern.text, " has no address", exception),
+    return {no_match, text("the interface {} has no address{}", pattern.text, exception),
             FailureCause::no_address};
   return Error::quiet(no_match,
-                      pattern.address  ? text(pattern.text, " is not an address of this host")
-                      : pattern.subnet ? text("this host has no address in ", pattern.text, exception)
-                                       : text("the interface ", pattern.text, " does not exist"),
+                      pattern.address  ? text("{} is not an address of this host", pattern.text)
+                      : pattern.subnet ? text("this host has no address in {}{}", pattern.text, exception)
+                                       : text("the interface {} does not exist", pattern.text),
                       FailureCause::no_interface);
 }
 
@@ -112,7 +112,7 @@ AddressChoices addresses_matching(const AddressPattern& pattern, std::string_vie
   AddressChoices choices;
   for (const InterfaceAddress& own : usable) {
     choices.push_back(
-        {pattern.address.value_or(own.address), own.interface, text(origin, " names ", pattern.text)});
+        {pattern.address.value_or(own.address), own.interface, text("{} names {}", origin, pattern.text)});
   }
   return choices;
 }
@@ -146,7 +146,7 @@ AddressChoices addresses_in_list(std::string_view list,
   const int fault_of_first = fault(choices.front());
   for (AddressChoice& choice : choices) {
     if (fault(choice) < fault_of_first)
-      choice.reason += text("; ", first, fault_of_first == 1 ? " has no carrier" : " is down");
+      choice.reason += text("; {}{}", first, fault_of_first == 1 ? " has no carrier" : " is down");
   }
   std::ranges::stable_sort(choices, {}, fault);
   return choices;

@@ -18,7 +18,7 @@ using Ports = PortRangeSetting::Ports;
 
 /// Of net.ipv4, which holds for IPv6 too. Empty without /proc.
 std::string read_sysctl(const char* name) {
-  const std::string path = text("/proc/sys/net/ipv4/", name);
+  const std::string path = text("/proc/sys/net/ipv4/{}", name);
   const Descriptor file = Descriptor::try_open([&] { return open(path.c_str(), O_RDONLY | O_CLOEXEC); });
   std::string value(16384, '\0');  // The kernel gives nothing to a second read.
   const ssize_t size = file ? read(file.get(), value.data(), value.size()) : 0;
@@ -66,8 +66,8 @@ void PortRange::take_one(DAT_RETURN code, const std::function<bool(std::uint16_t
     }
   }
   throw Error(code,
-              text("no port from ", range.first, " to ", range.last, " is free (see ",
-                   chosen_ ? setting::port_range.name() : "net.ipv4.ip_local_port_range", ")"),
+              text("no port from {} to {} is free (see {})", range.first, range.last,
+                   chosen_ ? setting::port_range.name() : "net.ipv4.ip_local_port_range"),
               FailureCause::shortage);
 }
 

@@ -121,7 +121,7 @@ std::string SocketAddress::host() const {
   return inet_ntop(family(), bytes, name.data(), name.size()) != nullptr ? name.data() : "an unknown address";
 }
 
-std::string SocketAddress::describe() const { return text(host(), " port ", port()); }
+std::string SocketAddress::describe() const { return text("{} port {}", host(), port()); }
 
 bool Subnet::contains(const SocketAddress& other) const {
   if (other.family() != address.family()) return false;

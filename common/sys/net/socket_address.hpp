@@ -1,8 +1,10 @@
 #pragma once
 
+#include <fmt/core.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -68,7 +70,14 @@ struct Subnet {
   [[nodiscard]] bool contains(const SocketAddress& other) const;
 };
 
-/// In a message, an address stands for its host.
-inline void append(std::string& message, const SocketAddress& address) { message += address.host(); }
-
 }  // namespace dapl
+
+/// In a message, an address stands for its host.
+template <>
+struct fmt::formatter<dapl::SocketAddress> {
+  static constexpr auto parse(const format_parse_context& context) { return context.begin(); }
+  static auto format(const dapl::SocketAddress& address, format_context& context) {
+    const std::string host = address.host();
+    return std::copy(host.begin(), host.end(), context.out());
+  }
+};

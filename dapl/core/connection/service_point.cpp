@@ -11,7 +11,7 @@ ServicePoint::ServicePoint(DAT_HANDLE_TYPE type, Ia& ia, ServiceId service, Evd&
   // With the error class, unlike for a qualifier that somebody else has; as in the reference.
   if (ia.service_points().contains(service.qualifier)) {
     throw Error(failure(DAT_CONN_QUAL_IN_USE),
-                text("cannot listen on qualifier ", service.qualifier, ": this IA does already"));
+                text("cannot listen on qualifier {}: this IA does already", service.qualifier));
   }
   listener_ = ia.cm().listen(service.qualifier, *this);
   ia.service_points().emplace(service.qualifier, this);
@@ -26,8 +26,8 @@ void ServicePoint::on_request(std::unique_ptr<IncomingRequest> request) {
   if (outcome != Outcome::taken) ia().count(DCNT_IA_CM_ERR_REJ_TX);
   if (outcome != Outcome::backlog_full) return;
   ia().count(DCNT_IA_CM_ERR_REQ_FULLQ);
-  log(Log::warnings, entry_name(), ": refused ", request->peer(), " on qualifier ", service_.qualifier,
-      ": the EVD for requests is full");
+  log(Log::warnings, "{}: refused {} on qualifier {}: the EVD for requests is full", entry_name(),
+      request->peer(), service_.qualifier);
 }
 
 const char* ServicePoint::entry_name() const noexcept { return ia().entry().info.ia_name; }

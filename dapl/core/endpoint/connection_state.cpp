@@ -31,7 +31,7 @@ void Endpoint::connect(const SocketAddress& host, ServiceId service, DAT_TIMEOUT
       begin_connection(DAT_EP_STATE_ACTIVE_CONNECTION_PENDING, peer, service, [&](Connectable& queue_pair) {
         if (timeout != DAT_TIMEOUT_INFINITE) {
           timer_.emplace(ia().thread(), std::chrono::microseconds(timeout),
-                         [this, cause = text("timed out after ", timeout / 1000, " ms")] {
+                         [this, cause = text("timed out after {} ms", timeout / 1000)] {
                            const char* known = connection_->cause_of_delay();
                            on_ended(DAT_CONNECTION_EVENT_TIMED_OUT, known ? known : cause.c_str(), {});
                          });
@@ -41,7 +41,7 @@ void Endpoint::connect(const SocketAddress& host, ServiceId service, DAT_TIMEOUT
       ia().count(DCNT_IA_CM_REQ_TX);
     }
   } catch (const Error& error) {
-    throw error.preventing(text("connect to ", peer.describe(), ", qualifier ", service.qualifier));
+    throw error.preventing(text("connect to {}, qualifier {}", peer.describe(), service.qualifier));
   }
   counters_[DCNT_EP_CONNECT].add();
 }
@@ -182,8 +182,8 @@ void Endpoint::advance() {
 }
 
 void Endpoint::log_end(std::string_view cause) const noexcept {
-  log(Log::warnings, ia().entry().info.ia_name, ": connection ", active_ ? "to " : "from ", peer_, " port ",
-      peer_.port(), ", qualifier ", service_.qualifier, ": ", cause);
+  log(Log::warnings, "{}: connection {}{} port {}, qualifier {}: {}", ia().entry().info.ia_name,
+      active_ ? "to " : "from ", peer_, peer_.port(), service_.qualifier, cause);
 }
 
 }  // namespace dapl

@@ -33,8 +33,7 @@ DAT_EP_ATTR granted_attributes(const DAT_EP_ATTR* wanted, const Hca& hca, int po
   const DAT_RETURN bad_attributes = bad_argument(position);
   const auto check_range = [&](const char* name, std::int64_t value, std::int64_t most) {
     if (value < 0 || value > most)
-      throw Error::quiet(bad_attributes,
-                         text("the endpoint's ", name, " is ", value, ", outside 0 to ", most));
+      throw Error::quiet(bad_attributes, text("the endpoint's {} is {}, outside 0 to {}", name, value, most));
   };
   if (wanted == nullptr) return default_attributes(device);
 

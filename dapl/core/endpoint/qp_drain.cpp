@@ -37,7 +37,7 @@ void Endpoint::end_connection(DAT_EVENT_NUMBER event) noexcept {
 
 void Endpoint::end_datagrams() noexcept {
   if (const char* cause = broken_by_)
-    log(Log::warnings, ia().entry().info.ia_name, ": datagram endpoint: ", cause);
+    log(Log::warnings, "{}: datagram endpoint: {}", ia().entry().info.ia_name, cause);
   set_state(DAT_EP_STATE_DISCONNECT_PENDING);
   begin_drain();
   drain();
@@ -114,7 +114,7 @@ bool Endpoint::device_is_done() noexcept {
   if (progress == Drain::device_lost || ia().hca()->has_failed()) return true;
   if (now < draining_->overdue) return false;
   constexpr const char* cause = "the adapter has not flushed a stopped queue pair";
-  log(Log::errors, ia().entry().info.ia_name, ": ", cause, " in ", longest_flush.count(), " s");
+  log(Log::errors, "{}: {} in {} s", ia().entry().info.ia_name, cause, longest_flush.count());
   on_broken(cause);
   return true;
 }

@@ -96,8 +96,8 @@ class UdResolver::Resolution final : public Connectable, public Connection::Obse
   void on_established(PrivateData data) noexcept override { settle(DAT_CONNECTION_EVENT_ESTABLISHED, data); }
   void on_ended(DAT_EVENT_NUMBER event, std::string_view cause, PrivateData data) noexcept override {
     if (!outcome_ && !cause.empty()) {
-      log(Log::warnings, owner_.ia_.entry().info.ia_name, ": address exchange with ", peer_, " port ",
-          peer_.port(), ": ", cause);
+      log(Log::warnings, "{}: address exchange with {} port {}: {}", owner_.ia_.entry().info.ia_name, peer_,
+          peer_.port(), cause);
     }
     settle(event, data);
   }

@@ -40,23 +40,9 @@ static_assert(ia_names.size() == DCNT_IA_ALL_COUNTERS && endpoint_names.size() =
               evd_names.size() == DCNT_EVD_ALL_COUNTERS);
 
 std::string name_of(DAT_HANDLE_TYPE kind, std::size_t index) {
-  if (kind == DAT_HANDLE_TYPE_IA) return text("DCNT_IA_", ia_names.at(index));
-  if (kind == DAT_HANDLE_TYPE_EP) return text("DCNT_EP_", endpoint_names.at(index));
-  return text("DCNT_EVD_", evd_names.at(index));
-}
-
-/// For the log, which formats nothing unless it is wanted.
-struct OnOneLine {
-  DAT_HANDLE_TYPE kind;
-  std::span<Counter> counters;
-};
-
-void append(std::string& message, const OnOneLine& all) {
-  std::string lines = describe_counters(all.kind, all.counters, all.counters.size(), false);
-  if (lines.empty()) lines = "nothing counted;";
-  std::ranges::replace(lines, '\n', ';');
-  lines.pop_back();
-  message += lines;
+  if (kind == DAT_HANDLE_TYPE_IA) return text("DCNT_IA_{}", ia_names.at(index));
+  if (kind == DAT_HANDLE_TYPE_EP) return text("DCNT_EP_{}", endpoint_names.at(index));
+  return text("DCNT_EVD_{}", evd_names.at(index));
 }
 
 }  // namespace
@@ -75,13 +61,21 @@ std::string describe_counters(DAT_HANDLE_TYPE kind, std::span<Counter> counters,
   for (std::size_t one = 0; one < counters.size(); ++one) {
     if (!all && one != index) continue;
     const std::uint64_t value = counters[one].read(reset);
-    if (!all || value != 0) lines += text(name_of(kind, one), " = ", value, '\n');
+    if (!all || value != 0) lines += text("{} = {}\n", name_of(kind, one), value);
   }
   return lines;
 }
 
 void log_counters(const char* entry_name, DAT_HANDLE_TYPE kind, std::span<Counter> counters) noexcept {
-  log(Log::counters, entry_name, ": ", OnOneLine{kind, counters});
+  if (!Log::for_provider().is_enabled(Log::counters)) return;
+  try {
+    std::string lines = describe_counters(kind, counters, counters.size(), false);
+    if (lines.empty()) lines = "nothing counted;";
+    std::ranges::replace(lines, '\n', ';');
+    lines.pop_back();
+    log(Log::counters, "{}: {}", entry_name, lines);
+  } catch (const std::bad_alloc&) {  // The failure cannot be logged either.
+  }
 }
 
 }  // namespace dapl

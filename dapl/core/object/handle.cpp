@@ -31,7 +31,7 @@ HandleSlot& HandlePool::take(const DAT_PROVIDER& provider, Object* object) {
     bytes_in_use_ += sizeof(HandleSlot);
   } else {
     throw Error(failure(DAT_INSUFFICIENT_RESOURCES, DAT_RESOURCE_MEMORY),
-                text("a process can have at most ", capacity, " objects"));
+                text("a process can have at most {} objects", capacity));
   }
   slot->provider = &provider;
   slot->object = object;

@@ -11,7 +11,7 @@ void RegionTable::add(Region& region) {
   const std::lock_guard guard(lock_);
   if (regions_.size() == max_regions) {
     throw Error(failure(DAT_INSUFFICIENT_RESOURCES, DAT_RESOURCE_MEMORY_REGION),
-                text("the software device has at most ", max_regions, " memory regions"));
+                text("the software device has at most {} memory regions", max_regions));
   }
   do {
     region.key_ = keys_.next();

@@ -35,8 +35,8 @@ struct Envelope {
 class AbstractAddress {
  public:
   explicit AbstractAddress(const Invitation& invitation) {
-    std::string name = text('\0', "dapl-");
-    for (const unsigned byte : invitation.name) name += text(hex(byte >> 4U).back(), hex(byte & 0xfU).back());
+    std::string name("\0dapl-", 6);
+    for (const unsigned byte : invitation.name) name += text("{:02x}", byte);
     size_ =
         static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + name.copy(address_.sun_path, name.size()));
   }

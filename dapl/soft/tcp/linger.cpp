@@ -51,8 +51,8 @@ bool Linger::Socket::is_awaited(std::chrono::seconds limit) noexcept {
   if (left < std::exchange(last_unacknowledged_, left)) last_progress_ = now;
   if (left > 0 && (limit.count() == 0 || now - last_progress_ < limit)) return true;
   if (left > 0) {
-    log(Log::errors, "up to ", left, " bytes of completed sends may be lost: the peer has taken none for ",
-        limit.count(), " s (", setting::silence_timeout.name(), ")");
+    log(Log::errors, "up to {} bytes of completed sends may be lost: the peer has taken none for {} s ({})",
+        left, limit.count(), setting::silence_timeout.name());
   }
   awaited_.reset();
   return false;

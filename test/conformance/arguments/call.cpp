@@ -19,7 +19,7 @@ Failure not_a(DAT_HANDLE_TYPE kind) {
 }
 
 void Trials::check_refused(int position, const std::vector<Trial>& trials, Failure wanted) const {
-  INFO(text(name_, ", argument ", position));
+  INFO(text("{}, argument {}", name_, position));
   std::memset(&specimens_.out, 0x5a, sizeof specimens_.out);
   const std::string before = specimens_.picture();
   for (const Trial& trial : trials) {
@@ -30,7 +30,7 @@ void Trials::check_refused(int position, const std::vector<Trial>& trials, Failu
 }
 
 void Trials::require_success(DAT_RETURN result) const {
-  INFO(text(name_, ", with good arguments"));
+  INFO(text("{}, with good arguments", name_));
   REQUIRE_NOTHROW(must(result));
 }
 

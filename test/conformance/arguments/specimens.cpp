@@ -82,10 +82,11 @@ std::vector<std::pair<std::string, DAT_HANDLE>> Specimens::impostors(std::option
       {"a misaligned handle", static_cast<char*>(home.pz.handle()) + 1},
       {"a pointer to other memory", memory.memory().data()}};
   for (const auto& [type, handle] : freed_) {
-    if (type == kind.value_or(type)) handles.emplace_back(text("a freed handle of kind ", int{type}), handle);
+    if (type == kind.value_or(type))
+      handles.emplace_back(text("a freed handle of kind {}", int{type}), handle);
   }
   for (const auto& [type, handle] : live_) {
-    if (type != kind.value_or(type)) handles.emplace_back(text("a handle of kind ", int{type}), handle);
+    if (type != kind.value_or(type)) handles.emplace_back(text("a handle of kind {}", int{type}), handle);
   }
   if (or_of_another_ia) {
     const HandlesByKind foreign{{DAT_HANDLE_TYPE_PZ, peer.pz},     {DAT_HANDLE_TYPE_LMR, peers_memory},

@@ -23,7 +23,7 @@ void Walk::connect(Host& host, std::size_t index) {
   Host& listener = other(host);
   const bool to_rsp = listener.reserved != nullptr && !one_in(3);
   const Destination to = to_rsp ? listener.rsp_qualifier->at(listener.ia) : listener.psp.destination();
-  if (!agrees("connect", text(host.name, index, to_rsp ? " to the RSP" : " to the PSP"),
+  if (!agrees("connect", text("{}{}{}", host.name, index, to_rsp ? " to the RSP" : " to the PSP"),
               endpoint.real.try_connect(to), endpoint.model.refuses_unless({DAT_EP_STATE_UNCONNECTED}))) {
     return;
   }
@@ -61,7 +61,7 @@ void Walk::accept(Pending& pending) {
   } else if (pending.reserved != nullptr) {
     refusal = error(DAT_INVALID_HANDLE, DAT_INVALID_HANDLE_EP);
   }
-  if (!agrees("accept", text(pending.listener->name, index), pending.request.try_accept(chosen.real),
+  if (!agrees("accept", text("{}{}", pending.listener->name, index), pending.request.try_accept(chosen.real),
               refusal))
     return;
   if (pending.active != nullptr) {
@@ -79,7 +79,7 @@ void Walk::hand_off(Pending& pending) {
   const DAT_CONN_QUAL to = to_rsp ? listener.rsp_qualifier->value() : listener.psp.destination().qualifier;
   std::optional<Failure> refusal;
   if (to_rsp && listener.reserved == nullptr) refusal = error(DAT_INVALID_PARAMETER, DAT_INVALID_ARG2);
-  if (!agrees("hand off", text(listener.name, to_rsp ? " to the RSP" : " to the PSP"),
+  if (!agrees("hand off", text("{}{}", listener.name, to_rsp ? " to the RSP" : " to the PSP"),
               dat_cr_handoff(pending.request.arrival.cr_handle, to), refusal)) {
     return;
   }
@@ -98,11 +98,11 @@ void Walk::reserve_or_release(Host& host, std::size_t index) {
   const DAT_CONN_QUAL qualifier = host.rsp_qualifier.emplace().value();
   if (const auto refusal = endpoint.model.refuses_unless({DAT_EP_STATE_UNCONNECTED})) {
     DAT_RSP_HANDLE none = DAT_HANDLE_NULL;
-    agrees("rsp_create", text(host.name, index),
+    agrees("rsp_create", text("{}{}", host.name, index),
            dat_rsp_create(host.ia, qualifier, endpoint.real, host.requests, &none), refusal);
     return;
   }
-  trace_ += text("rsp_create ", host.name, index, '\n');
+  trace_ += text("rsp_create {}{}\n", host.name, index);
   host.rsp.emplace(host.ia, host.requests, qualifier, endpoint.real);
   host.reserved = &endpoint;
   endpoint.model.enter(DAT_EP_STATE_RESERVED);
@@ -139,7 +139,7 @@ void Walk::post_one(Host& host, std::size_t index, const Work& work) {
   DAT_RMR_TRIPLET remote = other(host).lmr.remote(place + longest_transfer, work.length);
   const auto flags = work.suppressed ? DAT_COMPLETION_SUPPRESS_FLAG : DAT_COMPLETION_DEFAULT_FLAG;
   const auto agrees_on = [&](const char* call, DAT_RETURN result) {
-    const std::string details = text(host.name, index, " cookie ", work.cookie, ", ", work.length, " bytes",
+    const std::string details = text("{}{} cookie {}, {} bytes{}", host.name, index, work.cookie, work.length,
                                      work.suppressed ? ", suppressed" : "");
     if (agrees(call, details, result, endpoint.model.refuses(work))) endpoint.model.post(work);
   };
@@ -163,7 +163,7 @@ void Walk::disconnect(Host& host, std::size_t index) {
   if (one_in(2)) post(host, index, Work::send);  // Or a disconnect would seldom find one waiting.
   settle();
   if (!agrees("disconnect",
-              text(host.name, index, how == DAT_CLOSE_ABRUPT_FLAG ? " abruptly" : " gracefully"),
+              text("{}{}{}", host.name, index, how == DAT_CLOSE_ABRUPT_FLAG ? " abruptly" : " gracefully"),
               dat_ep_disconnect(endpoint.real, how),
               endpoint.model.refuses_if({DAT_EP_STATE_UNCONNECTED, DAT_EP_STATE_RESERVED,
                                          DAT_EP_STATE_PASSIVE_CONNECTION_PENDING}))) {
@@ -176,7 +176,7 @@ void Walk::disconnect(Host& host, std::size_t index) {
 
 void Walk::reset(Host& host, std::size_t index) {
   Endpoint& endpoint = endpoint_of(host, index);
-  if (agrees("reset", text(host.name, index), dat_ep_reset(endpoint.real),
+  if (agrees("reset", text("{}{}", host.name, index), dat_ep_reset(endpoint.real),
              endpoint.model.refuses_unless({DAT_EP_STATE_UNCONNECTED, DAT_EP_STATE_DISCONNECTED}))) {
     endpoint.model.enter(DAT_EP_STATE_UNCONNECTED);
   }
@@ -187,7 +187,7 @@ void Walk::modify(Host& host, std::size_t index) {
   Dispatcher& evd = host.evds[below(2)];
   DAT_EP_PARAM change{};
   change.recv_evd_handle = evd.real;
-  if (agrees("modify", text(host.name, index, " to receive on ", evd.name),
+  if (agrees("modify", text("{}{} to receive on {}", host.name, index, evd.name),
              dat_ep_modify(endpoint.real, DAT_EP_FIELD_RECV_EVD_HANDLE, &change),
              endpoint.model.refuses_unless({DAT_EP_STATE_UNCONNECTED, DAT_EP_STATE_RESERVED,
                                             DAT_EP_STATE_PASSIVE_CONNECTION_PENDING}))) {
@@ -198,7 +198,7 @@ void Walk::modify(Host& host, std::size_t index) {
 void Walk::replace(Host& host, std::size_t index) {
   Endpoint& endpoint = endpoint_of(host, index);
   settle();
-  if (!agrees("free", text(host.name, index), endpoint.real.free(),
+  if (!agrees("free", text("{}{}", host.name, index), endpoint.real.free(),
               endpoint.model.refuses_if({DAT_EP_STATE_RESERVED, DAT_EP_STATE_PASSIVE_CONNECTION_PENDING}))) {
     return;
   }

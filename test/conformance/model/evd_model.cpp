@@ -23,9 +23,9 @@ Event Event::from(const DAT_EVENT& actual) {
 
 std::string Event::describe() const {
   if (stream == Stream::connection) return name_of(number);
-  if (stream == Stream::software) return text("software event ", completion.cookie);
-  return text(stream == Stream::receives ? "receive " : "request ", completion.cookie, " with status ",
-              static_cast<int>(completion.status), " and ", completion.length, " bytes");
+  if (stream == Stream::software) return text("software event {}", completion.cookie);
+  return text("{}{} with status {} and {} bytes", stream == Stream::receives ? "receive " : "request ",
+              completion.cookie, static_cast<int>(completion.status), completion.length);
 }
 
 void EvdModel::take(const Event& actual) {
@@ -35,11 +35,11 @@ void EvdModel::take(const Event& actual) {
   const auto next = std::find_if(due.begin(), due.end(), [&](const Event& event) {
     return event.source == actual.source && (event.stream == actual.stream || is_end);
   });
-  if (next == due.end()) throw_expected(text("no such event as ", actual.describe()));
+  if (next == due.end()) throw_expected(text("no such event as {}", actual.describe()));
   const bool same_number =
       actual.number == next->number || (next->may_be_broken && actual.number == DAT_CONNECTION_EVENT_BROKEN);
   if (!same_number || actual.completion != next->completion) {
-    throw_expected(text(next->describe(), ", not ", actual.describe()));
+    throw_expected(text("{}, not {}", next->describe(), actual.describe()));
   }
   due.erase(next);
 }

@@ -16,7 +16,7 @@ std::optional<Failure> empty_if(bool empty) {
 
 void Walk::take(Dispatcher& evd, const DAT_EVENT& event) {
   const Event actual = Event::from(event);
-  trace_ += text("  took ", actual.describe(), '\n');
+  trace_ += text("  took {}\n", actual.describe());
   expect(event.evd_handle == evd.real.handle(), "the event to name its EVD");
   evd.model.take(actual);
   if (actual.stream == Stream::connection) seen_.insert(actual.describe());
@@ -41,26 +41,26 @@ void Walk::wait(Dispatcher& evd) {
   DAT_EVENT event{};
   DAT_COUNT left = -1;
   const DAT_RETURN result = dat_evd_wait(evd.real, settled ? 0 : timeout(patience), threshold, &event, &left);
-  if (agrees("wait", text(evd.name, " for ", threshold), result, refusal)) {
+  if (agrees("wait", text("{} for {}", evd.name, threshold), result, refusal)) {
     take(evd, event);
   } else if (result != of_type(DAT_TIMEOUT_EXPIRED)) {
     return;
   }
   expect(left <= evd.model.count() && left >= (settled ? evd.model.count() : threshold - 1),
-         text(evd.model.count(), " events to remain, not ", left));
+         text("{} events to remain, not {}", evd.model.count(), left));
 }
 
 void Walk::post_software_event(Host& host, Dispatcher& evd) {
   const std::uint64_t tag = next_cookie_++;
   const DAT_RETURN result = evd.real.try_post(reinterpret_cast<void*>(tag));
-  if (!agrees("post_se", text(evd.name, " tag ", tag), result, evd.model.refuses_post())) return;
+  if (!agrees("post_se", text("{} tag {}", evd.name, tag), result, evd.model.refuses_post())) return;
   evd.model.due.push_back({Stream::software, DAT_HANDLE_NULL, DAT_SOFTWARE_EVENT, done(tag, 0)});
   if (evd.on_cno && evd.model.enabled) host.cno_triggered = true;
 }
 
 void Walk::resize(Dispatcher& evd) {
   const DAT_COUNT length = evd.reserve + static_cast<DAT_COUNT>(below(evd.reserve == 0 ? 5 : 16));
-  if (agrees("resize", text(evd.name, " to ", length), dat_evd_resize(evd.real, length),
+  if (agrees("resize", text("{} to {}", evd.name, length), dat_evd_resize(evd.real, length),
              evd.model.refuses_resize(length))) {
     evd.model.length = length;
   }
@@ -81,7 +81,7 @@ void Walk::flip_switch(Dispatcher& evd) {
 void Walk::modify_cno(Host& host) {
   Dispatcher& evd = host.evds[2 + below(2)];
   evd.on_cno = !one_in(3);
-  agrees("modify_cno", text(evd.name, evd.on_cno ? " on" : " off"),
+  agrees("modify_cno", text("{}{}", evd.name, evd.on_cno ? " on" : " off"),
          dat_evd_modify_cno(evd.real, evd.on_cno ? host.cno.handle() : DAT_HANDLE_NULL), {});
   // A trigger lasts while any EVD is attached, since that one's may have merged into it.
   if (!host.evds[2].on_cno && !host.evds[3].on_cno) host.cno_triggered = false;

@@ -27,7 +27,7 @@ Endpoint::Endpoint(const Ia& ia, const Pz& pz, Dispatcher& receives, Dispatcher&
 
 Host::Host(const std::string& name) : name(name) {
   for (const DAT_COUNT reserve : {room_for_endpoints, room_for_endpoints, 0, 0}) {
-    evds.emplace_back(text(name, ".evd", evds.size()), ia, all_streams, reserve);
+    evds.emplace_back(text("{}.evd{}", name, evds.size()), ia, all_streams, reserve);
   }
   make_endpoint(0);
   make_endpoint(1);
@@ -49,8 +49,8 @@ void Walk::run(std::size_t steps) {
       expect(!Evd(host.ia).dequeue(), "no asynchronous event");
     }
   } catch (const std::exception& difference) {
-    throw std::runtime_error(
-        text(trace_, difference.what(), "\nTo repeat: DAPL_MODEL_SEED=", seed_, " DAPL_MODEL_STEPS=", steps));
+    throw std::runtime_error(text("{}{}\nTo repeat: DAPL_MODEL_SEED={} DAPL_MODEL_STEPS={}", trace_,
+                                  difference.what(), seed_, steps));
   }
 }
 
@@ -99,8 +99,8 @@ bool Walk::agrees(const char* call, const std::string& details, DAT_RETURN resul
   const char* subtype = "";
   dat_strerror(result, &type, &subtype);
   const char* outcome = result == DAT_SUCCESS ? "ok" : type;
-  trace_ += text(call, ' ', details, ": ", outcome, ' ', subtype, '\n');
-  seen_.insert(text(call, ": ", outcome));
+  trace_ += text("{} {}: {} {}\n", call, details, outcome, subtype);
+  seen_.insert(text("{}: {}", call, outcome));
   if (!refusal) {
     expect(result == DAT_SUCCESS, "success");
   } else if (result != *refusal) {
@@ -132,9 +132,9 @@ void Walk::settle(Host& host, std::size_t index) {
            status.receives_idle == (model.receives() == 0) && status.requests_idle == (model.requests() == 0);
   });
   if (!caught_up) {
-    throw_expected(text(host.name, index, " to be ", about(model.state()).name, " with ", model.receives(),
-                        " receives and ", model.requests(), " requests, not ", about(status.state).name,
-                        " with ", receives, " and ", status.requests_idle ? "none" : "some"));
+    throw_expected(text("{}{} to be {} with {} receives and {} requests, not {} with {} and {}", host.name,
+                        index, about(model.state()).name, model.receives(), model.requests(),
+                        about(status.state).name, receives, status.requests_idle ? "none" : "some"));
   }
   seen_.insert(about(model.state()).name);
   endpoint.receive_slots = model.receives();
@@ -146,7 +146,7 @@ void Walk::settle(Dispatcher& evd) {
   const EvdModel& model = evd.model;
   if (actual.evd_qlen != model.length || actual.evd_state != model.state() ||
       (actual.cno_handle != DAT_HANDLE_NULL) != evd.on_cno) {
-    throw_expected(text(evd.name, " to have its length, state and CNO"));
+    throw_expected(text("{} to have its length, state and CNO", evd.name));
   }
   if (model.count() == model.length) return;  // Only software events fill an EVD, and they are never late.
 
@@ -160,7 +160,7 @@ void Walk::settle(Dispatcher& evd) {
     return result != of_type(DAT_TIMEOUT_EXPIRED) || count == model.count();
   });
   if (result != of_type(DAT_TIMEOUT_EXPIRED) || count != model.count()) {
-    throw_expected(text(model.count(), " events on ", evd.name, ", not ", count + (result == 0 ? 1 : 0)));
+    throw_expected(text("{} events on {}, not {}", model.count(), evd.name, count + (result == 0 ? 1 : 0)));
   }
   if (!model.waitable) must(dat_evd_set_unwaitable(evd.real));
 }
