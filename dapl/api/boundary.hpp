@@ -43,7 +43,7 @@ template <typename Call>
   }
 }
 
-/// Runs `call` with cancellation held off, and tells it whether the caller allows it.
+/// Runs `call` with cancellation held off, and tells `call` whether the caller allows cancellation.
 template <typename Call>
 DAT_RETURN shielded(const char* entry_name, const Call& call) {
   return shielded_from_cancellation(
@@ -85,7 +85,7 @@ constexpr DAT_RETURN_SUBTYPE subtype_for(DAT_HANDLE_TYPE type) {
 template <typename T>
 constexpr DAT_RETURN not_a = bad_handle(subtype_for(T::handle_type));
 
-/// Runs `call` on the T that `handle` names. It throws to fail.
+/// Runs `call` on the T that `handle` names. `call` throws to fail.
 template <typename T, typename Call>
 DAT_RETURN with(DAT_HANDLE handle, const Call& call) {
   return shielded(entry_name_of(handle), [&](bool /*cancellable*/) -> DAT_RETURN {
@@ -112,7 +112,7 @@ T& still_there(DAT_HANDLE handle, const Hca& hca) {
   return *object;
 }
 
-/// As `with`, on the thread of the object's HCA, and again until `step` returns true.
+/// As `with`, on the CM thread, and again until `step` returns true.
 template <typename T, typename Step>
 DAT_RETURN on_cm_thread_until(DAT_HANDLE handle, const Step& step) {
   return shielded(entry_name_of(handle), [&](bool /*cancellable*/) -> DAT_RETURN {
@@ -122,7 +122,7 @@ DAT_RETURN on_cm_thread_until(DAT_HANDLE handle, const Step& step) {
   });
 }
 
-/// As `with`, on the thread of the object's HCA.
+/// As `with`, on the CM thread.
 template <typename T, typename Call>
 DAT_RETURN on_cm_thread(DAT_HANDLE handle, const Call& call) {
   return on_cm_thread_until<T>(handle, [&](T& object) {
@@ -133,7 +133,7 @@ DAT_RETURN on_cm_thread(DAT_HANDLE handle, const Call& call) {
 
 /// The T of `ia` that a further argument names.
 template <typename T>
-T& argument(const Ia& ia, DAT_HANDLE handle, DAT_RETURN refusal = not_a<T>) {
+T& argument(const IaContext& ia, DAT_HANDLE handle, DAT_RETURN refusal = not_a<T>) {
   T* object = find<T>(handle);
   if (object == nullptr || &object->ia() != &ia)
     throw Error::quiet(refusal, "a handle is freed, of another kind or of another IA");
@@ -142,7 +142,7 @@ T& argument(const Ia& ia, DAT_HANDLE handle, DAT_RETURN refusal = not_a<T>) {
 
 /// As `argument`, but null for a null handle.
 template <typename T>
-T* optional_argument(const Ia& ia, DAT_HANDLE handle, DAT_RETURN refusal = not_a<T>) {
+T* optional_argument(const IaContext& ia, DAT_HANDLE handle, DAT_RETURN refusal = not_a<T>) {
   return handle == DAT_HANDLE_NULL ? nullptr : &argument<T>(ia, handle, refusal);
 }
 
@@ -169,22 +169,25 @@ DAT_RETURN query(DAT_HANDLE handle, Mask /*mask*/, Parameters* parameters) {
 }
 
 /// The object of this kind that `handle` named in the process that this one was forked from; otherwise null.
-/// Only what never changes may be read of it, since its locks may have been held.
+/// Only the object's constant members may be read, since its locks may have been held.
 Object* find_inherited(DAT_HANDLE handle, DAT_HANDLE_TYPE type) noexcept;
 
-/// The pid guard. Every call that frees goes through here: in a forked child it succeeds and touches nothing.
+/// The pid guard. Every call that frees goes through here: in a forked child, a free succeeds and touches
+/// nothing.
 template <typename T, typename Free>
 DAT_RETURN unless_inherited(DAT_HANDLE handle, const Free& free) {
   return find_inherited(handle, T::handle_type) != nullptr ? DAT_RETURN{DAT_SUCCESS} : free();
 }
 
-/// Frees a T on its HCA's thread, unless `check` throws.
+inline void destroy(Object& object) noexcept { Ia::owner_of(object).objects().destroy(object); }
+
+/// Frees a T on the CM thread, unless `check` throws.
 template <typename T, typename Check>
 DAT_RETURN free_on_cm_thread(DAT_HANDLE handle, const Check& check) {
   return unless_inherited<T>(handle, [&] {
     return on_cm_thread<T>(handle, [&](T& object) {
       check(object);
-      object.ia().destroy(object);
+      destroy(object);
     });
   });
 }

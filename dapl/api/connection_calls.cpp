@@ -15,7 +15,7 @@ PrivateData private_data(DAT_COUNT size, const void* data, std::size_t limit, in
 }
 
 /// Checks what the calls that connect share. `position` is that of the time-out; the private data follows it.
-PrivateData connect_arguments(const Ia& ia, DAT_TIMEOUT timeout, DAT_COUNT size, const void* data,
+PrivateData connect_arguments(const IaContext& ia, DAT_TIMEOUT timeout, DAT_COUNT size, const void* data,
                               DAT_QOS qos, int position) {
   require(timeout > 0, bad_argument(position), "the time-out must be positive");
   require(qos == DAT_QOS_BEST_EFFORT, failure(DAT_MODEL_NOT_SUPPORTED),
@@ -24,7 +24,7 @@ PrivateData connect_arguments(const Ia& ia, DAT_TIMEOUT timeout, DAT_COUNT size,
 }
 
 /// `position` is that of the address.
-SocketAddress address_argument(const Ia& ia, const sockaddr* address, int position) {
+SocketAddress address_argument(const IaContext& ia, const sockaddr* address, int position) {
   require(address != nullptr, bad_argument(position), "the address is null");
   const auto copy = SocketAddress::copy_of(address);
   require(copy.has_value(), failure(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_MALFORMED),
@@ -44,19 +44,19 @@ DAT_RETURN ep_connect(DAT_EP_HANDLE handle, DAT_IA_ADDRESS_PTR address, DAT_CONN
     const PrivateData bytes = connect_arguments(endpoint.ia(), timeout, size, data, qos, 4);
     require(flags == DAT_CONNECT_DEFAULT_FLAG, failure(DAT_MODEL_NOT_SUPPORTED),
             "multipathing is not supported");
-    endpoint.connect(peer, {qualifier, qualifier}, timeout, bytes);
+    endpoint.connection().connect(peer, {qualifier, qualifier}, timeout, bytes);
   });
 }
 
 DAT_RETURN ep_common_connect(DAT_EP_HANDLE handle, DAT_IA_ADDRESS_PTR address, DAT_TIMEOUT timeout,
                              DAT_COUNT size, void* data) {
   return on_cm_thread<Endpoint>(handle, [&](Endpoint& endpoint) {
-    const Ia& ia = endpoint.ia();
+    const IaContext& ia = endpoint.ia();
     const SocketAddress peer = address_argument(ia, address, 2);
     require(peer.port() != 0, failure(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_MALFORMED),
             "the address has no port");
     const PrivateData bytes = connect_arguments(ia, timeout, size, data, DAT_QOS_BEST_EFFORT, 3);
-    endpoint.connect(peer, {ia.cm().qualifier_for(peer.port()), peer.port()}, timeout, bytes);
+    endpoint.connection().connect(peer, {ia.cm().qualifier_for(peer.port()), peer.port()}, timeout, bytes);
   });
 }
 
@@ -64,7 +64,7 @@ DAT_RETURN ep_dup_connect(DAT_EP_HANDLE handle, DAT_EP_HANDLE model, DAT_TIMEOUT
                           void* data, DAT_QOS qos) {
   return on_cm_thread<Endpoint>(handle, [&](Endpoint& endpoint) {
     const PrivateData bytes = connect_arguments(endpoint.ia(), timeout, size, data, qos, 3);
-    endpoint.connect_like(argument<Endpoint>(endpoint.ia(), model), timeout, bytes);
+    endpoint.connection().connect_like(argument<Endpoint>(endpoint.ia(), model).connection(), timeout, bytes);
   });
 }
 
@@ -74,13 +74,13 @@ DAT_RETURN ep_disconnect(DAT_EP_HANDLE handle, DAT_CLOSE_FLAGS how) {
     return on_cm_thread_until<Endpoint>(handle, [&](Endpoint& endpoint) {
       require(how == DAT_CLOSE_ABRUPT_FLAG || how == DAT_CLOSE_GRACEFUL_FLAG, bad_argument(2),
               "unknown close flags");
-      if (!std::exchange(asked, true)) endpoint.disconnect(how);
-      return endpoint.drain();
+      if (!std::exchange(asked, true)) endpoint.connection().disconnect(how);
+      return endpoint.connection().drain();
     });
   });
 }
 
-Evd& request_evd(const Ia& ia, DAT_EVD_HANDLE handle) {
+Evd& request_evd(const IaContext& ia, DAT_EVD_HANDLE handle) {
   Evd& evd = argument<Evd>(ia, handle, bad_handle(DAT_INVALID_HANDLE_EVD_CR));
   require(evd.accepts(DAT_EVD_CR_FLAG), bad_handle(DAT_INVALID_HANDLE_EVD_CR),
           "the EVD does not take requests");
@@ -98,7 +98,7 @@ DAT_RETURN psp_create(DAT_IA_HANDLE ia_handle, DAT_CONN_QUAL qualifier, DAT_EVD_
     Evd& evd = request_evd(ia, evd_handle);
     check_psp_flags(flags);
     DAT_PSP_HANDLE& made = output(psp_handle, 5);
-    made = ia.create<Psp>(qualifier, evd, flags).handle();
+    made = ia.objects().create<Psp>(ia.service_point_tables(), qualifier, evd, flags).handle();
   });
 }
 
@@ -111,7 +111,7 @@ DAT_RETURN psp_create_any(DAT_IA_HANDLE ia_handle, DAT_CONN_QUAL* qualifier, DAT
     DAT_PSP_HANDLE& made = output(psp_handle, 5);
     on_any_port(ia, [&](std::uint16_t port) {
       const DAT_CONN_QUAL candidate = ia.cm().qualifier_for(port);
-      made = ia.create<Psp>(candidate, evd, flags).handle();
+      made = ia.objects().create<Psp>(ia.service_point_tables(), candidate, evd, flags).handle();
       chosen = candidate;
     });
     ia.count(DCNT_IA_PSP_CREATE_ANY);
@@ -125,7 +125,7 @@ DAT_RETURN rsp_create(DAT_IA_HANDLE ia_handle, DAT_CONN_QUAL qualifier, DAT_EP_H
     Evd& evd = request_evd(ia, evd_handle);
     DAT_RSP_HANDLE& made = output(rsp_handle, 5);
     endpoint.require_state({DAT_EP_STATE_UNCONNECTED});
-    made = ia.create<Rsp>(qualifier, evd, endpoint).handle();
+    made = ia.objects().create<Rsp>(ia.service_point_tables(), qualifier, evd, endpoint).handle();
   });
 }
 
@@ -144,7 +144,7 @@ DAT_RETURN csp_create(DAT_IA_HANDLE ia_handle, DAT_COMM* comm, DAT_IA_ADDRESS_PT
     DAT_CSP_HANDLE& made = output(csp_handle, 5);
 
     const auto listen = [&](std::uint16_t port) {
-      made = ia.create<Csp>(*comm, own.with_port(port), evd).handle();
+      made = ia.objects().create<Csp>(ia.service_point_tables(), *comm, own.with_port(port), evd).handle();
     };
     if (asked.port() == 0) return on_any_port(ia, listen);
     try {
@@ -163,10 +163,10 @@ DAT_RETURN service_point_free(DAT_HANDLE handle) {
 
 DAT_RETURN cr_accept(DAT_CR_HANDLE handle, DAT_EP_HANDLE ep_handle, DAT_COUNT size, void* data) {
   return on_cm_thread<ConnectionRequest>(handle, [&](ConnectionRequest& request) {
-    Ia& ia = request.ia();
+    const IaContext& ia = request.ia();
     auto* endpoint = optional_argument<Endpoint>(ia, ep_handle);
     request.accept(endpoint, private_data(size, data, ia.cm().info().max_accept_data, 3));
-    ia.destroy(request);
+    destroy(request);
   });
 }
 
@@ -178,8 +178,12 @@ DAT_RETURN cr_reject(DAT_CR_HANDLE handle, DAT_COUNT size, void* data) {
 
 DAT_RETURN cr_handoff(DAT_CR_HANDLE handle, DAT_CONN_QUAL qualifier) {
   return on_cm_thread<ConnectionRequest>(handle, [&](ConnectionRequest& request) {
-    request.hand_off(qualifier);
-    request.ia().destroy(request);
+    const ServicePoint::ByQualifier& service_points =
+        Ia::owner_of(request).service_point_tables().service_points;
+    const auto found = service_points.find(qualifier);
+    require(found != service_points.end(), bad_argument(2), "the IA has no service point on that qualifier");
+    request.hand_off(*found->second);
+    destroy(request);
   });
 }
 

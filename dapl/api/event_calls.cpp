@@ -5,7 +5,7 @@
 namespace dapl::api {
 namespace {
 
-/// Runs a call that may sleep. It is a cancellation point, and survives the object's being freed under it.
+/// Runs a call that may sleep. The call is a cancellation point, and survives a free of its object.
 template <typename T, typename Wait>
 DAT_RETURN waiting(DAT_HANDLE handle, DAT_TIMEOUT timeout, const Wait& wait) {
   pthread_testcancel();
@@ -29,7 +29,7 @@ DAT_RETURN evd_create(DAT_IA_HANDLE ia_handle, DAT_COUNT length, DAT_CNO_HANDLE 
     Cno* cno = optional_argument<Cno>(ia, cno_handle);
     require((flags & ~known_flags) == 0, bad_argument(4), "unknown EVD flags");
     DAT_EVD_HANDLE& made = output(evd_handle, 5);
-    made = ia.create<Evd>(length, flags, cno).handle();
+    made = ia.objects().create<Evd>(length, flags, cno).handle();
   });
 }
 
@@ -84,7 +84,7 @@ DAT_RETURN evd_switch(DAT_EVD_HANDLE handle) {
 DAT_RETURN cno_create(DAT_IA_HANDLE ia_handle, DAT_OS_WAIT_PROXY_AGENT agent, DAT_CNO_HANDLE* cno_handle) {
   return with<Ia>(ia_handle, [&](Ia& ia) {
     DAT_CNO_HANDLE& made = output(cno_handle, 3);
-    made = ia.create<Cno>(agent).handle();
+    made = ia.objects().create<Cno>(agent).handle();
   });
 }
 
@@ -92,7 +92,7 @@ DAT_RETURN cno_fd_create(DAT_IA_HANDLE ia_handle, DAT_FD* fd, DAT_CNO_HANDLE* cn
   return with<Ia>(ia_handle, [&](Ia& ia) {
     DAT_FD& descriptor = output(fd, 2);
     DAT_CNO_HANDLE& made = output(cno_handle, 3);
-    const Cno& cno = ia.create<Cno>();
+    const Cno& cno = ia.objects().create<Cno>();
     descriptor = cno.descriptor();
     made = cno.handle();
   });

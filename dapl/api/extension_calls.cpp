@@ -27,9 +27,9 @@ DAT_RETURN post_atomic(DAT_EP_HANDLE handle, Opcode opcode, Arguments& arguments
     return bad_argument(local_position + 2);
   if (local->segment_length < atomic_size) return failure(DAT_LENGTH_ERROR);
   const Sge old_value{local->virtual_address, atomic_size, local->lmr_context};
-  WorkRequest work = rdma_request(opcode, *remote);
-  work.operands = &operands;
-  return endpoint->post_request(work, {1, &old_value, cookie, flags, local_position + 3});
+  WorkRequest wr = rdma_request(opcode, *remote);
+  wr.operands = &operands;
+  return endpoint->send_queue().post(wr, {1, &old_value, cookie, flags, local_position + 3});
 }
 
 DAT_RETURN post_write_immediate(DAT_EP_HANDLE handle, Arguments& arguments) {
@@ -44,9 +44,9 @@ DAT_RETURN post_write_immediate(DAT_EP_HANDLE handle, Arguments& arguments) {
   if (endpoint == nullptr) return not_a<Endpoint>;
   if (!endpoint->ia().device().info().has_immediate_data) return failure(DAT_MODEL_NOT_SUPPORTED);
   if (remote == nullptr && count > 0) return bad_argument(5);
-  WorkRequest work = rdma_request(Opcode::write_immediate, count > 0 ? *remote : DAT_RMR_TRIPLET{});
-  work.operands = &operands;
-  return endpoint->post_request(work, {count, segments, cookie, flags, 7});
+  WorkRequest wr = rdma_request(Opcode::write_immediate, count > 0 ? *remote : DAT_RMR_TRIPLET{});
+  wr.operands = &operands;
+  return endpoint->send_queue().post(wr, {count, segments, cookie, flags, 7});
 }
 
 DAT_RETURN post_datagram(DAT_EP_HANDLE handle, Arguments& arguments) {
@@ -59,24 +59,28 @@ DAT_RETURN post_datagram(DAT_EP_HANDLE handle, Arguments& arguments) {
   auto* endpoint = find<Endpoint>(handle);
   if (endpoint == nullptr) return not_a<Endpoint>;
   if (destination == nullptr) return bad_argument(4);
-  return endpoint->post_datagram(*destination, {count, segments, cookie, flags, 6});
+  return endpoint->send_queue().post_datagram(*destination, {count, segments, cookie, flags, 6});
 }
 
 template <typename Free>
-DAT_RETURN free_of_exchange(DAT_EP_HANDLE handle, const Free& free) {
+DAT_RETURN free_of_resolution(DAT_EP_HANDLE handle, const Free& free) {
   return unless_inherited<Endpoint>(handle, [&] {
-    return on_cm_thread<Endpoint>(handle, [&](Endpoint& endpoint) { free(endpoint.exchanges()); });
+    return on_cm_thread<Endpoint>(handle, [&](Endpoint& endpoint) {
+      UdResolver* resolver = endpoint.connection().ud_resolver();
+      require(resolver != nullptr, not_a<Endpoint>, "the endpoint is not for datagrams");
+      free(*resolver);
+    });
   });
 }
 
 DAT_RETURN free_context(DAT_EP_HANDLE handle, DAT_CONTEXT context) {
-  return free_of_exchange(handle, [&](UdResolver& exchanges) { exchanges.free_context(context); });
+  return free_of_resolution(handle, [&](UdResolver& resolver) { resolver.free_context(context); });
 }
 
 DAT_RETURN free_address(DAT_EP_HANDLE handle, const DAT_IB_ADDR_HANDLE* address) {
-  return free_of_exchange(handle, [&](UdResolver& exchanges) {
+  return free_of_resolution(handle, [&](UdResolver& resolver) {
     require(address != nullptr, bad_argument(2), "the address handle is null");
-    exchanges.free_address(*address);
+    resolver.free_address(*address);
   });
 }
 
@@ -114,7 +118,7 @@ DAT_RETURN dispatch(DAT_HANDLE handle, DAT_EXTENDED_OP operation, Arguments& arg
 }  // namespace
 }  // namespace dapl::api
 
-/// The registry calls it through the table; the reference's also looks it up by name.
+/// Our registry calls this through the table; the reference's also looks it up by name.
 extern "C" __attribute__((visibility("default"))) DAT_RETURN dapl_extensions(DAT_HANDLE handle,
                                                                              DAT_EXTENDED_OP operation,
                                                                              va_list list) {

@@ -18,7 +18,7 @@ DAT_RETURN ia_open(char* name, DAT_COUNT async_length, DAT_EVD_HANDLE* async_evd
       Ia* ia = new Ia(entry, hca, async_length, evd);
       ia->publish();
       evd = ia->async_evd();
-      opened = ia->handle();  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): the handle owns it.
+      opened = ia->handle();  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): the handle owns the IA.
     });
     return DAT_SUCCESS;
   });
@@ -26,10 +26,8 @@ DAT_RETURN ia_open(char* name, DAT_COUNT async_length, DAT_EVD_HANDLE* async_evd
 
 /// For a program that ignores a refused close and exits, as Open MPI does: it never frees its endpoints.
 void log_all_counters(Ia& ia) {
-  const auto log_one = [&](Object& object) {
-    log_counters(ia.entry().info.ia_name, object.type(), object.counters());
-  };
-  ia.for_each<Endpoint>(log_one);
+  const auto log_one = [&](Object& object) { log_counters(ia.name(), object.type(), object.counters()); };
+  ia.objects().for_each<Endpoint>(log_one);
   log_one(ia);
 }
 
@@ -43,7 +41,7 @@ void require_closable(Ia& ia, DAT_CLOSE_FLAGS how, std::thread::id caller) {
   require(!refused, in_use, "the IA still has objects");
 }
 
-/// If it was the HCA's last IA, the threads are joined on the way out.
+/// With the HCA's last IA, the threads are joined on the way out.
 DAT_RETURN ia_close(DAT_IA_HANDLE handle, DAT_CLOSE_FLAGS how) {
   return unless_inherited<Ia>(handle, [&] {
     return shielded(entry_name_of(handle), [&](bool /*cancellable*/) -> DAT_RETURN {

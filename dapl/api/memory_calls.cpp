@@ -16,7 +16,7 @@ DAT_RETURN free(DAT_HANDLE handle) {
   return unless_inherited<T>(handle, [&] {
     return with<T>(handle, [](T& object) {
       require(!is_needed(object), failure(DAT_INVALID_STATE, in_use), "other objects still use it");
-      object.ia().destroy(object);
+      destroy(object);
     });
   });
 }
@@ -24,7 +24,7 @@ DAT_RETURN free(DAT_HANDLE handle) {
 DAT_RETURN pz_create(DAT_IA_HANDLE ia_handle, DAT_PZ_HANDLE* pz_handle) {
   return with<Ia>(ia_handle, [&](Ia& ia) {
     DAT_PZ_HANDLE& made = output(pz_handle, 2);
-    made = ia.create<Pz>().handle();
+    made = ia.objects().create<Pz>().handle();
   });
 }
 
@@ -37,7 +37,7 @@ MrAttr mr_attr_of(std::span<std::byte> memory, DAT_MEM_PRIV_FLAGS rights, DAT_VA
   return {.memory = memory, .rights = rights, .zero_based = va_type == DAT_VA_TYPE_ZB};
 }
 
-std::span<std::byte> memory_of(const Ia& ia, DAT_MEM_TYPE type, DAT_REGION_DESCRIPTION region,
+std::span<std::byte> memory_of(const IaContext& ia, DAT_MEM_TYPE type, DAT_REGION_DESCRIPTION region,
                                DAT_VLEN length) {
   if (type == DAT_MEM_TYPE_LMR) return argument<Lmr>(ia, region.for_lmr_handle).mr_attr().memory;
   const bool shared = type == DAT_MEM_TYPE_SHARED_VIRTUAL;
@@ -66,7 +66,7 @@ DAT_RETURN lmr_create(DAT_IA_HANDLE ia_handle, DAT_MEM_TYPE type, DAT_REGION_DES
     const MrAttr mr_attr = mr_attr_of(memory_of(ia, type, region, length), rights, va_type, 6);
     DAT_LMR_HANDLE& made = output(lmr_handle, 8);
 
-    const Lmr& lmr = ia.create<Lmr>(zone, mr_attr, type, region);
+    const Lmr& lmr = ia.objects().create<Lmr>(zone, mr_attr, type, region);
     made = lmr.handle();
     set_if_wanted(lmr_context, lmr.region().lkey());
     set_if_wanted(rmr_context, lmr.rkey());
@@ -85,7 +85,7 @@ template <DAT_RMR_SCOPE scope>
 DAT_RETURN rmr_create(DAT_PZ_HANDLE pz_handle, DAT_RMR_HANDLE* rmr_handle) {
   return with<Pz>(pz_handle, [&](Pz& zone) {
     DAT_RMR_HANDLE& made = output(rmr_handle, 2);
-    made = zone.ia().create<Rmr>(zone, scope).handle();
+    made = Ia::owner_of(zone).objects().create<Rmr>(zone, scope).handle();
   });
 }
 
@@ -105,7 +105,7 @@ const Lmr& lmr_to_bind(Ia& ia, DAT_LMR_HANDLE handle, DAT_LMR_CONTEXT context) {
   if (handle != DAT12_LMR_BY_CONTEXT) return argument<Lmr>(ia, handle);
   // A search, since an index would cost every registration something, and only DAT 1.2's binds need it.
   const Lmr* found = nullptr;
-  ia.for_each<Lmr>([&](const Lmr& lmr) {
+  ia.objects().for_each<Lmr>([&](const Lmr& lmr) {
     if (lmr.region().lkey() == context) found = &lmr;
   });
   require(found != nullptr, bad_argument(3), "no LMR has the segment's context");
@@ -118,13 +118,13 @@ DAT_RETURN rmr_bind(DAT_RMR_HANDLE handle, DAT_LMR_HANDLE lmr_handle, const DAT_
   return with<Rmr>(handle, [&](Rmr& rmr) {
     require(range != nullptr, bad_argument(3), "the segment is null");
     const Lmr* lmr =
-        range->segment_length > 0 ? &lmr_to_bind(rmr.ia(), lmr_handle, range->lmr_context) : nullptr;
+        range->segment_length > 0 ? &lmr_to_bind(Ia::owner_of(rmr), lmr_handle, range->lmr_context) : nullptr;
     const MrAttr mr_attr =
         mr_attr_of({bytes_at(range->virtual_address), range->segment_length}, rights, va_type, 4);
     auto& endpoint = argument<Endpoint>(rmr.ia(), ep_handle);
     DAT_RMR_CONTEXT& key = output(rmr_context, 9);
     if (lmr != nullptr) check_window(*lmr, *range, rights);
-    key = rmr.bind(lmr, mr_attr, endpoint, cookie, flags);
+    key = rmr.bind(lmr, mr_attr, endpoint.send_queue(), cookie, flags);
   });
 }
 

@@ -12,7 +12,7 @@
 namespace dapl::api {
 namespace {
 
-/// What the answer points to. Its handle is never published, so no other call takes it.
+/// What an open query's answer points to. The handle is never published, so no other call takes it.
 class OpenQuery : NonCopyable {
  public:
   explicit OpenQuery(const ProviderEntry& entry)

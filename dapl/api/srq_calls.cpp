@@ -4,7 +4,7 @@
 namespace dapl::api {
 namespace {
 
-void check_depth(const Ia& ia, DAT_COUNT depth, int position) {
+void check_depth(const IaContext& ia, DAT_COUNT depth, int position) {
   require(depth > 0 && depth <= ia.device().info().max_srq_depth, bad_argument(position),
           "the SRQ's depth must be from 1 to the IA's max_recv_per_srq");
 }
@@ -23,7 +23,7 @@ DAT_RETURN srq_create(DAT_IA_HANDLE ia_handle, DAT_PZ_HANDLE pz_handle, DAT_SRQ_
     require(attributes->low_watermark >= 0 && attributes->low_watermark <= attributes->max_recv_dtos,
             bad_argument(3), "the low watermark must be from 0 to the SRQ's depth");
     DAT_SRQ_HANDLE& made = output(srq_handle, 4);
-    made = ia.create<Srq>(zone, *attributes).handle();
+    made = ia.objects().create<Srq>(ia.objects(), zone, *attributes).handle();
   });
 }
 

@@ -11,9 +11,18 @@ template <Opcode opcode>
 [[gnu::noinline]] DAT_RETURN post_any_message(Endpoint& endpoint, DAT_COUNT count, DAT_LMR_TRIPLET* segments,
                                               DAT_DTO_COOKIE cookie, DAT_COMPLETION_FLAGS flags) {
   const PostArguments arguments{count, segments, cookie, flags, 5};
-  if (opcode == Opcode::receive) return with_cause(endpoint.post_receive(arguments));
-  WorkRequest work{.opcode = opcode};
-  return with_cause(endpoint.post_request(work, arguments));
+  if (opcode == Opcode::receive) return with_cause(endpoint.recv_queue().post(arguments));
+  WorkRequest wr{.opcode = opcode};
+  return with_cause(endpoint.send_queue().post(wr, arguments));
+}
+
+template <Opcode opcode>
+auto& queue_for(Endpoint& endpoint) {
+  if constexpr (opcode == Opcode::receive) {
+    return endpoint.recv_queue();
+  } else {
+    return endpoint.send_queue();
+  }
 }
 
 template <Opcode opcode>
@@ -23,9 +32,10 @@ template <Opcode opcode>
   if (endpoint == nullptr) return with_cause(not_a<Endpoint>);
   if (count != 1 || segments == nullptr || flags != DAT_COMPLETION_DEFAULT_FLAG)
     return post_any_message<opcode>(*endpoint, count, segments, cookie, flags);
-  if (!endpoint->begin_usual_post(opcode, *segments))
+  auto& queue = queue_for<opcode>(*endpoint);
+  if (!queue.try_fast_post(*segments))
     return post_any_message<opcode>(*endpoint, 1, segments, cookie, DAT_COMPLETION_DEFAULT_FLAG);
-  return with_cause(endpoint->finish_usual_post(opcode, *segments, cookie));
+  return with_cause(queue.finish_fast_post(*segments, cookie));
 }
 
 DAT_RETURN ep_post_send_with_invalidate(DAT_EP_HANDLE handle, DAT_COUNT count, DAT_LMR_TRIPLET* segments,
@@ -35,8 +45,8 @@ DAT_RETURN ep_post_send_with_invalidate(DAT_EP_HANDLE handle, DAT_COUNT count, D
   auto* endpoint = find<Endpoint>(handle);
   if (endpoint == nullptr) return not_a<Endpoint>;
   if (!endpoint->ia().device().info().has_endpoint_windows) return failure(DAT_MODEL_NOT_SUPPORTED);
-  WorkRequest work{.opcode = Opcode::send_invalidate, .rkey = key};
-  return endpoint->post_request(work, {count, segments, cookie, flags, 5});
+  WorkRequest wr{.opcode = Opcode::send_invalidate, .rkey = key};
+  return endpoint->send_queue().post(wr, {count, segments, cookie, flags, 5});
 }
 
 template <Opcode opcode>
@@ -45,8 +55,8 @@ DAT_RETURN ep_post_rdma(DAT_EP_HANDLE handle, DAT_COUNT count, DAT_LMR_TRIPLET* 
   auto* endpoint = find<Endpoint>(handle);
   if (endpoint == nullptr) return not_a<Endpoint>;
   if (remote == nullptr) return bad_argument(5);
-  WorkRequest work = rdma_request(opcode, *remote);
-  return endpoint->post_request(work, {count, segments, cookie, flags, 6});
+  WorkRequest wr = rdma_request(opcode, *remote);
+  return endpoint->send_queue().post(wr, {count, segments, cookie, flags, 6});
 }
 
 DAT_RETURN ep_post_rdma_read_to_rmr(DAT_EP_HANDLE handle, const DAT_RMR_TRIPLET* local, DAT_DTO_COOKIE cookie,
@@ -55,9 +65,8 @@ DAT_RETURN ep_post_rdma_read_to_rmr(DAT_EP_HANDLE handle, const DAT_RMR_TRIPLET*
   if (endpoint == nullptr) return not_a<Endpoint>;
   if (local == nullptr) return bad_argument(2);
   if (remote == nullptr) return bad_argument(4);
-  const Sge sink = endpoint->ia().rkeys().as_sink(*local, handle);
-  WorkRequest work = rdma_request(Opcode::read, *remote);
-  return endpoint->post_request(work, {1, &sink, cookie, flags, 5});
+  return endpoint->send_queue().post_read_to_rmr(rdma_request(Opcode::read, *remote), *local,
+                                                 {0, nullptr, cookie, flags, 5});
 }
 
 }  // namespace

@@ -10,7 +10,7 @@ namespace dapl {
 /// All the delays together take 0.3 s.
 class ConnectRetry {
  public:
-  /// Empty when it is time to give up.
+  /// Empty after the last try.
   std::optional<std::chrono::milliseconds> next_delay() {
     constexpr std::chrono::milliseconds last{160};
     if (delay_ > last) return std::nullopt;

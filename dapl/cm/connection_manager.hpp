@@ -11,13 +11,13 @@
 #include "common/sys/net/socket_address.hpp"
 #include "dapl/device/device.hpp"
 
-/// The seam beside the DAT objects: a connection manager connects queue pairs.
+/// The interface beside the DAT objects: a connection manager connects queue pairs.
 /// Everything here is called, calls back and is destroyed on the CM thread.
 namespace dapl {
 
 using PrivateData = std::span<const std::byte>;
 
-/// One end of a connection, from its first step on. Destroying it disconnects.
+/// One end of a connection, from the REQ on. The destructor disconnects.
 class Connection : NonCopyable {
  public:
   /// No call destroys the connection, and any may come before connect or accept has returned.
@@ -37,11 +37,11 @@ class Connection : NonCopyable {
   [[nodiscard]] virtual const char* cause_of_delay() const { return nullptr; }
 
   enum class Closing { under_way, done, unanswered };
-  /// Does what must come before the queue pair is stopped. It does not wait, and is asked again and again.
+  /// Does what must come before the queue pair is stopped. Does not wait; the core asks again.
   virtual Closing close() noexcept { return Closing::done; }
 };
 
-/// A peer's wish to connect. Destroying it unanswered refuses it on the provider's behalf.
+/// A peer's REQ. One that is destroyed unanswered is refused on the provider's behalf.
 class IncomingRequest : NonCopyable {
  public:
   virtual ~IncomingRequest() = default;
@@ -50,7 +50,7 @@ class IncomingRequest : NonCopyable {
   /// Whether the peer only wants the address of a datagram queue pair.
   [[nodiscard]] virtual bool is_datagram() const { return false; }
 
-  /// If it throws, the request is still unanswered.
+  /// After an exception, the request is still unanswered.
   virtual std::unique_ptr<Connection> accept(Connectable& queue_pair, PrivateData data,
                                              Connection::Observer& observer) = 0;
   virtual void reject(PrivateData data) = 0;
@@ -75,7 +75,7 @@ class Listener : NonCopyable {
 struct ConnectionManagerInfo {
   const char* name;
   SocketAddress address;
-  std::string address_reason;  ///< Why it is that one, for datinfo.
+  std::string address_reason;  ///< Why that address was chosen, for datinfo.
   std::string port_reason{};   ///< Likewise of the device's port, if the entry leaves the choice to us.
   /// The most private data in each kind of message.
   std::size_t max_connect_data;

@@ -1,12 +1,14 @@
 # Providers link libdat2, because MPIs load it with RTLD_LOCAL.
 dapl_layer(dapl_core OBJECT ON dapl_hca dat2 SOURCES
   connection/connection_request.cpp connection/service_point.cpp
-  endpoint/connection_state.cpp endpoint/endpoint.cpp endpoint/endpoint_attributes.cpp endpoint/qp_drain.cpp
-  endpoint/send_queue.cpp endpoint/srq.cpp endpoint/ud_resolver.cpp
-  event/cno.cpp event/cqe_translator.cpp event/evd.cpp event/evd_waiter.cpp event/poll_backoff.cpp
+  endpoint/connection_state.cpp endpoint/dto_queue.cpp endpoint/endpoint.cpp endpoint/endpoint_attributes.cpp
+  endpoint/endpoint_context.cpp endpoint/qp_drain.cpp endpoint/recv_queue.cpp endpoint/send_queue.cpp endpoint/srq.cpp
+  endpoint/ud_resolver.cpp
+  event/cno.cpp event/cq_reaper.cpp event/cqe_translator.cpp event/evd.cpp event/evd_notifier.cpp event/evd_waiter.cpp
+  event/event_queue.cpp event/poll_backoff.cpp
   ia/ia.cpp ia/ia_attributes.cpp
   memory/lmr.cpp memory/rkey_table.cpp memory/rmr.cpp
-  object/counters.cpp object/handle.cpp object/object.cpp)
+  object/counters.cpp object/handle.cpp object/object.cpp object/object_table.cpp)
 
 # With a TLS descriptor, the loader gives a provider static TLS while there is some, which is faster and needs no
 # malloc. glibc before 2.40 spoils vector registers where there is none, so the access stays behind a real call.

@@ -7,7 +7,7 @@
 
 #include "common/util/dto_failure.hpp"
 
-/// What is posted to a device, and what comes back.
+/// Work requests and their completions, as verbs has them.
 namespace dapl {
 
 using Sge = DAT_LMR_TRIPLET;
@@ -31,14 +31,14 @@ constexpr bool is_atomic(Opcode opcode) {
 }
 
 constexpr std::uint32_t atomic_size = 8;
-/// A received datagram follows this many bytes, which are for InfiniBand's routing header.
+/// A received datagram follows this many bytes, which are for InfiniBand's global routing header.
 constexpr std::uint32_t grh_size = 40;
-/// Every datagram carries it, which tells ours from strays.
+/// The Q_Key of every datagram, which tells ours from strays.
 constexpr std::uint32_t ud_qkey = 0x78654321;
 
 class AddressHandle;
 
-/// What the rarer operations have besides.
+/// The further operands of atomics, immediate data and datagrams.
 struct ExtendedOperands {
   std::uint64_t operand = 0;  // What an atomic adds or stores.
   std::uint64_t expected = 0;
@@ -46,22 +46,22 @@ struct ExtendedOperands {
   const AddressHandle* ah = nullptr;
 };
 
-/// A request or a receive. What it points to need last only for the call that posts it.
+/// A request or a receive. Its SGEs and operands need last only for the call that posts it.
 struct WorkRequest {
   void* id = nullptr;
   std::span<const Sge> segments{};
   std::uint32_t length = 0;  // Of all segments.
   Opcode opcode;
-  bool signalled = true;  // Otherwise there is a completion only if it fails.
+  bool signalled = true;  // Otherwise there is a completion only on failure.
   bool solicited = false;
   bool fenced = false;
-  /// Of the remote memory, or the key to invalidate, or the number of a datagram's queue pair.
+  /// The remote memory's rkey, the rkey to invalidate, or the QPN of a datagram's destination.
   std::uint32_t rkey = 0;
   std::uint64_t remote_address = 0;
   const ExtendedOperands* operands = nullptr;
 };
 
-/// The remote length is ignored, as in the reference: clients that know only it leave the field wrong.
+/// The remote length is ignored, as in the reference: the reference's clients leave the field wrong.
 constexpr WorkRequest rdma_request(Opcode opcode, const DAT_RMR_TRIPLET& remote) {
   return {.opcode = opcode, .rkey = remote.rmr_context, .remote_address = remote.virtual_address};
 }
@@ -73,8 +73,8 @@ struct Completion {
   Status status;
   // For a receive:
   std::uint32_t received;
-  std::uint32_t imm_or_rkey;  // What it brings.
-  std::uint32_t queue_pair;   // The number of the one that took it.
+  std::uint32_t imm_or_rkey;
+  std::uint32_t queue_pair;  // The QPN that took the receive.
   RecvKind recv_kind;
 };
 

@@ -14,13 +14,14 @@
 
 namespace dapl {
 
-/// One HCA's connection-request thread. It runs that HCA's own Asio loop, and owns every connection's state.
+/// One HCA's connection-request thread, which runs that HCA's own Asio loop and owns every connection's
+/// state.
 ///
-/// Other threads reach it in one way only: they queue a task and write a byte to its socketpair. Nothing
-/// is shared between HCAs, so none can swallow another's wake-up.
+/// Other threads reach the loop in one way only: they queue a task and write a byte to its socketpair. HCAs
+/// share nothing, so none can swallow another's wake-up.
 ///
-/// Starting a timer or a wait takes no memory, so a shortage cannot leave the thread deaf. That holds as long
-/// as an Action captures no more than two pointers.
+/// Starting a timer or a wait takes no memory, so a shortage cannot stall the loop, provided that an Action
+/// captures no more than two pointers.
 class CmThread : NonCopyable {
   using TimerHook =
       boost::intrusive::set_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
@@ -28,8 +29,8 @@ class CmThread : NonCopyable {
  public:
   using Action = std::function<void()>;
 
-  /// Work that any thread may ask of the CM thread without allocating.
-  /// Once requested, it is destroyed on that thread or after it has stopped.
+  /// An action that any thread may queue for the CM thread without allocating. A task that has ever been
+  /// requested is destroyed on that thread, or after the thread has stopped.
   class Task : public ListHook, NonCopyable {
    public:
     Task(CmThread& thread, Action action) : thread_(thread), action_(std::move(action)) {}
@@ -44,8 +45,8 @@ class CmThread : NonCopyable {
     Action action_;
   };
 
-  /// For the CM thread only. Its action never runs after it is destroyed, and may destroy it.
-  /// Even with no delay, the descriptors that are ready have their turn first.
+  /// For the CM thread only. The action never runs after the timer is destroyed, and may destroy the timer.
+  /// Even with no delay, the descriptors that are ready are served first.
   class Timer : public TimerHook, NonCopyable {
    public:
     Timer(CmThread& thread, std::chrono::microseconds delay, Action action);
@@ -58,7 +59,7 @@ class CmThread : NonCopyable {
     Action action_;
   };
 
-  /// Waits on a descriptor that must outlive it. Otherwise as Timer; each action runs once,
+  /// Waits on a descriptor, which must outlive the watch. Otherwise as Timer; each action runs once,
   /// and may find that the descriptor is not ready after all.
   class Watch : NonCopyable {
    public:
@@ -77,10 +78,10 @@ class CmThread : NonCopyable {
   ~CmThread();
 
   void start(const std::string& device_string);
-  /// Joins the thread. What was its own may then be destroyed by the caller.
+  /// Joins the thread. The caller may then destroy its tasks, timers and watches.
   void stop() noexcept;
 
-  /// Runs `action` on the thread and waits for it, passing on what it throws.
+  /// Runs `action` on the thread and waits for the outcome, exceptions included.
   template <typename Callable>
   void call(const Callable& action) {
     run_and_wait(std::cref(action));

@@ -47,7 +47,7 @@ SoftDatagramQueuePair::SoftDatagramQueuePair(DeviceContext& device, const QueueP
 
 SoftDatagramQueuePair::~SoftDatagramQueuePair() { keys_.forget_all(); }
 
-QueuePairAddress SoftDatagramQueuePair::announce() {
+QueuePairAddress SoftDatagramQueuePair::activate() {
   if (!socket_) {
     const SocketAddress& address = device_.address;
     Descriptor socket = Descriptor::open("create a UDP socket", [&] {

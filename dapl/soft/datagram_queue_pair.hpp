@@ -21,7 +21,7 @@ class SoftDatagramQueuePair final : public DatagramQueuePair, SoftCompletionQueu
   Drain drain() noexcept override { return Drain::done; }
   [[nodiscard]] DAT_COUNT srq_receives_held() const override { return receives_.shared_held(); }
 
-  QueuePairAddress announce() override;
+  QueuePairAddress activate() override;
   std::unique_ptr<AddressHandle> create_address_handle(const QueuePairAddress& peer) override;
 
  private:

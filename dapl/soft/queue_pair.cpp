@@ -37,7 +37,7 @@ SoftQueuePair::SoftQueuePair(DeviceContext& device, const QueuePairSpec& spec)
       lock_(spec.lock),
       number_(++device.last_queue_pair),
       reads_in_(spec.reads_in),
-      negotiation_(device.allowed_link, spec.shared != nullptr),
+      negotiation_(device.allowed_link, spec.srq != nullptr),
       keys_(device.regions, spec.domain, shared_domain_of(spec), spec.lock, [this] { take_turn(); }),
       receives_(spec, number_, keys_, [this] { ask_for_turn(); }),
       link_(spec, device.max_inline, receives_, keys_),

@@ -29,7 +29,7 @@ void SoftSrq::grow(std::uint32_t depth) {
   depth_ = depth;
 }
 
-void SoftSrq::set_low_mark(std::uint32_t mark) {
+void SoftSrq::set_limit(std::uint32_t mark) {
   const std::lock_guard guard(lock_);
   low_mark_ = mark;
 }
@@ -77,7 +77,7 @@ void SoftSrq::serve_waiting() noexcept {
   copy_receive(receives_[taken_++], place, 0);
   if (posted_ - taken_ < low_mark_) {
     low_mark_ = 0;
-    observer_.on_low();
+    observer_.on_limit_reached();
   }
   return true;
 }

@@ -51,7 +51,7 @@ class SoftSrq : public SharedReceiveQueue {
 
   bool post(const WorkRequest& work) override;
   void grow(std::uint32_t depth) override;
-  void set_low_mark(std::uint32_t mark) override;
+  void set_limit(std::uint32_t mark) override;
 
   [[nodiscard]] const ProtectionDomain& domain() const { return domain_; }
   [[nodiscard]] std::uint32_t segments() const { return segments_; }

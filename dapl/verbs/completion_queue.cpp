@@ -113,10 +113,10 @@ void VerbsCompletionQueue::watch_for_failures() noexcept {
 }
 
 void VerbsCompletionQueue::on_rested() noexcept {
-  observer_.drain();
+  observer_.on_poll_needed();
   // Not every driver takes the failure of a request for a solicited event.
   arm(notification_ == Notification::solicited ? Notification::solicited : Notification::all);
-  observer_.drain();
+  observer_.on_poll_needed();
 }
 
 void VerbsCompletionQueue::resize(std::uint32_t depth) {
@@ -131,7 +131,7 @@ void VerbsCompletionQueue::on_notification(ibv_cq* queue) noexcept {
   auto& self = *static_cast<VerbsCompletionQueue*>(queue->cq_context);
   if (!self.watched_ && self.notification_ == Notification::off) return;
   // Adapters fire again at once if they are armed over a completion that has not been polled.
-  self.observer_.drain();
+  self.observer_.on_poll_needed();
   if (self.watched_) self.watch_.rest(self);
   const Notification wanted = self.notification_;
   if (wanted == Notification::off) return;

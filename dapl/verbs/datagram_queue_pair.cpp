@@ -29,7 +29,7 @@ bool VerbsDatagramQueuePair::post_request(const WorkRequest& work) {
   return qp_.post_payload(work, request);
 }
 
-QueuePairAddress VerbsDatagramQueuePair::announce() {
+QueuePairAddress VerbsDatagramQueuePair::activate() {
   QueuePairAddress own = qp_.address();
   own.is_datagram = true;
   if (!ready_) {

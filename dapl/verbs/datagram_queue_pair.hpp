@@ -16,7 +16,7 @@ class VerbsDatagramQueuePair final : public DatagramQueuePair {
   Drain drain() noexcept override { return qp_.drain(); }
   [[nodiscard]] DAT_COUNT srq_receives_held() const override { return DAT_VALUE_UNKNOWN; }
 
-  QueuePairAddress announce() override;
+  QueuePairAddress activate() override;
   std::unique_ptr<AddressHandle> create_address_handle(const QueuePairAddress& peer) override;
 
  private:

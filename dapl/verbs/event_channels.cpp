@@ -69,7 +69,7 @@ void EventChannels::handle(const ibv_async_event& event) noexcept {
     case IBV_EVENT_QP_LAST_WQE_REACHED:
       return IbvQueuePair::on_last_wqe(event.element.qp);
     case IBV_EVENT_SRQ_LIMIT_REACHED:
-      return VerbsSrq::observer_of(event.element.srq).on_low();
+      return VerbsSrq::observer_of(event.element.srq).on_limit_reached();
     case IBV_EVENT_SRQ_ERR:
       return VerbsSrq::observer_of(event.element.srq).on_failure();
     case IBV_EVENT_DEVICE_FATAL:

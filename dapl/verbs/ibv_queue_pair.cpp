@@ -53,13 +53,13 @@ IbvQueuePair::IbvQueuePair(DeviceContext& device, const QueuePairSpec& spec, ibv
       observer_(spec.observer),
       small_size_(device.small_size),
       requests_cq_(share_of(spec.requests, false)),
-      receives_cq_(share_of(spec.receives, spec.shared != nullptr)) {
+      receives_cq_(share_of(spec.receives, spec.srq != nullptr)) {
   ibv_pd* domain = static_cast<VerbsDomain&>(spec.domain).get();
   ibv_qp_init_attr wanted{};
   wanted.qp_context = this;
   wanted.send_cq = requests_cq_.queue.get();
   wanted.recv_cq = receives_cq_.queue.get();
-  wanted.srq = spec.shared != nullptr ? static_cast<VerbsSrq*>(spec.shared)->get() : nullptr;
+  wanted.srq = spec.srq != nullptr ? static_cast<VerbsSrq*>(spec.srq)->get() : nullptr;
   wanted.cap = {.max_send_wr = spec.requests.depth,
                 .max_recv_wr = std::max(spec.receives.depth, 1U),
                 .max_send_sge = std::max(spec.requests.segments, 1U),

@@ -32,7 +32,7 @@ void VerbsSrq::grow(std::uint32_t depth) {
   capacity_ = depth;
 }
 
-void VerbsSrq::set_low_mark(std::uint32_t mark) {
+void VerbsSrq::set_limit(std::uint32_t mark) {
   ibv_srq_attr wanted{.max_wr = 0, .max_sge = 0, .srq_limit = mark};
   if (const int error = ibv_modify_srq(get(), &wanted, IBV_SRQ_LIMIT))
     throw os_error("set a shared receive queue's limit", error, DAT_RESOURCE_SRQ);

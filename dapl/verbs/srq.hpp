@@ -11,7 +11,7 @@ class VerbsSrq final : public SharedReceiveQueue {
 
   bool post(const WorkRequest& work) override;
   void grow(std::uint32_t depth) override;
-  void set_low_mark(std::uint32_t mark) override;
+  void set_limit(std::uint32_t mark) override;
 
   [[nodiscard]] ibv_srq* get() const { return queue_.get(); }
   /// For the device's thread, before it acknowledges an event: destroying `queue` waits for that.

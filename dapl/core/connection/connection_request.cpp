@@ -5,23 +5,25 @@
 
 namespace dapl {
 
-ConnectionRequest::ConnectionRequest(Ia& ia, std::unique_ptr<IncomingRequest>& request, ServiceId service)
+ConnectionRequest::ConnectionRequest(IaContext& ia, ObjectTable& objects,
+                                     std::unique_ptr<IncomingRequest>& request, ServiceId service)
     : Object(handle_type, ia),
+      objects_(objects),
       request_(std::move(request)),
       service_(service),
       peer_(request_->peer()),
       peer_port_(peer_.port()) {
-  private_data_.keep(request_->private_data());
+  private_data_.assign(request_->private_data());
 }
 
 ConnectionRequest::~ConnectionRequest() {
   if (held_ == nullptr) return;
-  held_->is_tentative() ? ia().destroy(*held_) : held_->set_state(DAT_EP_STATE_UNCONNECTED);
+  held_->is_tentative() ? objects_.destroy(*held_) : held_->connection().set_state(DAT_EP_STATE_UNCONNECTED);
 }
 
 void ConnectionRequest::hold(Endpoint& endpoint, DAT_EP_STATE state) noexcept {
   held_ = &endpoint;
-  endpoint.set_state(state);
+  endpoint.connection().set_state(state);
 }
 
 void ConnectionRequest::accept(Endpoint* endpoint, PrivateData data) {
@@ -36,8 +38,8 @@ void ConnectionRequest::accept(Endpoint* endpoint, PrivateData data) {
   }
   require(endpoint->is_datagram() == request_->is_datagram(), wrong_endpoint,
           "only one of the request and the endpoint is for datagrams");
-  endpoint->require_connectable();
-  endpoint->accept(*request_, service_, data);
+  endpoint->connection().require_connectable();
+  endpoint->connection().accept(*request_, service_, data);
   held_ = nullptr;
   ia().count(DCNT_IA_SP_CR_ACCEPTED);
 }
@@ -48,11 +50,8 @@ void ConnectionRequest::reject(PrivateData data) {
   ia().count(DCNT_IA_CM_USER_REJ_TX);
 }
 
-void ConnectionRequest::hand_off(DAT_CONN_QUAL qualifier) {
-  const auto found = ia().service_points().find(qualifier);
-  require(found != ia().service_points().end(), bad_argument(2),
-          "the IA has no service point on that qualifier");
-  const ServicePoint::Outcome outcome = found->second->offer(request_);
+void ConnectionRequest::hand_off(ServicePoint& service_point) {
+  const ServicePoint::Outcome outcome = service_point.offer(request_);
   require(outcome != ServicePoint::Outcome::used_up, bad_argument(2),
           "that service point has had its request");
   require(outcome != ServicePoint::Outcome::backlog_full,

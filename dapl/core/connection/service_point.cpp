@@ -3,22 +3,23 @@
 #include "common/util/error.hpp"
 #include "dapl/core/connection/connection_request.hpp"
 #include "dapl/core/endpoint/endpoint_attributes.hpp"
+#include "dapl/core/event/extension_event.hpp"
 
 namespace dapl {
 
-ServicePoint::ServicePoint(DAT_HANDLE_TYPE type, Ia& ia, ServiceId service, Evd& evd)
-    : Object(type, ia), service_(service), evd_(&evd) {
+ServicePoint::ServicePoint(DAT_HANDLE_TYPE type, IaContext& ia, Tables tables, ServiceId service, Evd& evd)
+    : Object(type, ia), tables_(tables), service_(service), evd_(&evd) {
   // With the error class, unlike for a qualifier that somebody else has; as in the reference.
-  if (ia.service_points().contains(service.qualifier)) {
+  if (tables_.service_points.contains(service.qualifier)) {
     throw Error(failure(DAT_CONN_QUAL_IN_USE),
                 text("cannot listen on qualifier {}: this IA does already", service.qualifier));
   }
   listener_ = ia.cm().listen(service.qualifier, *this);
-  ia.service_points().emplace(service.qualifier, this);
+  tables_.service_points.emplace(service.qualifier, this);
   ia.count(DCNT_IA_CM_LISTEN);
 }
 
-ServicePoint::~ServicePoint() { ia().service_points().erase(service_.qualifier); }
+ServicePoint::~ServicePoint() { tables_.service_points.erase(service_.qualifier); }
 
 void ServicePoint::on_request(std::unique_ptr<IncomingRequest> request) {
   ia().count(request->is_datagram() ? DCNT_IA_CM_AH_REQ_RX : DCNT_IA_CM_REQ_RX);
@@ -30,7 +31,7 @@ void ServicePoint::on_request(std::unique_ptr<IncomingRequest> request) {
       request->peer(), service_.qualifier);
 }
 
-const char* ServicePoint::entry_name() const noexcept { return ia().entry().info.ia_name; }
+const char* ServicePoint::entry_name() const noexcept { return ia().name(); }
 
 ServicePoint::Outcome ServicePoint::offer(std::unique_ptr<IncomingRequest>& request) {
   if (is_used_up()) return Outcome::used_up;
@@ -39,7 +40,7 @@ ServicePoint::Outcome ServicePoint::offer(std::unique_ptr<IncomingRequest>& requ
   DAT_EVENT event{};
   event.event_number = DAT_CONNECTION_REQUEST_EVENT;
   event.event_data.cr_arrival_event_data = {.sp_handle = {handle()},
-                                            .local_ia_address_ptr = ia().attributes().address(),
+                                            .local_ia_address_ptr = ia().address(),
                                             .conn_qual = service_.name,
                                             .cr_handle = adopt(request).handle(),
                                             .truncate_flag = DAT_FALSE};
@@ -53,10 +54,10 @@ ServicePoint::Outcome ServicePoint::offer(std::unique_ptr<IncomingRequest>& requ
 }
 
 ConnectionRequest& ServicePoint::adopt(std::unique_ptr<IncomingRequest>& request) {
-  return ia().create<ConnectionRequest>(request, service_);
+  return objects().create<ConnectionRequest>(objects(), request, service_);
 }
 
-void on_any_port(const Ia& ia, const std::function<void(std::uint16_t port)>& create) {
+void on_any_port(const IaContext& ia, const std::function<void(std::uint16_t port)>& create) {
   const PortRange& ports = ia.cm().info().automatic_ports;
   ports.take_one(failure(DAT_CONN_QUAL_UNAVAILABLE), [&](std::uint16_t port) {
     try {
@@ -76,13 +77,13 @@ ConnectionRequest& Psp::adopt(std::unique_ptr<IncomingRequest>& request) {
     attributes.service_type = datagram_service;
     attributes.max_message_size = ia().device().info().mtu;
   }
-  auto& endpoint = ia().create<Endpoint>(Endpoint::Parts{}, attributes);
+  auto& endpoint = objects().create<Endpoint>(Endpoint::Resources{}, attributes);
   try {
     ConnectionRequest& made = ServicePoint::adopt(request);
     made.hold(endpoint, DAT_EP_STATE_TENTATIVE_CONNECTION_PENDING);
     return made;
   } catch (...) {
-    ia().destroy(endpoint);
+    objects().destroy(endpoint);
     throw;
   }
 }
@@ -94,15 +95,15 @@ DAT_PSP_PARAM Psp::query() const {
           .psp_flags = flags_};
 }
 
-Rsp::Rsp(Ia& ia, DAT_CONN_QUAL qualifier, Evd& evd, Endpoint& endpoint)
-    : ServicePoint(handle_type, ia, {qualifier, qualifier}, evd),
+Rsp::Rsp(IaContext& ia, Tables tables, DAT_CONN_QUAL qualifier, Evd& evd, Endpoint& endpoint)
+    : ServicePoint(handle_type, ia, tables, {qualifier, qualifier}, evd),
       endpoint_handle_(endpoint.handle()),
       reserved_(&endpoint) {
-  endpoint.set_state(DAT_EP_STATE_RESERVED);
+  endpoint.connection().set_state(DAT_EP_STATE_RESERVED);
 }
 
 Rsp::~Rsp() {
-  if (reserved_ != nullptr) reserved_->set_state(DAT_EP_STATE_UNCONNECTED);
+  if (reserved_ != nullptr) reserved_->connection().set_state(DAT_EP_STATE_UNCONNECTED);
 }
 
 DAT_RSP_PARAM Rsp::query() const {

@@ -5,7 +5,7 @@
 namespace dapl {
 
 /// The attributes that an endpoint gets when `wanted` is asked for, which is null for the defaults.
-/// Throws if the HCA cannot give them; `position` is that of the argument.
+/// Throws if the HCA cannot give those; `position` is that of the argument.
 DAT_EP_ATTR granted_attributes(const DAT_EP_ATTR* wanted, const Hca& hca, int position);
 
 /// `attributes`, with the fields in `mask` taken from `changes`.

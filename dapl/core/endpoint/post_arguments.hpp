@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "common/util/error.hpp"
-#include "dapl/core/event/cqe_translator.hpp"
+#include "dapl/core/event/wqe.hpp"
 
 namespace dapl {
 
@@ -27,24 +27,24 @@ struct PostArguments {
 
   [[nodiscard]] Wqe::Report report(Opcode opcode) const {
     if (opcode == Opcode::bind && has(DAT_COMPLETION_SUPPRESS_FLAG)) return Wqe::Report::failure_only;
-    return has(DAT_COMPLETION_UNSIGNALLED_FLAG) ? Wqe::Report::quiet_event : Wqe::Report::event;
+    return has(DAT_COMPLETION_UNSIGNALLED_FLAG) ? Wqe::Report::unsignalled_event : Wqe::Report::event;
   }
 
-  /// UNSIGNALLED needs an endpoint that was made for it.
+  /// UNSIGNALLED needs an endpoint that was made with that flag.
   [[nodiscard]] DAT_RETURN check_flags(DAT_COMPLETION_FLAGS of_endpoint) const {
     const unsigned refused =
         ~completion_flags | (DAT_COMPLETION_UNSIGNALLED_FLAG & ~static_cast<unsigned>(of_endpoint));
     return (flags & refused) == 0 ? DAT_RETURN{DAT_SUCCESS} : bad_argument(flags_position);
   }
 
-  /// Checks the segments, and puts them into `work`. A length that does not fit is saturated.
-  DAT_RETURN put_segments(DAT_COUNT max_segments, WorkRequest& work) const {
+  /// Checks the segments, and puts them into `wr`. A length that does not fit is saturated.
+  DAT_RETURN put_segments(DAT_COUNT max_segments, WorkRequest& wr) const {
     if (segment_count < 0 || segment_count > max_segments) return bad_argument(2);
     if (segments == nullptr && segment_count > 0) return bad_argument(3);
-    work.segments = {segments, static_cast<std::size_t>(segment_count)};
+    wr.segments = {segments, static_cast<std::size_t>(segment_count)};
     std::uint64_t length = 0;
-    for (const Sge& segment : work.segments) length += segment.segment_length;
-    work.length = static_cast<std::uint32_t>(std::min<std::uint64_t>(length, UINT32_MAX));
+    for (const Sge& segment : wr.segments) length += segment.segment_length;
+    wr.length = static_cast<std::uint32_t>(std::min<std::uint64_t>(length, UINT32_MAX));
     return DAT_SUCCESS;
   }
 };

@@ -7,10 +7,11 @@
 
 namespace dapl {
 
-/// A peer's private data, for the consumer to point to. Zeros follow it, since some read more than was sent.
+/// A peer's private data, for the consumer to point to. Zeros follow, since some programs read more than was
+/// sent.
 class PrivateDataBuffer {
  public:
-  void keep(PrivateData data) noexcept {
+  void assign(PrivateData data) noexcept {
     storage_.fill({});
     size_ = std::min(data.size(), storage_.size());
     std::copy_n(data.begin(), size_, storage_.begin());

@@ -12,66 +12,66 @@ Srq::Membership::Membership(Srq& srq, std::uint32_t queue_pair, CqeTranslator& t
 
 void Srq::Membership::Leave::operator()(Srq* srq) const noexcept {
   const std::lock_guard guard(srq->lock_);
-  // The device may already have given the number to another.
+  // The device may already have given the QPN to another queue pair.
   const auto member = srq->members_.find(queue_pair);
   if (member != srq->members_.end() && member->second == translator) srq->members_.erase(member);
 }
 
-Srq::Srq(Ia& ia, Pz& zone, const DAT_SRQ_ATTR& attributes)
+Srq::Srq(IaContext& ia, ObjectTable& objects, Pz& zone, const DAT_SRQ_ATTR& attributes)
     : Object(handle_type, ia),
+      objects_(objects),
       zone_(&zone),
       max_segments_(attributes.max_recv_iov),
       depth_(static_cast<std::size_t>(attributes.max_recv_dtos)),
       low_watermark_(attributes.low_watermark),
       armed_(low_watermark_ > 0),
-      report_news_(ia.thread(), [this] { report_news(); }),
+      report_events_(ia.thread(), [this] { report_events(); }),
       queue_(zone.domain().create_srq(static_cast<std::uint32_t>(depth_),
                                       static_cast<std::uint32_t>(max_segments_), *this)) {
-  add_records(depth_);
-  if (armed_) queue_->set_low_mark(static_cast<std::uint32_t>(low_watermark_));
+  add_wqes(depth_);
+  if (armed_) queue_->set_limit(static_cast<std::uint32_t>(low_watermark_));
 }
 
 // Now, so that posting never allocates.
-void Srq::add_records(std::size_t depth) {
-  spare_records_.reserve(depth);
-  while (records_.size() < depth) spare_records_.push_back(&records_.emplace_back());
+void Srq::add_wqes(std::size_t depth) {
+  spare_wqes_.reserve(depth);
+  while (wqes_.size() < depth) spare_wqes_.push_back(&wqes_.emplace_back());
 }
 
 DAT_RETURN Srq::post(const PostArguments& arguments) {
-  WorkRequest work{.opcode = Opcode::receive};
-  if (const DAT_RETURN refusal = arguments.put_segments(max_segments_, work)) return refusal;
+  WorkRequest wr{.opcode = Opcode::receive};
+  if (const DAT_RETURN refusal = arguments.put_segments(max_segments_, wr)) return refusal;
 
   const std::lock_guard guard(lock_);
   if (failed_) return failure(DAT_INVALID_STATE, DAT_INVALID_STATE_SRQ_ERROR);
-  if (records_.size() - spare_records_.size() >= depth_) return queue_is_full;
-  Wqe& record = *spare_records_.back();
-  record = {nullptr, arguments.cookie, handle(), 0, work.length, work.opcode, Wqe::Report::event, true};
-  work.id = &record;
-  if (!queue_->post(work)) return device_refused;
-  spare_records_.pop_back();
+  if (wqes_.size() - spare_wqes_.size() >= depth_) return queue_is_full;
+  Wqe& wqe = *spare_wqes_.back();
+  wqe = {nullptr, arguments.cookie, {.srq = this}, 0, wr.length, wr.opcode, Wqe::Report::event, true};
+  wr.id = &wqe;
+  if (!queue_->post(wr)) return device_refused;
+  spare_wqes_.pop_back();
   return DAT_SUCCESS;
 }
 
-[[gnu::noinline]] CqeTranslator::Result Srq::retire(Wqe& record, const Completion& completion,
-                                                    DAT_EVENT& event) noexcept {
+CqeResult Srq::retire(Wqe& wqe, const Completion& completion, DAT_EVENT& event) noexcept {
   const std::lock_guard guard(lock_);
-  spare_records_.push_back(&record);
+  spare_wqes_.push_back(&wqe);
   const auto member = members_.find(completion.queue_pair);
   if (member == members_.end()) {
     log(Log::errors, "a shared receive is lost: the device completed it for an endpoint that has gone");
-    return CqeTranslator::Result::nothing;
+    return CqeResult::no_event;
   }
   CqeTranslator& translator = *member->second;
-  if (completion.status == DAT_DTO_SUCCESS) translator.owner().on_shared_receive();
-  return translator.report(record, completion, event);
+  if (completion.status == DAT_DTO_SUCCESS) translator.owner().on_srq_receive();
+  return translator.translate(wqe, completion, event);
 }
 
-// The devices do not tell, so this collects every completion and counts what is left.
+// The devices do not tell, so this reaps every CQE and counts what is left.
 Srq::Counts Srq::count() {
   std::size_t queued = 0;
-  ia().for_each<Evd>([&](Evd& evd) { queued += evd.count_receives_of(handle()); });
+  objects_.for_each<Evd>([&](Evd& evd) { queued += evd.count_receives_of(handle()); });
   const std::lock_guard guard(lock_);
-  const std::size_t available = records_.size() - spare_records_.size();
+  const std::size_t available = wqes_.size() - spare_wqes_.size();
   return {.available = static_cast<DAT_COUNT>(available),
           .outstanding = static_cast<DAT_COUNT>(available + queued)};
 }
@@ -81,7 +81,7 @@ void Srq::resize(DAT_COUNT depth) {
   const auto wanted = static_cast<std::size_t>(depth);
   const std::lock_guard guard(lock_);
   require(depth >= low_watermark_, failure(DAT_INVALID_STATE), "the SRQ's low watermark is higher than that");
-  add_records(wanted);
+  add_wqes(wanted);
   queue_->grow(static_cast<std::uint32_t>(depth));
   depth_ = wanted;
 }
@@ -92,13 +92,13 @@ void Srq::set_low_watermark(DAT_COUNT mark) {
     const std::lock_guard guard(lock_);
     require(mark >= 0 && static_cast<std::size_t>(mark) <= depth_, bad_argument(2),
             "the low watermark must be from 0 to the SRQ's depth");
-    queue_->set_low_mark(low_already ? 0 : static_cast<std::uint32_t>(mark));
+    queue_->set_limit(low_already ? 0 : static_cast<std::uint32_t>(mark));
     low_watermark_ = mark;
     armed_ = mark > 0;
   }
   // Looked at again, for what was taken before the device had the mark.
-  if (low_already || count().available < mark) on_low();
-  report_news();
+  if (low_already || count().available < mark) on_limit_reached();
+  report_events();
 }
 
 DAT_SRQ_PARAM Srq::query() {
@@ -115,22 +115,23 @@ DAT_SRQ_PARAM Srq::query() {
           .outstanding_dto_count = counts.outstanding};
 }
 
-void Srq::on_low() noexcept {
+void Srq::on_limit_reached() noexcept {
   if (!armed_.exchange(false)) return;
-  ran_low_ = true;
-  report_news_.request();
+  limit_reached_ = true;
+  report_events_.request();
 }
 
 void Srq::on_failure() noexcept {
   failed_ = true;
-  report_news_.request();
+  report_events_.request();
 }
 
-// DAT has no event number for either, only reasons.
-void Srq::report_news() {
-  if (ran_low_.exchange(false)) ia().report(DAT_ASYNC_ERROR_EP_BROKEN, handle(), DAT_SRQ_LOW_WATERMARK_EVENT);
+// DAT has no event number for a watermark or a failure, only reasons.
+void Srq::report_events() {
+  if (limit_reached_.exchange(false))
+    ia().report_async(DAT_ASYNC_ERROR_EP_BROKEN, handle(), DAT_SRQ_LOW_WATERMARK_EVENT);
   if (failed_ && !std::exchange(failure_reported_, true))
-    ia().report(DAT_ASYNC_ERROR_EP_BROKEN, handle(), DAT_SRQ_TRANSFER_TO_ERROR);
+    ia().report_async(DAT_ASYNC_ERROR_EP_BROKEN, handle(), DAT_SRQ_TRANSFER_TO_ERROR);
 }
 
 }  // namespace dapl

@@ -1,53 +1,50 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 
-#include "dapl/cm/connection_manager.hpp"
-#include "dapl/core/event/evd.hpp"
-#include "dapl/core/memory/lmr.hpp"
+#include "dapl/core/endpoint/endpoint_context.hpp"
 
 namespace dapl {
 
-/// What a datagram endpoint has in place of a connection: any number of handshakes that only trade addresses,
-/// and what each has left for the consumer to free. For the CM thread.
+/// A datagram endpoint's address resolutions: any number of handshakes that only trade QPNs and addresses,
+/// and the address handle and context that each has left for the consumer to free. For the CM thread.
 class UdResolver : NonCopyable {
  public:
-  /// The endpoint's, at the start of an exchange. They last until it ends, or until `cancel`.
-  struct Parts {
+  /// The endpoint's, at the start of a resolution. They last until the resolution ends, or until `cancel`.
+  struct Resources {
     DatagramQueuePair& queue_pair;
-    const Pz& zone;
+    Pz& zone;
   };
 
-  /// `connection_evd` may change, but is never empty once an exchange has begun.
-  UdResolver(Ia& ia, DAT_EP_HANDLE endpoint, const UseRef<Evd>& connection_evd,
-             Evd::PrivateDataEvents& events);
+  /// The endpoint's connection EVD may change, but is never empty once a resolution has begun.
+  UdResolver(const EndpointContext& endpoint, EventQueue::PrivateDataEvents& events);
   ~UdResolver();
 
-  void connect(Parts parts, const SocketAddress& peer, DAT_CONN_QUAL qualifier, DAT_TIMEOUT timeout,
+  void connect(Resources resources, const SocketAddress& peer, DAT_CONN_QUAL qualifier, DAT_TIMEOUT timeout,
                PrivateData data);
-  void accept(Parts parts, IncomingRequest& request, PrivateData data);
-  /// Ends those under way with an error, and adds one more for the endpoint itself.
+  void accept(Resources resources, IncomingRequest& request, PrivateData data);
+  /// Ends the resolutions under way with an error, and adds one more error for the endpoint itself.
   void cancel() noexcept;
 
   void free_context(DAT_CONTEXT context);
   void free_address(const DAT_IB_ADDR_HANDLE& handle);
-  [[nodiscard]] bool empty() const { return exchanges_.empty(); }
+  [[nodiscard]] bool empty() const { return resolutions_.empty(); }
 
  private:
   class Resolution;
 
-  void begin(Parts parts, const SocketAddress& peer, bool active,
+  void begin(Resources resources, const SocketAddress& peer, bool active,
              const std::function<void(Resolution&)>& start);
   void post(DAT_IB_EVENT_NUMBER number, const DAT_IB_EXTENSION_EVENT_DATA& extension,
             std::span<std::byte> data) noexcept;
-  void drop_if_spent(std::uintptr_t serial) noexcept;
+  void drop_if_unused(std::uintptr_t serial) noexcept;
 
-  Ia& ia_;
-  DAT_EP_HANDLE endpoint_;
-  const UseRef<Evd>& connection_evd_;
-  Evd::PrivateDataEvents& events_;
-  std::map<std::uintptr_t, std::unique_ptr<Resolution>> exchanges_;
+  IaContext& ia_;
+  const EndpointContext& endpoint_;
+  EventQueue::PrivateDataEvents& events_;
+  std::map<std::uintptr_t, std::unique_ptr<Resolution>> resolutions_;
 };
 
 }  // namespace dapl

@@ -12,10 +12,10 @@
 namespace dapl {
 namespace {
 
-class Counted : NonCopyable {
+class ScopedCount : NonCopyable {
  public:
-  explicit Counted(std::atomic<int>& count) : count_(count) { ++count_; }
-  ~Counted() { --count_; }
+  explicit ScopedCount(std::atomic<int>& count) : count_(count) { ++count_; }
+  ~ScopedCount() { --count_; }
 
  private:
   std::atomic<int>& count_;
@@ -23,22 +23,22 @@ class Counted : NonCopyable {
 
 }  // namespace
 
-Cno::Cno(Ia& ia, DAT_OS_WAIT_PROXY_AGENT agent)
+Cno::Cno(IaContext& ia, DAT_OS_WAIT_PROXY_AGENT agent)
     : Object(handle_type, ia), agent_(agent), call_agent_(ia.thread(), [this] {
         if (!closing_) call_agent(agents_evd_);  // Otherwise dismiss_agent has the last word.
       }) {}
 
-Cno::Cno(Ia& ia) : Cno(ia, {}) {
+Cno::Cno(IaContext& ia) : Cno(ia, {}) {
   descriptor_ =
       Descriptor::open("create a CNO's descriptor", [] { return eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK); });
 }
 
 DAT_RETURN Cno::wait(WaitOptions options, DAT_EVD_HANDLE& evd) {
-  const Counted waiting(waiters_);
+  const ScopedCount waiting(waiters_);
   evd = DAT_HANDLE_NULL;
-  std::optional<unsigned> abandoned_before;
+  std::optional<unsigned> emptied_before;
   for (;;) {
-    const EventCount::Ticket ticket = signal_.ticket();
+    const EventCount::Ticket ticket = event_count_.ticket();
     {
       const std::lock_guard guard(lock_);
       if (closing_) return failure(DAT_ABORT);
@@ -46,13 +46,13 @@ DAT_RETURN Cno::wait(WaitOptions options, DAT_EVD_HANDLE& evd) {
         evd = set_trigger(DAT_HANDLE_NULL);
         return DAT_SUCCESS;
       }
-      if (abandoned_before.value_or(times_abandoned_) != times_abandoned_) return DAT_SUCCESS;
-      abandoned_before = times_abandoned_;
+      if (emptied_before.value_or(times_emptied_) != times_emptied_) return DAT_SUCCESS;
+      emptied_before = times_emptied_;
     }
     if (Clock::now() >= options.deadline)
       return DAT_QUEUE_EMPTY;  // Without the error class, as in the reference.
-    leave_members();
-    signal_.sleep(ticket, options);
+    stop_polling_members();
+    event_count_.sleep(ticket, options);
   }
 }
 
@@ -60,20 +60,21 @@ DAT_EVD_HANDLE Cno::take_trigger() noexcept {
   std::unique_lock guard(lock_);
   DAT_EVD_HANDLE evd = set_trigger(DAT_HANDLE_NULL);
   guard.unlock();
-  if (evd == DAT_HANDLE_NULL) leave_members();  // The caller is likely to sleep on the descriptor next.
+  if (evd == DAT_HANDLE_NULL)
+    stop_polling_members();  // The caller is likely to sleep on the descriptor next.
   return evd;
 }
 
-void Cno::leave_members() noexcept {
+void Cno::stop_polling_members() noexcept {
   const std::lock_guard guard(members_mutex_);
-  for (Evd* member : members_) member->leave();
+  for (Evd* member : members_) member->stop_polling();
 }
 
 DAT_EVD_HANDLE Cno::set_trigger(DAT_EVD_HANDLE evd) noexcept {
   DAT_EVD_HANDLE previous = std::exchange(triggered_by_, evd);
   const bool set = evd != DAT_HANDLE_NULL;
   if (set == (previous != DAT_HANDLE_NULL)) return previous;
-  if (set) signal_.wake_all();
+  if (set) event_count_.wake_all();
   // A raw call, since a thread that holds our locks must meet no cancellation point.
   eventfd_t count = 1;
   if (descriptor_) syscall(set ? SYS_write : SYS_read, descriptor_.get(), &count, sizeof count);
@@ -104,17 +105,18 @@ void Cno::attach(Evd& evd) {
   members_.push_back(&evd);
 }
 
-void Cno::detach(Evd& evd, Parting parting) noexcept {
+void Cno::detach(Evd& evd, DetachReason reason) noexcept {
   const std::lock_guard members(members_mutex_);
-  members_.erase(std::find(members_.begin(), members_.end(), &evd));  // Once: it may have attached again.
+  members_.erase(
+      std::find(members_.begin(), members_.end(), &evd));  // Once: the EVD may have attached again.
   const std::lock_guard guard(lock_);
   if (triggered_by_ == evd.handle() && std::ranges::find(members_, &evd) == members_.end()) {
     // The others' triggers may have merged into this one.
     set_trigger(members_.empty() ? DAT_HANDLE_NULL : members_.front()->handle());
   }
-  if (parting == Parting::freed && members_.empty()) {
-    ++times_abandoned_;
-    signal_.wake_all();
+  if (reason == DetachReason::freed && members_.empty()) {
+    ++times_emptied_;
+    event_count_.wake_all();
   }
 }
 
@@ -130,7 +132,7 @@ void Cno::trigger(DAT_EVD_HANDLE evd) noexcept {
 void Cno::release_waiters() noexcept {
   const std::lock_guard guard(lock_);
   closing_ = true;
-  signal_.wake_all();
+  event_count_.wake_all();
 }
 
 // With no lock held, and last: the agent may make any DAT call, even free this CNO.

@@ -4,25 +4,25 @@
 #include <vector>
 
 #include "common/sys/event_count.hpp"
-#include "dapl/core/ia/ia.hpp"
+#include "dapl/core/object/object.hpp"
 
 namespace dapl {
 
 class Evd;
 
-/// One wake-up flag for several EVDs. It stays set until a wait takes it, and triggers meanwhile merge.
-/// Any thread may call it; it is freed on the HCA's, where its agent runs too.
+/// One wake-up flag for several EVDs. The flag stays set until a wait takes it, and triggers meanwhile merge.
+/// Any thread may call a CNO; the CM thread frees it, and runs its agent.
 class Cno final : public Object {
  public:
   static constexpr DAT_HANDLE_TYPE handle_type = DAT_HANDLE_TYPE_CNO;
-  enum class Parting { moved, freed };
+  enum class DetachReason { moved, freed };
 
-  Cno(Ia& ia, DAT_OS_WAIT_PROXY_AGENT agent);
+  Cno(IaContext& ia, DAT_OS_WAIT_PROXY_AGENT agent);
   /// With a descriptor that is readable while the flag is set.
-  explicit Cno(Ia& ia);
+  explicit Cno(IaContext& ia);
 
   DAT_RETURN wait(WaitOptions options, DAT_EVD_HANDLE& evd);
-  /// Clears the flag without waiting. Null if it was not set.
+  /// Clears the flag without waiting. Null if the flag was not set.
   DAT_EVD_HANDLE take_trigger() noexcept;
   void set_agent(DAT_OS_WAIT_PROXY_AGENT agent);
   [[nodiscard]] int descriptor() const { return descriptor_.get(); }
@@ -35,14 +35,14 @@ class Cno final : public Object {
   // For the EVDs. Only trigger may be called under their locks.
 
   void attach(Evd& evd);
-  void detach(Evd& evd, Parting parting) noexcept;
+  void detach(Evd& evd, DetachReason reason) noexcept;
   void trigger(DAT_EVD_HANDLE evd) noexcept;
 
  private:
   void release_waiters() noexcept override;
   void call_agent(DAT_EVD_HANDLE evd);
-  void leave_members() noexcept;
-  /// Under lock_. Returns the previous one.
+  void stop_polling_members() noexcept;
+  /// Under lock_. Returns the previous trigger.
   DAT_EVD_HANDLE set_trigger(DAT_EVD_HANDLE evd) noexcept;
 
   Descriptor descriptor_;
@@ -52,13 +52,13 @@ class Cno final : public Object {
 
   Lock lock_;
   DAT_EVD_HANDLE triggered_by_ = DAT_HANDLE_NULL;
-  unsigned times_abandoned_ = 0;  // How often the last EVD was freed.
+  unsigned times_emptied_ = 0;  // How often the last EVD was freed.
   bool closing_ = false;
   DAT_OS_WAIT_PROXY_AGENT agent_;
   std::atomic<DAT_EVD_HANDLE> agents_evd_{DAT_HANDLE_NULL};
 
   std::atomic<int> waiters_{0};
-  EventCount signal_;
+  EventCount event_count_;
   CmThread::Task call_agent_;
 };
 

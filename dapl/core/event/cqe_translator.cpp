@@ -1,5 +1,7 @@
 #include "dapl/core/event/cqe_translator.hpp"
 
+#include "dapl/core/event/extension_event.hpp"
+
 namespace dapl {
 namespace {
 
@@ -16,15 +18,15 @@ void make_extension(DAT_EVENT& event, DAT_IB_EXT_TYPE type, DAT_IB_DTOS operatio
 
 }  // namespace
 
-[[gnu::noinline]] CqeTranslator::Result CqeTranslator::amend(const Wqe& record, const Completion& completion,
+[[gnu::noinline]] CqeResult CqeTranslator::translate_unusual(const Wqe& wqe, const Completion& completion,
                                                              DAT_EVENT& event) noexcept {
   DAT_DTO_COMPLETION_EVENT_DATA& data = event.event_data.dto_completion_event_data;
   const bool failed = completion.status != DAT_DTO_SUCCESS;
   if (failed) data.transfered_length = 0;
 
-  switch (record.opcode) {
+  switch (wqe.opcode) {
     case Opcode::receive:
-      amend_receive(completion, event);
+      translate_receive(completion, event);
       break;
     case Opcode::send_invalidate:
       data.operation = DAT_DTO_SEND;
@@ -45,22 +47,22 @@ void make_extension(DAT_EVENT& event, DAT_IB_EXT_TYPE type, DAT_IB_DTOS operatio
       if (!failed) ++binds_succeeded_;
       event.event_number = DAT_RMR_BIND_COMPLETION_EVENT;
       event.event_data.rmr_completion_event_data = {
-          .rmr_handle = record.subject, .user_cookie = record.cookie, .status = completion.status};
+          .rmr_handle = wqe.rmr, .user_cookie = wqe.cookie, .status = completion.status};
       break;
     default:
       break;
   }
 
   using Report = Wqe::Report;
-  // A marker only probes a connection that is ending, and a peer that has gone may well refuse it.
-  const bool marker = record.report == Report::nothing && record.opcode != Opcode::bind;
-  if (failed && !marker) owner_.on_failed_transfer(record.opcode, completion.status);
-  if (record.report == Report::nothing) return Result::nothing;
-  if (failed || record.report == Report::event) return Result::event;
-  return record.report == Report::quiet_event ? Result::quiet_event : Result::nothing;
+  // A drain WR only probes a connection that is ending, and a peer that has gone may well refuse one.
+  const bool is_drain_wr = wqe.report == Report::nothing && wqe.opcode != Opcode::bind;
+  if (failed && !is_drain_wr) owner_.on_failed_transfer(wqe.opcode, completion.status);
+  if (wqe.report == Report::nothing) return CqeResult::no_event;
+  if (failed || wqe.report == Report::event) return CqeResult::event;
+  return wqe.report == Report::unsignalled_event ? CqeResult::unsignalled_event : CqeResult::no_event;
 }
 
-void CqeTranslator::amend_receive(const Completion& completion, DAT_EVENT& event) noexcept {
+void CqeTranslator::translate_receive(const Completion& completion, DAT_EVENT& event) noexcept {
   if (datagrams_) make_extension(event, DAT_IB_UD_RECV, DAT_IB_DTO_RECV_UD);
   if (completion.status != DAT_DTO_SUCCESS) return;
   if (datagrams_) return count_received(DCNT_EP_RECV_UD, completion);

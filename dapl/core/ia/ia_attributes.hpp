@@ -8,8 +8,8 @@
 
 namespace dapl {
 
-/// What dat_ia_query reports. The pointers in its answers last as long as this does, which may outlast the
-/// HCA.
+/// What dat_ia_query reports. The pointers in its answers last as long as this object, which may
+/// outlast the HCA.
 class IaAttributes : NonCopyable {
  public:
   IaAttributes(const DAT_PROVIDER_INFO& info, const Hca& hca);

@@ -4,7 +4,8 @@
 
 namespace dapl {
 
-Lmr::Lmr(Ia& ia, Pz& zone, const MrAttr& mr_attr, DAT_MEM_TYPE type, DAT_REGION_DESCRIPTION description)
+Lmr::Lmr(IaContext& ia, Pz& zone, const MrAttr& mr_attr, DAT_MEM_TYPE type,
+         DAT_REGION_DESCRIPTION description)
     : Object(handle_type, ia),
       zone_(&zone),
       mr_attr_(mr_attr),
@@ -16,7 +17,7 @@ Lmr::Lmr(Ia& ia, Pz& zone, const MrAttr& mr_attr, DAT_MEM_TYPE type, DAT_REGION_
     description_.for_shared_memory.shared_memory_id = &shared_memory_id_;
   }
   if ((mr_attr.rights & remote_rights) != 0) {
-    rkey_entry_.emplace(ia.rkeys(), RkeyTable::Mapping{mr_attr, region_->lkey()});
+    rkey_entry_.emplace(zone.rkeys(), RkeyTable::Mapping{mr_attr, region_->lkey()});
     rkey_entry_->publish(region_->rkey());
   }
 }

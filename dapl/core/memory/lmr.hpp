@@ -3,32 +3,18 @@
 #include <memory>
 #include <optional>
 
-#include "dapl/core/ia/ia.hpp"
+#include "dapl/core/memory/pz.hpp"
 
-/// The objects that say which memory a transfer may touch. All are made and freed on the caller's thread.
 namespace dapl {
-
-class Pz final : public Object {
- public:
-  static constexpr DAT_HANDLE_TYPE handle_type = DAT_HANDLE_TYPE_PZ;
-
-  explicit Pz(Ia& ia) : Object(handle_type, ia), domain_(ia.device().create_domain()) {}
-
-  [[nodiscard]] ProtectionDomain& domain() const { return *domain_; }
-  [[nodiscard]] DAT_PZ_PARAM query() const { return {.ia_handle = ia().consumer_handle()}; }
-
- private:
-  std::unique_ptr<ProtectionDomain> domain_;
-};
 
 class Lmr final : public Object {
  public:
   static constexpr DAT_HANDLE_TYPE handle_type = DAT_HANDLE_TYPE_LMR;
 
   /// `type` and `description` are how the consumer named the memory.
-  Lmr(Ia& ia, Pz& zone, const MrAttr& mr_attr, DAT_MEM_TYPE type, DAT_REGION_DESCRIPTION description);
+  Lmr(IaContext& ia, Pz& zone, const MrAttr& mr_attr, DAT_MEM_TYPE type, DAT_REGION_DESCRIPTION description);
 
-  [[nodiscard]] const Pz& zone() const { return *zone_; }
+  [[nodiscard]] Pz& zone() const { return *zone_; }
   [[nodiscard]] const MrAttr& mr_attr() const { return mr_attr_; }
   [[nodiscard]] const MemoryRegion& region() const { return *region_; }
   /// 0 without a remote right.

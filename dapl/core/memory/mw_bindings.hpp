@@ -8,19 +8,18 @@
 
 namespace dapl {
 
-class Object;
 class Rmr;
 
-/// Which RMRs of an IA depend on which LMR or endpoint. The mutex guards all those RMRs too, and comes before
-/// every other lock.
+/// Which RMRs of a zone are bound to which LMR, or have a bind on which send queue. The mutex guards all
+/// the zone's RMRs too.
 class MwBindings : NonCopyable {
-  using Set = std::multiset<std::pair<const Object*, Rmr*>>;
+  using Set = std::multiset<std::pair<const void*, Rmr*>>;
 
  public:
   class Entry : NonCopyable {
    public:
-    Entry(MwBindings& mw_bindings, const Object& object, Rmr& rmr)
-        : set_(mw_bindings.set_), place_(set_.emplace(&object, &rmr)) {}
+    Entry(MwBindings& bindings, const void* lmr_or_queue, Rmr& rmr)
+        : set_(bindings.set_), place_(set_.emplace(lmr_or_queue, &rmr)) {}
     ~Entry() { set_.erase(place_); }
 
    private:
@@ -30,10 +29,10 @@ class MwBindings : NonCopyable {
 
   std::mutex& mutex() { return mutex_; }
 
-  /// The next RMR that is tied to `object`, or null. Ties may come and go between calls.
-  [[nodiscard]] Rmr* next(const Object& object, Rmr* after = nullptr) const {
-    const auto found = set_.upper_bound({&object, after});
-    return found != set_.end() && found->first == &object ? found->second : nullptr;
+  /// The next RMR that depends on `lmr_or_queue`, or null. Entries may come and go between calls.
+  [[nodiscard]] Rmr* next(const void* lmr_or_queue, Rmr* after = nullptr) const {
+    const auto found = set_.upper_bound({lmr_or_queue, after});
+    return found != set_.end() && found->first == lmr_or_queue ? found->second : nullptr;
   }
 
  private:

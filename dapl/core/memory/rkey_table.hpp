@@ -6,7 +6,7 @@
 
 namespace dapl {
 
-/// What the keys that an IA has given out for peers stand for. Any thread, under any lock.
+/// The memory behind each rkey of a zone. Any thread, under any lock.
 class RkeyTable : NonCopyable {
  public:
   struct Mapping {
@@ -17,14 +17,15 @@ class RkeyTable : NonCopyable {
   };
   using Table = std::multimap<DAT_RMR_CONTEXT, Mapping>;
 
-  /// One key's place in the table. It is made before the key is known, since only that can fail.
+  /// One rkey's place in the table. The entry is made before the rkey is known, since only making it can
+  /// fail.
   class Entry : NonCopyable {
    public:
     Entry(RkeyTable& keys, const Mapping& mapping);
     ~Entry();
 
     void publish(DAT_RMR_CONTEXT key) noexcept;
-    /// Once it is published.
+    /// Only after `publish`.
     [[nodiscard]] bool invalidated() const noexcept;
 
    private:
@@ -36,7 +37,7 @@ class RkeyTable : NonCopyable {
   /// A peer has invalidated `key`.
   void on_invalidated(DAT_RMR_CONTEXT key) noexcept;
 
-  /// The local name of memory that `endpoint` is to read into. If a peer could not write there, it has a key
+  /// The SGE for memory that `endpoint` is to read into. If a peer could not write there, its lkey is one
   /// that no device takes.
   Sge as_sink(const DAT_RMR_TRIPLET& place, DAT_EP_HANDLE endpoint) noexcept;
 

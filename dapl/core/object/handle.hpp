@@ -22,7 +22,7 @@ struct HandleSlot {
 
   const DAT_PROVIDER* provider;  // First: the registry dispatches through it.
   std::atomic<std::uint32_t> tag;
-  futex::Word guards;  // Threads inside a call that may outlast the object's owner's wish to free it.
+  futex::Word guards;  // How many HandleGuards hold the object.
   Object* object;
   pid_t creator;
   std::uint32_t next_free;

@@ -1,13 +1,9 @@
 #include "dapl/core/object/object.hpp"
 
-#include "dapl/core/ia/ia.hpp"
-
 namespace dapl {
 
-Object::Object(DAT_HANDLE_TYPE type, Ia& ia) : Object(type, ia, ia.entry().table) {}
-
-Object::Object(DAT_HANDLE_TYPE type, Ia& ia, const DAT_PROVIDER& provider)
-    : slot_(HandlePool::get().take(provider, this)), ia_(ia), type_(type) {}
+Object::Object(DAT_HANDLE_TYPE type, IaContext& ia)
+    : slot_(HandlePool::get().take(ia.entry().table, this)), ia_(ia), type_(type) {}
 
 Object::~Object() { HandlePool::get().give_back(slot_); }
 

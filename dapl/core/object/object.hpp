@@ -5,12 +5,10 @@
 #include "common/util/intrusive_list.hpp"
 #include "common/util/non_copyable.hpp"
 #include "common/util/use_ref.hpp"
-#include "dapl/core/object/counters.hpp"
 #include "dapl/core/object/handle.hpp"
+#include "dapl/core/object/ia_context.hpp"
 
 namespace dapl {
-
-class Ia;
 
 /// What every DAT object has: a handle, its IA, the consumer's context and a count of its dependants.
 /// Each kind states its `handle_type`.
@@ -20,7 +18,7 @@ class Object : public ListHook, public UseCounted, NonCopyable {
 
   [[nodiscard]] DAT_HANDLE handle() const { return &slot_; }
   [[nodiscard]] DAT_HANDLE_TYPE type() const { return type_; }
-  [[nodiscard]] Ia& ia() const { return ia_; }
+  [[nodiscard]] IaContext& ia() const { return ia_; }
 
   [[nodiscard]] DAT_CONTEXT context() const { return {.as_64 = context_}; }
   void set_context(DAT_CONTEXT context) { context_ = context.as_64; }
@@ -34,14 +32,13 @@ class Object : public ListHook, public UseCounted, NonCopyable {
   void withdraw() noexcept;
 
  protected:
-  Object(DAT_HANDLE_TYPE type, Ia& ia);
-  Object(DAT_HANDLE_TYPE type, Ia& ia, const DAT_PROVIDER& provider);
+  Object(DAT_HANDLE_TYPE type, IaContext& ia);
 
   virtual void release_waiters() noexcept {}
 
  private:
   HandleSlot& slot_;
-  Ia& ia_;
+  IaContext& ia_;
   DAT_HANDLE_TYPE type_;
   std::atomic<DAT_UINT64> context_{0};
 };
@@ -56,11 +53,10 @@ template <typename T>
   return static_cast<T*>(slot->object);
 }
 
-/// Of a pointer or a claim, which may be empty.
+/// Of a pointer or a UseRef, which may be empty.
 DAT_HANDLE handle_of(const auto& object) { return object ? object->handle() : DAT_HANDLE_NULL; }
 
-/// Finds an object for a call that waits, and keeps it alive until that call ends, whoever frees it
-/// meanwhile.
+/// Finds an object for a call that waits. A thread that frees the object meanwhile waits for the guard.
 template <typename T>
 class HandleGuard : NonCopyable {
  public:

@@ -8,8 +8,8 @@
 
 namespace dapl {
 
-/// A dat.conf entry that this provider serves. It lasts as long as the process, since handles point to its
-/// table.
+/// A dat.conf entry that this provider serves. The entry lasts as long as the process, since handles point to
+/// its table.
 struct ProviderEntry {
   DAT_PROVIDER table;
   DAT_PROVIDER_INFO info;

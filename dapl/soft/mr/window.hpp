@@ -31,7 +31,7 @@ class SoftWindow final : public MemoryWindow {
     return current_ ? current_->rkey() : 0;
   }
 
-  void settle() noexcept override { ended_.clear(); }
+  void await_invalidations() noexcept override { ended_.clear(); }
 
  private:
   RegionTable& table_;

@@ -21,7 +21,7 @@ bool has_one_queue(const QueuePairSpec& spec) {
 }
 
 std::size_t receives_of(const QueuePairSpec& spec) {
-  return spec.shared != nullptr ? most_reserved : spec.receives.depth;
+  return spec.srq != nullptr ? most_reserved : spec.receives.depth;
 }
 
 }  // namespace
@@ -155,7 +155,7 @@ void SoftCompletionQueue::set_notification(Notification wanted) noexcept {
   notification_ = wanted;
 }
 
-void SoftCompletionQueue::leave() noexcept {
+void SoftCompletionQueue::stop_polling() noexcept {
   while (busy_.size() > few_sources) delist(busy_.size() - 1);  // Or each sleep would visit them all.
   for (Member* member : busy_) member->source_.on_poller_left();
 }

@@ -55,7 +55,7 @@ class SoftCompletionQueue final : public CompletionQueue {
   bool poll_one(Completion& completion) noexcept override;
   std::size_t poll(std::span<Completion> completions) noexcept override;
   void set_notification(Notification wanted) noexcept override;
-  void leave() noexcept override;
+  void stop_polling() noexcept override;
   void resize(std::uint32_t depth) override;
 
   /// Any thread. More than the stated depth is reported as an overflow, but not lost.

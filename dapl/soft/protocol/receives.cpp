@@ -7,7 +7,7 @@ Receives::Receives(const QueuePairSpec& spec, std::uint32_t queue_pair, KeyCache
     : completions_(static_cast<SoftCompletionQueue&>(spec.receives.completions)),
       keys_(keys),
       queue_pair_(queue_pair),
-      shared_(static_cast<SoftSrq*>(spec.shared)),
+      shared_(static_cast<SoftSrq*>(spec.srq)),
       receives_(spec.receives.depth, shared_ != nullptr ? shared_->segments() : spec.receives.segments),
       taker_(std::move(wake)) {}
 

@@ -71,7 +71,7 @@ class Receives : NonCopyable {
 
 /// Null without a shared queue.
 inline const ProtectionDomain* shared_domain_of(const QueuePairSpec& spec) {
-  return spec.shared != nullptr ? &static_cast<SoftSrq*>(spec.shared)->domain() : nullptr;
+  return spec.srq != nullptr ? &static_cast<SoftSrq*>(spec.srq)->domain() : nullptr;
 }
 
 }  // namespace dapl::soft

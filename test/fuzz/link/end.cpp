@@ -32,7 +32,7 @@ Sge any_range(Input& input, const Area& area, std::uint64_t start) {
 
 /// With a shared queue, a queue pair has no receives of its own.
 QueuePairSpec as_the_core_gives_it(QueuePairSpec spec) {
-  if (spec.shared != nullptr) spec.receives.depth = spec.receives.segments = 0;
+  if (spec.srq != nullptr) spec.receives.depth = spec.receives.segments = 0;
   return spec;
 }
 
@@ -50,9 +50,9 @@ End::End(std::uint8_t number, Input& input)
       spec_{.domain = domain(true),
             .requests = {completions_, depth, most_segments},
             .receives = {completions_, depth, most_segments},
-            .shared = input.flag() ? &shared_.emplace(domain(true), depth, most_segments,
-                                                      static_cast<SharedReceiveQueue::Observer&>(*this))
-                                   : nullptr,
+            .srq = input.flag() ? &shared_.emplace(domain(true), depth, most_segments,
+                                                   static_cast<SharedReceiveQueue::Observer&>(*this))
+                                : nullptr,
             .reads_in = static_cast<std::uint8_t>(1 + input.up_to(3)),
             .reads_out = static_cast<std::uint8_t>(1 + input.up_to(3)),
             .lock = lock_,

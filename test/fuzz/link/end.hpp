@@ -65,8 +65,8 @@ class End : NonCopyable,
   void on_broken(const char* cause) noexcept override;
   void on_completion() noexcept override {}
   void on_overflow() noexcept override { expect(false, "there are no more completions than posts"); }
-  void drain() noexcept override {}
-  void on_low() noexcept override {}
+  void on_poll_needed() noexcept override {}
+  void on_limit_reached() noexcept override {}
   void on_failure() noexcept override {}
   bool on_poll(bool) noexcept override { return false; }
   void on_poller_left() noexcept override {}

@@ -1,0 +1,89 @@
+#include "dapl/core/event/event_queue.hpp"
+
+#include <array>
+
+#include "common/util/error.hpp"
+
+namespace dapl {
+
+EventQueue::EventQueue(DAT_EVD_HANDLE evd, std::size_t length, EvdNotifier& notifier, CmThread::Task* on_loss)
+    : evd_(evd), notifier_(notifier), on_loss_(on_loss), length_(length) {
+  events_.reserve(length_);
+}
+
+void EventQueue::set_cq(std::unique_ptr<CompletionQueue> cq) {
+  cq_ = std::move(cq);
+  notifier_.set_cq(cq_.get());
+}
+
+void EventQueue::resize(std::size_t length) {
+  reap(length_);
+  require(length >= size(), failure(DAT_INVALID_STATE), "the EVD holds more events than that");
+  events_.reserve(length);
+  if (cq_) cq_->resize(static_cast<std::uint32_t>(length));
+  length_ = length;
+}
+
+void EventQueue::push(const DAT_EVENT& connection_event, PrivateDataEvents& chain) noexcept {
+  if (connection_event.event_data.connect_event_data.private_data == nullptr) return push(connection_event);
+  if (enqueue({connection_event, nullptr, chain.newest_})) chain.newest_ = newest_serial_;
+}
+
+void EventQueue::forget_private_data(PrivateDataEvents& chain) noexcept {
+  const std::uint64_t dequeued = newest_serial_ - size();
+  for (std::uint64_t serial = std::exchange(chain.newest_, 0); serial > dequeued;) {
+    Queued& queued = events_[static_cast<std::size_t>(serial - dequeued - 1)];
+    queued.event.event_data.connect_event_data.private_data = nullptr;
+    queued.event.event_data.connect_event_data.private_data_size = 0;
+    serial = queued.previous;
+  }
+}
+
+void EventQueue::reap(std::size_t count) noexcept {
+  if (!cq_) return;
+  std::array<Completion, CompletionQueue::max_poll> batch;
+  while (count > 0) {
+    const std::size_t taken = cq_->poll(std::span(batch).first(std::min(count, batch.size())));
+    for (const Completion& completion : std::span(batch).first(taken)) retire_and_enqueue(completion);
+    if (taken < batch.size()) return;
+    count -= taken;
+  }
+}
+
+void EventQueue::flush(WorkQueue& queue) noexcept {
+  if (queue.idle()) return;
+  while (!queue.idle()) retire_and_enqueue(queue.flush_oldest());
+  notifier_.notify();
+}
+
+void EventQueue::clear() noexcept {
+  while (!events_.empty()) events_.pop();
+}
+
+std::size_t EventQueue::count_receives_of(DAT_SRQ_HANDLE srq) noexcept {
+  std::size_t count = 0;
+  for (std::size_t position = 0; position < size(); ++position)
+    count += events_[position].srq == srq ? 1U : 0U;
+  return count;
+}
+
+void EventQueue::retire_and_enqueue(const Completion& completion) noexcept {
+  const Wqe& wqe = *static_cast<const Wqe*>(completion.id);
+  Queued queued{.event = {}, .srq = wqe.queue == nullptr ? wqe.srq->srq_handle() : nullptr};
+  const CqeResult result = retire(completion, queued.event);
+  if (result == CqeResult::no_event) return;
+  enqueue(queued);
+  notifier_.on_reaped(result, completion.status);
+}
+
+bool EventQueue::enqueue(const Queued& queued) noexcept {
+  if (events_.push(queued)) {
+    ++newest_serial_;
+    return true;
+  }
+  log(Log::errors, "an event is lost: there is no memory to queue it");
+  if (on_loss_ != nullptr) on_loss_->request();
+  return false;
+}
+
+}  // namespace dapl
