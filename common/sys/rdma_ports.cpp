@@ -106,7 +106,7 @@ RdmaAdapter rdma_adapter(const std::string& device, const std::string& sysfs) {
   const std::string pci_id =
       vendor.empty() ? "" : text("PCI {}:{}", vendor, attribute(folder + "/device/device"));
   const std::string driver = linked_name(folder + "/device/driver");
-  const auto phrase = [](const auto&... parts) { return joined(words_of(text(text("{} ", parts)...))); };
+  const auto phrase = [](const auto&... parts) { return joined(words_of(joined({parts...}))); };
   return {.model = phrase(attribute(folder + "/hca_type"), attribute(folder + "/board_id"), pci_id),
           .firmware = attribute(folder + "/fw_ver"),
           // A software driver has no device on a bus, and describes the node with its own name.

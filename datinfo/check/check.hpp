@@ -19,9 +19,9 @@ struct Check {
 };
 using Checks = std::vector<Check>;
 
-template <typename... Parts>
-Verdict held(const Parts&... detail) {
-  return {Verdict::Result::ok, text(detail...)};
+template <typename... Arguments>
+Verdict held(fmt::format_string<const Arguments&...> detail = "", const Arguments&... arguments) {
+  return {Verdict::Result::ok, text(detail, arguments...)};
 }
 
 /// The first is the plain connection that the others need.

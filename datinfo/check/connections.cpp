@@ -50,7 +50,7 @@ Verdict check_private_data(Ia& ia) {
                         "an answer's private data");
     if (accepts) expect_event(passive.connections, DAT_CONNECTION_EVENT_ESTABLISHED);
   }
-  return held(most, " bytes in a connect, a reject and an accept");
+  return held("{} bytes in a connect, a reject and an accept", most);
 }
 
 Verdict check_disconnect(Ia& ia) {

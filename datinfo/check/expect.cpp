@@ -22,7 +22,7 @@ void succeed(DAT_RETURN code, std::string_view call) {
 }
 
 void expect_refusal(DAT_RETURN code, DAT_RETURN_TYPE type, std::string_view call) {
-  expect(DAT_GET_TYPE(code) == type, call, " gave ", name_of(code), ", not ",
+  expect(DAT_GET_TYPE(code) == type, "{} gave {}, not {}", call, name_of(code),
          name_of(DAT_CLASS_ERROR | type));
   set_last_failure("");  // A later failure may record no cause of its own.
 }
@@ -33,7 +33,7 @@ Verdict unsupported(DAT_RETURN code, std::string_view call) {
 }
 
 void expect_same(Bytes arrived, Bytes sent, std::string_view what) {
-  expect(arrived.size() == sent.size(), what, " has ", arrived.size(), " bytes, not ", sent.size());
+  expect(arrived.size() == sent.size(), "{} has {} bytes, not {}", what, arrived.size(), sent.size());
   if (std::ranges::equal(arrived, sent)) return;
   const auto [is, should_be] = std::ranges::mismatch(arrived, sent);
   throw std::runtime_error(text("wrong data in {} of {} bytes: byte {} is {:#x}, not {:#x}", what,
@@ -41,23 +41,23 @@ void expect_same(Bytes arrived, Bytes sent, std::string_view what) {
 }
 
 void expect_untouched(Bytes memory, std::string_view what) {
-  expect(std::ranges::all_of(memory, [](std::uint8_t byte) { return byte == 0; }), what,
-         " has changed memory that it was not given");
+  expect(std::ranges::all_of(memory, [](std::uint8_t byte) { return byte == 0; }),
+         "{} has changed memory that it was not given", what);
 }
 
 DAT_EVENT next_event(DAT_EVD_HANDLE evd, std::string_view awaited) {
   DAT_EVENT event{};
   DAT_COUNT remaining = 0;
   const DAT_RETURN code = dat_evd_wait(evd, event_timeout, 1, &event, &remaining);
-  expect(DAT_GET_TYPE(code) != DAT_TIMEOUT_EXPIRED, awaited, " did not come within ",
-         event_timeout / 1'000'000, " s");
+  expect(DAT_GET_TYPE(code) != DAT_TIMEOUT_EXPIRED, "{} did not come within {} s", awaited,
+         event_timeout / 1'000'000);
   succeed(code, "dat_evd_wait");
   return event;
 }
 
 DAT_EVENT expect_event(DAT_EVD_HANDLE evd, unsigned number) {
   const DAT_EVENT event = next_event(evd, event_name(number));
-  expect(event.event_number == number, event_name(event.event_number), " came in place of ",
+  expect(event.event_number == number, "{} came in place of {}", event_name(event.event_number),
          event_name(number));
   return event;
 }
@@ -72,15 +72,15 @@ DAT_EVENT expect_completion(DAT_EVD_HANDLE evd, std::uint64_t cookie, std::strin
   if (done.status != status)
     throw std::runtime_error(
         text("{} ended with {}, not {}", what, status_name(done.status), status_name(status)));
-  expect(done.user_cookie.as_64 == cookie, what, " completed with cookie ", done.user_cookie.as_64, ", not ",
-         cookie);
+  expect(done.user_cookie.as_64 == cookie, "{} completed with cookie {}, not {}", what,
+         done.user_cookie.as_64, cookie);
   return event;
 }
 
 DAT_EVENT expect_received(DAT_EVD_HANDLE evd, std::uint64_t cookie, std::size_t length) {
   const DAT_EVENT event = expect_completion(evd, cookie, "a receive");
   const DAT_SEG_LENGTH reported = event.event_data.dto_completion_event_data.transfered_length;
-  expect(reported == length, "a receive reports ", reported, " bytes, not ", length);
+  expect(reported == length, "a receive reports {} bytes, not {}", reported, length);
   return event;
 }
 

@@ -14,9 +14,10 @@ namespace dapl::datinfo::check {
 
 using Bytes = std::span<const std::uint8_t>;
 
-template <typename... Parts>
-void expect(bool condition, const Parts&... complaint) {
-  if (!condition) throw std::runtime_error(text(complaint...));
+template <typename... Arguments>
+void expect(bool condition, fmt::format_string<const Arguments&...> complaint,
+            const Arguments&... arguments) {
+  if (!condition) throw std::runtime_error(text(complaint, arguments...));
 }
 
 void succeed(DAT_RETURN code, std::string_view call);

@@ -46,9 +46,9 @@ class RemoteWord {
   void expect_change(std::uint64_t from, std::uint64_t to) const {
     expect_completion(connection_.active.requests, 0, "an atomic");
     connection_.fence();
-    expect(value_of(old_) == from, "an atomic has fetched ", text("{:#x}", value_of(old_)), ", not ",
+    expect(value_of(old_) == from, "an atomic has fetched {}, not {}", text("{:#x}", value_of(old_)),
            text("{:#x}", from));
-    expect(value_of(word_) == to, "an atomic has left ", text("{:#x}", value_of(word_)), ", not ",
+    expect(value_of(word_) == to, "an atomic has left {}, not {}", text("{:#x}", value_of(word_)),
            text("{:#x}", to));
   }
 
@@ -107,7 +107,7 @@ Verdict check_immediate_data(Ia& ia) {
   expect_completion(connection.active.requests, 0, "a write with immediate data");
   const std::uint32_t arrived =
       extension_data(expect_received(connection.passive.receives, 0, size)).val.immed.data;
-  expect(arrived == immediate, "the immediate data is ", text("{:#x}", arrived), ", not ",
+  expect(arrived == immediate, "the immediate data is {}, not {}", text("{:#x}", arrived),
          text("{:#x}", immediate));
   expect_same(target.bytes, source.bytes, "a write with immediate data");
   return held("the write and its 32 bits arrive");
@@ -146,7 +146,7 @@ Verdict check_datagrams(Ia& ia) {
     expect_received(ends[1 - from].receives, 0, target.bytes.size());
     expect_same(target.bytes.subspan(grh_size), source.bytes, "a datagram");
   }
-  return held("a datagram of ", mtu, " bytes, and its answer");
+  return held("a datagram of {} bytes, and its answer", mtu);
 }
 
 Verdict check_counters(Ia& ia) {
@@ -159,8 +159,8 @@ Verdict check_counters(Ia& ia) {
       dat_ib_query_counters(connection.active.handle, DCNT_EP_ALL_COUNTERS, counters.data(), 0);
   if (!advertises(ia, DAT_IB_ATTR_COUNTERS)) return unsupported(code, call);
   succeed(code, call);
-  expect(counters[DCNT_EP_POST_SEND_DATA] == size, "the endpoint has counted ",
-         counters[DCNT_EP_POST_SEND_DATA], " bytes, not ", size);
+  expect(counters[DCNT_EP_POST_SEND_DATA] == size, "the endpoint has counted {} bytes, not {}",
+         counters[DCNT_EP_POST_SEND_DATA], size);
   return held("an endpoint counts the bytes that it sends");
 }
 

@@ -18,8 +18,8 @@ constexpr DAT_COUNT most_objects = 256;
 
 Verdict tried_to(std::uint64_t tried, std::uint64_t advertised, std::string_view unit,
                  std::string_view why = "") {
-  return tried < advertised ? held("tried to ", tried, " of ", advertised, ' ', unit, why)
-                            : held(tried, ' ', unit);
+  return tried < advertised ? held("tried to {} of {} {}{}", tried, advertised, unit, why)
+                            : held("{} {}", tried, unit);
 }
 
 /// Calls `use` with a number of bytes, of which twice as many can be registered.
@@ -113,7 +113,7 @@ Verdict check_segments(Ia& ia, Operation operation, DAT_COUNT most) {
     }
     expect_same(target.bytes, source.bytes, text("a transfer in {} segments", count));
   }
-  return held(count, count == 1 ? " segment" : " segments");
+  return held("{}{}", count, count == 1 ? " segment" : " segments");
 }
 
 Verdict check_empty_segments(Ia& ia) {
@@ -143,7 +143,7 @@ Verdict check_reads_in_flight(Ia& ia, DAT_COUNT most) {
     connection.active.read(sink.part(i * size, size), source.part(i * size, size).remote(), i);
   for (std::size_t i = 0; i < count; ++i) expect_completion(connection.active.requests, i, "an RDMA read");
   expect_same(sink.bytes, source.bytes, "the RDMA reads");
-  return held(most, ", with ", count, " reads posted at once");
+  return held("{}, with {} reads posted at once", most, count);
 }
 
 Verdict check_evd_length(Ia& ia) {

@@ -21,8 +21,8 @@ void expect_write_denied(Ia& ia, const Connection& connection, const Buffer& tar
   connection.active.write(ia.source(target.bytes.size()), remote);
   const DAT_EVENT_NUMBER end =
       next_event(connection.active.connections, text("the connection's end after {}", what)).event_number;
-  expect(end == DAT_CONNECTION_EVENT_BROKEN || end == DAT_CONNECTION_EVENT_DISCONNECTED, what,
-         " gave the event ", text("{:#x}", end));
+  expect(end == DAT_CONNECTION_EVENT_BROKEN || end == DAT_CONNECTION_EVENT_DISCONNECTED,
+         "{} gave the event {}", what, text("{:#x}", end));
   expect_untouched(target.bytes, what);
 }
 
@@ -75,7 +75,7 @@ DAT_RMR_TRIPLET bind_rmr(const Endpoint& endpoint, DAT_RMR_HANDLE rmr, const Buf
           "dat_rmr_bind");
   const unsigned status = expect_event(endpoint.requests, DAT_RMR_BIND_COMPLETION_EVENT)
                               .event_data.rmr_completion_event_data.status;
-  expect(status == DAT_RMR_BIND_SUCCESS, "a bind ended with ", dapl_describe_dto_status(status).name);
+  expect(status == DAT_RMR_BIND_SUCCESS, "a bind ended with {}", dapl_describe_dto_status(status).name);
   return remote;
 }
 

@@ -52,7 +52,7 @@ Verdict check_evd_resize(Ia& ia) {
     succeed(code, "dat_evd_resize");
   }
   for (std::uint64_t cookie = 0; cookie < count; ++cookie) expect_received(passive.receives, cookie, 0);
-  return held("from 2 to ", length, ", with a completion in it");
+  return held("from 2 to {}, with a completion in it", length);
 }
 
 /// Runs `use` on a new SRQ, if the provider has them.
@@ -100,7 +100,7 @@ Verdict check_srq_resize(Ia& ia, DAT_SRQ_HANDLE srq) {
   succeed(code, "dat_srq_resize");
   connection.post_receives(depth - srq_depth);
   connection.send(depth);
-  return held("from ", srq_depth, " to ", depth, ", with receives in it");
+  return held("from {} to {}, with receives in it", srq_depth, depth);
 }
 
 Verdict check_srq_zones(Ia& ia, DAT_SRQ_HANDLE srq) {

@@ -16,7 +16,7 @@ constexpr std::size_t bulk_size = 65536;
 Verdict check_sizes(Ia& ia, Operation operation) {
   // Around what adapters take inline, and around each MTU.
   transfer_sizes(ia, operation, {0, 1, 8, 33, 65, 200, 201, 1023, 1024, 1025, 4096, 4097, bulk_size + 1});
-  return held("0 to ", bulk_size + 1, " bytes");
+  return held("0 to {} bytes", bulk_size + 1);
 }
 
 Verdict check_read_to_rmr(Ia& ia) {
@@ -80,7 +80,7 @@ Verdict check_small_buffers(Ia& ia) {
   for (std::size_t i = 0; i < sizes.size(); ++i)
     expect_same(slot(target, i).bytes, slot(sent, i).bytes,
                 text("{} from a reused buffer", kinds[i % kinds.size()]));
-  return held("up to ", most, " bytes may be reused as soon as they are posted");
+  return held("up to {} bytes may be reused as soon as they are posted", most);
 }
 
 Verdict check_late_receive(Ia& ia) {
@@ -102,7 +102,7 @@ Verdict check_completion_flags(Ia& ia) {
   constexpr unsigned tried =
       DAT_COMPLETION_SUPPRESS_FLAG | DAT_COMPLETION_SOLICITED_WAIT_FLAG | DAT_COMPLETION_BARRIER_FENCE_FLAG;
   const unsigned advertised = ia.provider().completion_flags_supported;
-  expect((advertised & tried) == tried, "completion_flags_supported is only ", text("{:#x}", advertised));
+  expect((advertised & tried) == tried, "completion_flags_supported is only {}", text("{:#x}", advertised));
   DAT_EP_ATTR solicited = ia.default_attributes();
   solicited.recv_completion_flags = DAT_COMPLETION_SOLICITED_WAIT_FLAG;
   const Endpoint active(ia, ia.default_attributes());
