@@ -2,7 +2,7 @@
 
 #include <sstream>
 
-#include "common/sys/rdma_ports.hpp"
+#include "dapl/os/rdma_ports.hpp"
 #include "test/conformance/fixture/target.hpp"
 #include "test/datinfo/harness.hpp"
 
@@ -24,7 +24,7 @@ std::string checks_with(const std::string& result, const Outcome& outcome) {
   std::string names;
   std::istringstream lines(outcome.out);
   for (std::string line; std::getline(lines, line);) {
-    if (line.starts_with(text(" {} ", result))) names += ' ' + words(line).at(1);
+    if (line.starts_with(text(' ', result, ' '))) names += ' ' + words(line).at(1);
   }
   return names;
 }
@@ -38,14 +38,14 @@ TEST_CASE("--check passes on each link of the software device", "[soft]") {
   CHECK_THAT(outcome.out, contains("\n ok connect ") && contains("\ndapl-local: passed: "));
 }
 
-TEST_CASE("--check passes on verbs, and names the driver", "[verbs]") {
+// On scm, the next case requires all the checks to pass that it does not spoil.
+TEST_CASE("--check passes on verbs, and names the driver", "[verbs][cma]") {
   const Outcome outcome = run_check("");
   CAPTURE(outcome.out);
   CHECK(outcome.status == 0);
   CHECK(outcome.err.empty());
   CHECK(checks_with("unsupported", outcome) ==
-        text(" dat_qos_supported supports_multipath srq_ep_pz_difference_supported{}",
-             target().is_cma ? " DAT_IB_UD" : ""));
+        " dat_qos_supported supports_multipath srq_ep_pz_difference_supported DAT_IB_UD");
   CHECK_THAT(outcome.out, contains(" driver: rxe\n") && contains(" libibverbs: libibverbs.so.1."));
 }
 
