@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <map>
+#include <tuple>
 
 #include "common/util/registry_folder.hpp"
 #include "common/util/text.hpp"

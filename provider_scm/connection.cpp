@@ -1,5 +1,7 @@
 #include "provider_scm/connection.hpp"
 
+#include <algorithm>
+
 #include "common/sys/net/keep_alive.hpp"
 
 namespace dapl::scm {

@@ -1,4 +1,4 @@
-pkg_check_modules(ibverbs REQUIRED IMPORTED_TARGET GLOBAL libibverbs>=1.11)
+pkg_check_modules(ibverbs REQUIRED IMPORTED_TARGET GLOBAL libibverbs>=1.13)  # rdma-core 35
 
 # Finding and choosing a port. datinfo links that too.
 dapl_layer(dapl_ports STATIC ON dapl_device PkgConfig::ibverbs SOURCES discovery.cpp gid_table.cpp port_ranking.cpp)

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <iostream>
+#include <stdexcept>
 
 #include "common/util/settings.hpp"
 #include "common/util/text.hpp"

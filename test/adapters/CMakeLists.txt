@@ -10,6 +10,9 @@ add_library(adapter_profile MODULE
   preload/queue_pairs.cpp preload/state.cpp)
 target_include_directories(adapter_profile PRIVATE ${PROJECT_SOURCE_DIR} ${profile_verbs_INCLUDE_DIRS})
 target_link_libraries(adapter_profile PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+if(DAPL_SANITIZE)  # Only a program with the sanitizer's runtime can then load it. See guest/sanitized.cmake.
+  return()
+endif()
 
 dapl_test_program(adapters_test LIBRARIES dat_fixture PkgConfig::profile_verbs SOURCES
   loopback.cpp profile_test.cpp advertised_test.cpp iwarp_test.cpp programs_test.cpp queues_test.cpp

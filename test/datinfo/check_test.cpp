@@ -2,7 +2,7 @@
 
 #include <sstream>
 
-#include "dapl/os/rdma_ports.hpp"
+#include "common/sys/rdma_ports.hpp"
 #include "test/conformance/fixture/target.hpp"
 #include "test/datinfo/harness.hpp"
 
@@ -24,7 +24,7 @@ std::string checks_with(const std::string& result, const Outcome& outcome) {
   std::string names;
   std::istringstream lines(outcome.out);
   for (std::string line; std::getline(lines, line);) {
-    if (line.starts_with(text(' ', result, ' '))) names += ' ' + words(line).at(1);
+    if (line.starts_with(text(" {} ", result))) names += ' ' + words(line).at(1);
   }
   return names;
 }

@@ -1,6 +1,5 @@
 #include "test/faults/heap.hpp"
 
-#include <dlfcn.h>
 #include <link.h>
 #include <malloc.h>
 
@@ -47,12 +46,16 @@ namespace {
 
 constexpr auto relaxed = std::memory_order_relaxed;
 
-/// Not dladdr, which takes a lock.
+/// By the loader's list for debuggers, which only grows in this program. dladdr takes a lock, and
+/// _dl_find_object needs glibc 2.35. An object's code lies between its base and its dynamic section.
 bool is_under_test(void* code) noexcept {
-  dl_find_object found{};
-  if (_dl_find_object(code, &found) != 0) return false;
-  const std::string_view name = basename(found.dlfo_link_map->l_name);
-  return name.starts_with("libdat2.") || name.starts_with("libdapl");
+  const auto address = reinterpret_cast<std::uintptr_t>(code);
+  for (const link_map* object = _r_debug.r_map; object != nullptr; object = object->l_next) {
+    if (address < object->l_addr || address >= reinterpret_cast<std::uintptr_t>(object->l_ld)) continue;
+    const std::string_view name = basename(object->l_name);
+    return name.starts_with("libdat2.") || name.starts_with("libdapl");
+  }
+  return false;
 }
 
 /// A counted block ends in a word that says so: the caller of free tells nothing, as operator delete jumps

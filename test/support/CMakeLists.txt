@@ -29,11 +29,9 @@ if(DAPL_SANITIZE)
   set_tests_properties(fixture.prefix PROPERTIES FIXTURES_SETUP prefix TIMEOUT 120)
 
   # The fixture `sanitizer`: before the tests it shows that a fault is reported, and after them that none was.
-  set(faults_address heap-buffer-overflow "signed integer overflow")
-  set(faults_thread "data race")
   set(reports ${CMAKE_CURRENT_SOURCE_DIR}/sanitizer-reports ${DAPL_SANITIZER_REPORTS})
   add_executable(sanitizer_canary sanitizer_canary.cpp)
-  add_test(NAME sanitizer.canary COMMAND ${reports} provoke $<TARGET_FILE:sanitizer_canary> ${faults_${DAPL_SANITIZE}})
+  add_test(NAME sanitizer.canary COMMAND ${reports} provoke $<TARGET_FILE:sanitizer_canary> ${dapl_canary_faults})
   add_test(NAME sanitizer.reports COMMAND ${reports} check)
   set_tests_properties(sanitizer.canary PROPERTIES FIXTURES_SETUP sanitizer TIMEOUT 120)
   set_tests_properties(sanitizer.reports PROPERTIES FIXTURES_CLEANUP sanitizer TIMEOUT 120)

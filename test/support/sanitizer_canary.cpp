@@ -11,6 +11,8 @@ int main(int argc, char** argv) {
   volatile int* number = numbers.data();
   if (fault == "heap-buffer-overflow") number[1] = 0;
   if (fault == "signed integer overflow") *number = *number + 1;
+  // Several, since a register may still point to the last.
+  for (int i = 0; fault == "detected memory leaks" && i < 8; ++i) number = new int;
   if (fault == "data race") {
     const std::jthread other([&] { *number = 1; });
     *number = 2;

@@ -1,5 +1,7 @@
 #include "dapl/soft/progress/completion_queue.hpp"
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <bit>
 
@@ -15,6 +17,15 @@ constexpr std::size_t few_sources = 8;
 
 /// For all listed sources together: the more there are, the sooner an idle one makes way.
 constexpr std::size_t idle_visits_allowed = 8192;
+
+/// Differs between threads, and is never null. The builtin saves a call, but gcc lacks it on POWER.
+const void* this_thread_mark() noexcept {
+#if defined(__x86_64__) || defined(__aarch64__)
+  return __builtin_thread_pointer();
+#else
+  return reinterpret_cast<const void*>(pthread_self());
+#endif
+}
 
 bool has_one_queue(const QueuePairSpec& spec) {
   return &spec.requests.completions == &spec.receives.completions;
@@ -67,7 +78,7 @@ void SoftCompletionQueue::enlist(Member& member) noexcept {
 
 void SoftCompletionQueue::push(const Completion& completion, bool solicited) noexcept {
   // What a poller's own visit completes goes straight to it, unless that would overtake something.
-  if (visitor_.load(std::memory_order_relaxed) == __builtin_thread_pointer() &&
+  if (visitor_.load(std::memory_order_relaxed) == this_thread_mark() &&
       !has_completions_.load(std::memory_order_relaxed)) {
     *visitors_place_ = completion;
     visitor_.store(nullptr, std::memory_order_relaxed);
@@ -93,7 +104,7 @@ std::size_t SoftCompletionQueue::poll(std::span<Completion> completions) noexcep
   std::size_t count = 0;
   std::size_t batched = batched_.load(std::memory_order_relaxed);
   if (batched == 0 && !has_completions_.load(std::memory_order_relaxed)) {
-    const void* visitor = notification_ != Notification::off ? nullptr : __builtin_thread_pointer();
+    const void* visitor = notification_ != Notification::off ? nullptr : this_thread_mark();
     visitors_place_ = completions.data();
     visitor_.store(visitor, std::memory_order_relaxed);
     visit_sources(completions.size() == 1);
