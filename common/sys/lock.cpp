@@ -2,7 +2,7 @@
 
 namespace dapl {
 
-[[gnu::noinline]] void Lock::wait_for_turn() noexcept {
+[[gnu::noinline]] void Lock::lock_contended() noexcept {
   const auto spin_until = [this](const auto& taken) {
     constexpr int spins = 64;
     for (int spin = 0; spin < spins; ++spin) {
@@ -13,17 +13,17 @@ namespace dapl {
   };
   if (spin_until([this] { return try_lock(); })) return;
 
-  const std::lock_guard head_of_line(line_);
-  promised_ = true;
+  const std::lock_guard first_waiter(waiters_);
+  handoff_ = true;
   // A holder that has just missed the promise wakes nobody. It is gone within the spins, unless it has been
   // preempted between two instructions; and for that the sleep has a limit.
   if (!spin_until([this] { return take(); })) {
     while (!take()) futex::wait_a_millisecond(held_, 1);
   }
-  promised_.store(false, std::memory_order_relaxed);
+  handoff_.store(false, std::memory_order_relaxed);
 }
 
-[[gnu::noinline]] void Lock::hand_over() noexcept {
+[[gnu::noinline]] void Lock::unlock_with_handoff() noexcept {
   held_.store(0, std::memory_order_release);
   futex::wake(&held_);
 }

@@ -10,31 +10,31 @@ namespace dapl {
 class Lock {
  public:
   [[gnu::always_inline]] bool try_lock() noexcept {
-    return !promised_.load(std::memory_order_relaxed) && take();
+    return !handoff_.load(std::memory_order_relaxed) && take();
   }
 
   [[gnu::always_inline]] void lock() noexcept {
     if (!try_lock()) [[unlikely]] {
-      wait_for_turn();
+      lock_contended();
     }
   }
 
   /// A plain store, which unlike an atomic operation does not wait for the stores before it.
   [[gnu::always_inline]] void unlock() noexcept {
-    if (promised_.load(std::memory_order_relaxed)) [[unlikely]] {  // First: afterwards the lock may be gone.
-      return hand_over();
+    if (handoff_.load(std::memory_order_relaxed)) [[unlikely]] {  // First: afterwards the lock may be gone.
+      return unlock_with_handoff();
     }
     held_.store(0, std::memory_order_release);
   }
 
  private:
   bool take() noexcept { return held_.exchange(1, std::memory_order_acquire) == 0; }
-  void wait_for_turn() noexcept;
-  void hand_over() noexcept;
+  void lock_contended() noexcept;
+  void unlock_with_handoff() noexcept;
 
   futex::Word held_{0};
-  std::atomic<bool> promised_{false};  // To the thread at the head of the line.
-  std::mutex line_;
+  std::atomic<bool> handoff_{false};  // To the thread at the head of the line.
+  std::mutex waiters_;
 };
 
 /// Tells the processor that this thread is spinning.

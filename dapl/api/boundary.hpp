@@ -106,7 +106,7 @@ std::shared_ptr<Hca> hca_of(DAT_HANDLE handle) {
 
 /// On the CM thread, where another thread's task may have freed the object meanwhile.
 template <typename T>
-T& still_there(DAT_HANDLE handle, const Hca& hca) {
+T& find_again(DAT_HANDLE handle, const Hca& hca) {
   T* object = find<T>(handle);
   require(object != nullptr && object->ia().hca().get() == &hca, not_a<T>, "the handle is freed");
   return *object;
@@ -117,7 +117,7 @@ template <typename T, typename Step>
 DAT_RETURN on_cm_thread_until(DAT_HANDLE handle, const Step& step) {
   return shielded(entry_name_of(handle), [&](bool /*cancellable*/) -> DAT_RETURN {
     const std::shared_ptr<Hca> hca = hca_of<T>(handle);
-    hca->thread().call_until([&] { return step(still_there<T>(handle, *hca)); });
+    hca->thread().call_until([&] { return step(find_again<T>(handle, *hca)); });
     return DAT_SUCCESS;
   });
 }

@@ -50,7 +50,7 @@ DAT_RETURN ia_close(DAT_IA_HANDLE handle, DAT_CLOSE_FLAGS how) {
       Ia* closing = nullptr;
       hca->thread().call_until([&] {
         if (closing == nullptr) {
-          closing = &still_there<Ia>(handle, *hca);
+          closing = &find_again<Ia>(handle, *hca);
           require_closable(*closing, how, caller);
           closing->begin_close();
         }

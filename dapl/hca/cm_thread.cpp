@@ -113,7 +113,7 @@ void CmThread::Task::request() noexcept {
     thread.tasks_.push_back(*this);
     if (wake_is_pending) return;
   }
-  socket_io::ring(thread.wake_pipe_.second.get());
+  socket_io::ring_doorbell(thread.wake_pipe_.second.get());
 }
 
 CmThread::Timer::Timer(CmThread& thread, std::chrono::microseconds delay, Action action)
@@ -188,7 +188,7 @@ void CmThread::run_timers_due_by(Clock::time_point moment) noexcept {
 
 void CmThread::await_tasks() {
   wake_watch_.when_readable([this] {
-    socket_io::silence(wake_pipe_.first.get());
+    socket_io::drain_doorbell(wake_pipe_.first.get());
     await_tasks();
     // The sockets get their turn between batches, however fast tasks come.
     constexpr int batch = 64;
@@ -197,7 +197,7 @@ void CmThread::await_tasks() {
       if (task == nullptr) return;
       run_logging_failure(task->action_);
     }
-    socket_io::ring(wake_pipe_.second.get());
+    socket_io::ring_doorbell(wake_pipe_.second.get());
   });
 }
 

@@ -27,7 +27,7 @@ class SoftAddressHandle final : public AddressHandle {
 };
 
 /// A turn ends after this many, so that a flood does not hold the lock.
-constexpr int datagrams_in_a_turn = 256;
+constexpr int datagrams_per_progress = 256;
 
 /// The kernel counts about this much for a full one.
 constexpr std::size_t datagram_cost = std::size_t{2} * max_datagram_size;
@@ -41,11 +41,11 @@ SoftDatagramQueuePair::SoftDatagramQueuePair(DeviceContext& device, const QueueP
       number_(++device.last_queue_pair),
       buffer_size_(datagram_cost * std::max({spec.receives.depth, spec.requests.depth, 256U})),
       request_completions_(static_cast<SoftCompletionQueue&>(spec.requests.completions)),
-      keys_(device.regions, spec.domain, shared_domain_of(spec), spec.lock, [this] { take_turn(); }),
+      keys_(device.regions, spec.domain, srq_domain_of(spec), spec.lock, [this] { progress(); }),
       receives_(spec, number_, keys_, {}),
-      membership_(spec, *this) {}
+      cqs_(spec, *this) {}
 
-SoftDatagramQueuePair::~SoftDatagramQueuePair() { keys_.forget_all(); }
+SoftDatagramQueuePair::~SoftDatagramQueuePair() { keys_.evict_all(); }
 
 QueuePairAddress SoftDatagramQueuePair::activate() {
   if (!socket_) {
@@ -64,7 +64,7 @@ QueuePairAddress SoftDatagramQueuePair::activate() {
       return false;
     });
     Handler& handler = *this;
-    watch_ = std::make_unique<Reactor::Watch>(device_.thread, handler, socket.get(), EPOLLIN);
+    watch_ = std::make_unique<Reactor::Watch>(device_.reactor, handler, socket.get(), EPOLLIN);
     const std::lock_guard guard(lock_);
     socket_ = std::move(socket);
   }
@@ -81,27 +81,27 @@ std::unique_ptr<AddressHandle> SoftDatagramQueuePair::create_address_handle(cons
       SocketAddress::from_bytes(std::as_bytes(std::span(peer.gid)).last(size)).value());
 }
 
-bool SoftDatagramQueuePair::post_request(const WorkRequest& work) {
-  const Status status = stopped_ ? DAT_DTO_ERR_FLUSHED : send(work);
+bool SoftDatagramQueuePair::post_request(const WorkRequest& wr) {
+  const Status status = stopped_ ? DAT_DTO_ERR_FLUSHED : send(wr);
   if (status != DAT_DTO_SUCCESS && !stopped_) {
     observer_.on_broken(describe(status));
     stop();
   }
-  if (status != DAT_DTO_SUCCESS || work.signalled) request_completions_.push(ended(work.id, status));
-  membership_.mark_busy();
+  if (status != DAT_DTO_SUCCESS || wr.signalled) request_completions_.push(ended(wr.id, status));
+  cqs_.mark_busy();
   return true;
 }
 
-Status SoftDatagramQueuePair::send(const WorkRequest& work) noexcept {
-  DatagramHeader header{.flags = work.solicited ? FrameHeader::solicited : std::uint8_t{0}};
+Status SoftDatagramQueuePair::send(const WorkRequest& wr) noexcept {
+  DatagramHeader header{.flags = wr.solicited ? FrameHeader::solicited : std::uint8_t{0}};
   std::array<iovec, max_segments + 1> parts{iovec{&header, sizeof header}};
-  const Payload payload{work.segments, work.length, KeyCache::local_read, false};
-  const auto count = payload.locate(keys_, 0, work.length, std::span(parts).subspan(1));
+  const Payload payload{wr.segments, wr.length, KeyCache::local_read, false};
+  const auto count = payload.locate(keys_, 0, wr.length, std::span(parts).subspan(1));
   if (!count) return DAT_DTO_ERR_LOCAL_PROTECTION;
 
-  SocketAddress destination = static_cast<const SoftAddressHandle*>(work.operands->ah)
+  SocketAddress destination = static_cast<const SoftAddressHandle*>(wr.operands->ah)
                                   ->host()
-                                  .with_port(static_cast<std::uint16_t>(work.rkey));
+                                  .with_port(static_cast<std::uint16_t>(wr.rkey));
   msghdr message = socket_io::message_of(std::span(parts).first(*count + 1));
   message.msg_name = destination.get();
   message.msg_namelen = destination.size();
@@ -111,34 +111,34 @@ Status SoftDatagramQueuePair::send(const WorkRequest& work) noexcept {
   return faulted ? DAT_DTO_ERR_LOCAL_PROTECTION : DAT_DTO_SUCCESS;
 }
 
-bool SoftDatagramQueuePair::post_receive(const WorkRequest& work) {
-  if (receives_.posted() == receives_.consumed()) take_turn();  // What came before it is dropped.
-  receives_.post(work);
+bool SoftDatagramQueuePair::post_receive(const WorkRequest& wr) {
+  if (receives_.posted() == receives_.consumed()) progress();  // What came before it is dropped.
+  receives_.post(wr);
   return true;
 }
 
 void SoftDatagramQueuePair::stop() noexcept {
-  take_turn();
+  progress();
   stopped_ = true;
   receives_.stop();
 }
 
 bool SoftDatagramQueuePair::on_poll(bool /*for_one*/) noexcept {
   const std::unique_lock guard(lock_, std::try_to_lock);
-  return guard && take_turn();
+  return guard && progress();
 }
 
 void SoftDatagramQueuePair::on_ready() noexcept {
   const std::lock_guard guard(lock_);
-  if (take_turn()) membership_.mark_busy();
+  if (progress()) cqs_.mark_busy();
 }
 
-bool SoftDatagramQueuePair::take_turn() noexcept {
+bool SoftDatagramQueuePair::progress() noexcept {
   // The header lands at the end of the prefix. One byte more than fits shows a datagram that is too long.
   std::array<std::byte, grh_size + max_datagram_size + 1> buffer;
   const auto wire = std::span(buffer).subspan(grh_size - sizeof(DatagramHeader));
   int count = 0;
-  for (; socket_ && count < datagrams_in_a_turn; ++count) {
+  for (; socket_ && count < datagrams_per_progress; ++count) {
     const long received = socket_io::receive(socket_.get(), wire);
     if (received < 0) break;
     ordering::Medium().after_receiving();
@@ -157,18 +157,18 @@ bool SoftDatagramQueuePair::take_turn() noexcept {
 void SoftDatagramQueuePair::deliver(std::span<const std::byte> message, bool solicited) noexcept {
   if (!receives_.claim()) return;
   const Payload& buffer = receives_.next();
-  const Receives::Arrival arrival{.length = static_cast<std::uint32_t>(message.size()),
-                                  .solicited = solicited};
-  if (message.size() > buffer.length) return receives_.complete(DAT_DTO_ERR_LOCAL_LENGTH, arrival);
+  const SoftRecvQueue::RecvResult result{.length = static_cast<std::uint32_t>(message.size()),
+                                         .solicited = solicited};
+  if (message.size() > buffer.length) return receives_.complete(DAT_DTO_ERR_LOCAL_LENGTH, result);
 
   std::array<iovec, max_segments> parts;
   const auto count = buffer.locate(keys_, 0, message.size(), parts);
-  if (!count) return receives_.complete(DAT_DTO_ERR_LOCAL_PROTECTION, arrival);
+  if (!count) return receives_.complete(DAT_DTO_ERR_LOCAL_PROTECTION, result);
   for (const iovec& part : std::span(parts).first(*count)) {
     store_payload(static_cast<std::byte*>(part.iov_base), message.first(part.iov_len));
     message = message.subspan(part.iov_len);
   }
-  receives_.complete(DAT_DTO_SUCCESS, arrival);
+  receives_.complete(DAT_DTO_SUCCESS, result);
 }
 
 }  // namespace dapl::soft

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "dapl/soft/device_context.hpp"
-#include "dapl/soft/protocol/receives.hpp"
+#include "dapl/soft/protocol/recv_queue.hpp"
 
 namespace dapl::soft {
 
@@ -15,24 +15,24 @@ class SoftDatagramQueuePair final : public DatagramQueuePair, SoftCompletionQueu
   ~SoftDatagramQueuePair() override;
 
   [[nodiscard]] std::uint32_t number() const override { return number_; }
-  bool post_request(const WorkRequest& work) override;
-  bool post_receive(const WorkRequest& work) override;
+  bool post_request(const WorkRequest& wr) override;
+  bool post_receive(const WorkRequest& wr) override;
   void stop() noexcept override;
   Drain drain() noexcept override { return Drain::done; }
-  [[nodiscard]] DAT_COUNT srq_receives_held() const override { return receives_.shared_held(); }
+  [[nodiscard]] DAT_COUNT srq_receives_held() const override { return receives_.srq_receives_held(); }
 
   QueuePairAddress activate() override;
   std::unique_ptr<AddressHandle> create_address_handle(const QueuePairAddress& peer) override;
 
  private:
   bool on_poll(bool for_one) noexcept override;
-  void on_poller_left() noexcept override {}
+  void on_polling_stopped() noexcept override {}
   void on_ready() noexcept override;
 
   // Under the lock:
-  Status send(const WorkRequest& work) noexcept;
+  Status send(const WorkRequest& wr) noexcept;
   /// Returns whether anything had arrived.
-  bool take_turn() noexcept;
+  bool progress() noexcept;
   void deliver(std::span<const std::byte> message, bool solicited) noexcept;
 
   DeviceContext& device_;
@@ -42,12 +42,12 @@ class SoftDatagramQueuePair final : public DatagramQueuePair, SoftCompletionQueu
   std::size_t buffer_size_;
   SoftCompletionQueue& request_completions_;
   KeyCache keys_;
-  Receives receives_;
+  SoftRecvQueue receives_;
   Descriptor socket_;
   bool stopped_ = false;
 
   // Last, so that nobody can reach the rest when it is destroyed.
-  Membership membership_;
+  CqAttachment cqs_;
   std::unique_ptr<Reactor::Watch> watch_;
 };
 

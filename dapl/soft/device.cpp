@@ -44,9 +44,9 @@ void require_mapped(std::span<std::byte> memory) {
 /// A shared queue whose reservations the device's thread lets expire.
 class TimedSrq final : public SoftSrq, Reactor::Handler {
  public:
-  TimedSrq(Reactor& thread, const ProtectionDomain& domain, std::uint32_t depth, std::uint32_t segments,
+  TimedSrq(Reactor& reactor, const ProtectionDomain& domain, std::uint32_t depth, std::uint32_t segments,
            Observer& observer)
-      : SoftSrq(domain, depth, segments, observer), watch_(thread, *this) {}
+      : SoftSrq(domain, depth, segments, observer), watch_(reactor, *this) {}
 
  private:
   void request_expiry() noexcept override { watch_.request_slow_tick(); }
@@ -57,7 +57,7 @@ class TimedSrq final : public SoftSrq, Reactor::Handler {
 
 class SoftDomain final : public ProtectionDomain {
  public:
-  explicit SoftDomain(DeviceContext& device) : regions_(device.regions), thread_(device.thread) {}
+  explicit SoftDomain(DeviceContext& device) : regions_(device.regions), reactor_(device.reactor) {}
 
   std::unique_ptr<MemoryRegion> register_memory(const MrAttr& mr_attr) override {
     require_mapped(mr_attr.memory);
@@ -70,12 +70,12 @@ class SoftDomain final : public ProtectionDomain {
 
   std::unique_ptr<SharedReceiveQueue> create_srq(std::uint32_t depth, std::uint32_t segments,
                                                  SharedReceiveQueue::Observer& observer) override {
-    return std::make_unique<TimedSrq>(thread_, *this, depth, segments, observer);
+    return std::make_unique<TimedSrq>(reactor_, *this, depth, segments, observer);
   }
 
  private:
   RegionTable& regions_;
-  Reactor& thread_;
+  Reactor& reactor_;
 };
 
 class SoftDevice final : public Device {

@@ -20,9 +20,9 @@ struct DeviceContext {
   PortRange datagram_ports{};
   std::atomic<std::uint32_t> last_queue_pair{0};
   RegionTable regions{};
-  Reactor thread{"dapl-progress"};
-  Linger linger{thread};
-  LivenessMonitor silence{thread};
+  Reactor reactor{"dapl-progress"};
+  Linger linger{reactor};
+  LivenessMonitor liveness{reactor};
 };
 
 }  // namespace dapl::soft

@@ -15,14 +15,14 @@ namespace {
 /// Of the frames and of the shared memory's layout. Both ends must have the same.
 constexpr std::uint8_t protocol_version = 2;
 
-struct Terms {
+struct Parameters {
   std::uint8_t version = protocol_version;
   LinkKind kind = LinkKind::tcp;
   // A direct copy needs both ends to agree on the layout of an iovec, and on the ids of threads.
   std::uint8_t word_size = sizeof(void*);
   std::uint8_t has_srq = 0;
   Little<std::uint32_t> pid_namespace{};
-  Invitation invitation{};
+  BootstrapToken token{};
 };
 
 /// 0 if it cannot be told.
@@ -31,25 +31,25 @@ std::uint32_t own_pid_namespace() {
   return stat("/proc/self/ns/pid", &status) == 0 ? static_cast<std::uint32_t>(status.st_ino) : 0;
 }
 
-QueuePairAddress::Details encoded(const Terms& terms) {
-  return std::bit_cast<QueuePairAddress::Details>(terms);
+QueuePairAddress::Details encoded(const Parameters& parameters) {
+  return std::bit_cast<QueuePairAddress::Details>(parameters);
 }
 
-Terms decoded(const QueuePairAddress::Details& details) {
-  const auto terms = std::bit_cast<Terms>(details);
-  if (terms.version != protocol_version) {
+Parameters decoded(const QueuePairAddress::Details& details) {
+  const auto parameters = std::bit_cast<Parameters>(details);
+  if (parameters.version != protocol_version) {
     throw Error(failure(DAT_MODEL_NOT_SUPPORTED),
                 text("the peer runs another release: its software device has protocol {}, and ours {}",
-                     unsigned{terms.version}, unsigned{protocol_version}));
+                     unsigned{parameters.version}, unsigned{protocol_version}));
   }
-  if (terms.kind < LinkKind::tcp)
+  if (parameters.kind < LinkKind::tcp)
     throw Error(failure(DAT_MODEL_NOT_SUPPORTED), "the peer's software device names no link");
-  return terms;
+  return parameters;
 }
 
 /// Sandboxes and the limits of batch systems forbid shared memory in many ways, and TCP needs none of it.
 template <typename Step>
-void unless_forbidden(const Step& step) {
+void try_shared_memory(const Step& step) {
   try {
     step();
   } catch (const Error& error) {
@@ -60,27 +60,28 @@ void unless_forbidden(const Step& step) {
 }  // namespace
 
 QueuePairAddress::Details Negotiation::offer() {
-  if (kind_ != LinkKind::tcp) unless_forbidden([this] { rendezvous_.emplace(); });
-  if (!rendezvous_) {
+  if (kind_ != LinkKind::tcp) try_shared_memory([this] { bootstrap_.emplace(); });
+  if (!bootstrap_) {
     kind_ = LinkKind::tcp;
     return encoded({.has_srq = has_srq_});
   }
   return encoded({.kind = kind_,
                   .has_srq = has_srq_,
                   .pid_namespace = own_pid_namespace(),
-                  .invitation = rendezvous_->invitation()});
+                  .token = bootstrap_->token()});
 }
 
 QueuePairAddress::Details Negotiation::answer(const QueuePairAddress::Details& offer) {
-  const Terms terms = decoded(offer);
-  peer_has_srq_ = terms.has_srq != 0;
-  kind_ = std::min(kind_, terms.kind);
+  const Parameters parameters = decoded(offer);
+  peer_has_srq_ = parameters.has_srq != 0;
+  kind_ = std::min(kind_, parameters.kind);
   std::optional<LocalChannel> channel;
-  if (kind_ != LinkKind::tcp) unless_forbidden([&] { channel = ShmBootstrap::attend(terms.invitation); });
+  if (kind_ != LinkKind::tcp) try_shared_memory([&] { channel = ShmBootstrap::connect(parameters.token); });
   if (channel) {
     channel_ = std::move(*channel);
-    may_grant_ = kind_ == LinkKind::direct && terms.word_size == sizeof(void*) && terms.pid_namespace != 0 &&
-                 terms.pid_namespace == own_pid_namespace() && cross_memory::can_observe(channel_.peer);
+    may_grant_ = kind_ == LinkKind::direct && parameters.word_size == sizeof(void*) &&
+                 parameters.pid_namespace != 0 && parameters.pid_namespace == own_pid_namespace() &&
+                 cross_memory::can_observe(channel_.peer);
     if (!may_grant_) kind_ = LinkKind::ring;
   } else {
     kind_ = LinkKind::tcp;
@@ -89,13 +90,13 @@ QueuePairAddress::Details Negotiation::answer(const QueuePairAddress::Details& o
 }
 
 void Negotiation::confirm(const QueuePairAddress::Details& answer) {
-  const Terms terms = decoded(answer);
-  if (terms.kind > kind_)
+  const Parameters parameters = decoded(answer);
+  if (parameters.kind > kind_)
     throw Error(failure(DAT_MODEL_NOT_SUPPORTED), "the peer's software device chose what was not on offer");
-  peer_has_srq_ = terms.has_srq != 0;
-  kind_ = terms.kind;
-  if (rendezvous_ && kind_ != LinkKind::tcp) channel_ = rendezvous_->meet();
-  rendezvous_.reset();
+  peer_has_srq_ = parameters.has_srq != 0;
+  kind_ = parameters.kind;
+  if (bootstrap_ && kind_ != LinkKind::tcp) channel_ = bootstrap_->accept();
+  bootstrap_.reset();
   may_grant_ = kind_ == LinkKind::direct && cross_memory::can_observe(channel_.peer);
 }
 

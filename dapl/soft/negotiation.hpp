@@ -31,7 +31,7 @@ class Negotiation {
   bool has_srq_;
   bool peer_has_srq_ = false;
   bool may_grant_ = false;
-  std::optional<ShmBootstrap> rendezvous_;
+  std::optional<ShmBootstrap> bootstrap_;
   LocalChannel channel_{};
 };
 

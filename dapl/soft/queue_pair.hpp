@@ -19,13 +19,13 @@ class SoftQueuePair final : public ConnectedQueuePair, SoftCompletionQueue::Sour
   ~SoftQueuePair() override;
 
   [[nodiscard]] std::uint32_t number() const override { return number_; }
-  bool post_request(const WorkRequest& work) override;
-  bool post_receive(const WorkRequest& work) override;
-  std::uint32_t post_bind(const WorkRequest& work, MemoryWindow& window, const MemoryRegion* region,
+  bool post_request(const WorkRequest& wr) override;
+  bool post_receive(const WorkRequest& wr) override;
+  std::uint32_t post_bind(const WorkRequest& wr, MemoryWindow& window, const MemoryRegion* region,
                           const MrAttr& mr_attr) override;
   void stop() noexcept override;
-  Drain drain() noexcept override { return link_.drain() ? Drain::done : Drain::peer_copies; }
-  [[nodiscard]] DAT_COUNT srq_receives_held() const override { return receives_.shared_held(); }
+  Drain drain() noexcept override { return protocol_.drain() ? Drain::done : Drain::peer_copies; }
+  [[nodiscard]] DAT_COUNT srq_receives_held() const override { return receives_.srq_receives_held(); }
 
   QueuePairAddress offer() override;
   QueuePairAddress answer(const QueuePairAddress& offer) override;
@@ -34,18 +34,18 @@ class SoftQueuePair final : public ConnectedQueuePair, SoftCompletionQueue::Sour
 
  private:
   bool on_poll(bool for_one) noexcept override;
-  void on_poller_left() noexcept override;
+  void on_polling_stopped() noexcept override;
   void on_ready() noexcept override;
   void on_tick() noexcept override;
   /// Any thread, without the lock.
-  void ask_for_turn() noexcept;
+  void request_progress() noexcept;
 
   // Under the lock:
-  bool take_pollers_turn() noexcept;
-  void add_eagerness(std::uint32_t polls) noexcept;
-  void take_over() noexcept;
-  void take_turn() noexcept;
-  void arrange_next_turn() noexcept;
+  bool progress_for_poller() noexcept;
+  void add_poll_score(std::uint32_t polls) noexcept;
+  void enter_event_mode() noexcept;
+  void progress() noexcept;
+  void schedule_progress() noexcept;
 
   DeviceContext& device_;
   Lock& lock_;
@@ -54,28 +54,28 @@ class SoftQueuePair final : public ConnectedQueuePair, SoftCompletionQueue::Sour
   std::uint8_t peers_reads_in_ = 0;
   Negotiation negotiation_;
 
-  std::unique_ptr<Transport> pipe_;
+  std::unique_ptr<Transport> transport_;
   std::optional<Grantor> grantor_;
   std::optional<DirectCopier> copier_;
   KeyCache keys_;
-  Receives receives_;
-  RcProtocol link_;
+  SoftRecvQueue receives_;
+  RcProtocol protocol_;
 
-  bool left_to_pollers_ = false;
+  bool polling_mode_ = false;
   bool disarmed_ = false;  // And the tick is running, so there is nothing to arrange for pollers.
   bool last_poll_found_input_ = false;
-  std::uint32_t eagerness_ = 0;
-  std::uint32_t eagerness_needed_;
+  std::uint32_t poll_score_ = 0;
+  std::uint32_t poll_threshold_;
   std::uint32_t expected_events_ = 0;
-  std::atomic<std::uint32_t> lockouts_{0};  // Polls that found the lock taken.
+  std::atomic<std::uint32_t> contended_polls_{0};  // Polls that found the lock taken.
   // For the tick, which should not take the lock from a poller that is doing well.
   std::atomic<bool> polled_{false};
-  std::atomic<bool> holds_back_{false};
-  std::atomic<std::uint32_t> good_ticks_{0};
-  std::uint32_t good_ticks_in_a_row_ = 0;
+  std::atomic<bool> corked_{false};
+  std::atomic<std::uint32_t> polled_ticks_{0};
+  std::uint32_t consecutive_polled_ticks_ = 0;
 
   // Last, so that nobody can reach the rest when it is destroyed.
-  Membership membership_;
+  CqAttachment cqs_;
   std::unique_ptr<Reactor::Watch> watch_;
 };
 

@@ -3,17 +3,16 @@
 namespace dapl::soft {
 namespace {
 
-void copy_receive(const Receive& receive, const WorkRing<Receive>& ring, std::uint32_t number) {
+void copy_receive(const RecvWqe& receive, const WqeRing<RecvWqe>& ring, std::uint32_t number) {
   ring[number] = receive;
   ring[number].payload.segments = ring.keep(number, receive.payload.segments);
 }
 
 }  // namespace
 
-bool SoftSrq::post(const WorkRequest& work) {
+bool SoftSrq::post(const WorkRequest& wr) {
   const std::lock_guard guard(lock_);
-  copy_receive({work.id, {work.segments, work.length, KeyCache::shared_receive, false}}, receives_,
-               posted_++);
+  copy_receive({wr.id, {wr.segments, wr.length, KeyCache::srq_receive, false}}, receives_, posted_++);
   ++unreserved_;
   serve_waiting();
   return true;
@@ -21,7 +20,7 @@ bool SoftSrq::post(const WorkRequest& work) {
 
 void SoftSrq::grow(std::uint32_t depth) {
   if (depth <= depth_) return;
-  WorkRing<Receive> larger(depth, segments_);
+  WqeRing<RecvWqe> larger(depth, segments_);
   const std::lock_guard guard(lock_);
   for (std::uint32_t number = taken_; number != posted_; ++number)
     copy_receive(receives_[number], larger, number);
@@ -29,62 +28,62 @@ void SoftSrq::grow(std::uint32_t depth) {
   depth_ = depth;
 }
 
-void SoftSrq::set_limit(std::uint32_t mark) {
+void SoftSrq::set_limit(std::uint32_t limit) {
   const std::lock_guard guard(lock_);
-  low_mark_ = mark;
+  limit_ = limit;
 }
 
-void SoftSrq::ask(Taker& taker, std::uint32_t count) noexcept {
+void SoftSrq::request_credit(Client& client, std::uint32_t count) noexcept {
   const std::lock_guard guard(lock_);
-  if (taker.is_linked()) return;
-  taker.wanted_ = std::clamp(count, 1U, most_reserved);
-  if (unreserved_ > 0) return reserve(taker);
-  waiting_.push_back(taker);
+  if (client.is_linked()) return;
+  client.wanted_ = std::clamp(count, 1U, max_reserved_receives);
+  if (unreserved_ > 0) return reserve(client);
+  waiting_.push_back(client);
   if (!holders_.empty()) request_expiry();
 }
 
 // Half at most, so that the others need not wait for a peer that is slow to use them.
-void SoftSrq::reserve(Taker& taker) noexcept {
-  taker.reserved_ = std::min(taker.wanted_, (unreserved_ + 1) / 2);
-  unreserved_ -= taker.reserved_;
-  taker.credit_ += taker.reserved_;
-  taker.expiry_.reset();
-  holders_.push_back(taker);
+void SoftSrq::reserve(Client& client) noexcept {
+  client.reserved_ = std::min(client.wanted_, (unreserved_ + 1) / 2);
+  unreserved_ -= client.reserved_;
+  client.credit_ += client.reserved_;
+  client.expiry_.reset();
+  holders_.push_back(client);
 }
 
-void SoftSrq::release(Taker& taker, std::uint32_t count) noexcept {
+void SoftSrq::release(Client& client, std::uint32_t count) noexcept {
   unreserved_ += count;
-  taker.reserved_ -= count;
-  if (taker.reserved_ == 0) taker.unlink();
+  client.reserved_ -= count;
+  if (client.reserved_ == 0) client.unlink();
 }
 
 void SoftSrq::serve_waiting() noexcept {
   while (unreserved_ > 0 && !waiting_.empty()) {
-    Taker& taker = waiting_.front();
+    Client& client = waiting_.front();
     waiting_.pop_front();
-    reserve(taker);
-    taker.wake_();
+    reserve(client);
+    client.wake_();
   }
   if (!waiting_.empty() && !holders_.empty()) request_expiry();
 }
 
-[[gnu::noinline]] bool SoftSrq::take(Taker& taker, const WorkRing<Receive>& place) noexcept {
+[[gnu::noinline]] bool SoftSrq::take(Client& client, const WqeRing<RecvWqe>& place) noexcept {
   const std::lock_guard guard(lock_);
   if (taken_ == posted_) return false;
-  if (taker.reserved_ > 0 || unreserved_ == 0) release(taker.reserved_ > 0 ? taker : holders_.front(), 1);
+  if (client.reserved_ > 0 || unreserved_ == 0) release(client.reserved_ > 0 ? client : holders_.front(), 1);
   --unreserved_;
-  taker.expiry_.reset();
+  client.expiry_.reset();
   copy_receive(receives_[taken_++], place, 0);
-  if (posted_ - taken_ < low_mark_) {
-    low_mark_ = 0;
+  if (posted_ - taken_ < limit_) {
+    limit_ = 0;
     observer_.on_limit_reached();
   }
   return true;
 }
 
-void SoftSrq::leave(Taker& taker) noexcept {
+void SoftSrq::leave(Client& client) noexcept {
   const std::lock_guard guard(lock_);
-  release(taker, taker.reserved_);
+  release(client, client.reserved_);
   serve_waiting();
 }
 
@@ -93,7 +92,7 @@ void SoftSrq::expire(Clock::time_point now) noexcept {
   const std::lock_guard guard(lock_);
   if (waiting_.empty()) return;
   for (auto next = holders_.begin(); next != holders_.end();) {
-    Taker& holder = *next++;
+    Client& holder = *next++;
     if (!holder.expiry_) holder.expiry_ = now + holder.lease_;
     if (now < *holder.expiry_) continue;
     release(holder, holder.reserved_);

@@ -7,11 +7,11 @@
 #include "common/sys/event_count.hpp"
 #include "common/util/intrusive_list.hpp"
 #include "dapl/soft/protocol/payload.hpp"
-#include "dapl/soft/protocol/work_ring.hpp"
+#include "dapl/soft/protocol/wqe_ring.hpp"
 
 namespace dapl::soft {
 
-struct Receive {
+struct RecvWqe {
   void* id;
   Payload payload;
 };
@@ -25,10 +25,10 @@ struct Receive {
 /// Any thread, under a queue pair's lock or none.
 class SoftSrq : public SharedReceiveQueue {
  public:
-  class Taker : public ListHook {
+  class Client : public ListHook {
    public:
     /// `wake` is called, under the queue's lock, when a reservation ends a wait.
-    explicit Taker(std::function<void()> wake) : wake_(std::move(wake)) {}
+    explicit Client(std::function<void()> wake) : wake_(std::move(wake)) {}
     /// How many have ever been reserved for it.
     [[nodiscard]] std::uint32_t credit() const { return credit_.load(std::memory_order_relaxed); }
 
@@ -49,19 +49,19 @@ class SoftSrq : public SharedReceiveQueue {
         depth_(depth),
         receives_(depth, segments) {}
 
-  bool post(const WorkRequest& work) override;
+  bool post(const WorkRequest& wr) override;
   void grow(std::uint32_t depth) override;
-  void set_limit(std::uint32_t mark) override;
+  void set_limit(std::uint32_t limit) override;
 
   [[nodiscard]] const ProtectionDomain& domain() const { return domain_; }
   [[nodiscard]] std::uint32_t segments() const { return segments_; }
 
-  /// Reserves up to `count`, now or in its turn; unless `taker` has a reservation, or waits for one.
-  void ask(Taker& taker, std::uint32_t count) noexcept;
+  /// Reserves up to `count`, now or in its turn; unless `client` has a reservation, or waits for one.
+  void request_credit(Client& client, std::uint32_t count) noexcept;
   /// Moves the oldest receive to `place`, whoever it is reserved for. False if there is none.
-  bool take(Taker& taker, const WorkRing<Receive>& place) noexcept;
+  bool take(Client& client, const WqeRing<RecvWqe>& place) noexcept;
   /// Ends its wait, or its reservation.
-  void leave(Taker& taker) noexcept;
+  void leave(Client& client) noexcept;
   /// Passes the reservations that have not been used in time on to those who wait.
   void expire(Clock::time_point now) noexcept;
 
@@ -69,8 +69,8 @@ class SoftSrq : public SharedReceiveQueue {
   /// Has `expire` called within a few milliseconds.
   virtual void request_expiry() noexcept = 0;
 
-  void release(Taker& taker, std::uint32_t count) noexcept;
-  void reserve(Taker& taker) noexcept;
+  void release(Client& client, std::uint32_t count) noexcept;
+  void reserve(Client& client) noexcept;
   void serve_waiting() noexcept;
 
   const ProtectionDomain& domain_;
@@ -79,13 +79,13 @@ class SoftSrq : public SharedReceiveQueue {
 
   Lock lock_;
   std::uint32_t depth_;
-  WorkRing<Receive> receives_;
+  WqeRing<RecvWqe> receives_;
   std::uint32_t taken_ = 0;
   std::uint32_t posted_ = 0;
   std::uint32_t unreserved_ = 0;
-  std::uint32_t low_mark_ = 0;
-  IntrusiveList<Taker> waiting_;
-  IntrusiveList<Taker> holders_;  // Of a reservation, the oldest first.
+  std::uint32_t limit_ = 0;
+  IntrusiveList<Client> waiting_;
+  IntrusiveList<Client> holders_;  // Of a reservation, the oldest first.
 };
 
 }  // namespace dapl::soft

@@ -14,10 +14,10 @@ class BounceBuffer : NonCopyable {
  public:
   BounceBuffer(ibv_pd* domain, std::uint32_t slot_count, std::uint32_t slot_size);
 
-  [[nodiscard]] std::byte* slot() const { return pages_.get() + std::size_t{turn_} * slot_size_; }
+  [[nodiscard]] std::byte* slot() const { return pages_.get() + std::size_t{next_slot_} * slot_size_; }
   [[nodiscard]] std::uint32_t lkey() const { return region_->lkey; }
   /// The slot has been posted.
-  void advance() { turn_ = (turn_ + 1) % slot_count_; }
+  void advance() { next_slot_ = (next_slot_ + 1) % slot_count_; }
 
  private:
   struct Unmap {
@@ -27,7 +27,7 @@ class BounceBuffer : NonCopyable {
 
   std::uint32_t slot_count_;
   std::uint32_t slot_size_;
-  std::uint32_t turn_ = 0;
+  std::uint32_t next_slot_ = 0;
   std::unique_ptr<std::byte, Unmap> pages_;  // Its own: after ibv_fork_init, a child lacks registered ones.
   OwnedMr region_;
 };

@@ -29,10 +29,10 @@ class Probe {
   /// False if a shortage has left even the smallest objects out of reach.
   [[nodiscard]] bool is_possible() const { return domain_ && queue_ && make(IBV_QPT_RC, 1); }
 
-  [[nodiscard]] std::uint32_t deepest(std::uint32_t claimed) const {
+  [[nodiscard]] std::uint32_t deepest(std::uint32_t advertised) const {
     std::uint32_t works = 1;
-    std::uint32_t fails = claimed + 1;
-    for (std::uint32_t depth = claimed; works + 1 < fails; depth = works + (fails - works) / 2)
+    std::uint32_t fails = advertised + 1;
+    for (std::uint32_t depth = advertised; works + 1 < fails; depth = works + (fails - works) / 2)
       (make(IBV_QPT_RC, depth) ? works : fails) = depth;
     return works;
   }
@@ -115,7 +115,7 @@ class Probe {
   OwnedCq queue_{ibv_create_cq(context_, 1, nullptr, nullptr, 0)};
 };
 
-Capabilities claimed_by(const ibv_context& context, const ibv_device_attr& device) {
+Capabilities advertised_by(const ibv_context& context, const ibv_device_attr& device) {
   const bool is_iwarp = context.device->transport_type != IBV_TRANSPORT_IB;
   const bool is_soft_roce = device.vendor_id == soft_roce;
   const bool has_windows = (device.device_cap_flags & IBV_DEVICE_MEM_WINDOW) != 0;
@@ -156,9 +156,9 @@ struct ProbedDevices {
 }  // namespace
 
 Capabilities capabilities_of(ibv_context* context, const ibv_device_attr& device, std::uint8_t port) {
-  const Capabilities claimed = claimed_by(*context, device);
-  const ProbedDevices::Key key{ibv_get_device_name(context->device), device.node_guid, claimed.max_depth,
-                               claimed.max_inline};
+  const Capabilities advertised = advertised_by(*context, device);
+  const ProbedDevices::Key key{ibv_get_device_name(context->device), device.node_guid, advertised.max_depth,
+                               advertised.max_inline};
   ProbedDevices& devices = PerProcess<ProbedDevices>::get();
   std::unique_lock guard(devices.mutex);
   if (const auto found = devices.known.find(key); found != devices.known.end()) return found->second;
@@ -166,8 +166,8 @@ Capabilities capabilities_of(ibv_context* context, const ibv_device_attr& device
 
   // The open still succeeds, and the program's own first objects then name the shortage.
   const Probe probe(context, device, port);
-  if (!probe.is_possible()) return claimed;
-  const Capabilities found = probed(claimed, probe);
+  if (!probe.is_possible()) return advertised;
+  const Capabilities found = probed(advertised, probe);
   guard.lock();
   return devices.known.emplace(key, found).first->second;
 }

@@ -46,7 +46,7 @@ Status status_of(ibv_wc_status status) {
   }
 }
 
-Completion::RecvKind what_came_with(const ibv_wc& entry) {
+Completion::RecvKind recv_kind_of(const ibv_wc& entry) {
   using RecvKind = Completion::RecvKind;
   // Soft-RoCE passes on the kernel's bit for an invalidation. To libibverbs that is a checksum flag, which no
   // connected queue pair has, and what a datagram brings is not looked at.
@@ -66,7 +66,7 @@ Completion completion_of(const ibv_wc& entry) {
           .received = entry.byte_len,
           .imm_or_rkey = entry.imm_data,
           .queue_pair = entry.qp_num,
-          .recv_kind = what_came_with(entry)};
+          .recv_kind = recv_kind_of(entry)};
 }
 
 }  // namespace
@@ -112,7 +112,7 @@ void VerbsCompletionQueue::watch_for_failures() noexcept {
   if (!watched_.exchange(true)) arm(Notification::all);
 }
 
-void VerbsCompletionQueue::on_rested() noexcept {
+void VerbsCompletionQueue::on_hold_off_ended() noexcept {
   observer_.on_poll_needed();
   // Not every driver takes the failure of a request for a solicited event.
   arm(notification_ == Notification::solicited ? Notification::solicited : Notification::all);

@@ -53,7 +53,7 @@ class VerbsCompletionQueue final : public VerbsCompletions, CqErrorMonitor::Queu
   static void on_overflow(ibv_cq* queue) noexcept;
 
  private:
-  void on_rested() noexcept override;
+  void on_hold_off_ended() noexcept override;
   void arm(Notification wanted) noexcept;
 
   Observer& observer_;

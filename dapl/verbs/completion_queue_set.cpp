@@ -27,14 +27,14 @@ CompletionQueueSet::~CompletionQueueSet() {
   leaving.swap(members_);
 }
 
-VerbsCompletionQueue& CompletionQueueSet::next_in_turn() noexcept {
-  if (++turn_ >= members_.size()) turn_ = 0;
-  return members_[turn_]->queue;
+VerbsCompletionQueue& CompletionQueueSet::next_round_robin() noexcept {
+  if (++next_member_ >= members_.size()) next_member_ = 0;
+  return members_[next_member_]->queue;
 }
 
 bool CompletionQueueSet::poll_one(Completion& completion) noexcept {
   for (std::size_t left = members_.size(); left > 0; --left) {
-    if (next_in_turn().poll_one(completion)) return true;
+    if (next_round_robin().poll_one(completion)) return true;
   }
   return false;
 }
@@ -42,7 +42,7 @@ bool CompletionQueueSet::poll_one(Completion& completion) noexcept {
 std::size_t CompletionQueueSet::poll(std::span<Completion> completions) noexcept {
   std::size_t count = 0;
   for (std::size_t left = members_.size(); left > 0 && count < completions.size(); --left)
-    count += next_in_turn().poll(completions.subspan(count));
+    count += next_round_robin().poll(completions.subspan(count));
   return count;
 }
 

@@ -40,7 +40,7 @@ class CompletionQueueSet final : public VerbsCompletions {
   /// The EVD's length is what bounds the completions of an SRQ's receives.
   [[nodiscard]] std::uint32_t entries_for(std::uint32_t depths, std::uint32_t srq_length) const;
   Member* find_room(std::uint32_t depth, bool from_srq);
-  VerbsCompletionQueue& next_in_turn() noexcept;
+  VerbsCompletionQueue& next_round_robin() noexcept;
 
   EventChannels& events_;
   std::uint32_t max_entries_;
@@ -49,7 +49,7 @@ class CompletionQueueSet final : public VerbsCompletions {
   std::uint32_t length_;
   Notification notification_ = Notification::off;
   std::vector<std::unique_ptr<Member>> members_;
-  std::size_t turn_ = 0;
+  std::size_t next_member_ = 0;
 };
 
 }  // namespace dapl::verbs

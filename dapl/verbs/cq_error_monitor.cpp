@@ -18,11 +18,11 @@ CqErrorMonitor::CqErrorMonitor(Reactor& thread)
 void CqErrorMonitor::rest(Queue& queue) noexcept {
   const std::lock_guard guard(mutex_);
   if (queue.forgotten_ || queue.is_linked()) return;
-  if (resting_.empty()) {
+  if (held_off_.empty()) {
     const itimerspec once{.it_interval = {}, .it_value = {.tv_sec = 0, .tv_nsec = rest_time.count()}};
     timerfd_settime(timer_.get(), 0, &once, nullptr);
   }
-  resting_.push_back(queue);
+  held_off_.push_back(queue);
 }
 
 void CqErrorMonitor::forget(Queue& queue) noexcept {
@@ -33,7 +33,7 @@ void CqErrorMonitor::forget(Queue& queue) noexcept {
 
 void CqErrorMonitor::on_ready() noexcept {
   const std::lock_guard guard(mutex_);
-  resting_.clear_and_dispose([](Queue* queue) { queue->on_rested(); });
+  held_off_.clear_and_dispose([](Queue* queue) { queue->on_hold_off_ended(); });
 }
 
 }  // namespace dapl::verbs

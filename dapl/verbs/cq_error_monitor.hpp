@@ -15,7 +15,7 @@ class CqErrorMonitor final : Reactor::Handler, NonCopyable {
   class Queue : public ListHook {
    public:
     /// On the device's thread.
-    virtual void on_rested() noexcept = 0;
+    virtual void on_hold_off_ended() noexcept = 0;
 
    protected:
     ~Queue() = default;
@@ -35,7 +35,7 @@ class CqErrorMonitor final : Reactor::Handler, NonCopyable {
   void on_ready() noexcept override;
 
   std::mutex mutex_;
-  IntrusiveList<Queue> resting_;
+  IntrusiveList<Queue> held_off_;
   Descriptor timer_;
   Reactor::Watch watch_;
 };

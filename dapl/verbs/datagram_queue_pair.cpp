@@ -17,16 +17,16 @@ class VerbsAddressHandle final : public AddressHandle {
 
 }  // namespace
 
-bool VerbsDatagramQueuePair::post_request(const WorkRequest& work) {
+bool VerbsDatagramQueuePair::post_request(const WorkRequest& wr) {
   ibv_send_wr request;
-  begin_request(work, request);
+  begin_request(wr, request);
   request.opcode = IBV_WR_SEND;
   request.send_flags &= ~unsigned{IBV_SEND_FENCE};  // There are no reads to wait for.
-  if (work.solicited) request.send_flags |= IBV_SEND_SOLICITED;
-  request.wr.ud = {.ah = static_cast<const VerbsAddressHandle*>(work.operands->ah)->get(),
-                   .remote_qpn = work.rkey,
+  if (wr.solicited) request.send_flags |= IBV_SEND_SOLICITED;
+  request.wr.ud = {.ah = static_cast<const VerbsAddressHandle*>(wr.operands->ah)->get(),
+                   .remote_qpn = wr.rkey,
                    .remote_qkey = ud_qkey};
-  return qp_.post_payload(work, request);
+  return qp_.post_payload(wr, request);
 }
 
 QueuePairAddress VerbsDatagramQueuePair::activate() {

@@ -80,7 +80,7 @@ Error not_listed(const std::string& name) {
 
 /// Before Linux 5.12, a store after fork() moves the parent to a copy of the page, and the adapter goes on
 /// using the child's. This keeps registered pages out of a child instead.
-void prepare_for_fork() {
+void init_fork_support() {
   if (ibv_is_fork_initialized() != IBV_FORK_DISABLED) return;
   if (const int error = ibv_fork_init()) {
     log(Log::devices, "a fork may damage registered memory: ibv_fork_init: {}", system_reason(error));
@@ -89,7 +89,7 @@ void prepare_for_fork() {
 
 OwnedContext open_context(ibv_device* device) {
   require_access(device->dev_name);
-  prepare_for_fork();
+  init_fork_support();
   OwnedContext context(ibv_open_device(device));
   if (!context)
     throw os_error(text("open {} through /dev/infiniband/{}", ibv_get_device_name(device), device->dev_name));
@@ -174,7 +174,7 @@ bool has_grh_flag(const std::string& device_name, unsigned number) {
 
 OpenedPort open_best_port(unsigned preferred, std::optional<std::uint8_t> gid_index) {
   const DeviceList list;
-  std::optional<Error> hindrance;
+  std::optional<Error> first_error;
   std::vector<std::string> idle;
   std::vector<ActivePort> ports;
   OwnedContext best_context;
@@ -192,14 +192,14 @@ OpenedPort open_best_port(unsigned preferred, std::optional<std::uint8_t> gid_in
     } catch (const Error& error) {
       // A shortage passes, and must not put this process on another network than its peers.
       if (error.failure_cause() == FailureCause::shortage) throw;
-      if (!hindrance) hindrance = error;  // Another device may still do.
+      if (!first_error) first_error = error;  // Another device may still do.
     }
   }
   if (!ports.empty()) {
     auto [port, reason] = best_port(ports, preferred);
     if (port.has_gid) return {std::move(best_context), port.number, std::move(reason)};
   }
-  if (hindrance) throw Error(*hindrance);
+  if (first_error) throw Error(*first_error);
   if (!ports.empty()) throw no_gid(ports.front(), gid_index);
   if (!idle.empty())
     throw Error(no_such_port, text("no port is active on {}", joined(idle, ", ")), FailureCause::port_down);

@@ -84,14 +84,14 @@ IbvQueuePair::IbvQueuePair(DeviceContext& device, const QueuePairSpec& spec, ibv
 }
 
 // Inline data is gathered here too: of several segments, some releases of irdma's driver send only the first.
-[[gnu::noinline]] bool IbvQueuePair::post_copy(const WorkRequest& work, ibv_send_wr& request) {
+[[gnu::noinline]] bool IbvQueuePair::post_copy(const WorkRequest& wr, ibv_send_wr& request) {
   std::array<std::byte, setting::greatest_inline> gathered;
-  const bool fits_inline = work.length <= max_inline_;
+  const bool fits_inline = wr.length <= max_inline_;
   std::byte* place = fits_inline ? gathered.data() : bounce_->slot();
   ibv_sge copy{.addr = reinterpret_cast<std::uintptr_t>(place),
-               .length = work.length,
+               .length = wr.length,
                .lkey = fits_inline ? 0 : bounce_->lkey()};
-  for (const Sge& segment : work.segments)
+  for (const Sge& segment : wr.segments)
     place = std::copy_n(bytes_at(segment.virtual_address), segment.segment_length, place);
   request.sg_list = &copy;
   request.num_sge = 1;

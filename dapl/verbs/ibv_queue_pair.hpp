@@ -37,25 +37,25 @@ class IbvQueuePair : NonCopyable {
   [[nodiscard]] const Capabilities& capabilities() const { return device_.capabilities; }
 
   /// For a send or write, whose payload is copied if it is small. A fenced one may still await a read.
-  bool post_payload(const WorkRequest& work, ibv_send_wr& request) {
-    if (work.length == 0 || work.length > small_size_ || work.fenced) return post_in_place(work, request);
-    if (work.length > max_inline_ || work.segments.size() > 1) [[unlikely]] {
-      return post_copy(work, request);
+  bool post_payload(const WorkRequest& wr, ibv_send_wr& request) {
+    if (wr.length == 0 || wr.length > small_size_ || wr.fenced) return post_in_place(wr, request);
+    if (wr.length > max_inline_ || wr.segments.size() > 1) [[unlikely]] {
+      return post_copy(wr, request);
     }
     request.send_flags |= IBV_SEND_INLINE;
     return post(request);
   }
-  bool post_in_place(const WorkRequest& work, ibv_send_wr& request) const {
-    if (!has_empty_segment(work)) return post(request);
-    return without_empty_segments(work, [&](ibv_sge* sges, int count) {
+  bool post_in_place(const WorkRequest& wr, ibv_send_wr& request) const {
+    if (!has_empty_segment(wr)) return post(request);
+    return without_empty_segments(wr, [&](ibv_sge* sges, int count) {
       request.sg_list = sges;
       request.num_sge = count;
       return post(request);
     });
   }
   bool post(ibv_send_wr& request) const { return driver::post_send(get(), request); }
-  [[nodiscard]] bool post_receive(const WorkRequest& work) const {
-    return as_receive(work, [this](ibv_recv_wr& receive) { return driver::post_recv(get(), receive); });
+  [[nodiscard]] bool post_receive(const WorkRequest& wr) const {
+    return as_receive(wr, [this](ibv_recv_wr& receive) { return driver::post_recv(get(), receive); });
   }
   [[nodiscard]] bool has_stopped() const noexcept;
   void stop() noexcept;
@@ -71,7 +71,7 @@ class IbvQueuePair : NonCopyable {
   static void on_last_wqe(ibv_qp* queue_pair) noexcept;
 
  private:
-  bool post_copy(const WorkRequest& work, ibv_send_wr& request);
+  bool post_copy(const WorkRequest& wr, ibv_send_wr& request);
 
   DeviceContext& device_;
   QueuePair::Observer& observer_;

@@ -9,21 +9,21 @@ namespace dapl::verbs {
 VerbsQueuePair::VerbsQueuePair(DeviceContext& device, const QueuePairSpec& spec)
     : reads_in_(spec.reads_in), reads_out_(spec.reads_out), qp_(device, spec, IBV_QPT_RC) {}
 
-bool VerbsQueuePair::post_request(const WorkRequest& work) {
-  if (work.opcode != Opcode::send || work.solicited || work.fenced) return post_any_request(work);
+bool VerbsQueuePair::post_request(const WorkRequest& wr) {
+  if (wr.opcode != Opcode::send || wr.solicited || wr.fenced) return post_any_request(wr);
   ibv_send_wr request;
-  begin_request(work, request);
+  begin_request(wr, request);
   request.opcode = IBV_WR_SEND;
-  return qp_.post_payload(work, request);
+  return qp_.post_payload(wr, request);
 }
 
-[[gnu::noinline]] bool VerbsQueuePair::post_any_request(const WorkRequest& work) {
+[[gnu::noinline]] bool VerbsQueuePair::post_any_request(const WorkRequest& wr) {
   ibv_sge no_sink{};
   ibv_send_wr request;
-  begin_request(work, request);
-  request.wr.rdma = {.remote_addr = work.remote_address, .rkey = work.rkey};
-  const unsigned message_flags = work.solicited ? unsigned{IBV_SEND_SOLICITED} : 0;
-  switch (work.opcode) {
+  begin_request(wr, request);
+  request.wr.rdma = {.remote_addr = wr.remote_address, .rkey = wr.rkey};
+  const unsigned message_flags = wr.solicited ? unsigned{IBV_SEND_SOLICITED} : 0;
+  switch (wr.opcode) {
     case Opcode::send:
       request.opcode = IBV_WR_SEND;
       request.send_flags |= message_flags;
@@ -33,44 +33,42 @@ bool VerbsQueuePair::post_request(const WorkRequest& work) {
       break;
     case Opcode::read:
       request.opcode = IBV_WR_RDMA_READ;
-      if (work.length > 0 || !capabilities().is_iwarp) return qp_.post_in_place(work, request);
+      if (wr.length > 0 || !capabilities().is_iwarp) return qp_.post_in_place(wr, request);
       request.sg_list = &no_sink;  // iWARP's request names one sink, even for nothing.
       request.num_sge = 1;
       return qp_.post(request);
     case Opcode::send_invalidate:
       request.opcode = IBV_WR_SEND_WITH_INV;
       request.send_flags |= message_flags | IBV_SEND_FENCE;  // An earlier read may still need the key.
-      request.invalidate_rkey = work.rkey;
+      request.invalidate_rkey = wr.rkey;
       break;
     case Opcode::write_immediate:
       request.opcode = IBV_WR_RDMA_WRITE_WITH_IMM;
       request.send_flags |= message_flags;
-      request.imm_data = work.operands->immediate;  // Not in network order, as the reference sends it.
+      request.imm_data = wr.operands->immediate;  // Not in network order, as the reference sends it.
       break;
     case Opcode::fetch_add:
       request.opcode = IBV_WR_ATOMIC_FETCH_AND_ADD;
-      request.wr.atomic = {.remote_addr = work.remote_address,
-                           .compare_add = work.operands->operand,
-                           .swap = 0,
-                           .rkey = work.rkey};
+      request.wr.atomic = {
+          .remote_addr = wr.remote_address, .compare_add = wr.operands->operand, .swap = 0, .rkey = wr.rkey};
       return qp_.post(request);
     case Opcode::compare_swap:
       request.opcode = IBV_WR_ATOMIC_CMP_AND_SWP;
-      request.wr.atomic = {.remote_addr = work.remote_address,
-                           .compare_add = work.operands->expected,
-                           .swap = work.operands->operand,
-                           .rkey = work.rkey};
+      request.wr.atomic = {.remote_addr = wr.remote_address,
+                           .compare_add = wr.operands->expected,
+                           .swap = wr.operands->operand,
+                           .rkey = wr.rkey};
       return qp_.post(request);
     default:
       return false;
   }
-  return qp_.post_payload(work, request);
+  return qp_.post_payload(wr, request);
 }
 
-std::uint32_t VerbsQueuePair::post_bind(const WorkRequest& work, MemoryWindow& window,
+std::uint32_t VerbsQueuePair::post_bind(const WorkRequest& wr, MemoryWindow& window,
                                         const MemoryRegion* region, const MrAttr& mr_attr) {
   ibv_send_wr request{};
-  begin_request(work, request);
+  begin_request(wr, request);
   return static_cast<VerbsWindow&>(window).post_bind(qp_.get(), request, region, mr_attr);
 }
 

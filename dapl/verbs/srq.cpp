@@ -16,8 +16,8 @@ VerbsSrq::VerbsSrq(ibv_pd* domain, std::uint32_t depth, std::uint32_t segments, 
   capacity_ = wanted.attr.max_wr;
 }
 
-bool VerbsSrq::post(const WorkRequest& work) {
-  return as_receive(work, [this](ibv_recv_wr& receive) { return driver::post_srq_recv(get(), receive); });
+bool VerbsSrq::post(const WorkRequest& wr) {
+  return as_receive(wr, [this](ibv_recv_wr& receive) { return driver::post_srq_recv(get(), receive); });
 }
 
 void VerbsSrq::grow(std::uint32_t depth) {

@@ -9,7 +9,7 @@ class VerbsSrq final : public SharedReceiveQueue {
  public:
   VerbsSrq(ibv_pd* domain, std::uint32_t depth, std::uint32_t segments, Observer& observer);
 
-  bool post(const WorkRequest& work) override;
+  bool post(const WorkRequest& wr) override;
   void grow(std::uint32_t depth) override;
   void set_limit(std::uint32_t mark) override;
 

@@ -87,7 +87,7 @@ MadPort::Outcome MadPort::receive(Mad& into, Deadline deadline) {
 void MadPort::raise(std::atomic<bool>& flag) noexcept {
   if (!descriptors_.get_deleter().is_creator()) return;
   flag = true;
-  socket_io::ring(descriptors_->bell.second.get());
+  socket_io::ring_doorbell(descriptors_->bell.second.get());
 }
 
 bool MadPort::await(milliseconds limit) {
@@ -98,7 +98,7 @@ bool MadPort::await(milliseconds limit) {
   if (poll(watched.data(), watched.size(), static_cast<int>(limit.count())) < 0 && errno != EINTR)
     throw os_error("wait for a management datagram");
   if (bell.revents != 0) {
-    socket_io::silence(bell.fd);
+    socket_io::drain_doorbell(bell.fd);
     return false;
   }
   if ((device.revents & ~POLLIN) != 0) throw Error(failure(DAT_INTERNAL_ERROR), text("{} has gone", name_));

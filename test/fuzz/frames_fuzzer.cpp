@@ -10,28 +10,28 @@ namespace dapl::fuzz {
 namespace {
 
 /// A pipe needs these, but they find nothing to do for a Unix socket.
-struct TcpChores {
+struct TcpServices {
   Reactor thread{"chores"};
   soft::Linger linger{thread};
-  LivenessMonitor silence{thread};
+  LivenessMonitor liveness{thread};
 };
 
 /// Unix sockets stand in for TCP's: they have the same calls, and do nothing behind our back.
 class Relay final : public Medium {
  public:
   explicit Relay(Input& input) {
-    static TcpChores chores;
-    for (Leg& leg : legs_) {
+    static TcpServices services;
+    for (Side& side : sides_) {
       auto [near, far] = Descriptor::socket_pair();
       const int room = input.flag() ? 4 << 10 : 64 << 10;
       setsockopt(near.get(), SOL_SOCKET, SO_SNDBUF, &room, sizeof room);
-      leg.pipe.emplace(std::move(near), chores.linger, chores.silence);
-      leg.socket = std::move(far);
+      side.transport.emplace(std::move(near), services.linger, services.liveness);
+      side.socket = std::move(far);
     }
   }
 
   void connect(std::size_t number, End& end, const End& peer) override {
-    end.connect(peer, *legs_.at(number).pipe, nullptr, nullptr);
+    end.connect(peer, *sides_.at(number).transport, nullptr, nullptr);
   }
 
   void stir(std::size_t number, Input& input) override {
@@ -39,43 +39,43 @@ class Relay final : public Medium {
   }
 
   void damage(std::size_t number, Input& input) override {
-    Leg& leg = legs_.at(number);
+    Side& side = sides_.at(number);
     if (input.up_to(15) == 15) {
-      shutdown(leg.socket.get(), static_cast<int>(input.up_to(SHUT_RDWR)));
+      shutdown(side.socket.get(), static_cast<int>(input.up_to(SHUT_RDWR)));
       return;
     }
-    fetch(leg, UINT8_MAX);
-    if (input.flag()) std::ranges::copy(input.bytes(input.up_to(63)), std::back_inserter(leg.held));
-    input.damage(leg.held);
+    fetch(side, UINT8_MAX);
+    if (input.flag()) std::ranges::copy(input.bytes(input.up_to(63)), std::back_inserter(side.held));
+    input.damage(side.held);
   }
 
   bool deliver() override { return forward(0, UINT16_MAX) + forward(1, UINT16_MAX) > 0; }
 
  private:
-  struct Leg {
-    std::optional<soft::TcpTransport> pipe;
+  struct Side {
+    std::optional<soft::TcpTransport> transport;
     Descriptor socket;
     std::vector<std::byte> held;  // What the end has sent, and its peer has not been given.
   };
 
-  static void fetch(Leg& leg, std::size_t most) {
+  static void fetch(Side& side, std::size_t most) {
     static std::array<std::byte, UINT16_MAX> bytes;
-    if (leg.held.size() >= most) return;
-    const long count = socket_io::receive(leg.socket.get(), std::span(bytes).first(most - leg.held.size()));
-    leg.held.insert(leg.held.end(), bytes.begin(), bytes.begin() + std::max(count, 0L));
+    if (side.held.size() >= most) return;
+    const long count = socket_io::receive(side.socket.get(), std::span(bytes).first(most - side.held.size()));
+    side.held.insert(side.held.end(), bytes.begin(), bytes.begin() + std::max(count, 0L));
   }
 
   long forward(std::size_t number, std::size_t most) {
-    Leg& from = legs_.at(number);
+    Side& from = sides_.at(number);
     fetch(from, most);
     if (from.held.empty()) return 0;
     const auto piece = std::span(from.held).first(std::min(most, from.held.size()));
-    const long count = std::max(socket_io::send(legs_.at(1 - number).socket.get(), piece), 0L);
+    const long count = std::max(socket_io::send(sides_.at(1 - number).socket.get(), piece), 0L);
     from.held.erase(from.held.begin(), from.held.begin() + count);
     return count;
   }
 
-  std::array<Leg, 2> legs_;
+  std::array<Side, 2> sides_;
 };
 
 }  // namespace

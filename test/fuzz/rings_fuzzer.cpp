@@ -35,13 +35,13 @@ class Rings final : public Medium {
   void connect(std::size_t number, End& end, const End& peer) override {
     Side& side = sides_.at(number);
     const bool direct = copies_ != Copies::none;
-    end.connect(peer, *side.pipe, direct ? &*side.grantor : nullptr, direct ? &*side.copier : nullptr);
+    end.connect(peer, *side.transport, direct ? &*side.grantor : nullptr, direct ? &*side.copier : nullptr);
   }
 
   void stir(std::size_t number, Input& input) override {
-    soft::ShmTransport& pipe = *sides_.at(number).pipe;
-    pipe.acknowledge_wake();
-    input.flag() ? pipe.disarm() : pipe.arm(input.flag());
+    soft::ShmTransport& transport = *sides_.at(number).transport;
+    transport.acknowledge_wake();
+    input.flag() ? transport.disarm() : transport.arm(input.flag());
   }
 
   void damage(std::size_t number, Input& input) override {
@@ -75,7 +75,7 @@ class Rings final : public Medium {
     Ring* outgoing = nullptr;
     std::optional<soft::Grantor> grantor;
     std::optional<soft::DirectCopier> copier;
-    std::optional<soft::ShmTransport> pipe;
+    std::optional<soft::ShmTransport> transport;
   };
 
   void open(Side& side, std::unique_ptr<SharedMemory> memory, Descriptor doorbell) const {
@@ -83,7 +83,7 @@ class Rings final : public Medium {
     side.outgoing = &memory->outgoing();
     side.grantor.emplace(memory->incoming().grants, peer, doorbell.get());
     side.copier.emplace(memory->outgoing(), peer, doorbell.get());
-    side.pipe.emplace(std::move(memory), std::move(doorbell));
+    side.transport.emplace(std::move(memory), std::move(doorbell));
   }
 
   Copies copies_;

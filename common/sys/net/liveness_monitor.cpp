@@ -39,7 +39,7 @@ LivenessMonitor::Entry::~Entry() {
   unlink();
 }
 
-bool LivenessMonitor::Entry::look(std::chrono::seconds limit) noexcept {
+bool LivenessMonitor::Entry::check(std::chrono::seconds limit) noexcept {
   const bool was_unanswered = std::exchange(unanswered_, false);
   listed_ = false;  // First, so that a send that the kernel's answer misses lists it again.
   tcp_info info{};
@@ -78,7 +78,7 @@ void LivenessMonitor::set_timer() noexcept {
 void LivenessMonitor::on_ready() noexcept {
   const std::lock_guard guard(mutex_);
   for (auto entry = entries_.begin(); entry != entries_.end();) {
-    entry = entry->look(limit_) ? std::next(entry) : entries_.erase(entry);
+    entry = entry->check(limit_) ? std::next(entry) : entries_.erase(entry);
   }
   if (!entries_.empty()) set_timer();
 }

@@ -34,7 +34,7 @@ class LivenessMonitor final : Reactor::Handler, NonCopyable {
    private:
     friend LivenessMonitor;
     /// Whether it needs another look.
-    bool look(std::chrono::seconds limit) noexcept;
+    bool check(std::chrono::seconds limit) noexcept;
 
     LivenessMonitor& watch_;
     int socket_;

@@ -47,13 +47,13 @@ inline long receive_parts(int fd, std::span<iovec> parts) noexcept {
 inline bool would_block(long result) noexcept { return result < 0 && (errno == EAGAIN || errno == EINTR); }
 
 /// Makes the other end readable. A full socket is readable already.
-inline void ring(int fd) noexcept {
+inline void ring_doorbell(int fd) noexcept {
   const std::array<std::byte, 1> byte{};
   send(fd, byte);
 }
 
-/// Reads away what `ring` sent. False if the other end has closed.
-inline bool silence(int fd) noexcept {
+/// Reads away what `ring_doorbell` sent. False if the other end has closed.
+inline bool drain_doorbell(int fd) noexcept {
   std::array<std::byte, 256> bytes;
   const long count = receive(fd, bytes);
   return count > 0 || would_block(count);

@@ -154,7 +154,7 @@ void ConnectionState::on_ended(DAT_EVENT_NUMBER event, std::string_view cause, P
   if (ended_by_ != not_ended) return;
   if (!cause.empty()) log_end(cause);
   if (event == DAT_CONNECTION_EVENT_PEER_REJECTED) private_data_.assign(data);
-  end_soon(event);
+  schedule_end(event);
 }
 
 void ConnectionState::on_failed_transfer(Opcode opcode, Status status) noexcept {
@@ -170,10 +170,10 @@ void ConnectionState::on_failed_transfer(Opcode opcode, Status status) noexcept 
 void ConnectionState::on_broken(const char* cause) noexcept {
   const char* none = nullptr;
   broken_by_.compare_exchange_strong(none, cause);
-  end_soon(DAT_CONNECTION_EVENT_BROKEN);
+  schedule_end(DAT_CONNECTION_EVENT_BROKEN);
 }
 
-void ConnectionState::end_soon(DAT_EVENT_NUMBER event) noexcept {
+void ConnectionState::schedule_end(DAT_EVENT_NUMBER event) noexcept {
   DAT_EVENT_NUMBER expected = not_ended;
   if (ended_by_.compare_exchange_strong(expected, event)) advance_.request();
 }
@@ -224,7 +224,7 @@ void ConnectionState::advance() {
 void ConnectionState::end_connection(DAT_EVENT_NUMBER event) noexcept {
   ending_ = {.by_consumer = ended_by_ == not_ended,
              .could_receive = context_.state != DAT_EP_STATE_ACTIVE_CONNECTION_PENDING};
-  end_soon(event);
+  schedule_end(event);
   if (context_.state == DAT_EP_STATE_DISCONNECT_PENDING) {
     send_queue_.queue().wqes().notify_on_retirement(nullptr);
     send_queue_.queue().evd().reaper().stop();

@@ -56,7 +56,7 @@ class ConnectionState final : Connection::Observer, NonCopyable {
 
   // Any thread, under any lock. The first cause wins.
 
-  void end_soon(DAT_EVENT_NUMBER event) noexcept;
+  void schedule_end(DAT_EVENT_NUMBER event) noexcept;
   /// `cause` is a literal.
   void on_broken(const char* cause) noexcept;
   void on_failed_transfer(Opcode opcode, Status status) noexcept;

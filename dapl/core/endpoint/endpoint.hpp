@@ -60,7 +60,7 @@ class Endpoint final : public Object, CqeTranslator::Owner, QueuePair::Observer 
   // The zone cannot change while a receive can complete.
   void on_invalidated(DAT_RMR_CONTEXT key) noexcept override { context_.zone->rkeys().on_invalidated(key); }
   void on_srq_receive() noexcept override { recv_queue_.on_srq_receive(); }
-  void on_peer_closed() noexcept override { connection_.end_soon(DAT_CONNECTION_EVENT_DISCONNECTED); }
+  void on_peer_closed() noexcept override { connection_.schedule_end(DAT_CONNECTION_EVENT_DISCONNECTED); }
   void on_broken(const char* cause) noexcept override { connection_.on_broken(cause); }
 
   AttachedQp create_queue_pair(const Pz* zone, DtoQueue& requests, DtoQueue& receives,

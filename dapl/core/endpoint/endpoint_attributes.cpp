@@ -57,13 +57,13 @@ DAT_EP_ATTR granted_attributes(const DAT_EP_ATTR* wanted, const Hca& hca, int po
 
   // The reference never reads these two, and lets max_request_iov stand for both; so clients leave them
   // unset, or with rubbish.
-  const auto unless_rubbish = [&](DAT_COUNT count) {
+  const auto valid_or_default = [&](DAT_COUNT count) {
     return count > device.max_segments ? attributes.max_request_iov
                                        : std::max(count, attributes.max_request_iov);
   };
-  attributes.max_rdma_write_iov = unless_rubbish(attributes.max_rdma_write_iov);
+  attributes.max_rdma_write_iov = valid_or_default(attributes.max_rdma_write_iov);
   attributes.max_rdma_read_iov =
-      std::min(unless_rubbish(attributes.max_rdma_read_iov), device.max_read_segments);
+      std::min(valid_or_default(attributes.max_rdma_read_iov), device.max_read_segments);
 
   // No named attribute has a meaning here, and the caller's arrays may not last.
   attributes.ep_transport_specific_count = attributes.ep_provider_specific_count = 0;

@@ -102,7 +102,7 @@ void Ia::on_async_error(Device::AsyncError error) {
                fatal ? DAT_IA_CATASTROPHIC_ERROR : DAT_IA_OTHER_ERROR);
   if (!fatal) return;
   objects_.for_each<Endpoint>(
-      [](Endpoint& endpoint) { endpoint.connection().end_soon(DAT_CONNECTION_EVENT_BROKEN); });
+      [](Endpoint& endpoint) { endpoint.connection().schedule_end(DAT_CONNECTION_EVENT_BROKEN); });
 }
 
 }  // namespace dapl

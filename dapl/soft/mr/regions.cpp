@@ -37,53 +37,49 @@ Region::Region(RegionTable& table, const ProtectionDomain& domain, const MrAttr&
 Region::~Region() {
   table_.remove(key_);
   // With no lock held: the peer's copy may wait for a page, and only this region has to wait with it.
-  for (Backoff backoff; !leave_caches();) backoff.pause();
+  for (Backoff backoff; !evict_from_caches();) backoff.pause();
 }
 
-bool Region::leave_caches() noexcept {
-  const std::lock_guard caches_stay(table_.forgetting_);
+bool Region::evict_from_caches() noexcept {
+  const std::lock_guard evicting(table_.eviction_mutex_);
   for (;;) {
     std::unique_lock guard(table_.lock_);
-    if (remembered_.empty()) return true;
-    KeyCache& cache = *remembered_.front().cache;
+    if (cached_in_.empty()) return true;
+    KeyCache& cache = *cached_in_.front().cache;
     guard.unlock();
 
     // A transfer that has checked this key holds the lock until it is done with the memory.
     const std::lock_guard connection(cache.lock_);
     // A send that has completed at the peer may still be in the pipe. On a wire it would have landed.
-    cache.catch_up_();
-    if (!cache.forget(key_)) return false;
+    cache.flush_();
+    if (!cache.evict(key_)) return false;
   }
 }
 
-KeyCache::KeyCache(RegionTable& table, const ProtectionDomain& domain, const ProtectionDomain* shared_domain,
-                   Lock& lock, std::function<void()> catch_up)
-    : table_(table),
-      domain_(domain),
-      shared_domain_(shared_domain),
-      lock_(lock),
-      catch_up_(std::move(catch_up)) {
-  for (RememberedRegion& way : ways_) way.cache = this;
+KeyCache::KeyCache(RegionTable& table, const ProtectionDomain& domain, const ProtectionDomain* srq_domain,
+                   Lock& lock, std::function<void()> flush)
+    : table_(table), domain_(domain), srq_domain_(srq_domain), lock_(lock), flush_(std::move(flush)) {
+  for (CachedRegion& way : ways_) way.cache = this;
 }
 
-void KeyCache::forget_all() noexcept {
-  const std::lock_guard nobody_has_us(table_.forgetting_);
+void KeyCache::evict_all() noexcept {
+  const std::lock_guard no_eviction(table_.eviction_mutex_);
   const std::lock_guard guard(table_.lock_);
-  for (RememberedRegion& way : ways_) way.unlink();
+  for (CachedRegion& way : ways_) way.unlink();
 }
 
-[[gnu::noinline]] std::size_t KeyCache::remember(std::uint32_t key) noexcept {
+[[gnu::noinline]] std::size_t KeyCache::fill(std::uint32_t key) noexcept {
   const std::lock_guard guard(table_.lock_);
   const auto found = table_.regions_.find(key);
-  if (found == table_.regions_.end()) return remembered_keys;
+  if (found == table_.regions_.end()) return key_cache_size;
   Region* region = found->second;
   const unsigned rights = rights_in(*region);
-  if (rights == 0) return remembered_keys;
+  if (rights == 0) return key_cache_size;
 
   const std::size_t way = way_to_reuse();
-  RememberedRegion& entry = ways_[way];
+  CachedRegion& entry = ways_[way];
   entry.unlink();
-  region->remembered_.push_back(entry);
+  region->cached_in_.push_back(entry);
   entry.extent = region->extent_;
   entry.extent.rights = rights;
   entry.window = region->window_ ? region : nullptr;
@@ -99,31 +95,31 @@ unsigned KeyCache::rights_in(const Region& region) const noexcept {
     const KeyCache* only_for = region.window_->only_for;
     return own && (only_for == nullptr || only_for == this) ? (given & remote_rights) | invalidation : 0;
   }
-  const bool shared = &region.domain_ == shared_domain_ && (given & DAT_MEM_PRIV_LOCAL_WRITE_FLAG) != 0;
-  return (own ? given | local_read : 0) | (shared ? shared_receive : 0);
+  const bool shared = &region.domain_ == srq_domain_ && (given & DAT_MEM_PRIV_LOCAL_WRITE_FLAG) != 0;
+  return (own ? given | local_read : 0) | (shared ? srq_receive : 0);
 }
 
 std::optional<Sge> KeyCache::resolve(Sge named, unsigned right) noexcept {
   const std::size_t way = way_of(named.lmr_context);
-  if (way == remembered_keys) return std::nullopt;
+  if (way == key_cache_size) return std::nullopt;
   named.virtual_address += ways_[way].extent.origin;
   return admits(named, right) ? std::optional(named) : std::nullopt;
 }
 
 Region* KeyCache::window_of(std::uint32_t key) noexcept {
   const std::size_t way = way_of(key);
-  Region* window = way != remembered_keys ? ways_[way].window : nullptr;
+  Region* window = way != key_cache_size ? ways_[way].window : nullptr;
   return window != nullptr && !window->invalidated_ ? window : nullptr;
 }
 
 void KeyCache::invalidate(Region& window) noexcept {
   window.invalidated_ = true;
-  forget(window.key_);
+  evict(window.key_);
 }
 
 std::size_t KeyCache::way_to_reuse() noexcept {
   const auto least_recent = [this] {
-    return static_cast<std::size_t>(std::ranges::min_element(ways_, {}, &RememberedRegion::last_use) -
+    return static_cast<std::size_t>(std::ranges::min_element(ways_, {}, &CachedRegion::last_use) -
                                     ways_.begin());
   };
   const auto release = [this](std::size_t way) {
@@ -145,7 +141,7 @@ std::size_t KeyCache::way_to_reuse() noexcept {
 void KeyCache::grant(std::uint32_t key) noexcept {
   if (grantor_ == nullptr) return;
   const std::size_t way = way_of(key);
-  if (way == remembered_keys || ways_[way].granted) return;
+  if (way == key_cache_size || ways_[way].granted) return;
   const Extent& extent = ways_[way].extent;
   if ((extent.rights & (DAT_MEM_PRIV_REMOTE_READ_FLAG | DAT_MEM_PRIV_REMOTE_WRITE_FLAG)) == 0) return;
   // Whoever invalidates a window can take back only the grant of its own connection.
@@ -155,9 +151,9 @@ void KeyCache::grant(std::uint32_t key) noexcept {
   ways_[way].granted = true;
 }
 
-bool KeyCache::lend(std::uint32_t key) noexcept {
+bool KeyCache::grant_local(std::uint32_t key) noexcept {
   const std::size_t way = way_of(key);
-  if (grantor_ == nullptr || way == remembered_keys || (ways_[way].extent.rights & local_read) == 0)
+  if (grantor_ == nullptr || way == key_cache_size || (ways_[way].extent.rights & local_read) == 0)
     return false;
   if (!std::exchange(ways_[way].granted, true)) grantor_->grant(way, key, ways_[way].extent);
   return true;
@@ -165,7 +161,7 @@ bool KeyCache::lend(std::uint32_t key) noexcept {
 
 bool KeyCache::revoke_all() noexcept {
   bool revoked = true;
-  for (std::size_t way = 0; way < remembered_keys; ++way) revoked = revoke(way) && revoked;
+  for (std::size_t way = 0; way < key_cache_size; ++way) revoked = revoke(way) && revoked;
   if (revoked) grantor_ = nullptr;
   return revoked;
 }
@@ -175,9 +171,9 @@ bool KeyCache::revoke(std::size_t way) noexcept {
   return !ways_[way].granted;
 }
 
-bool KeyCache::forget(std::uint32_t key) noexcept {
+bool KeyCache::evict(std::uint32_t key) noexcept {
   const auto way = static_cast<std::size_t>(std::ranges::find(keys_, key) - keys_.begin());
-  if (way == remembered_keys) return true;  // It was pushed out meanwhile.
+  if (way == key_cache_size) return true;  // It was pushed out meanwhile.
   if (!revoke(way)) return false;
   keys_[way] = 0;
   ways_[way].last_use = 0;

@@ -25,7 +25,7 @@ class RegionTable;
 
 class Region;
 
-struct RememberedRegion : ListHook {
+struct CachedRegion : ListHook {
   KeyCache* cache = nullptr;
   Extent extent;             // With the rights that this connection has.
   Region* window = nullptr;  // The region, if it is one.
@@ -52,7 +52,7 @@ class Region final : public MemoryRegion {
   friend RegionTable;
 
   /// False while a peer may be copying.
-  bool leave_caches() noexcept;
+  bool evict_from_caches() noexcept;
 
   RegionTable& table_;
   const ProtectionDomain& domain_;
@@ -60,7 +60,7 @@ class Region final : public MemoryRegion {
   std::optional<Window> window_;
   std::atomic<bool> invalidated_{false};
   std::uint32_t key_ = 0;
-  IntrusiveList<RememberedRegion> remembered_;
+  IntrusiveList<CachedRegion> cached_in_;
 };
 
 /// A device's regions, by key.
@@ -73,7 +73,7 @@ class RegionTable : NonCopyable {
   void remove(std::uint32_t key) noexcept;
 
   /// Keeps the caches alive while a region has them forget it. It comes before their locks.
-  std::mutex forgetting_;
+  std::mutex eviction_mutex_;
   /// For the rest, and for the regions' lists. It comes after the caches' locks.
   Lock lock_;
   KeySequence keys_{random_value<KeySequence::Secret>()};
@@ -86,13 +86,13 @@ class KeyCache : NonCopyable {
   // Beside DAT's rights:
   static constexpr unsigned local_read = local_read_right;
   /// The local write, in the domain of the shared queue.
-  static constexpr unsigned shared_receive = 0x200;
+  static constexpr unsigned srq_receive = 0x200;
 
-  /// `shared_domain` may be null. `catch_up` is called under the lock before a region is forgotten for good.
-  KeyCache(RegionTable& table, const ProtectionDomain& domain, const ProtectionDomain* shared_domain,
-           Lock& lock, std::function<void()> catch_up);
+  /// `srq_domain` may be null. `flush` is called under the lock before a region is forgotten for good.
+  KeyCache(RegionTable& table, const ProtectionDomain& domain, const ProtectionDomain* srq_domain, Lock& lock,
+           std::function<void()> flush);
   /// Without the lock, and before the cache is destroyed. No region reaches it afterwards.
-  void forget_all() noexcept;
+  void evict_all() noexcept;
 
   // Under the lock:
 
@@ -100,7 +100,7 @@ class KeyCache : NonCopyable {
   /// the lock is released, or as many other keys as a work request can have are checked.
   bool admits(const Sge& segment, unsigned right) noexcept {
     const std::size_t way = way_of(segment.lmr_context);
-    if (way == remembered_keys) return false;
+    if (way == key_cache_size) return false;
     if (ways_[way].window != nullptr && ways_[way].window->invalidated_) return false;
     const Extent& extent = ways_[way].extent;
     return (extent.rights & right) == right &&
@@ -115,13 +115,13 @@ class KeyCache : NonCopyable {
   /// No transfer begins with it any more. One that is under way may run on until it is destroyed.
   void invalidate(Region& window) noexcept;
 
-  /// So that the freeing of the region calls `catch_up`, even before this connection has used it.
-  void note(std::uint32_t key) noexcept { way_of(key); }
+  /// So that the freeing of the region calls `flush`, even before this connection has used it.
+  void prefetch(std::uint32_t key) noexcept { way_of(key); }
 
   /// Lets the peer copy directly, if this connection can and `key` gives it any right.
   void grant(std::uint32_t key) noexcept;
   /// Lets the peer reach the source of a write, or the destination of a read. False if it cannot.
-  bool lend(std::uint32_t key) noexcept;
+  bool grant_local(std::uint32_t key) noexcept;
   void set_grantor(Grantor* grantor) noexcept { grantor_ = grantor; }
   /// Takes every grant back, and makes no more. As Grantor::revoke.
   [[nodiscard]] bool revoke_all() noexcept;
@@ -132,35 +132,35 @@ class KeyCache : NonCopyable {
   /// A window with no other right still has this one.
   static constexpr unsigned invalidation = 0x400;
 
-  /// remembered_keys if there is no such region.
+  /// key_cache_size if there is no such region.
   std::size_t way_of(std::uint32_t key) noexcept {
-    for (std::size_t way = 0; way < remembered_keys; ++way) {
+    for (std::size_t way = 0; way < key_cache_size; ++way) {
       if (keys_[way] == key && key != 0) {
         ways_[way].last_use = ++uses_;
         return way;
       }
     }
-    return remember(key);
+    return fill(key);
   }
 
-  std::size_t remember(std::uint32_t key) noexcept;
+  std::size_t fill(std::uint32_t key) noexcept;
   [[nodiscard]] unsigned rights_in(const Region& region) const noexcept;
   std::size_t way_to_reuse() noexcept;
   bool revoke(std::size_t way) noexcept;
   /// False, and the region stays remembered, while the peer may be copying.
-  bool forget(std::uint32_t key) noexcept;
+  bool evict(std::uint32_t key) noexcept;
 
   RegionTable& table_;
   const ProtectionDomain& domain_;
-  const ProtectionDomain* shared_domain_;
+  const ProtectionDomain* srq_domain_;
   Lock& lock_;
-  std::function<void()> catch_up_;
+  std::function<void()> flush_;
   Grantor* grantor_ = nullptr;
   std::uint64_t uses_ = 0;
-  std::array<std::uint32_t, remembered_keys> keys_{};
-  std::array<RememberedRegion, remembered_keys> ways_;
+  std::array<std::uint32_t, key_cache_size> keys_{};
+  std::array<CachedRegion, key_cache_size> ways_;
 };
 
-static_assert(remembered_keys > max_segments + 1, "a request's regions must not push each other out");
+static_assert(key_cache_size > max_segments + 1, "a request's regions must not push each other out");
 
 }  // namespace dapl::soft

@@ -13,13 +13,13 @@ namespace {
 /// A poll visits no more sources than this, so that its cost does not grow with their number.
 /// A queue that has no more keeps them all listed, since a visit to an idle one costs less than its wake-up
 /// would.
-constexpr std::size_t few_sources = 8;
+constexpr std::size_t max_sources_per_poll = 8;
 
 /// For all listed sources together: the more there are, the sooner an idle one makes way.
-constexpr std::size_t idle_visits_allowed = 8192;
+constexpr std::size_t max_idle_polls = 8192;
 
 /// Differs between threads, and is never null. The builtin saves a call, but gcc lacks it on POWER.
-const void* this_thread_mark() noexcept {
+const void* this_thread_token() noexcept {
 #if defined(__x86_64__) || defined(__aarch64__)
   return __builtin_thread_pointer();
 #else
@@ -32,12 +32,12 @@ bool has_one_queue(const QueuePairSpec& spec) {
 }
 
 std::size_t receives_of(const QueuePairSpec& spec) {
-  return spec.srq != nullptr ? most_reserved : spec.receives.depth;
+  return spec.srq != nullptr ? max_reserved_receives : spec.receives.depth;
 }
 
 }  // namespace
 
-Membership::Membership(const QueuePairSpec& spec, SoftCompletionQueue::Source& source)
+CqAttachment::CqAttachment(const QueuePairSpec& spec, SoftCompletionQueue::Source& source)
     : in_request_queue_(static_cast<SoftCompletionQueue&>(spec.requests.completions), source,
                         spec.requests.depth + (has_one_queue(spec) ? receives_of(spec) : 0)) {
   if (!has_one_queue(spec))
@@ -78,10 +78,10 @@ void SoftCompletionQueue::enlist(Member& member) noexcept {
 
 void SoftCompletionQueue::push(const Completion& completion, bool solicited) noexcept {
   // What a poller's own visit completes goes straight to it, unless that would overtake something.
-  if (visitor_.load(std::memory_order_relaxed) == this_thread_mark() &&
+  if (poller_.load(std::memory_order_relaxed) == this_thread_token() &&
       !has_completions_.load(std::memory_order_relaxed)) {
-    *visitors_place_ = completion;
-    visitor_.store(nullptr, std::memory_order_relaxed);
+    *pollers_cqe_ = completion;
+    poller_.store(nullptr, std::memory_order_relaxed);
     return;
   }
   std::unique_lock guard(lock_);
@@ -104,12 +104,12 @@ std::size_t SoftCompletionQueue::poll(std::span<Completion> completions) noexcep
   std::size_t count = 0;
   std::size_t batched = batched_.load(std::memory_order_relaxed);
   if (batched == 0 && !has_completions_.load(std::memory_order_relaxed)) {
-    const void* visitor = notification_ != Notification::off ? nullptr : this_thread_mark();
-    visitors_place_ = completions.data();
-    visitor_.store(visitor, std::memory_order_relaxed);
-    visit_sources(completions.size() == 1);
-    if (visitor_.load(std::memory_order_relaxed) != visitor) count = 1;
-    visitor_.store(nullptr, std::memory_order_relaxed);
+    const void* poller = notification_ != Notification::off ? nullptr : this_thread_token();
+    pollers_cqe_ = completions.data();
+    poller_.store(poller, std::memory_order_relaxed);
+    poll_sources(completions.size() == 1);
+    if (poller_.load(std::memory_order_relaxed) != poller) count = 1;
+    poller_.store(nullptr, std::memory_order_relaxed);
   }
   for (; count < completions.size(); ++count) {
     if (batched == 0 && has_completions_.load(std::memory_order_relaxed)) batched = take_batch();
@@ -136,18 +136,19 @@ std::size_t SoftCompletionQueue::poll(std::span<Completion> completions) noexcep
   has_newly_busy_.store(false, std::memory_order_relaxed);
 }
 
-void SoftCompletionQueue::visit_sources(bool for_one) noexcept {
+void SoftCompletionQueue::poll_sources(bool for_one) noexcept {
   if (has_newly_busy_.load(std::memory_order_relaxed)) [[unlikely]] {
     list_newly_busy();
   }
-  for (std::size_t visits = std::min(busy_.size(), few_sources); visits > 0; --visits) {
-    if (next_visit_ >= busy_.size()) next_visit_ = 0;
-    Member& member = *busy_[next_visit_];
-    member.idle_visits_ = member.source_.on_poll(for_one) ? 0 : member.idle_visits_ + 1;
-    if (member_count_ <= few_sources || member.idle_visits_ * busy_.size() < idle_visits_allowed) [[likely]] {
-      ++next_visit_;
+  for (std::size_t polls = std::min(busy_.size(), max_sources_per_poll); polls > 0; --polls) {
+    if (next_source_ >= busy_.size()) next_source_ = 0;
+    Member& member = *busy_[next_source_];
+    member.idle_polls_ = member.source_.on_poll(for_one) ? 0 : member.idle_polls_ + 1;
+    if (member_count_ <= max_sources_per_poll || member.idle_polls_ * busy_.size() < max_idle_polls)
+        [[likely]] {
+      ++next_source_;
     } else {
-      delist(next_visit_);
+      delist(next_source_);
     }
   }
 }
@@ -156,8 +157,8 @@ void SoftCompletionQueue::visit_sources(bool for_one) noexcept {
   Member& member = *busy_[position];
   busy_[position] = busy_.back();
   busy_.pop_back();
-  member.idle_visits_ = 0;
-  member.source_.on_poller_left();
+  member.idle_polls_ = 0;
+  member.source_.on_polling_stopped();
   member.listed_ = false;
 }
 
@@ -167,8 +168,9 @@ void SoftCompletionQueue::set_notification(Notification wanted) noexcept {
 }
 
 void SoftCompletionQueue::stop_polling() noexcept {
-  while (busy_.size() > few_sources) delist(busy_.size() - 1);  // Or each sleep would visit them all.
-  for (Member* member : busy_) member->source_.on_poller_left();
+  while (busy_.size() > max_sources_per_poll)
+    delist(busy_.size() - 1);  // Or each sleep would visit them all.
+  for (Member* member : busy_) member->source_.on_polling_stopped();
 }
 
 void SoftCompletionQueue::resize(std::uint32_t depth) {

@@ -18,7 +18,7 @@ class SoftCompletionQueue final : public CompletionQueue {
    public:
     /// Returns whether anything arrived. With `for_one`, the poller takes no more than one completion.
     virtual bool on_poll(bool for_one) noexcept = 0;
-    virtual void on_poller_left() noexcept = 0;
+    virtual void on_polling_stopped() noexcept = 0;
 
    protected:
     ~Source() = default;
@@ -46,7 +46,7 @@ class SoftCompletionQueue final : public CompletionQueue {
     Source& source_;
     std::size_t depth_;
     std::atomic<bool> listed_{false};
-    std::size_t idle_visits_ = 0;
+    std::size_t idle_polls_ = 0;
   };
 
   SoftCompletionQueue(std::uint32_t depth, Lock& lock, Observer& observer)
@@ -64,7 +64,7 @@ class SoftCompletionQueue final : public CompletionQueue {
  private:
   void enlist(Member& member) noexcept;
   void list_newly_busy() noexcept;
-  void visit_sources(bool for_one) noexcept;
+  void poll_sources(bool for_one) noexcept;
   std::size_t take_batch() noexcept;
   void delist(std::size_t position) noexcept;
 
@@ -73,12 +73,12 @@ class SoftCompletionQueue final : public CompletionQueue {
 
   // Under poll_lock_. A source that is not listed is served by the device's thread.
   std::vector<Member*> busy_;
-  std::size_t next_visit_ = 0;
+  std::size_t next_source_ = 0;
   // Older than completions_, so that most polls need not lock those. The oldest is last.
   std::array<Completion, max_poll> batch_;
   std::atomic<std::size_t> batched_{0};
-  Completion* visitors_place_ = nullptr;
-  std::atomic<const void*> visitor_{nullptr};  // The polling thread, until its place is filled.
+  Completion* pollers_cqe_ = nullptr;
+  std::atomic<const void*> poller_{nullptr};  // The polling thread, until its place is filled.
   std::size_t member_count_ = 0;
   std::size_t members_depth_ = 0;
 
@@ -93,9 +93,9 @@ class SoftCompletionQueue final : public CompletionQueue {
 };
 
 /// A queue pair's places in its one or two queues.
-class Membership {
+class CqAttachment {
  public:
-  Membership(const QueuePairSpec& spec, SoftCompletionQueue::Source& source);
+  CqAttachment(const QueuePairSpec& spec, SoftCompletionQueue::Source& source);
 
   void mark_busy() noexcept {
     in_request_queue_.mark_busy();

@@ -52,8 +52,8 @@ enum class FrameKind : std::uint8_t {
 struct FrameHeader {
   static constexpr std::size_t short_size = 16;
   static constexpr std::size_t long_size = 32;
-  static constexpr std::uint8_t wants_answer = 0x1;  // Report `executed` without waiting for other traffic.
-  static constexpr std::uint8_t starved = 0x2;       // `length` requests wait for a receive.
+  static constexpr std::uint8_t ack_request = 0x1;     // Report `executed` without waiting for other traffic.
+  static constexpr std::uint8_t credit_request = 0x2;  // `length` requests wait for a receive.
   static constexpr std::uint8_t solicited = 0x4;
   static constexpr std::uint8_t in_place =
       0x8;  // A write's payload has been copied directly, and does not follow.
@@ -82,7 +82,7 @@ struct FrameHeader {
     return kind == FrameKind::send || kind == FrameKind::send_invalidate || kind == FrameKind::response ||
            kind == FrameKind::write || (kind == FrameKind::write_immediate && !has(in_place));
   }
-  [[nodiscard]] bool completes_unanswered() const { return kind == FrameKind::send && !has(wants_answer); }
+  [[nodiscard]] bool completes_without_ack() const { return kind == FrameKind::send && !has(ack_request); }
   [[nodiscard]] std::size_t size() const {
     if (kind < FrameKind::write || kind > FrameKind::deliver) return short_size;
     return kind < FrameKind::fetch_add ? long_size : sizeof(FrameHeader);

@@ -50,7 +50,7 @@ void FrameWriter::begin(const FrameHeader& header, const Payload* payload) noexc
   written_ = 0;
 }
 
-Step FrameWriter::resume(Transport& pipe, KeyCache& keys, Budget& budget) noexcept {
+Step FrameWriter::resume(Transport& transport, KeyCache& keys, Budget& budget) noexcept {
   std::array<iovec, max_segments + 1> parts;
   std::size_t count = 0;
   const std::size_t header_size = header_.size();
@@ -58,12 +58,12 @@ Step FrameWriter::resume(Transport& pipe, KeyCache& keys, Budget& budget) noexce
     parts[count++] = {reinterpret_cast<std::byte*>(&header_) + written_, header_size - written_};
   if (payload_ != nullptr) {
     const std::size_t offset = written_ - std::min(written_, header_size);
-    const std::size_t size = std::min(payload_->length - offset, turn_bytes);
+    const std::size_t size = std::min(payload_->length - offset, progress_budget);
     const auto located = payload_->locate(keys, offset, size, std::span(parts).subspan(count));
     if (!located) return Step::denied;
     count += *located;
   }
-  const std::size_t moved = pipe.write(std::span(parts).first(count));
+  const std::size_t moved = transport.write(std::span(parts).first(count));
   written_ += moved;
   budget.spend(moved);
   return idle() ? Step::done : Step::pending;
@@ -76,7 +76,7 @@ void PayloadReader::begin(const Payload& destination, std::uint32_t length) noex
   read_ = 0;
 }
 
-Step PayloadReader::resume(Transport& pipe, KeyCache& keys, Budget& budget) noexcept {
+Step PayloadReader::resume(Transport& transport, KeyCache& keys, Budget& budget) noexcept {
   while (read_ < size_) {
     std::span<std::byte> place;
     if (read_ >= body_size_) {
@@ -88,7 +88,7 @@ Step PayloadReader::resume(Transport& pipe, KeyCache& keys, Budget& budget) noex
       if (!destination_->locate(keys, read_, body_size_ - read_, {&part, 1})) return Step::denied;
       place = {static_cast<std::byte*>(part.iov_base), part.iov_len};
     }
-    const std::size_t count = pipe.read(place);
+    const std::size_t count = transport.read(place);
     if (count == 0) return Step::pending;
     read_ += count;
     budget.spend(count);
@@ -103,10 +103,11 @@ void PayloadReader::begin_skipping(std::uint32_t length) noexcept {
   begin(nowhere, length);
 }
 
-Step PayloadReader::skip(Transport& pipe, Budget& budget) noexcept {
-  std::array<std::byte, 4096> bin;
+Step PayloadReader::skip(Transport& transport, Budget& budget) noexcept {
+  std::array<std::byte, 4096> scratch;
   while (read_ < size_) {
-    const std::size_t count = pipe.read(std::span(bin).first(std::min(bin.size(), size_ - read_)));
+    const std::size_t count =
+        transport.read(std::span(scratch).first(std::min(scratch.size(), size_ - read_)));
     read_ += count;
     budget.spend(count);
     if (read_ < size_ && (count == 0 || budget.spent())) return Step::pending;

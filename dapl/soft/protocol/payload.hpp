@@ -57,7 +57,7 @@ class Budget {
   void spend(std::size_t bytes) { left_ -= std::min(bytes, left_); }
 
  private:
-  std::size_t left_ = turn_bytes;
+  std::size_t left_ = progress_budget;
 };
 
 class FrameWriter {
@@ -69,7 +69,7 @@ class FrameWriter {
   /// `payload` may be null, and otherwise must last until the frame is written or dropped.
   void begin(const FrameHeader& header, const Payload* payload) noexcept;
   void drop() noexcept { written_ = size_; }
-  Step resume(Transport& pipe, KeyCache& keys, Budget& budget) noexcept;
+  Step resume(Transport& transport, KeyCache& keys, Budget& budget) noexcept;
 
  private:
   FrameHeader header_;
@@ -84,11 +84,11 @@ class PayloadReader {
 
   /// `destination` has room for `length` bytes, and must last until they have landed.
   void begin(const Payload& destination, std::uint32_t length) noexcept;
-  Step resume(Transport& pipe, KeyCache& keys, Budget& budget) noexcept;
+  Step resume(Transport& transport, KeyCache& keys, Budget& budget) noexcept;
 
   /// Likewise for a payload that goes nowhere.
   void begin_skipping(std::uint32_t length) noexcept;
-  Step skip(Transport& pipe, Budget& budget) noexcept;
+  Step skip(Transport& transport, Budget& budget) noexcept;
 
  private:
   bool store_tail(KeyCache& keys) noexcept;

@@ -3,17 +3,17 @@
 namespace dapl::soft {
 namespace {
 
-constexpr const char* peer_talks_nonsense = "the peer does not follow the software device's protocol";
+constexpr const char* peer_violates_protocol = "the peer does not follow the software device's protocol";
 constexpr const char* request_was_refused =
     "a request of the peer's had a wrong key, bounds or rights, or did not fit its receive";
 constexpr const char* segment_is_forbidden = describe(DAT_DTO_ERR_LOCAL_PROTECTION);
 
 /// A frame counts as this many bytes of a turn, so that a stream of empty ones ends it too.
-constexpr std::size_t frame_cost = turn_bytes / 512;
+constexpr std::size_t frame_cost = progress_budget / 512;
 
 }  // namespace
 
-RcProtocol::RcProtocol(const QueuePairSpec& spec, std::uint32_t max_inline, Receives& receives,
+RcProtocol::RcProtocol(const QueuePairSpec& spec, std::uint32_t max_inline, SoftRecvQueue& receives,
                        KeyCache& keys)
     : keys_(keys),
       observer_(spec.observer),
@@ -21,58 +21,57 @@ RcProtocol::RcProtocol(const QueuePairSpec& spec, std::uint32_t max_inline, Rece
       requester_(spec, max_inline, keys),
       responder_(spec, receives, keys) {}
 
-void RcProtocol::connect(Transport& pipe, Requester::Peer peer, DirectCopier* copier) noexcept {
-  pipe_ = &pipe;
-  ring_ = pipe.as_ring();
-  requester_.connect(pipe.traits(), peer, copier);
+void RcProtocol::connect(Transport& transport, Requester::Peer peer, DirectCopier* copier) noexcept {
+  transport_ = &transport;
+  shm_ = transport.as_shm();
+  requester_.connect(transport.traits(), peer, copier);
   responder_.connect(copier);
   phase_ = Phase::running;
 }
 
-void RcProtocol::post_request(const WorkRequest& work) noexcept {
+void RcProtocol::post_request(const WorkRequest& wr) noexcept {
   // A write and the send that announces it leave at once. A third in a row is taken for the start of a burst.
   constexpr unsigned posts_sent_at_once = 2;
 
-  pacer_.on_sent();
-  requester_.post(work);
+  batcher_.on_sent();
+  requester_.post(wr);
   if (phase_ == Phase::stopped) [[unlikely]] {
     return requester_.flush();
   }
   if (phase_ == Phase::running && !wants_room_) {
-    send(pipe_->traits().coalesces && ++posts_this_turn_ > posts_sent_at_once ? Output::hold_back
-                                                                              : Output::flush);
+    send(transport_->traits().coalesces && ++posts_since_progress_ > posts_sent_at_once ? Output::cork
+                                                                                        : Output::flush);
   }
-  if (!work.fenced) requester_.keep_last_inline();  // An earlier read may still be filling its buffer.
+  if (!wr.fenced) requester_.keep_last_inline();  // An earlier read may still be filling its buffer.
 }
 
-bool RcProtocol::post_receive(const WorkRequest& work) noexcept {
-  receives_.post(work);
+bool RcProtocol::post_receive(const WorkRequest& wr) noexcept {
+  receives_.post(wr);
   if (phase_ != Phase::running || !responder_.owes_counters()) return false;
   send(Output::flush);
   return true;
 }
 
-bool RcProtocol::take_turn(Appetite appetite) noexcept {
+bool RcProtocol::progress(RecvLimit limit) noexcept {
   if (!running()) return false;
-  if (ring_ != nullptr && ring_->is_quiet() && reader_.idle() && !has_output(Output::flush_with_credit)) {
+  if (shm_ != nullptr && shm_->is_quiet() && reader_.idle() && !has_output(Output::flush_with_credit)) {
     more_input_ = more_output_ = false;
     return false;
   }
-  posts_this_turn_ = 0;
-  const bool arrived = receive(appetite);
-  if (arrived && appetite == Appetite::one_message && !holds_back_ && !wants_room_ &&
-      !has_output(Output::flush))
+  posts_since_progress_ = 0;
+  const bool arrived = receive(limit);
+  if (arrived && limit == RecvLimit::one_message && !corked_ && !wants_room_ && !has_output(Output::flush))
     return true;
   if (running()) send(Output::flush_with_credit);
-  if (running() && pipe_->state() != Transport::State::open) {
-    end(phase_ == Phase::refusing ? request_was_refused : pipe_->failure());
+  if (running() && transport_->state() != Transport::State::open) {
+    end(phase_ == Phase::refusing ? request_was_refused : transport_->failure());
   }
   return arrived;
 }
 
 void RcProtocol::stop() noexcept {
   phase_ = Phase::draining;
-  wants_room_ = more_input_ = more_output_ = holds_back_ = false;
+  wants_room_ = more_input_ = more_output_ = corked_ = false;
   receives_.stop();
   drain();
 }
@@ -95,25 +94,25 @@ void RcProtocol::end(const char* cause) noexcept {
   stop();
 }
 
-bool RcProtocol::receive(Appetite appetite) noexcept {
+bool RcProtocol::receive(RecvLimit limit) noexcept {
   Budget budget;
   while (phase_ == Phase::running && !budget.spent()) {
     if (reader_.idle() && receive_at_once()) {
-      budget.spend(appetite == Appetite::one_message ? budget.left() : frame_cost);
+      budget.spend(limit == RecvLimit::one_message ? budget.left() : frame_cost);
     } else if (reader_.idle()) {
       if (!read_header()) break;
       budget.spend(frame_cost);
       if (header_.kind >= FrameKind::fetch) budget.spend(header_.length);  // Which is copied at once.
       dispatch();
-    } else if (land(budget) == Step::pending) {
+    } else if (place_payload(budget) == Step::pending) {
       break;
-    } else if (appetite == Appetite::one_message) {
+    } else if (limit == RecvLimit::one_message) {
       budget.spend(budget.left());
     }
   }
   more_input_ = budget.spent();
   if (phase_ == Phase::refusing) drop_input();
-  return budget.left() != turn_bytes;
+  return budget.left() != progress_budget;
 }
 
 bool RcProtocol::read_header() noexcept {
@@ -123,7 +122,7 @@ bool RcProtocol::read_header() noexcept {
   };
   while (header_read_ < size()) {
     const auto bytes = std::as_writable_bytes(std::span(&header_, 1));
-    const std::size_t count = pipe_->read(bytes.subspan(header_read_, size() - header_read_));
+    const std::size_t count = transport_->read(bytes.subspan(header_read_, size() - header_read_));
     if (count == 0) return false;
     header_read_ += count;
   }
@@ -132,44 +131,44 @@ bool RcProtocol::read_header() noexcept {
 }
 
 void RcProtocol::dispatch() noexcept {
-  if (!requester_.on_counters(header_.receives, header_.executed)) return end(peer_talks_nonsense);
+  if (!requester_.on_counters(header_.receives, header_.executed)) return end(peer_violates_protocol);
   if (header_.has(FrameHeader::declined)) requester_.on_share_declined();
-  if (header_.has(FrameHeader::rnr_nak) && !requester_.on_rnr_nak()) return end(peer_talks_nonsense);
+  if (header_.has(FrameHeader::rnr_nak) && !requester_.on_rnr_nak()) return end(peer_violates_protocol);
   if (header_.has(FrameHeader::retry)) responder_.on_retry();
-  if (header_.has(FrameHeader::starved)) responder_.on_peer_starved(header_.length);
+  if (header_.has(FrameHeader::credit_request)) responder_.on_credit_request(header_.length);
   if (header_.kind == FrameKind::counters) return;
 
   if (header_.kind == FrameKind::failure) {
     const Status status = header_.status == DAT_DTO_ERR_REMOTE_ACCESS ? DAT_DTO_ERR_REMOTE_ACCESS
                                                                       : DAT_DTO_ERR_REMOTE_RESPONDER;
-    requester_.blame_frame(header_.length, status);
+    requester_.fail_frame(header_.length, status);
     return end(describe(status));
   }
   if (header_.kind == FrameKind::response) {
     const Payload* destination = requester_.expect_response(header_.length);
-    return destination != nullptr ? reader_.begin(*destination, header_.length) : end(peer_talks_nonsense);
+    return destination != nullptr ? reader_.begin(*destination, header_.length) : end(peer_violates_protocol);
   }
 
-  using Verdict = Responder::Admission::Verdict;
+  using Action = Responder::Admission::Action;
   const Responder::Admission admission = responder_.admit(header_);
-  if (admission.verdict == Verdict::nonsense) return end(peer_talks_nonsense);
-  if (admission.verdict == Verdict::refuse) phase_ = Phase::refusing;
-  if (admission.verdict == Verdict::drop && header_.has_payload()) reader_.begin_skipping(header_.length);
+  if (admission.action == Action::protocol_error) return end(peer_violates_protocol);
+  if (admission.action == Action::refuse) phase_ = Phase::refusing;
+  if (admission.action == Action::drop && header_.has_payload()) reader_.begin_skipping(header_.length);
   if (admission.destination != nullptr) reader_.begin(*admission.destination, header_.length);
 }
 
-Step RcProtocol::land(Budget& budget) noexcept {
+Step RcProtocol::place_payload(Budget& budget) noexcept {
   const bool response = header_.kind == FrameKind::response;
   if (responder_.drops_requests() && !response) [[unlikely]] {
-    return reader_.skip(*pipe_, budget);
+    return reader_.skip(*transport_, budget);
   }
-  const Step step = reader_.resume(*pipe_, keys_, budget);
+  const Step step = reader_.resume(*transport_, keys_, budget);
   if (step == Step::done && response) {
     requester_.on_response();
   } else if (step == Step::done) {
-    if (!responder_.on_landed()) phase_ = Phase::refusing;
+    if (!responder_.on_placed()) phase_ = Phase::refusing;
   } else if (step == Step::denied && response) {
-    requester_.blame_response(DAT_DTO_ERR_LOCAL_PROTECTION);
+    requester_.fail_response(DAT_DTO_ERR_LOCAL_PROTECTION);
     end(segment_is_forbidden);
   } else if (step == Step::denied) {
     responder_.on_denied();
@@ -180,14 +179,15 @@ Step RcProtocol::land(Budget& budget) noexcept {
 
 // The peer may be unable to read until it has got rid of what it is sending.
 void RcProtocol::drop_input() noexcept {
-  std::array<std::byte, 4096> bin;
+  std::array<std::byte, 4096> scratch;
   Budget budget;
-  while (!budget.spent() && pipe_->read(bin) != 0) budget.spend(bin.size());
+  while (!budget.spent() && transport_->read(scratch) != 0) budget.spend(scratch.size());
   more_input_ = budget.spent();
 }
 
 bool RcProtocol::owes_counters(Output output) const {
-  return responder_.owes_counters() || (output == Output::flush_with_credit && responder_.peer_runs_low());
+  return responder_.owes_counters() ||
+         (output == Output::flush_with_credit && responder_.peer_is_low_on_credit());
 }
 
 bool RcProtocol::has_output(Output output) const {
@@ -205,10 +205,10 @@ void RcProtocol::send(Output output) noexcept {
   if (!running()) return;
   more_output_ = budget.spent();
   wants_room_ = step == Step::pending && !more_output_;
-  holds_back_ = output == Output::hold_back;
-  if (holds_back_) return;
+  corked_ = output == Output::cork;
+  if (corked_) return;
 
-  if (!pipe_->flush()) {
+  if (!transport_->flush()) {
     wants_room_ = true;
     return;
   }
@@ -242,7 +242,7 @@ bool RcProtocol::begin_request(Budget& budget) noexcept {
   const Requester::Next next = requester_.next(header, payload, budget);
   if (next == Requester::Next::frame) {
     begin(Writing::request, header, payload);
-  } else if (next == Requester::Next::starved) {
+  } else if (next == Requester::Next::credit_request) {
     begin(Writing::other, header, nullptr);
   } else if (next != Requester::Next::nothing) {
     end(next == Requester::Next::denied ? segment_is_forbidden : memory_is_gone);
@@ -257,18 +257,18 @@ void RcProtocol::begin(Writing what, FrameHeader header, const Payload* payload)
 }
 
 Step RcProtocol::write_frame(Budget& budget) noexcept {
-  const Step step = writer_.resume(*pipe_, keys_, budget);
+  const Step step = writer_.resume(*transport_, keys_, budget);
   if (step == Step::done && writing_ == Writing::request) {
     requester_.on_written();
-    if (writer_.header().completes_unanswered()) pipe_->must_deliver();
+    if (writer_.header().completes_without_ack()) transport_->must_deliver();
   }
   if (step == Step::done && writing_ == Writing::response) responder_.on_response_written();
   if (step != Step::denied) return step;
 
   if (writing_ == Writing::request) {
     // What came before it is not to blame, and should still arrive.
-    if (pipe_->flush()) requester_.on_flushed();
-    requester_.blame_last_frame(DAT_DTO_ERR_LOCAL_PROTECTION);
+    if (transport_->flush()) requester_.on_flushed();
+    requester_.fail_last_frame(DAT_DTO_ERR_LOCAL_PROTECTION);
     end(segment_is_forbidden);
   } else if (writer_.has_begun()) {
     end("memory was freed while the peer was reading it");  // Half a frame is out, so the peer cannot be

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dapl/soft/progress/pacer.hpp"
+#include "dapl/soft/progress/recv_batcher.hpp"
 #include "dapl/soft/protocol/requester.hpp"
 #include "dapl/soft/protocol/responder.hpp"
 #include "dapl/soft/shm/shm_transport.hpp"
@@ -11,26 +11,26 @@ namespace dapl::soft {
 /// whoever holds the queue pair's lock gives it a turn.
 class RcProtocol : NonCopyable {
  public:
-  RcProtocol(const QueuePairSpec& spec, std::uint32_t max_inline, Receives& receives, KeyCache& keys);
+  RcProtocol(const QueuePairSpec& spec, std::uint32_t max_inline, SoftRecvQueue& receives, KeyCache& keys);
 
-  /// `pipe` and `copier` must last until it has drained.
-  void connect(Transport& pipe, Requester::Peer peer, DirectCopier* copier) noexcept;
+  /// `transport` and `copier` must last until it has drained.
+  void connect(Transport& transport, Requester::Peer peer, DirectCopier* copier) noexcept;
   [[nodiscard]] bool running() const { return phase_ == Phase::running || phase_ == Phase::refusing; }
 
   /// False, with nothing done, unless a send can go into the ring whole and complete. It leaves nothing for
   /// later.
-  bool send_at_once(const WorkRequest& work) noexcept;
-  void post_request(const WorkRequest& work) noexcept;
+  bool send_at_once(const WorkRequest& wr) noexcept;
+  void post_request(const WorkRequest& wr) noexcept;
   /// Returns whether that led to output.
-  bool post_receive(const WorkRequest& work) noexcept;
+  bool post_receive(const WorkRequest& wr) noexcept;
 
   /// With one_message, what is not urgent is left for the next turn, which the caller must see to.
-  enum class Appetite { all, one_message };
+  enum class RecvLimit { all, one_message };
   /// Takes what has arrived, and sends what is due. Returns whether anything had arrived.
-  bool take_turn(Appetite appetite = Appetite::all) noexcept;
-  enum class Glance { nothing, message, needs_turn };
+  bool progress(RecvLimit limit = RecvLimit::all) noexcept;
+  enum class PollResult { nothing, message, needs_progress };
   /// A turn for one message, if that is all that there is to do. Likewise for the caller to follow up.
-  Glance glance() noexcept;
+  PollResult poll_one() noexcept;
   void stop() noexcept;
   /// After stop: false while the peer may be copying. The requests are flushed only then.
   bool drain() noexcept;
@@ -38,7 +38,7 @@ class RcProtocol : NonCopyable {
   /// How many of the peer's requests have been carried out. It wraps.
   [[nodiscard]] std::uint32_t executed() const { return responder_.executed(); }
   /// Whether a send that is posted now would wait for credit, which may be in the ring.
-  [[nodiscard]] bool should_look_for_credit() const { return ring_ != nullptr && requester_.lacks_credit(); }
+  [[nodiscard]] bool should_look_for_credit() const { return shm_ != nullptr && requester_.lacks_credit(); }
 
   // What the last call left for later:
 
@@ -48,7 +48,7 @@ class RcProtocol : NonCopyable {
     return more_input_ || more_output_ || (!wants_room_ && responder_.owes_credit());
   }
   /// Output that waits for company.
-  [[nodiscard]] bool holds_back() const { return holds_back_; }
+  [[nodiscard]] bool is_corked() const { return corked_; }
 
  private:
   enum class Phase {
@@ -59,16 +59,16 @@ class RcProtocol : NonCopyable {
     stopped,
   };
   enum class Writing { request, response, other, failure };
-  enum class Output { hold_back, flush, flush_with_credit };
+  enum class Output { cork, flush, flush_with_credit };
 
   /// False, with nothing done, unless the next slot holds a whole send that its receive's first segment can
   /// take.
   bool receive_at_once() noexcept;
 
-  bool receive(Appetite appetite) noexcept;
+  bool receive(RecvLimit limit) noexcept;
   bool read_header() noexcept;
   void dispatch() noexcept;
-  Step land(Budget& budget) noexcept;
+  Step place_payload(Budget& budget) noexcept;
   void drop_input() noexcept;
 
   [[nodiscard]] bool owes_counters(Output output) const;
@@ -84,26 +84,26 @@ class RcProtocol : NonCopyable {
 
   KeyCache& keys_;
   QueuePair::Observer& observer_;
-  Receives& receives_;
+  SoftRecvQueue& receives_;
   Requester requester_;
   Responder responder_;
-  Transport* pipe_ = nullptr;
-  ShmTransport* ring_ = nullptr;  // The same, if it is one.
+  Transport* transport_ = nullptr;
+  ShmTransport* shm_ = nullptr;  // The same, if it is one.
   Phase phase_ = Phase::unconnected;
 
   FrameHeader header_;
   std::size_t header_read_ = 0;
   PayloadReader reader_;
-  Pacer pacer_;
+  RecvBatcher batcher_;
 
   FrameWriter writer_;
   Writing writing_ = Writing::other;
-  unsigned posts_this_turn_ = 0;
+  unsigned posts_since_progress_ = 0;
 
   bool wants_room_ = false;
   bool more_input_ = false;
   bool more_output_ = false;
-  bool holds_back_ = false;
+  bool corked_ = false;
 };
 
 }  // namespace dapl::soft

@@ -51,40 +51,40 @@ Requester::Requester(const QueuePairSpec& spec, std::uint32_t max_inline, KeyCac
       requests_(spec.requests.depth,
                 std::max<std::size_t>(spec.requests.segments, segments_for_inline(max_inline))) {}
 
-void Requester::connect(const Transport::Traits& pipe, Peer peer, DirectCopier* copier) noexcept {
-  safe_bytes_ = pipe.safe_bytes;
+void Requester::connect(const Transport::Traits& transport, Peer peer, DirectCopier* copier) noexcept {
+  safe_bytes_ = transport.safe_bytes;
   peer_has_srq_ = peer.has_srq;
   max_reads_ = std::clamp(peer.reads_in, 1U, max_reads_);
   copier_ = copier;
 }
 
-void Requester::post(const WorkRequest& work) noexcept {
+void Requester::post(const WorkRequest& wr) noexcept {
   const unsigned right =
-      has_response(work.opcode) ? unsigned{DAT_MEM_PRIV_LOCAL_WRITE_FLAG} : KeyCache::local_read;
-  const ExtendedOperands operands = work.operands != nullptr ? *work.operands : ExtendedOperands{};
-  requests_[posted_] = {.id = work.id,
-                        .payload = {requests_.keep(posted_, work.segments), work.length, right, false},
-                        .remote_address = work.remote_address,
-                        .operand = is_atomic(work.opcode) ? operands.operand : operands.immediate,
+      has_response(wr.opcode) ? unsigned{DAT_MEM_PRIV_LOCAL_WRITE_FLAG} : KeyCache::local_read;
+  const ExtendedOperands operands = wr.operands != nullptr ? *wr.operands : ExtendedOperands{};
+  requests_[posted_] = {.id = wr.id,
+                        .payload = {requests_.keep(posted_, wr.segments), wr.length, right, false},
+                        .remote_address = wr.remote_address,
+                        .operand = is_atomic(wr.opcode) ? operands.operand : operands.immediate,
                         .expected = operands.expected,
-                        .rkey = work.rkey,
+                        .rkey = wr.rkey,
                         .frame_number = 0,
                         .copied = 0,
                         .failure = DAT_DTO_ERR_FLUSHED,
-                        .opcode = work.opcode,
+                        .opcode = wr.opcode,
                         .awaits = Awaits::start,
-                        .signalled = work.signalled,
-                        .solicited = work.solicited,
+                        .signalled = wr.signalled,
+                        .solicited = wr.solicited,
                         // An earlier read may still need the key that it invalidates.
-                        .fenced = work.fenced || work.opcode == Opcode::send_invalidate,
+                        .fenced = wr.fenced || wr.opcode == Opcode::send_invalidate,
                         .asked_for_access = false};
   ++posted_;
 }
 
-void Requester::on_sent_at_once(const WorkRequest& work) noexcept {
+void Requester::on_sent_at_once(const WorkRequest& wr) noexcept {
   ++sends_;
   written_ = released_ = ++sent_;
-  if (work.signalled) completions_.push(ended(work.id, DAT_DTO_SUCCESS));
+  if (wr.signalled) completions_.push(ended(wr.id, DAT_DTO_SUCCESS));
 }
 
 void Requester::keep_last_inline() noexcept {
@@ -118,10 +118,10 @@ Requester::Next Requester::next(FrameHeader& header, const Payload*& payload, Bu
       continue;
     }
     if (uses_receive(request.opcode) && sends_ == peers_receives_) {
-      if (std::exchange(told_starved_, true)) return Next::nothing;
-      header = {.flags = FrameHeader::starved, .length = receives_wanted()};
+      if (std::exchange(credit_requested_, true)) return Next::nothing;
+      header = {.flags = FrameHeader::credit_request, .length = receives_wanted()};
       if (std::exchange(owes_retry_, false)) header.flags |= FrameHeader::retry;
-      return Next::starved;
+      return Next::credit_request;
     }
     if (!share_ && !goes_directly(request)) return frame_for(request, header, payload);
 
@@ -138,7 +138,7 @@ Requester::Next Requester::next(FrameHeader& header, const Payload*& payload, Bu
     const bool large = request.payload.length >= large_transfer;
     if (!large || (request.asked_for_access && quiet())) return frame_for(request, header, payload);
     if (std::exchange(request.asked_for_access, true)) return Next::nothing;
-    header = {.kind = FrameKind::access, .flags = FrameHeader::wants_answer, .key = request.rkey};
+    header = {.kind = FrameKind::access, .flags = FrameHeader::ack_request, .key = request.rkey};
     payload = nullptr;
     ++sent_;
     return Next::frame;
@@ -158,7 +158,7 @@ bool Requester::goes_directly(const Request& request) const {
 
 std::uint32_t Requester::receives_wanted() const {
   std::uint32_t wanted = 0;
-  for (std::uint32_t number = next_; number != posted_ && number - next_ < most_reserved; ++number)
+  for (std::uint32_t number = next_; number != posted_ && number - next_ < max_reserved_receives; ++number)
     wanted += uses_receive(requests_[number].opcode) ? 1U : 0U;
   return wanted;
 }
@@ -186,7 +186,7 @@ Requester::Direct Requester::copy_directly(Request& request, FrameHeader& header
 
     // The last piece has the whole tail.
     const std::size_t left = request.payload.length - request.copied;
-    std::size_t size = left <= turn_bytes + tail_size ? left : turn_bytes;
+    std::size_t size = left <= progress_budget + tail_size ? left : progress_budget;
     if (share_) size = share_->begin - request.copied;
     std::array<iovec, max_segments> parts;
     const auto count = request.payload.locate(keys_, request.copied, size, parts);
@@ -217,7 +217,7 @@ bool Requester::share(const Request& request, FrameHeader& header) noexcept {
                          {request.rkey, request.remote_address + request.copied, left})) {
     return false;
   }
-  const auto both = static_cast<std::uint32_t>(std::min(left - tail_size, 2 * turn_bytes));
+  const auto both = static_cast<std::uint32_t>(std::min(left - tail_size, 2 * progress_budget));
   const std::uint32_t begin = request.copied + both / 2;
 
   // Of one segment only.
@@ -226,12 +226,12 @@ bool Requester::share(const Request& request, FrameHeader& header) noexcept {
   for (; offset >= local->segment_length; ++local) offset -= local->segment_length;
   const std::uint32_t size = std::min(both - both / 2, local->segment_length - offset);
   if (size < large_transfer || !keys_.admits(*local, request.payload.right) ||
-      !keys_.lend(local->lmr_context))
+      !keys_.grant_local(local->lmr_context))
     return false;
 
   share_ = {begin, begin + size};
   header = {.kind = write ? FrameKind::fetch : FrameKind::deliver,
-            .flags = FrameHeader::wants_answer,
+            .flags = FrameHeader::ack_request,
             .length = size,
             .address = request.remote_address + begin,
             .key = request.rkey,
@@ -268,7 +268,7 @@ Requester::Next Requester::frame_for(Request& request, FrameHeader& header,
             .immediate = is_atomic(request.opcode) ? 0 : static_cast<std::uint32_t>(request.operand),
             .operand = request.operand,
             .expected = request.expected};
-  if (request.awaits == Awaits::execution) header.flags |= FrameHeader::wants_answer;
+  if (request.awaits == Awaits::execution) header.flags |= FrameHeader::ack_request;
   if (request.solicited) header.flags |= FrameHeader::solicited;
   if (in_place) header.flags |= FrameHeader::in_place;
   payload = request.awaits == Awaits::response || in_place ? nullptr : &request.payload;
@@ -287,7 +287,7 @@ Requester::Next Requester::frame_for_part(Request& request, FrameHeader& header,
   part_.start = std::exchange(request.copied, end);
   part_.length = end - part_.start;
   header = {.kind = FrameKind::write,
-            .flags = FrameHeader::wants_answer,
+            .flags = FrameHeader::ack_request,
             .length = part_.length,
             .address = request.remote_address + part_.start,
             .key = request.rkey};
@@ -305,7 +305,7 @@ bool Requester::on_counters(std::uint32_t receives, std::uint32_t executed) noex
   if (receives != peers_receives_) {
     if (!reached(receives, peers_receives_)) return false;
     peers_receives_ = receives;
-    told_starved_ = false;
+    credit_requested_ = false;
   }
   if (executed != executed_) {
     if (executed - executed_ > written_ - executed_) return false;
@@ -334,7 +334,7 @@ bool Requester::on_rnr_nak() noexcept {
   next_ = refused;
   sent_ = written_ = released_ = executed_;
   sends_ = peers_receives_;
-  told_starved_ = false;
+  credit_requested_ = false;
   owes_retry_ = true;
   return true;
 }
@@ -370,7 +370,7 @@ bool Requester::finished(const Request& request) const {
   }
 }
 
-void Requester::blame_frame(std::uint32_t frame_number, Status status) noexcept {
+void Requester::fail_frame(std::uint32_t frame_number, Status status) noexcept {
   const bool next_has_begun = has_unsent() && requests_[next_].copied > 0;
   for (std::uint32_t number = oldest_; number != next_ + (next_has_begun ? 1 : 0); ++number) {
     Request& request = requests_[number];

@@ -4,7 +4,7 @@
 
 #include "dapl/soft/progress/completion_queue.hpp"
 #include "dapl/soft/protocol/payload.hpp"
-#include "dapl/soft/protocol/work_ring.hpp"
+#include "dapl/soft/protocol/wqe_ring.hpp"
 #include "dapl/soft/shm/grants.hpp"
 
 namespace dapl::soft {
@@ -19,9 +19,9 @@ class Requester : NonCopyable {
     bool has_srq;  // So it may refuse a message, and all must be kept until they have been carried out.
   };
   /// `copier` is null if this connection has no direct copies.
-  void connect(const Transport::Traits& pipe, Peer peer, DirectCopier* copier) noexcept;
+  void connect(const Transport::Traits& transport, Peer peer, DirectCopier* copier) noexcept;
 
-  void post(const WorkRequest& work) noexcept;
+  void post(const WorkRequest& wr) noexcept;
   /// Frees the buffer of the last request, if it is small and may still be needed; as verbs' inline data
   /// does.
   void keep_last_inline() noexcept;
@@ -34,14 +34,14 @@ class Requester : NonCopyable {
     return oldest_ == posted_ && sends_ != peers_receives_ && !peer_has_srq_;
   }
   [[nodiscard]] bool lacks_credit() const { return sends_ == peers_receives_; }
-  void on_sent_at_once(const WorkRequest& work) noexcept;
+  void on_sent_at_once(const WorkRequest& wr) noexcept;
 
   enum class Next {
     nothing,
-    frame,    // `header` and `payload` are to be written.
-    starved,  // A request waits for the peer to post a receive, and `header` tells the peer so.
-    denied,   // A direct copy has failed, since its local key is wrong,
-    faulted,  // or since memory is not mapped.
+    frame,           // `header` and `payload` are to be written.
+    credit_request,  // A request waits for the peer to post a receive, and `header` tells the peer so.
+    denied,          // A direct copy has failed, since its local key is wrong,
+    faulted,         // or since memory is not mapped.
   };
   /// Makes the direct copies that are due, and finds the next frame. Not while one of ours is being written.
   Next next(FrameHeader& header, const Payload*& payload, Budget& budget) noexcept;
@@ -64,9 +64,9 @@ class Requester : NonCopyable {
   void on_response() noexcept;
 
   /// Which request is to blame when the connection ends.
-  void blame_frame(std::uint32_t frame_number, Status status) noexcept;
-  void blame_last_frame(Status status) noexcept { blame_frame(sent_, status); }
-  void blame_response(Status status) noexcept { requests_[responding_].failure = status; }
+  void fail_frame(std::uint32_t frame_number, Status status) noexcept;
+  void fail_last_frame(Status status) noexcept { fail_frame(sent_, status); }
+  void fail_response(Status status) noexcept { requests_[responding_].failure = status; }
   /// Completes all that has not finished, as flushed or as it was blamed.
   void flush() noexcept;
 
@@ -123,7 +123,7 @@ class Requester : NonCopyable {
   Payload part_;  // Of the next request, while a frame carries just that.
 
   // Requests, by the number of their posting.
-  WorkRing<Request> requests_;
+  WqeRing<Request> requests_;
   std::uint32_t oldest_ = 0;
   std::uint32_t next_ = 0;
   std::uint32_t posted_ = 0;
@@ -137,7 +137,7 @@ class Requester : NonCopyable {
 
   std::uint32_t sends_ = 0;  // And whatever else uses a receive.
   std::uint32_t peers_receives_ = 0;
-  bool told_starved_ = false;
+  bool credit_requested_ = false;
   bool owes_retry_ = false;
   std::uint32_t reads_ = 0;           // And atomics.
   std::size_t unexecuted_bytes_ = 0;  // Since the peer last caught up.

@@ -2,9 +2,9 @@
 
 namespace dapl::soft {
 
-using Verdict = Responder::Admission::Verdict;
+using Action = Responder::Admission::Action;
 
-Responder::Responder(const QueuePairSpec& spec, Receives& receives, KeyCache& keys)
+Responder::Responder(const QueuePairSpec& spec, SoftRecvQueue& receives, KeyCache& keys)
     : keys_(keys), receives_(receives), reads_(spec.reads_in, 1), max_reads_(spec.reads_in) {}
 
 bool Responder::receive_at_once(std::span<const std::byte> payload) noexcept {
@@ -22,9 +22,9 @@ bool Responder::receive_at_once(std::span<const std::byte> payload) noexcept {
 
 Responder::Admission Responder::admit(const FrameHeader& header) noexcept {
   current_ = header;
-  if (header.length > max_message_size) return {Verdict::nonsense};
+  if (header.length > max_message_size) return {Action::protocol_error};
   if (drops_requests_) [[unlikely]] {
-    return {Verdict::drop};
+    return {Action::drop};
   }
   switch (header.kind) {
     case FrameKind::send:
@@ -44,25 +44,25 @@ Responder::Admission Responder::admit(const FrameHeader& header) noexcept {
     case FrameKind::access:
       keys_.grant(header.key);
       count_executed();
-      return {Verdict::execute};
+      return {Action::execute};
     default:
-      return {Verdict::nonsense};
+      return {Action::protocol_error};
   }
 }
 
 Responder::Admission Responder::not_ready() noexcept {
   receives_.forfeit_credit();
   announced_ = receives_.consumed();
-  drops_requests_ = owes_answer_ = true;
+  drops_requests_ = owes_ack_ = true;
   owed_flags_ |= FrameHeader::rnr_nak;
-  return {Verdict::drop};
+  return {Action::drop};
 }
 
 Responder::Admission Responder::admit_send() noexcept {
-  if (!peer_has_credit()) return {Verdict::nonsense};
+  if (!peer_has_credit()) return {Action::protocol_error};
   if (!receives_.claim()) return not_ready();
   const Payload& buffer = receives_.next();
-  if (current_.length <= buffer.length) return {Verdict::execute, &buffer};
+  if (current_.length <= buffer.length) return {Action::execute, &buffer};
   complete_receive(DAT_DTO_ERR_LOCAL_LENGTH);
   return refuse(executed_ + 1, DAT_DTO_ERR_REMOTE_RESPONDER);
 }
@@ -79,12 +79,12 @@ std::optional<Sge> Responder::target(unsigned right) noexcept {
 Responder::Admission Responder::admit_write() noexcept {
   const bool uses_receive = current_.kind == FrameKind::write_immediate;
   if (uses_receive) {
-    if (!peer_has_credit()) return {Verdict::nonsense};
+    if (!peer_has_credit()) return {Action::protocol_error};
     if (current_.has(FrameHeader::in_place)) {
-      if (copier_ == nullptr) return {Verdict::nonsense};
+      if (copier_ == nullptr) return {Action::protocol_error};
       if (!receives_.claim()) return not_ready();
-      on_landed();
-      return {Verdict::execute};
+      on_placed();
+      return {Action::execute};
     }
   }
   const std::optional<Sge> place = target(DAT_MEM_PRIV_REMOTE_WRITE_FLAG);
@@ -92,12 +92,12 @@ Responder::Admission Responder::admit_write() noexcept {
   if (uses_receive && !receives_.claim()) return not_ready();
   write_segment_ = *place;
   write_target_ = {{&write_segment_, 1}, current_.length, DAT_MEM_PRIV_REMOTE_WRITE_FLAG, false};
-  return {Verdict::execute, &write_target_};
+  return {Action::execute, &write_target_};
 }
 
 // Whatever goes wrong, the peer makes the copy itself, and so finds the right error.
 Responder::Admission Responder::admit_share() noexcept {
-  if (copier_ == nullptr || current_.length > turn_bytes) return {Verdict::nonsense};
+  if (copier_ == nullptr || current_.length > progress_budget) return {Action::protocol_error};
   const bool fetch = current_.kind == FrameKind::fetch;
   const auto direction = fetch ? DirectCopier::Direction::fetch : DirectCopier::Direction::deliver;
   const std::optional<Sge> place =
@@ -108,20 +108,20 @@ Responder::Admission Responder::admit_share() noexcept {
       copier_->copy(direction, {&part, 1}, peers_part, 0) != DirectCopier::Outcome::copied)
     owed_flags_ |= FrameHeader::declined;
   count_executed();
-  return {Verdict::execute};
+  return {Action::execute};
 }
 
 Responder::Admission Responder::admit_read() noexcept {
-  if (reads_admitted_ - responded_ == max_reads_) return {Verdict::nonsense};
+  if (reads_admitted_ - responded_ == max_reads_) return {Action::protocol_error};
   const std::optional<Sge> source = target(DAT_MEM_PRIV_REMOTE_READ_FLAG);
   if (!source) return refuse(executed_ + 1, DAT_DTO_ERR_REMOTE_ACCESS);
   queue_response(*source, DAT_MEM_PRIV_REMOTE_READ_FLAG, false);
-  return {Verdict::execute};
+  return {Action::execute};
 }
 
 Responder::Admission Responder::admit_atomic() noexcept {
   if (reads_admitted_ - responded_ == max_reads_ || current_.length != atomic_size)
-    return {Verdict::nonsense};
+    return {Action::protocol_error};
   const std::optional<Sge> place = target(DAT_IB_MEM_PRIV_REMOTE_ATOMIC);
   if (!place) return refuse(executed_ + 1, DAT_DTO_ERR_REMOTE_ACCESS);
   if (place->virtual_address % atomic_size != 0) return refuse(executed_ + 1, DAT_DTO_ERR_REMOTE_RESPONDER);
@@ -135,7 +135,7 @@ Responder::Admission Responder::admit_atomic() noexcept {
     word.compare_exchange_strong(old_value, current_.operand);
   }
   queue_response({reinterpret_cast<std::uintptr_t>(&old_value), atomic_size, 0}, 0, true);
-  return {Verdict::execute};
+  return {Action::execute};
 }
 
 void Responder::queue_response(const Sge& source, unsigned right, bool is_copy) noexcept {
@@ -146,7 +146,7 @@ void Responder::queue_response(const Sge& source, unsigned right, bool is_copy) 
   ++reads_admitted_;
 }
 
-bool Responder::on_landed() noexcept {
+bool Responder::on_placed() noexcept {
   if (current_.kind == FrameKind::send_invalidate) {
     Region* window = keys_.window_of(current_.key);
     if (window == nullptr) {
@@ -166,10 +166,10 @@ void Responder::on_denied() noexcept {
   refuse(executed_ + 1, is_send() ? DAT_DTO_ERR_REMOTE_RESPONDER : DAT_DTO_ERR_REMOTE_ACCESS);
 }
 
-void Responder::on_peer_starved(std::uint32_t waiting) noexcept {
+void Responder::on_credit_request(std::uint32_t waiting) noexcept {
   if (drops_requests_) return;
-  peer_starves_ = !peer_has_credit();  // Otherwise the credit is on its way.
-  if (peer_starves_) receives_.ask(waiting);
+  peer_awaits_credit_ = !peer_has_credit();  // Otherwise the credit is on its way.
+  if (peer_awaits_credit_) receives_.request_credit(waiting);
 }
 
 const Payload& Responder::next_response(FrameHeader& header) noexcept {
@@ -186,24 +186,25 @@ void Responder::on_response_denied() noexcept {
 Responder::Admission Responder::refuse(std::uint32_t frame_number, Status peers_status) noexcept {
   failure_ = {
       .kind = FrameKind::failure, .status = static_cast<std::uint16_t>(peers_status), .length = frame_number};
-  return {Verdict::refuse};
+  return {Action::refuse};
 }
 
 void Responder::complete_receive(Status status) noexcept {
-  Receives::Arrival arrival{.length = current_.length, .solicited = current_.has(FrameHeader::solicited)};
+  SoftRecvQueue::RecvResult result{.length = current_.length,
+                                   .solicited = current_.has(FrameHeader::solicited)};
   if (current_.kind == FrameKind::send_invalidate) {
-    arrival.recv_kind = Completion::RecvKind::invalidated_key;
-    arrival.imm_or_rkey = current_.key;
+    result.recv_kind = Completion::RecvKind::invalidated_key;
+    result.imm_or_rkey = current_.key;
   } else if (current_.kind == FrameKind::write_immediate) {
-    arrival.recv_kind = Completion::RecvKind::written_immediate;
-    arrival.imm_or_rkey = current_.immediate;
+    result.recv_kind = Completion::RecvKind::written_immediate;
+    result.imm_or_rkey = current_.immediate;
   }
-  receives_.complete(status, arrival);
+  receives_.complete(status, result);
 }
 
 void Responder::count_executed() noexcept {
   ++executed_;
-  if (current_.has(FrameHeader::wants_answer)) owes_answer_ = true;
+  if (current_.has(FrameHeader::ack_request)) owes_ack_ = true;
 }
 
 }  // namespace dapl::soft

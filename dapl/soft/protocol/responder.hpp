@@ -1,13 +1,13 @@
 #pragma once
 
-#include "dapl/soft/protocol/receives.hpp"
+#include "dapl/soft/protocol/recv_queue.hpp"
 
 namespace dapl::soft {
 
 /// The half of a connection that carries out the peer's requests, and tells it what it may send.
 class Responder : NonCopyable {
  public:
-  Responder(const QueuePairSpec& spec, Receives& receives, KeyCache& keys);
+  Responder(const QueuePairSpec& spec, SoftRecvQueue& receives, KeyCache& keys);
 
   /// As for the requester.
   void connect(DirectCopier* copier) noexcept { copier_ = copier; }
@@ -16,14 +16,14 @@ class Responder : NonCopyable {
   bool receive_at_once(std::span<const std::byte> payload) noexcept;
 
   struct Admission {
-    enum class Verdict { execute, drop, refuse, nonsense } verdict;
+    enum class Action { execute, drop, refuse, protocol_error } action;
     /// For a request that is executed: where its payload goes, if it has one.
     const Payload* destination = nullptr;
   };
   /// Looks at a request's header. Unless there is a payload to land first, it is carried out here.
   Admission admit(const FrameHeader& header) noexcept;
   /// False if the request fails even so.
-  bool on_landed() noexcept;
+  bool on_placed() noexcept;
   /// The payload's destination turned out to be forbidden.
   void on_denied() noexcept;
   /// For a request that was refused or denied.
@@ -39,12 +39,12 @@ class Responder : NonCopyable {
   [[nodiscard]] bool drops_requests() const { return drops_requests_; }
   void on_retry() noexcept { drops_requests_ = false; }
 
-  void on_peer_starved(std::uint32_t waiting) noexcept;
+  void on_credit_request(std::uint32_t waiting) noexcept;
   /// Whether the peer waits for our counters, so that they cannot wait for another frame.
-  [[nodiscard]] bool owes_counters() const { return owes_answer_ || owes_credit(); }
-  [[nodiscard]] bool owes_credit() const { return peer_starves_ && announced_ != receives_.posted(); }
+  [[nodiscard]] bool owes_counters() const { return owes_ack_ || owes_credit(); }
+  [[nodiscard]] bool owes_credit() const { return peer_awaits_credit_ && announced_ != receives_.posted(); }
   /// Whether the peer has used half of the credit that it could have.
-  [[nodiscard]] bool peer_runs_low() const {
+  [[nodiscard]] bool peer_is_low_on_credit() const {
     const std::uint32_t unannounced = receives_.posted() - announced_;
     return unannounced != 0 && unannounced >= announced_ - receives_.consumed();
   }
@@ -56,9 +56,9 @@ class Responder : NonCopyable {
     header.receives = posted;
     header.executed = executed_;
     header.flags |= std::exchange(owed_flags_, 0);
-    if (announced_ != posted) peer_starves_ = false;
+    if (announced_ != posted) peer_awaits_credit_ = false;
     announced_ = posted;
-    owes_answer_ = false;
+    owes_ack_ = false;
   }
 
  private:
@@ -89,11 +89,11 @@ class Responder : NonCopyable {
   std::uint8_t owed_flags_ = 0;  // For the next frame.
   bool drops_requests_ = false;
 
-  Receives& receives_;
+  SoftRecvQueue& receives_;
   std::uint32_t announced_ = 0;
-  bool peer_starves_ = false;
+  bool peer_awaits_credit_ = false;
 
-  WorkRing<Read> reads_;
+  WqeRing<Read> reads_;
   std::uint32_t max_reads_;
   std::uint32_t responded_ = 0;
   std::uint32_t reads_admitted_ = 0;
@@ -102,7 +102,7 @@ class Responder : NonCopyable {
   Sge write_segment_{};
   Payload write_target_;
   std::uint32_t executed_ = 0;
-  bool owes_answer_ = false;
+  bool owes_ack_ = false;
   FrameHeader failure_;
 };
 

@@ -30,7 +30,7 @@ class Transport : NonCopyable {
   virtual ~Transport() = default;
 
   /// Null for another kind of pipe.
-  virtual ShmTransport* as_ring() noexcept { return nullptr; }
+  virtual ShmTransport* as_shm() noexcept { return nullptr; }
   [[nodiscard]] const Traits& traits() const { return traits_; }
   /// It is `closed` only after all that the peer sent has been read.
   [[nodiscard]] State state() const { return state_; }

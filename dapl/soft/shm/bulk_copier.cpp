@@ -30,14 +30,14 @@ void stream_bytes(std::byte* place, const std::byte* source, std::size_t size) {
 
 void BulkCopier::copy(std::byte* place, const std::byte* source, std::size_t size) noexcept {
   constexpr std::uint32_t chunks_between_trials = 64;
-  const std::uint32_t turn = size == chunk_size ? ++chunks_ % chunks_between_trials : chunks_between_trials;
-  if (turn > 1) {
+  const std::uint32_t phase = size == chunk_size ? ++chunks_ % chunks_between_trials : chunks_between_trials;
+  if (phase > 1) {
     // It must win clearly, since it slows the reader too.
     const bool streams = size >= chunk_size / 4 && 2 * cached_time_ > 3 * streamed_time_;
     return (streams ? stream_bytes : copy_bytes)(place, source, size);
   }
 
-  const bool streams = turn == 1;
+  const bool streams = phase == 1;
   const auto start = Clock::now();
   (streams ? stream_bytes : copy_bytes)(place, source, size);
   const std::chrono::nanoseconds taken = Clock::now() - start;

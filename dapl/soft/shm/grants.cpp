@@ -82,14 +82,14 @@ bool Grantor::revoke(std::size_t index) noexcept {
 }
 
 Grant* DirectCopier::find(std::uint32_t key) noexcept {
-  auto& grants = lane_.grants.grants;
+  auto& grants = ring_.grants.grants;
   auto* found = std::ranges::find_if(
       grants, [key](const Grant& grant) { return grant.key.load(std::memory_order_relaxed) == key; });
   return key != 0 && found != grants.end() ? found : nullptr;
 }
 
 // A dead peer's process id may pass to another process, though not within a tick of the coarse clock.
-bool DirectCopier::peer_is_there() noexcept {
+bool DirectCopier::peer_is_alive() noexcept {
   timespec now{};
   clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
   if (now.tv_nsec != last_seen_.tv_nsec || now.tv_sec != last_seen_.tv_sec) {
@@ -107,13 +107,13 @@ bool DirectCopier::may_copy(Direction direction, const Target& target) noexcept 
 DirectCopier::Outcome DirectCopier::copy(Direction direction, std::span<const iovec> local,
                                          const Target& target, std::size_t tail) noexcept {
   Grant* grant = find(target.key);
-  if (grant == nullptr || !peer_is_there()) return Outcome::not_granted;
+  if (grant == nullptr || !peer_is_alive()) return Outcome::not_granted;
 
   const std::size_t size = total_size(local);
   const std::uint64_t origin = origin_of(*grant, direction);
   std::byte* start = bytes_at(target.address + origin);
   grant->target = {iovec{start, size - tail}, iovec{start + (size - tail), tail}};
-  GrantTable& table = lane_.grants;
+  GrantTable& table = ring_.grants;
   table.copier.store(own_thread_id(), std::memory_order_relaxed);
   table.in_use.store(static_cast<std::uint32_t>(grant - table.grants.data()) + 1);
 

@@ -56,11 +56,11 @@ class DirectCopier {
 
   /// `doorbell` hangs up when the peer's process goes.
   DirectCopier(Ring& outgoing, pid_t peer, int doorbell)
-      : lane_(outgoing), peer_(peer), doorbell_(doorbell) {}
+      : ring_(outgoing), peer_(peer), doorbell_(doorbell) {}
 
   /// False once the kernel has refused a copy, as Yama and most containers do.
   [[nodiscard]] bool usable() const { return usable_; }
-  [[nodiscard]] bool target_polls() const { return lane_.reader_polls.load(std::memory_order_relaxed) != 0; }
+  [[nodiscard]] bool target_polls() const { return ring_.reader_polls.load(std::memory_order_relaxed) != 0; }
 
   struct Target {
     std::uint32_t key;
@@ -74,9 +74,9 @@ class DirectCopier {
 
  private:
   Grant* find(std::uint32_t key) noexcept;
-  bool peer_is_there() noexcept;
+  bool peer_is_alive() noexcept;
 
-  Ring& lane_;
+  Ring& ring_;
   pid_t peer_;
   int doorbell_;
   bool usable_ = true;

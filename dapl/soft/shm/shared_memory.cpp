@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::size_t file_size = 2 * sizeof(Ring);
 
-Ring* map_lanes(int file) {
+Ring* map_rings(int file) {
   // If the peer could shrink the file, a look at a ring would raise SIGBUS.
   struct stat status {};
   const int seals = fcntl(file, F_GET_SEALS);
@@ -43,8 +43,8 @@ Descriptor SharedMemory::create_file() {
 }
 
 SharedMemory::SharedMemory(const Descriptor& file, Side side)
-    : lanes_(map_lanes(file.get())), side_(side), medium_(ordering::Medium::of_file(file.get())) {}
+    : rings_(map_rings(file.get())), side_(side), medium_(ordering::Medium::of_file(file.get())) {}
 
-SharedMemory::~SharedMemory() { munmap(lanes_, file_size); }
+SharedMemory::~SharedMemory() { munmap(rings_, file_size); }
 
 }  // namespace dapl::soft

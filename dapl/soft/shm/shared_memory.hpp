@@ -42,7 +42,7 @@ struct alignas(cache_line) Grant {
 struct GrantTable {
   alignas(cache_line) std::atomic<std::uint32_t> in_use;  // The grant that a copy is using, from 1; or 0.
   std::atomic<std::int32_t> copier;                       // That copy's thread.
-  std::array<Grant, remembered_keys> grants;
+  std::array<Grant, key_cache_size> grants;
 };
 
 /// One direction. Each cache line has one writer, except for the two flags that the other side takes.
@@ -73,12 +73,12 @@ class SharedMemory : NonCopyable {
   SharedMemory(const Descriptor& file, Side side);
   ~SharedMemory();
 
-  [[nodiscard]] Ring& outgoing() const { return lanes_[side_ == Side::active ? 0 : 1]; }
-  [[nodiscard]] Ring& incoming() const { return lanes_[side_ == Side::active ? 1 : 0]; }
+  [[nodiscard]] Ring& outgoing() const { return rings_[side_ == Side::active ? 0 : 1]; }
+  [[nodiscard]] Ring& incoming() const { return rings_[side_ == Side::active ? 1 : 0]; }
   [[nodiscard]] ordering::Medium medium() const { return medium_; }
 
  private:
-  Ring* lanes_;
+  Ring* rings_;
   Side side_;
   [[no_unique_address]] ordering::Medium medium_;
 };

@@ -15,11 +15,11 @@ namespace {
 constexpr int backlog = 4;
 
 /// What the passive end sends along with the memory.
-using Greeting = decltype(Invitation::secret);
+using Secret = decltype(BootstrapToken::secret);
 
 /// A message that carries one descriptor.
-struct Envelope {
-  explicit Envelope(Greeting& greeting) : part{&greeting, sizeof greeting} {
+struct FdMessage {
+  explicit FdMessage(Secret& secret) : part{&secret, sizeof secret} {
     message.msg_iov = &part;
     message.msg_iovlen = 1;
     message.msg_control = control.data();
@@ -34,9 +34,9 @@ struct Envelope {
 
 class AbstractAddress {
  public:
-  explicit AbstractAddress(const Invitation& invitation) {
+  explicit AbstractAddress(const BootstrapToken& token) {
     std::string name("\0dapl-", 6);
-    for (const unsigned byte : invitation.name) name += text("{:02x}", byte);
+    for (const unsigned byte : token.name) name += text("{:02x}", byte);
     size_ =
         static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + name.copy(address_.sun_path, name.size()));
   }
@@ -58,44 +58,44 @@ std::optional<pid_t> same_users_peer(const Descriptor& socket) {
   return peer.pid;
 }
 
-Descriptor receive_file(const Descriptor& socket, Greeting& greeting) {
+Descriptor receive_file(const Descriptor& socket, Secret& secret) {
   return Descriptor::try_open([&] {
-    Envelope envelope(greeting);
+    FdMessage fd_message(secret);
     const cmsghdr* header = nullptr;
-    if (recvmsg(socket.get(), &envelope.message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC) > 0)
-      header = CMSG_FIRSTHDR(&envelope.message);
+    if (recvmsg(socket.get(), &fd_message.message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC) > 0)
+      header = CMSG_FIRSTHDR(&fd_message.message);
     int file = -1;
     if (header != nullptr && header->cmsg_type == SCM_RIGHTS && header->cmsg_len == CMSG_LEN(sizeof file)) {
       std::memcpy(&file, CMSG_DATA(header), sizeof file);
     }
     // The kernel drops a descriptor that it has no room for, and says only this.
-    errno = (envelope.message.msg_flags & MSG_CTRUNC) != 0 ? EMFILE : EPROTO;
+    errno = (fd_message.message.msg_flags & MSG_CTRUNC) != 0 ? EMFILE : EPROTO;
     return file;
   });
 }
 
-bool send_file(const Descriptor& socket, Greeting greeting, const Descriptor& file) {
-  Envelope envelope(greeting);
-  cmsghdr* header = CMSG_FIRSTHDR(&envelope.message);
+bool send_file(const Descriptor& socket, Secret secret, const Descriptor& file) {
+  FdMessage fd_message(secret);
+  cmsghdr* header = CMSG_FIRSTHDR(&fd_message.message);
   header->cmsg_len = CMSG_LEN(sizeof(int));
   header->cmsg_level = SOL_SOCKET;
   header->cmsg_type = SCM_RIGHTS;
   const int fd = file.get();
   std::memcpy(CMSG_DATA(header), &fd, sizeof fd);
-  return sendmsg(socket.get(), &envelope.message, MSG_DONTWAIT | MSG_NOSIGNAL) == sizeof greeting;
+  return sendmsg(socket.get(), &fd_message.message, MSG_DONTWAIT | MSG_NOSIGNAL) == sizeof secret;
 }
 
 }  // namespace
 
 ShmBootstrap::ShmBootstrap()
-    : invitation_(random_value<Invitation>()), listener_(Descriptor::stream_socket(AF_UNIX)) {
-  const AbstractAddress address(invitation_);
+    : token_(random_value<BootstrapToken>()), listener_(Descriptor::stream_socket(AF_UNIX)) {
+  const AbstractAddress address(token_);
   if (bind(listener_.get(), address.get(), address.size()) != 0 || listen(listener_.get(), backlog) != 0) {
     throw os_error("listen on a Unix socket");
   }
 }
 
-LocalChannel ShmBootstrap::meet() const {
+LocalChannel ShmBootstrap::accept() const {
   // Strangers may have come first. The kernel queues one more than the backlog.
   for (int caller = 0; caller <= backlog; ++caller) {
     Descriptor socket = listener_.accept();
@@ -104,26 +104,26 @@ LocalChannel ShmBootstrap::meet() const {
     const auto peer = same_users_peer(socket);
     if (!peer) continue;
 
-    Greeting greeting{};
-    const Descriptor file = receive_file(socket, greeting);
+    Secret secret{};
+    const Descriptor file = receive_file(socket, secret);
     if (!file && errno == EMFILE) throw os_error("receive the peer's shared memory");
-    if (!file || greeting != invitation_.secret) continue;
+    if (!file || secret != token_.secret) continue;
     auto memory = std::make_unique<SharedMemory>(file, SharedMemory::Side::active);
     return LocalChannel{.socket = std::move(socket), .memory = std::move(memory), .peer = *peer};
   }
   throw Error(failure(DAT_INTERNAL_ERROR), "the peer chose shared memory, but sent none");
 }
 
-std::optional<LocalChannel> ShmBootstrap::attend(const Invitation& invitation) {
+std::optional<LocalChannel> ShmBootstrap::connect(const BootstrapToken& token) {
   Descriptor socket = Descriptor::stream_socket(AF_UNIX);
-  const AbstractAddress address(invitation);
-  if (connect(socket.get(), address.get(), address.size()) != 0) return std::nullopt;
+  const AbstractAddress address(token);
+  if (::connect(socket.get(), address.get(), address.size()) != 0) return std::nullopt;
   const auto peer = same_users_peer(socket);
   if (!peer) return std::nullopt;
 
   const Descriptor file = SharedMemory::create_file();
   auto memory = std::make_unique<SharedMemory>(file, SharedMemory::Side::passive);
-  if (!send_file(socket, invitation.secret, file)) return std::nullopt;
+  if (!send_file(socket, token.secret, file)) return std::nullopt;
   return LocalChannel{.socket = std::move(socket), .memory = std::move(memory), .peer = *peer};
 }
 

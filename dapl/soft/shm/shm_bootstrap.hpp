@@ -16,7 +16,7 @@
 /// waits.
 namespace dapl::soft {
 
-struct Invitation {
+struct BootstrapToken {
   std::array<std::uint8_t, 12> name;    // Of the socket, which anyone can see.
   std::array<std::uint8_t, 12> secret;  // Shows that a caller has seen the request.
 };
@@ -31,15 +31,15 @@ class ShmBootstrap {
  public:
   ShmBootstrap();
 
-  [[nodiscard]] const Invitation& invitation() const { return invitation_; }
+  [[nodiscard]] const BootstrapToken& token() const { return token_; }
   /// After the passive end has said that it came. Throws if it did not.
-  [[nodiscard]] LocalChannel meet() const;
+  [[nodiscard]] LocalChannel accept() const;
 
   /// For the passive end. Empty if the active end is on another host, or belongs to another user.
-  static std::optional<LocalChannel> attend(const Invitation& invitation);
+  static std::optional<LocalChannel> connect(const BootstrapToken& token);
 
  private:
-  Invitation invitation_{};
+  BootstrapToken token_{};
   Descriptor listener_;
 };
 

@@ -38,7 +38,7 @@ void copy_few(std::byte* place, std::span<const std::byte> bytes) {
 constexpr std::uint32_t slots_ahead = 4;
 
 /// Takes a line away from the reader now, so that a later store need not wait for it.
-void claim_line(const void* line) {
+void prefetch_for_write(const void* line) {
 #ifdef __x86_64__
   asm volatile("prefetchw %0" : : "m"(*static_cast<const char*>(line)));  // Compilers use it only if told to.
 #else
@@ -142,16 +142,18 @@ void ShmTransport::put_frame(ShortHeader header, std::span<const std::byte> payl
   }
   new (own) ShortHeader(header);
   publish_slot(header_size + payload.size() - bulk, bulk);
-  claim_next_lines(bulk);
+  prefetch_next_lines(bulk);
 }
 
-void ShmTransport::claim_next_slot() noexcept { claim_line(&out_.slots[slots_written_ % Ring::slot_count]); }
+void ShmTransport::prefetch_next_slot() noexcept {
+  prefetch_for_write(&out_.slots[slots_written_ % Ring::slot_count]);
+}
 
 // The next message is likely to be like this one.
-void ShmTransport::claim_next_lines(std::uint32_t bulk) noexcept {
+void ShmTransport::prefetch_next_lines(std::uint32_t bulk) noexcept {
   const std::uint32_t free = Ring::bulk_size - (bulk_written_ - bulk_known_read_);
   for (std::uint32_t offset = 0; offset < std::min(bulk, free); offset += cache_line)
-    claim_line(&out_.bulk[(bulk_written_ + offset) % Ring::bulk_size]);
+    prefetch_for_write(&out_.bulk[(bulk_written_ + offset) % Ring::bulk_size]);
 }
 
 void ShmTransport::publish_slot(std::size_t own, std::uint32_t bulk) noexcept {
@@ -160,9 +162,9 @@ void ShmTransport::publish_slot(std::size_t own, std::uint32_t bulk) noexcept {
   memory_->medium().before_sending();
   // Not an atomic exchange: that would first wait for the other stores, and the reader would take the line.
   slot.number.store(++slots_written_, std::memory_order_release);
-  claim_line(&out_.slots[(slots_written_ + slots_ahead) % Ring::slot_count]);
+  prefetch_for_write(&out_.slots[(slots_written_ + slots_ahead) % Ring::slot_count]);
   std::atomic_thread_fence(std::memory_order_seq_cst);
-  ring_if(out_.reader_wants_input);
+  ring_doorbell_if(out_.reader_wants_input);
   bulk_written_ += whole_lines(bulk);
 }
 
@@ -184,7 +186,7 @@ std::optional<std::span<const std::byte>> ShmTransport::peek_frame(ShortHeader& 
   return std::span(in_.bulk).subspan(offset, length);
 }
 
-bool ShmTransport::fetch_slots(std::uint32_t count) const noexcept {
+bool ShmTransport::prefetch_batch(std::uint32_t count) const noexcept {
   const std::uint32_t last = slots_read_ + count - 1;
   if (in_.slots[last % Ring::slot_count].number.load(std::memory_order_relaxed) != last + 1) return false;
   for (std::uint32_t slot = slots_read_; slot != last; ++slot)
@@ -219,7 +221,7 @@ void ShmTransport::close_slot() noexcept {
   }
   in_.slots_read.store(++slots_read_, std::memory_order_release);
   made_room_ = true;  // The writer is told at the end of the turn, which saves a fence for each message.
-  if (open_bulk_ != 0) ring_if(in_.writer_wants_room);
+  if (open_bulk_ != 0) ring_doorbell_if(in_.writer_wants_room);
 }
 
 std::size_t ShmTransport::read(std::span<std::byte> bytes) noexcept {
@@ -235,15 +237,15 @@ std::size_t ShmTransport::read(std::span<std::byte> bytes) noexcept {
 bool ShmTransport::flush() noexcept {
   if (std::exchange(made_room_, false)) {
     in_.slots_read.store(slots_read_);
-    ring_if(in_.writer_wants_room);
+    ring_doorbell_if(in_.writer_wants_room);
   }
   return true;
 }
 
 // One side stores its news and then loads the flag; the other stores the flag and then looks for news.
 // All four are sequentially consistent, so at least one of them sees the other's store.
-void ShmTransport::ring_if(std::atomic<std::uint32_t>& wanted) noexcept {
-  if (wanted.load() != 0 && wanted.exchange(0) != 0) socket_io::ring(doorbell_.get());
+void ShmTransport::ring_doorbell_if(std::atomic<std::uint32_t>& wanted) noexcept {
+  if (wanted.load() != 0 && wanted.exchange(0) != 0) socket_io::ring_doorbell(doorbell_.get());
 }
 
 std::uint32_t ShmTransport::arm(bool wants_room) noexcept {
@@ -270,7 +272,7 @@ std::uint32_t ShmTransport::disarm() noexcept {
 }
 
 void ShmTransport::acknowledge_wake() noexcept {
-  if (!socket_io::silence(doorbell_.get())) peer_gone_ = true;
+  if (!socket_io::drain_doorbell(doorbell_.get())) peer_gone_ = true;
 }
 
 }  // namespace dapl::soft

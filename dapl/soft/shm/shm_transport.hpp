@@ -24,7 +24,7 @@ class ShmTransport final : public Transport {
   std::uint32_t disarm() noexcept override;
   void acknowledge_wake() noexcept override;
 
-  ShmTransport* as_ring() noexcept override { return this; }
+  ShmTransport* as_shm() noexcept override { return this; }
   /// Whether a turn would find nothing to read and nothing to tell the writer.
   [[nodiscard]] bool is_quiet() const noexcept {
     return !has_input() && !made_room_ && !peer_gone_ && state() == State::open;
@@ -41,10 +41,10 @@ class ShmTransport final : public Transport {
   /// The payload, if the next slot has arrived, has not been read from and holds just the frame that it says.
   std::optional<std::span<const std::byte>> peek_frame(ShortHeader& header) noexcept;
   /// Starts to take the next outgoing slot from the peer, who polls it; for a frame that is about to be put.
-  void claim_next_slot() noexcept;
+  void prefetch_next_slot() noexcept;
   void skip_frame() noexcept { close_slot(); }
   /// Whether the next `count` slots have all arrived; and if so, starts to fetch them.
-  [[nodiscard]] bool fetch_slots(std::uint32_t count) const noexcept;
+  [[nodiscard]] bool prefetch_batch(std::uint32_t count) const noexcept;
 
  private:
   /// How many bulk bytes the next slot can carry, up to `wanted`; or nothing, if there is no next slot.
@@ -54,10 +54,10 @@ class ShmTransport final : public Transport {
   };
   Room room_for(std::uint32_t wanted) noexcept;
   void publish_slot(std::size_t own, std::uint32_t bulk) noexcept;
-  void claim_next_lines(std::uint32_t bulk) noexcept;
+  void prefetch_next_lines(std::uint32_t bulk) noexcept;
   bool open_slot() noexcept;
   void close_slot() noexcept;
-  void ring_if(std::atomic<std::uint32_t>& wanted) noexcept;
+  void ring_doorbell_if(std::atomic<std::uint32_t>& wanted) noexcept;
 
   std::unique_ptr<SharedMemory> memory_;
   Descriptor doorbell_;

@@ -58,7 +58,7 @@ bool Linger::Socket::is_awaited(std::chrono::seconds limit) noexcept {
   return false;
 }
 
-Linger::Linger(Reactor& thread) : limit_(setting::silence_timeout.get()), watch_(thread, *this) {
+Linger::Linger(Reactor& reactor) : limit_(setting::silence_timeout.get()), watch_(reactor, *this) {
   Lingers& lingers = PerProcess<Lingers>::get();
   const std::lock_guard guard(lingers.mutex);
   lingers.all.push_back(*this);
@@ -124,7 +124,7 @@ void Linger::await_closed() noexcept {
 void Linger::await_all() noexcept {
   const NoCancellation no_cancellation;
   Lingers& lingers = PerProcess<Lingers>::get();
-  const std::lock_guard all_stay(lingers.mutex);
+  const std::lock_guard guard_list(lingers.mutex);
   for (Linger& linger : lingers.all) {
     const std::lock_guard guard(linger.mutex_);
     for (Socket& socket : linger.open_) socket.await_owed();

@@ -57,7 +57,7 @@ class Linger final : Reactor::Handler, public ListHook, NonCopyable {
   };
   using OwnedSocket = std::unique_ptr<Socket, Close>;
 
-  explicit Linger(Reactor& thread);
+  explicit Linger(Reactor& reactor);
   ~Linger();
 
   OwnedSocket adopt(Descriptor socket);

@@ -25,15 +25,15 @@ bool means_peer_closed(int error) { return error == 0 || error == ECONNRESET || 
 
 }  // namespace
 
-TcpTransport::TcpTransport(Descriptor socket, Linger& linger, LivenessMonitor& silence)
+TcpTransport::TcpTransport(Descriptor socket, Linger& linger, LivenessMonitor& liveness)
     : Transport({.coalesces = true, .safe_bytes = safe_bytes}),
       linger_(linger),
       socket_(linger.adopt(std::move(socket))),
-      silence_(std::in_place, silence, socket_->get()) {}
+      liveness_(std::in_place, liveness, socket_->get()) {}
 
 TcpTransport::~TcpTransport() {
-  const bool peer_is_silent = silence_->gave_up();
-  silence_.reset();
+  const bool peer_is_silent = liveness_->gave_up();
+  liveness_.reset();
   if (peer_is_silent) linger_.abandon(std::move(socket_));
 }
 
@@ -68,7 +68,7 @@ bool TcpTransport::flush() noexcept {
 
 std::size_t TcpTransport::sent(long result) noexcept {
   if (result >= 0) {
-    silence_->on_sent();
+    liveness_->on_sent();
     socket_->on_sent(static_cast<std::size_t>(result));
     return static_cast<std::size_t>(result);
   }
@@ -111,7 +111,7 @@ std::size_t TcpTransport::receive(std::span<std::byte> in_place) noexcept {
   drained_ = true;
   if (socket_io::would_block(result)) return 0;
   const int error = result < 0 ? errno : send_error_;
-  if (means_peer_closed(error) && !silence_->gave_up()) {
+  if (means_peer_closed(error) && !liveness_->gave_up()) {
     set_closed();
   } else {
     set_failed(error == EFAULT ? memory_is_gone : host_is_silent);

@@ -14,7 +14,7 @@ namespace dapl::soft {
 /// large ones are sent and received in place.
 class TcpTransport final : public Transport {
  public:
-  TcpTransport(Descriptor socket, Linger& linger, LivenessMonitor& silence);
+  TcpTransport(Descriptor socket, Linger& linger, LivenessMonitor& liveness);
   ~TcpTransport() override;
 
   std::size_t write(std::span<const iovec> parts) noexcept override;
@@ -52,7 +52,7 @@ class TcpTransport final : public Transport {
 
   Linger& linger_;
   Linger::OwnedSocket socket_;
-  std::optional<LivenessMonitor::Entry> silence_;  // Until the socket goes.
+  std::optional<LivenessMonitor::Entry> liveness_;  // Until the socket goes.
   Buffer input_;
   Buffer output_;
   bool drained_ = false;  // In this turn, so another look would only cost a system call.

@@ -3,7 +3,7 @@
 namespace dapl::fuzz {
 namespace {
 
-using Appetite = soft::RcProtocol::Appetite;
+using RecvLimit = soft::RcProtocol::RecvLimit;
 using Ends = std::array<End, 2>;
 
 /// Returns whether anything moved.
@@ -11,7 +11,7 @@ bool take_round(Medium& medium, Ends& ends) {
   bool moved = false;
   for (End& end : ends) {
     moved = medium.deliver() || moved;
-    moved = end.take_turn(Appetite::all) || moved;
+    moved = end.progress(RecvLimit::all) || moved;
   }
   return moved;
 }
@@ -32,10 +32,10 @@ bool take_step(Medium& medium, Ends& ends, Input& input) {
       end.deregister_any(input);
       break;
     case 3:
-      end.take_turn(Appetite::one_message);
+      end.progress(RecvLimit::one_message);
       break;
     case 4:
-      end.take_turn(Appetite::all);
+      end.progress(RecvLimit::all);
       break;
     case 5:
       end.post_roomy_receives();

@@ -50,20 +50,20 @@ End::End(std::uint8_t number, Input& input)
       spec_{.domain = domain(true),
             .requests = {completions_, depth, most_segments},
             .receives = {completions_, depth, most_segments},
-            .srq = input.flag() ? &shared_.emplace(domain(true), depth, most_segments,
-                                                   static_cast<SharedReceiveQueue::Observer&>(*this))
+            .srq = input.flag() ? &srq_.emplace(domain(true), depth, most_segments,
+                                                static_cast<SharedReceiveQueue::Observer&>(*this))
                                 : nullptr,
             .reads_in = static_cast<std::uint8_t>(1 + input.up_to(3)),
             .reads_out = static_cast<std::uint8_t>(1 + input.up_to(3)),
             .lock = lock_,
             .observer = *this},
-      keys_(regions_, spec_.domain, soft::shared_domain_of(spec_), lock_, [this] { link_.take_turn(); }),
+      keys_(regions_, spec_.domain, soft::srq_domain_of(spec_), lock_, [this] { protocol_.progress(); }),
       device_receives_(as_the_core_gives_it(spec_), number, keys_, [] {}),
-      link_(spec_, max_inline, device_receives_, keys_) {
+      protocol_(spec_, max_inline, device_receives_, keys_) {
   make_areas(number, input);
 }
 
-End::~End() { keys_.forget_all(); }
+End::~End() { keys_.evict_all(); }
 
 void End::make_areas(std::uint8_t number, Input& input) {
   constexpr unsigned all = remote_rights | DAT_MEM_PRIV_LOCAL_WRITE_FLAG;
@@ -81,12 +81,12 @@ void End::make_areas(std::uint8_t number, Input& input) {
   add(local_only, {.size = small_size, .rights = DAT_MEM_PRIV_LOCAL_WRITE_FLAG}).seal();
 }
 
-void End::connect(const End& peer, soft::Transport& pipe, soft::Grantor* grantor,
+void End::connect(const End& peer, soft::Transport& transport, soft::Grantor* grantor,
                   soft::DirectCopier* copier) {
   peer_ = &peer;
-  pipe_ = &pipe;
+  transport_ = &transport;
   keys_.set_grantor(grantor);
-  link_.connect(pipe, {.reads_in = peer.spec_.reads_in, .has_srq = peer.shared_.has_value()}, copier);
+  protocol_.connect(transport, {.reads_in = peer.spec_.reads_in, .has_srq = peer.srq_.has_value()}, copier);
 }
 
 std::vector<Sge> End::any_segments(Input& input) const {
@@ -99,13 +99,13 @@ std::vector<Sge> End::any_segments(Input& input) const {
   return segments;
 }
 
-void End::aim(WorkRequest& work, Input& input) const {
+void End::aim(WorkRequest& wr, Input& input) const {
   const std::uint32_t choice = input.up_to(15);
   const Area& area = peer_->areas_[choice < kinds ? choice : large];
   const std::uint64_t gap =
       input.up_to(15) == 15 ? input.any<std::uint64_t>() : input.up_to(3) * std::uint64_t{atomic_size};
-  work.remote_address = area.remote_address() + (input.flag() ? area.size() - work.length - gap : gap);
-  work.rkey = area.key() ^ (choice == 15 ? input.any<std::uint32_t>() : 0);
+  wr.remote_address = area.remote_address() + (input.flag() ? area.size() - wr.length - gap : gap);
+  wr.rkey = area.key() ^ (choice == 15 ? input.any<std::uint32_t>() : 0);
 }
 
 void End::post_any_request(Input& input) {
@@ -113,23 +113,23 @@ void End::post_any_request(Input& input) {
   constexpr std::array opcodes{Opcode::send,      Opcode::write,          Opcode::read,
                                Opcode::fetch_add, Opcode::compare_swap,   Opcode::write_immediate,
                                Opcode::bind,      Opcode::send_invalidate};
-  WorkRequest work{.opcode = opcodes.at(input.up_to(opcodes.size() - 1))};
+  WorkRequest wr{.opcode = opcodes.at(input.up_to(opcodes.size() - 1))};
   std::vector<Sge> segments = any_segments(input);
-  if (is_atomic(work.opcode)) {
+  if (is_atomic(wr.opcode)) {
     segments.resize(1);
     segments.front().segment_length = atomic_size;
   }
   const ExtendedOperands operands{input.any<std::uint8_t>(), input.any<std::uint8_t>(),
                                   input.any<std::uint8_t>()};
   const auto flags = input.any<std::uint8_t>();
-  work.segments = segments;
-  work.length = length_of(segments);
-  work.signalled = (flags & 1U) == 0;
-  work.solicited = (flags & 2U) != 0;
-  work.fenced = (flags & 4U) != 0;
-  work.operands = &operands;
-  aim(work, input);
-  post(work);
+  wr.segments = segments;
+  wr.length = length_of(segments);
+  wr.signalled = (flags & 1U) == 0;
+  wr.solicited = (flags & 2U) != 0;
+  wr.fenced = (flags & 4U) != 0;
+  wr.operands = &operands;
+  aim(wr, input);
+  post(wr);
 }
 
 void End::post_any_receive(Input& input) {
@@ -148,23 +148,23 @@ void End::post_roomy_receives() {
     post({.segments = {&whole, 1}, .length = area.size(), .opcode = Opcode::receive});
 }
 
-void End::post(WorkRequest work) {
-  const bool is_receive = work.opcode == Opcode::receive;
+void End::post(WorkRequest wr) {
+  const bool is_receive = wr.opcode == Opcode::receive;
   const Posted posted{
-      .id = ++posts_ * 2 + (is_receive ? 1 : 0), .length = work.length, .signalled = work.signalled};
-  work.id = reinterpret_cast<void*>(posted.id);
+      .id = ++posts_ * 2 + (is_receive ? 1 : 0), .length = wr.length, .signalled = wr.signalled};
+  wr.id = reinterpret_cast<void*>(posted.id);
   (is_receive ? receives_ : requests_).push_back(posted);
-  if (work.opcode == Opcode::send || work.opcode == Opcode::send_invalidate ||
-      work.opcode == Opcode::write_immediate) {
-    sent_.push_back(work.length);
+  if (wr.opcode == Opcode::send || wr.opcode == Opcode::send_invalidate ||
+      wr.opcode == Opcode::write_immediate) {
+    sent_.push_back(wr.length);
   }
 
   if (!is_receive) {
-    link_.post_request(work);
-  } else if (shared_) {
-    shared_->post(work);
+    protocol_.post_request(wr);
+  } else if (srq_) {
+    srq_->post(wr);
   } else {
-    link_.post_receive(work);
+    protocol_.post_receive(wr);
   }
   collect();
 }
@@ -177,15 +177,15 @@ void End::forge_frame(Input& input) {
                            .length = count(),
                            .receives = count(),
                            .executed = count()};
-  WorkRequest work{.length = header.length, .opcode = Opcode::write};
-  aim(work, input);
-  header.address = work.remote_address;
-  header.key = work.rkey;
+  WorkRequest wr{.length = header.length, .opcode = Opcode::write};
+  aim(wr, input);
+  header.address = wr.remote_address;
+  header.key = wr.rkey;
 
   std::array<std::byte, 15> payload{};
   const std::array parts{iovec{&header, header.size()}, iovec{payload.data(), input.up_to(payload.size())}};
-  pipe_->write(std::span(parts).first(parts[1].iov_len > 0 ? 2 : 1));
-  pipe_->flush();
+  transport_->write(std::span(parts).first(parts[1].iov_len > 0 ? 2 : 1));
+  transport_->flush();
 }
 
 void End::deregister_any(Input& input) {
@@ -194,22 +194,22 @@ void End::deregister_any(Input& input) {
 }
 
 void End::lose_shared_receives() {
-  if (!shared_) return;
-  soft::SoftSrq::Taker other([] {});
-  const soft::WorkRing<soft::Receive> place(1, most_segments);
-  while (shared_->take(other, place)) receives_.pop_back();
+  if (!srq_) return;
+  soft::SoftSrq::Client other([] {});
+  const soft::WqeRing<soft::RecvWqe> place(1, most_segments);
+  while (srq_->take(other, place)) receives_.pop_back();
 }
 
-bool End::take_turn(soft::RcProtocol::Appetite appetite) {
-  if (!link_.running()) return false;
-  const bool arrived = link_.take_turn(appetite);
+bool End::progress(soft::RcProtocol::RecvLimit limit) {
+  if (!protocol_.running()) return false;
+  const bool arrived = protocol_.progress(limit);
   collect();
-  return arrived || link_.has_more();
+  return arrived || protocol_.has_more();
 }
 
 void End::stop() {
-  link_.stop();
-  expect(link_.drain(), "no copy is under way");
+  protocol_.stop();
+  expect(protocol_.drain(), "no copy is under way");
   collect();
   expect(requests_.empty(), "every request completes");
 }

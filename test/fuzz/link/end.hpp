@@ -21,7 +21,8 @@ class End : NonCopyable,
   virtual ~End();
 
   /// `grantor` and `copier` may be null.
-  void connect(const End& peer, soft::Transport& pipe, soft::Grantor* grantor, soft::DirectCopier* copier);
+  void connect(const End& peer, soft::Transport& transport, soft::Grantor* grantor,
+               soft::DirectCopier* copier);
 
   void post_any_request(Input& input);
   void post_any_receive(Input& input);
@@ -31,7 +32,7 @@ class End : NonCopyable,
   /// Lets another connection take all that its shared queue has, so that the peer's credit is not covered.
   void lose_shared_receives();
   /// Returns whether there was something to do.
-  bool take_turn(soft::RcProtocol::Appetite appetite);
+  bool progress(soft::RcProtocol::RecvLimit limit);
 
   // To bring a run to its end:
 
@@ -41,7 +42,7 @@ class End : NonCopyable,
   /// Requires that every request has completed then.
   void stop();
 
-  [[nodiscard]] bool running() const { return link_.running(); }
+  [[nodiscard]] bool running() const { return protocol_.running(); }
   [[nodiscard]] bool has_requests() const { return !requests_.empty(); }
   /// Empty unless it has broken.
   [[nodiscard]] std::string_view cause() const { return cause_; }
@@ -69,12 +70,12 @@ class End : NonCopyable,
   void on_limit_reached() noexcept override {}
   void on_failure() noexcept override {}
   bool on_poll(bool) noexcept override { return false; }
-  void on_poller_left() noexcept override {}
+  void on_polling_stopped() noexcept override {}
 
   void make_areas(std::uint8_t number, Input& input);
   std::vector<Sge> any_segments(Input& input) const;
-  void aim(WorkRequest& work, Input& input) const;
-  void post(WorkRequest work);
+  void aim(WorkRequest& wr, Input& input) const;
+  void post(WorkRequest wr);
   void collect();
   void check_request(const Completion& completion);
   void check_receive(const Completion& completion);
@@ -84,15 +85,15 @@ class End : NonCopyable,
   soft::RegionTable regions_;
   soft::SoftCompletionQueue completions_;
   soft::SoftCompletionQueue::Member member_;
-  std::optional<SharedQueue> shared_;
+  std::optional<SharedQueue> srq_;
   QueuePairSpec spec_;
   soft::KeyCache keys_;
-  soft::Receives device_receives_;
-  soft::RcProtocol link_;
+  soft::SoftRecvQueue device_receives_;
+  soft::RcProtocol protocol_;
   std::deque<Area> areas_;
 
   const End* peer_ = nullptr;
-  soft::Transport* pipe_ = nullptr;
+  soft::Transport* transport_ = nullptr;
   std::uintptr_t posts_ = 0;
   std::deque<Posted> requests_;
   std::deque<Posted> receives_;

@@ -12,7 +12,7 @@ namespace dapl::soft {
 /// A reader that has caught up polls the very line that is written next, and then both wait for it to cross,
 /// for each message. So after a long run of messages with none going back, the reader waits for a whole
 /// batch, but only briefly; and if none comes, it takes a longer run before it tries again.
-class Pacer {
+class RecvBatcher {
  public:
   static constexpr std::uint32_t batch = 16;
 
@@ -20,11 +20,11 @@ class Pacer {
   void on_sent() noexcept { run_ = 0; }
 
   /// Whether the next message follows one of ours, and so is likely to be answered.
-  [[nodiscard]] bool converses() const noexcept { return run_ == 0; }
+  [[nodiscard]] bool is_ping_pong() const noexcept { return run_ == 0; }
 
   /// Whether to leave the ring alone for now. `take_batch` says whether a whole one has arrived.
   template <typename TakeBatch>
-  bool holds_back(const TakeBatch& take_batch) noexcept {
+  bool should_wait(const TakeBatch& take_batch) noexcept {
     if (run_ < run_needed_) return false;
     const bool paused = pause_ends_ != Clock::time_point();
     if (paused && Clock::now() < pause_ends_) return true;

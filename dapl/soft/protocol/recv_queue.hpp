@@ -7,51 +7,52 @@ namespace dapl::soft {
 
 /// The receives that a queue pair may use: its own, or those of a shared queue.
 /// Under the queue pair's lock.
-class Receives : NonCopyable {
+class SoftRecvQueue : NonCopyable {
  public:
   /// `wake` is for SoftSharedQueue::Taker.
-  Receives(const QueuePairSpec& spec, std::uint32_t queue_pair, KeyCache& keys, std::function<void()> wake);
+  SoftRecvQueue(const QueuePairSpec& spec, std::uint32_t queue_pair, KeyCache& keys,
+                std::function<void()> wake);
 
-  void post(const WorkRequest& work) noexcept;
+  void post(const WorkRequest& wr) noexcept;
 
   // How many it has ever had, and has used.
-  [[nodiscard]] std::uint32_t posted() const { return shared_ != nullptr ? taker_.credit() : posted_; }
+  [[nodiscard]] std::uint32_t posted() const { return srq_ != nullptr ? srq_client_.credit() : posted_; }
   [[nodiscard]] std::uint32_t consumed() const { return consumed_; }
-  [[nodiscard]] DAT_COUNT shared_held() const { return holds_shared_ ? 1 : 0; }
+  [[nodiscard]] DAT_COUNT srq_receives_held() const { return holds_srq_receive_ ? 1 : 0; }
 
   /// Says that `count` messages wait for a receive.
-  void ask(std::uint32_t count) noexcept {
-    if (shared_ != nullptr && posted() == consumed_) shared_->ask(taker_, count);
+  void request_credit(std::uint32_t count) noexcept {
+    if (srq_ != nullptr && posted() == consumed_) srq_->request_credit(srq_client_, count);
   }
   /// The credit that is left counts as used.
   void forfeit_credit() noexcept { consumed_ = posted(); }
 
   /// Gets the receive for the next message. False if there is none.
   [[nodiscard]] bool claim() noexcept {
-    if (shared_ == nullptr) [[likely]] {
+    if (srq_ == nullptr) [[likely]] {
       return consumed_ != posted_;
     }
-    if (!holds_shared_) holds_shared_ = shared_->take(taker_, receives_);
-    return holds_shared_;
+    if (!holds_srq_receive_) holds_srq_receive_ = srq_->take(srq_client_, receives_);
+    return holds_srq_receive_;
   }
   /// The receive that has been claimed.
   [[nodiscard]] const Payload& next() const noexcept { return receives_[consumed_].payload; }
 
-  struct Arrival {
+  struct RecvResult {
     std::uint32_t length;
     bool solicited = false;
     Completion::RecvKind recv_kind = Completion::RecvKind::message;
     std::uint32_t imm_or_rkey = 0;
   };
-  void complete(Status status, const Arrival& arrival) noexcept {
-    holds_shared_ = false;
+  void complete(Status status, const RecvResult& result) noexcept {
+    holds_srq_receive_ = false;
     completions_.push({.id = receives_[consumed_++].id,
                        .status = status,
-                       .received = arrival.length,
-                       .imm_or_rkey = arrival.imm_or_rkey,
+                       .received = result.length,
+                       .imm_or_rkey = result.imm_or_rkey,
                        .queue_pair = queue_pair_,
-                       .recv_kind = arrival.recv_kind},
-                      arrival.solicited);
+                       .recv_kind = result.recv_kind},
+                      result.solicited);
   }
 
   /// Flushes a shared receive that it has taken, and gives up the others. The core flushes those of its own.
@@ -61,16 +62,16 @@ class Receives : NonCopyable {
   SoftCompletionQueue& completions_;
   KeyCache& keys_;
   std::uint32_t queue_pair_;
-  SoftSrq* shared_;
-  WorkRing<Receive> receives_;  // With a shared queue, the one that has been taken.
+  SoftSrq* srq_;
+  WqeRing<RecvWqe> receives_;  // With a shared queue, the one that has been taken.
   std::uint32_t consumed_ = 0;
   std::uint32_t posted_ = 0;
-  bool holds_shared_ = false;
-  SoftSrq::Taker taker_;
+  bool holds_srq_receive_ = false;
+  SoftSrq::Client srq_client_;
 };
 
 /// Null without a shared queue.
-inline const ProtectionDomain* shared_domain_of(const QueuePairSpec& spec) {
+inline const ProtectionDomain* srq_domain_of(const QueuePairSpec& spec) {
   return spec.srq != nullptr ? &static_cast<SoftSrq*>(spec.srq)->domain() : nullptr;
 }
 

@@ -12,9 +12,9 @@ namespace dapl::soft {
 
 /// Storage for posted work, by its ever-growing number: an Entry and room for its segments.
 template <typename Entry>
-class WorkRing {
+class WqeRing {
  public:
-  WorkRing(std::uint32_t depth, std::size_t segments_each)
+  WqeRing(std::uint32_t depth, std::size_t segments_each)
       : mask_(std::bit_ceil(depth) - 1),
         segments_each_(segments_each),
         entries_(std::make_unique_for_overwrite<Entry[]>(mask_ + 1)),
