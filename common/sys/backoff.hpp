@@ -9,7 +9,7 @@
 
 namespace dapl {
 
-/// The growing pauses between looks at a state whose change the kernel or the adapter does not announce.
+/// Exponential back-off, for polling a state whose change the kernel or the adapter does not announce.
 class Backoff {
  public:
   std::chrono::microseconds next() noexcept { return std::exchange(delay_, std::min(2 * delay_, longest)); }

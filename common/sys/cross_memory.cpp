@@ -19,7 +19,7 @@ namespace {
 
 struct NoFreeDescriptor : std::exception {};
 
-/// Empty if it cannot be read. Not through a Descriptor, since the thread may have a table of its own.
+/// Empty if the file cannot be read. Not through a Descriptor, since the thread may have a table of its own.
 std::string contents_of(const std::string& path) {
   struct File : NonCopyable {
     explicit File(const char* name) : fd(syscall(SYS_openat, AT_FDCWD, name, O_RDONLY | O_CLOEXEC)) {}
@@ -66,7 +66,7 @@ bool is_seen_outside_copy_by_new_thread(pid_t process, pid_t thread) {
     try {
       outside = syscall(SYS_close_range, 0U, ~0U, CLOSE_RANGE_UNSHARE) == 0 &&
                 is_seen_outside_copy(process, thread);
-    } catch (const std::exception&) {  // Then it is not known.
+    } catch (const std::exception&) {  // The thread's state stays unknown.
     }
   });
   const NoCancellation no_cancellation;

@@ -19,9 +19,10 @@
 namespace dapl {
 namespace {
 
-/// Which descriptors are ours. It changes only under NoFork, so a child finds it complete.
+/// Which descriptors are ours. The table changes only under NoFork, so a child finds it complete.
 ///
-/// It has pages of its own: after ibv_fork_init, a child lacks every page that has registered memory in it.
+/// The table has pages of its own: after ibv_fork_init, a child lacks every page that has registered memory
+/// in it.
 class OpenDescriptors {
  public:
   /// False, with errno set, if there is no memory.

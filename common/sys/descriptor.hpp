@@ -42,8 +42,8 @@ class Descriptor {
   int fd_ = -1;
 };
 
-/// A descriptor that another library owns, and that a forked child closes like ours. It is made non-blocking.
-/// One Opening should span its opening and this object's making.
+/// A descriptor that another library owns, and that a forked child closes like ours. The descriptor is made
+/// non-blocking. One FdCreationGuard should span the descriptor's opening and this object's construction.
 class BorrowedDescriptor : NonCopyable {
  public:
   explicit BorrowedDescriptor(int fd);

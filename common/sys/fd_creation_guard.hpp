@@ -4,9 +4,9 @@
 
 namespace dapl {
 
-/// Spans a call that opens lasting descriptors, be it ours or a library's. It holds off fork(), and keeps
-/// them from the numbers 0 to 2: a program that has closed those still writes to them, or replaces them by
-/// freopen.
+/// Spans a call that opens lasting descriptors, be it ours or a library's. The guard holds off fork(), and
+/// keeps the descriptors from the numbers 0 to 2: a program that has closed those still writes to them, or
+/// replaces them by freopen.
 class FdCreationGuard : NonCopyable {
  public:
   FdCreationGuard() noexcept;

@@ -15,8 +15,8 @@ namespace dapl {
 
   const std::lock_guard first_waiter(waiters_);
   handoff_ = true;
-  // A holder that has just missed the promise wakes nobody. It is gone within the spins, unless it has been
-  // preempted between two instructions; and for that the sleep has a limit.
+  // A holder that has just missed handoff_ wakes nobody. That holder unlocks within the spins, unless it is
+  // preempted between two instructions; for that case the sleep has a time-out.
   if (!spin_until([this] { return take(); })) {
     while (!take()) futex::wait_a_millisecond(held_, 1);
   }

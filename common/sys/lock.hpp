@@ -33,7 +33,7 @@ class Lock {
   void unlock_with_handoff() noexcept;
 
   futex::Word held_{0};
-  std::atomic<bool> handoff_{false};  // To the thread at the head of the line.
+  std::atomic<bool> handoff_{false};  // The lock is reserved for the first waiter.
   std::mutex waiters_;
 };
 

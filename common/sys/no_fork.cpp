@@ -12,7 +12,7 @@ namespace {
 constexpr std::uint32_t fork_waits = 1U << 31U;
 
 /// The number of holders, and `fork_waits`. New ones may join others, even while a fork waits, since one
-/// holder may be waiting for the next. Once the last has left, the fork has its turn.
+/// holder may be waiting for the next. Once the last has left, the fork proceeds.
 constinit futex::Word state{0};
 constinit std::mutex one_fork_at_a_time;
 

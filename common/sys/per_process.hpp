@@ -8,10 +8,10 @@
 
 namespace dapl {
 
-/// The one T of this process. It is never destroyed, so threads may use it during exit(). A forked child
-/// gets a new one in its place, and so never sees its parent's locks or objects.
+/// The one T of this process. The object is never destroyed, so threads may use it during exit(). A forked
+/// child gets a new one in its place, and so never sees its parent's locks or objects.
 ///
-/// It is made when the library is loaded. T's constructor must not fail or allocate.
+/// The object is made when the library is loaded. T's constructor must not fail or allocate.
 template <typename T>
 class PerProcess {
  public:

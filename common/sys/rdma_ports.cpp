@@ -32,7 +32,7 @@ std::vector<std::string> names_in(const std::string& path) {
   return names;
 }
 
-/// Empty if it cannot be read.
+/// Empty if the file cannot be read.
 std::string attribute(const std::string& path) {
   std::string value;
   find_line(path.c_str(), [&](const std::string& line) {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-/// The RDMA hardware as sysfs shows it. That takes neither a driver nor the right to open a device, so it can
-/// explain why libibverbs or librdmacm finds nothing.
+/// The RDMA hardware as sysfs shows it. Reading sysfs takes neither a driver nor the right to open a device,
+/// so it can explain why libibverbs or librdmacm finds nothing.
 namespace dapl {
 
 struct RdmaPort {

@@ -37,8 +37,8 @@ class Medium {
                   SocketAddress::of_peer(socket).port());
   }
 
-  // Another process may pass the word on, to the program or from it. Only the addresses of stdin and stdout
-  // are used: the program and the libraries all know them.
+  // The ordering may also pass through another process, to the program or from it. Only the addresses of
+  // stdin and stdout are used: the program and the libraries all know them.
   void before_sending() const {
     __tsan_release(token_);
     __tsan_release(stdout);

@@ -24,7 +24,7 @@ constexpr DAT_RETURN bad_argument(int position) {
 /// Why a set-up call failed. The C boundary returns the code, and keeps the cause for our tools.
 class Error : public std::runtime_error {
  public:
-  /// Trouble on this machine, which the operator should hear of.
+  /// A fault on this machine, which is logged for the operator.
   Error(DAT_RETURN code, const std::string& cause, FailureCause failure_cause = FailureCause::other)
       : Error(code, cause, failure_cause, Log::errors) {}
 

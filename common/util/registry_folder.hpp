@@ -7,7 +7,7 @@
 
 namespace dapl {
 
-/// For our tools: where the libdat2 that the program has loaded stands. Empty if that cannot be told.
+/// For our tools: where the libdat2 that the program has loaded stands. Empty if the loader does not say.
 inline std::filesystem::path registry_folder() {
   Dl_info registry{};
   std::error_code unknown;

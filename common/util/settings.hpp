@@ -105,7 +105,7 @@ class PortRangeSetting : public Setting {
 
 /// Logs each setting's complaint, once in the life of the process. libdat2 keeps track for all providers.
 void report_bad_settings();
-/// As that, keeping track in the caller's own library.
+/// As report_bad_settings, keeping track in the caller's own library.
 void report_bad_settings_here();
 
 namespace setting {

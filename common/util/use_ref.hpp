@@ -17,7 +17,7 @@ class UseCounted {
   std::atomic<int> uses_{0};
 };
 
-/// A dependant's hold on a Claimable, which refuses to be freed meanwhile. It may be empty.
+/// A counted reference to a UseCounted, which refuses to be freed meanwhile. May be null.
 template <typename T>
 class UseRef {
  public:

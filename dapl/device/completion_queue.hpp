@@ -39,7 +39,7 @@ class CompletionQueue : NonCopyable {
   /// The caller stops polling, to sleep.
   virtual void stop_polling() noexcept {}
   virtual void resize(std::uint32_t depth) = 0;
-  /// Grows the CQ for a flush, or for other completions that the consumer has not reckoned with.
+  /// Grows the CQ for a flush, or for other CQEs that the consumer has not sized the EVD for.
   virtual void make_room(std::uint32_t depth) { resize(depth); }
 };
 

@@ -24,7 +24,7 @@ constexpr std::uint16_t last_unicast_lid = 0xbfff;
 struct InfiniBandPort {
   std::string device;
   std::uint8_t number;
-  /// Counts the changes of its LID, its subnet manager and the like. Null if nobody does.
+  /// Counts the changes of its LID, its subnet manager and the like. Null if no thread watches the port.
   const std::atomic<std::uint32_t>* changes = nullptr;
   bool requires_grh = false;  ///< IBV_QPF_GRH_REQUIRED, which sysfs does not show.
 };

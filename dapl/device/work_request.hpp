@@ -33,7 +33,7 @@ constexpr bool is_atomic(Opcode opcode) {
 constexpr std::uint32_t atomic_size = 8;
 /// A received datagram follows this many bytes, which are for InfiniBand's global routing header.
 constexpr std::uint32_t grh_size = 40;
-/// The Q_Key of every datagram, which tells ours from strays.
+/// The Q_Key of every datagram, which tells ours from other programs'.
 constexpr std::uint32_t ud_qkey = 0x78654321;
 
 class AddressHandle;

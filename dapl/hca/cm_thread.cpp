@@ -167,7 +167,7 @@ void CmThread::run() noexcept {
 }
 
 void CmThread::await_timers() {
-  // A timer that starts later waits for the next alarm, and so for another look at the descriptors.
+  // A timer that starts later waits for the next alarm, and so for another poll of the descriptors.
   const auto moment =
       timers_.empty() ? Clock::time_point::max() : std::max(timers_.begin()->due_, Clock::now());
   const auto on_alarm = [this, moment](const boost::system::error_code& cancelled) {
@@ -190,7 +190,7 @@ void CmThread::await_tasks() {
   wake_watch_.when_readable([this] {
     socket_io::drain_doorbell(wake_pipe_.first.get());
     await_tasks();
-    // The sockets get their turn between batches, however fast tasks come.
+    // The sockets are polled between batches, however fast tasks come.
     constexpr int batch = 64;
     for (int count = 0; count < batch; ++count) {
       Task* task = next_task();

@@ -26,7 +26,7 @@ Backend open_backend(const DeviceString& words, CmThread& thread, Device::Observ
 /// An opened device with its connection manager and its thread, shared by the IAs that name it.
 class Hca final : Device::Observer, NonCopyable {
  public:
-  /// Hears of the device's asynchronous errors, on the CM thread.
+  /// Receives the device's asynchronous errors, on the CM thread.
   class User : public ListHook {
    public:
     virtual void on_async_error(Device::AsyncError error) = 0;

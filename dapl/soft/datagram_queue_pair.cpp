@@ -13,7 +13,7 @@ namespace {
 
 struct DatagramHeader {
   Little<std::uint32_t> key = ud_qkey;
-  std::uint8_t flags = 0;  // Those of a frame.
+  std::uint8_t flags = 0;  // As FrameHeader::flags.
   std::array<std::uint8_t, 3> reserved{};
 };
 
@@ -26,10 +26,10 @@ class SoftAddressHandle final : public AddressHandle {
   SocketAddress host_;
 };
 
-/// A turn ends after this many, so that a flood does not hold the lock.
+/// Bounds one progress call, so that a flood does not hold the lock.
 constexpr int datagrams_per_progress = 256;
 
-/// The kernel counts about this much for a full one.
+/// The socket buffer that the kernel charges for a full-sized datagram.
 constexpr std::size_t datagram_cost = std::size_t{2} * max_datagram_size;
 
 }  // namespace
@@ -106,13 +106,13 @@ Status SoftDatagramQueuePair::send(const WorkRequest& wr) noexcept {
   message.msg_name = destination.get();
   message.msg_namelen = destination.size();
   ordering::Medium().before_sending();
-  // Any other failure is a loss on the way, of which a sender is not told.
+  // Any other failure counts as packet loss, which UD does not report.
   const bool faulted = socket_io::send_message(socket_.get(), message) < 0 && errno == EFAULT;
   return faulted ? DAT_DTO_ERR_LOCAL_PROTECTION : DAT_DTO_SUCCESS;
 }
 
 bool SoftDatagramQueuePair::post_receive(const WorkRequest& wr) {
-  if (receives_.posted() == receives_.consumed()) progress();  // What came before it is dropped.
+  if (receives_.posted() == receives_.consumed()) progress();  // Datagrams that found no receive are dropped.
   receives_.post(wr);
   return true;
 }
@@ -134,7 +134,8 @@ void SoftDatagramQueuePair::on_ready() noexcept {
 }
 
 bool SoftDatagramQueuePair::progress() noexcept {
-  // The header lands at the end of the prefix. One byte more than fits shows a datagram that is too long.
+  // The header is read into the end of the GRH space. One byte more than fits shows a datagram that is too
+  // long.
   std::array<std::byte, grh_size + max_datagram_size + 1> buffer;
   const auto wire = std::span(buffer).subspan(grh_size - sizeof(DatagramHeader));
   int count = 0;

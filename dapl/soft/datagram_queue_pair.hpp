@@ -8,7 +8,8 @@
 
 namespace dapl::soft {
 
-/// Unreliable datagrams, over a UDP socket on the IA's address. To a peer, its number is the socket's port.
+/// Unreliable datagrams, over a UDP socket on the IA's address. The QPN that a peer sees is the socket's
+/// port.
 class SoftDatagramQueuePair final : public DatagramQueuePair, SoftCompletionQueue::Source, Reactor::Handler {
  public:
   SoftDatagramQueuePair(DeviceContext& device, const QueuePairSpec& spec);
@@ -46,7 +47,7 @@ class SoftDatagramQueuePair final : public DatagramQueuePair, SoftCompletionQueu
   Descriptor socket_;
   bool stopped_ = false;
 
-  // Last, so that nobody can reach the rest when it is destroyed.
+  // Last, so that pollers and the reactor are detached before the other members are destroyed.
   CqAttachment cqs_;
   std::unique_ptr<Reactor::Watch> watch_;
 };

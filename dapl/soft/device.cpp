@@ -31,7 +31,7 @@ LinkKind allowed_link() {
 
 /// Verbs refuses such a region, and here the first transfer would crash the process.
 void require_mapped(std::span<std::byte> memory) {
-  if (runs_under_valgrind) return;  // It takes msync for a read, and reports a bad access by itself.
+  if (runs_under_valgrind) return;  // Valgrind takes msync for a read, and reports a bad access by itself.
   const auto address = reinterpret_cast<std::uintptr_t>(memory.data());
   const std::size_t into_page = address % static_cast<std::size_t>(getpagesize());
   // An asynchronous msync does nothing but look for holes.
@@ -41,7 +41,7 @@ void require_mapped(std::span<std::byte> memory) {
   }
 }
 
-/// A shared queue whose reservations the device's thread lets expire.
+/// An SRQ whose reservations expire on the progress thread.
 class TimedSrq final : public SoftSrq, Reactor::Handler {
  public:
   TimedSrq(Reactor& reactor, const ProtectionDomain& domain, std::uint32_t depth, std::uint32_t segments,

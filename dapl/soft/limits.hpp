@@ -11,13 +11,13 @@ constexpr std::uint32_t max_message_size = std::uint32_t{1} << 31;
 constexpr std::uint32_t max_datagram_size = 4096;
 constexpr std::uint32_t max_regions = std::uint32_t{1} << 20;
 
-/// How many regions a connection remembers, and so can have granted to its peer.
+/// How many MRs a connection caches, and so can have granted to its peer.
 constexpr std::size_t key_cache_size = 32;
 
-/// How many receives of a shared queue may be reserved for one connection at a time.
+/// How many SRQ receives may be reserved for one connection at a time.
 constexpr std::uint32_t max_reserved_receives = 32;
 
-/// The bytes that one turn at a connection moves before the other connections, and other threads, get theirs.
+/// The bytes that one progress call may move, which keeps it fair to other connections and threads.
 constexpr std::size_t progress_budget = std::size_t{4} << 20;
 
 }  // namespace dapl::soft

@@ -25,7 +25,7 @@ struct Parameters {
   BootstrapToken token{};
 };
 
-/// 0 if it cannot be told.
+/// 0 if /proc does not show the namespace.
 std::uint32_t own_pid_namespace() {
   struct stat status {};
   return stat("/proc/self/ns/pid", &status) == 0 ? static_cast<std::uint32_t>(status.st_ino) : 0;

@@ -10,7 +10,7 @@ namespace dapl::soft {
 /// The most that DAPL_SOFT_LINK allows, or that two ends have agreed on; in rising order.
 enum class LinkKind : std::uint8_t { tcp = 1, ring = 2, direct = 3 };
 
-/// One end's part in choosing a connection's link. The steps are those of QueuePair's handshake.
+/// One end's part in choosing a connection's transport. The steps are those of QueuePair's handshake.
 class Negotiation {
  public:
   Negotiation(LinkKind allowed, bool has_srq) : kind_(allowed), has_srq_(has_srq) {}

@@ -13,10 +13,10 @@
 namespace dapl::soft {
 namespace {
 
-// A poll counts 1 towards a connection's being left to pollers, and one that finds something counts more.
+// An empty poll scores 1 towards polling mode, and a poll that finds input scores this much.
 constexpr std::uint32_t score_of_hit = 16;
-// Each time that pollers leave traffic waiting for the tick, they must show more before they are trusted
-// again. So a program that polls for a moment and then watches its memory keeps the device's thread.
+// Each time that pollers leave traffic waiting for the tick, the threshold for polling mode grows. So a
+// program that polls for a moment and then watches its memory stays in event mode.
 constexpr std::uint32_t min_poll_threshold = 64;
 constexpr std::uint32_t max_poll_threshold = 1U << 16;
 constexpr std::uint32_t threshold_growth = 4;
@@ -44,7 +44,7 @@ SoftQueuePair::SoftQueuePair(DeviceContext& device, const QueuePairSpec& spec)
       poll_threshold_(min_poll_threshold),
       cqs_(spec, *this) {}
 
-// First, since a region that is being freed would otherwise reach the link.
+// First, since a region that is being freed would otherwise call into the protocol.
 SoftQueuePair::~SoftQueuePair() { keys_.evict_all(); }
 
 QueuePairAddress SoftQueuePair::offer() { return {.reads_in = reads_in_, .details = negotiation_.offer()}; }
@@ -86,7 +86,7 @@ void SoftQueuePair::start(Descriptor& stream) {
 
 bool SoftQueuePair::post_request(const WorkRequest& wr) {
   cqs_.mark_busy();
-  // A sender that only dequeues its own completions visits the link no other way.
+  // A sender that only dequeues its own completions would never read its credit otherwise.
   if (wr.opcode == Opcode::send && protocol_.should_look_for_credit()) [[unlikely]] {
     last_poll_found_input_ = true;
     progress_for_poller();
@@ -114,14 +114,13 @@ std::uint32_t SoftQueuePair::post_bind(const WorkRequest& wr, MemoryWindow& wind
 }
 
 void SoftQueuePair::stop() noexcept {
-  protocol_
-      .progress();  // On a wire, what has arrived would have landed, and what is held back would have left.
+  protocol_.progress();  // An adapter would have placed all input and sent all output by now.
   protocol_.stop();
 }
 
 bool SoftQueuePair::on_poll(bool for_one) noexcept {
   if (!lock_.try_lock()) {
-    // Whoever has the lock arranges the next turn, but may be waiting for this very core.
+    // The lock's holder schedules the next progress call, but may be waiting for this very core.
     if ((contended_polls_.fetch_add(1, std::memory_order_relaxed) + 1) % contended_polls_before_yield == 0)
       sched_yield();
     return false;
@@ -142,8 +141,8 @@ bool SoftQueuePair::on_poll(bool for_one) noexcept {
 
 [[gnu::noinline]] bool SoftQueuePair::progress_for_poller() noexcept {
   if (!protocol_.running()) return false;
-  // After a quiet spell, the poller waits for this very message. The rest can wait for its next poll, or the
-  // tick.
+  // After a quiet spell, the poller waits for this very message. Other input can wait for the next poll, or
+  // the tick.
   const bool awaited = polling_mode_ && !last_poll_found_input_;
   const bool arrived =
       protocol_.progress(awaited ? RcProtocol::RecvLimit::one_message : RcProtocol::RecvLimit::all);
@@ -172,7 +171,7 @@ void SoftQueuePair::on_ready() noexcept {
   if (arrived) cqs_.mark_busy();
   if (const std::uint32_t contended_polls = contended_polls_.exchange(0, std::memory_order_relaxed);
       contended_polls > 0) {
-    add_poll_score(contended_polls);  // A poller would have done this, had we let it.
+    add_poll_score(contended_polls);  // A poller would have done this work, had the lock been free.
   } else if (protocol_.executed() !=
              executed) {  // Mere credit does not show that the program has stopped polling.
     poll_score_ = 0;
@@ -191,7 +190,7 @@ void SoftQueuePair::on_tick() noexcept {
 
   const std::lock_guard guard(lock_);
   disarmed_ = false;
-  // Looked at again, since one long turn may have kept a poller busy for the whole tick.
+  // Checked again, since one long progress call may have kept a poller busy for the whole tick.
   if (polling_mode_ && !polled && !polled_.load(std::memory_order_relaxed)) {
     const std::uint32_t halvings = std::min(polled_ticks_.exchange(0, std::memory_order_relaxed) / 4, 31U);
     poll_threshold_ = std::max(poll_threshold_ >> halvings, min_poll_threshold);
@@ -220,7 +219,8 @@ void SoftQueuePair::progress() noexcept {
   schedule_progress();
 }
 
-// The descriptor is mostly writable, and so is the quick way. But whoever has the lock may undo that.
+// EPOLLOUT usually fires at once. The lock's holder may overwrite the event mask, so the tick is the
+// fallback.
 void SoftQueuePair::request_progress() noexcept {
   watch_->request_tick();
   watch_->expect(EPOLLIN | EPOLLOUT | EPOLLONESHOT);

@@ -8,11 +8,12 @@
 
 namespace dapl::soft {
 
-/// Sets a connection's link up, and sees to it that somebody gives the link its turns.
+/// Sets a connection's transport up, and decides which thread progresses its protocol.
 ///
-/// Normally the pipe is armed: the peer's traffic wakes the device's thread. Once consumers poll it eagerly,
-/// it is left to them, and costs the peer no system call. Nobody says when they stop; so meanwhile the thread
-/// looks in once a tick, and takes over if they have not been by.
+/// In event mode the transport is armed, and the peer's traffic wakes the progress thread. Once consumers
+/// poll often, the queue pair enters polling mode, which costs the peer no system call. A consumer does not
+/// say when it stops polling; so the progress thread checks once a tick, and returns to event mode if no poll
+/// has come.
 class SoftQueuePair final : public ConnectedQueuePair, SoftCompletionQueue::Source, Reactor::Handler {
  public:
   SoftQueuePair(DeviceContext& device, const QueuePairSpec& spec);
@@ -62,19 +63,19 @@ class SoftQueuePair final : public ConnectedQueuePair, SoftCompletionQueue::Sour
   RcProtocol protocol_;
 
   bool polling_mode_ = false;
-  bool disarmed_ = false;  // And the tick is running, so there is nothing to arrange for pollers.
+  bool disarmed_ = false;  // And the tick is running, so a poll has nothing to schedule.
   bool last_poll_found_input_ = false;
   std::uint32_t poll_score_ = 0;
   std::uint32_t poll_threshold_;
   std::uint32_t expected_events_ = 0;
   std::atomic<std::uint32_t> contended_polls_{0};  // Polls that found the lock taken.
-  // For the tick, which should not take the lock from a poller that is doing well.
+  // For the tick, which should not take the lock from an active poller.
   std::atomic<bool> polled_{false};
   std::atomic<bool> corked_{false};
   std::atomic<std::uint32_t> polled_ticks_{0};
   std::uint32_t consecutive_polled_ticks_ = 0;
 
-  // Last, so that nobody can reach the rest when it is destroyed.
+  // Last, so that pollers and the reactor are detached before the other members are destroyed.
   CqAttachment cqs_;
   std::unique_ptr<Reactor::Watch> watch_;
 };

@@ -96,7 +96,7 @@ void SoftSrq::expire(Clock::time_point now) noexcept {
     if (!holder.expiry_) holder.expiry_ = now + holder.lease_;
     if (now < *holder.expiry_) continue;
     release(holder, holder.reserved_);
-    holder.lease_ = std::min(2 * holder.lease_, longest_lease);  // Its peer may only be far away.
+    holder.lease_ = std::min(2 * holder.lease_, longest_lease);  // The holder's peer may only be far away.
   }
   serve_waiting();
 }

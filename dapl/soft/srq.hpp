@@ -16,11 +16,12 @@ struct RecvWqe {
   Payload payload;
 };
 
-/// A shared receive queue. A connection asks when its peer has sends waiting, and a number of receives are
-/// reserved for it, as the peer's credit. Which ones is settled as the messages come.
+/// A shared receive queue. A connection whose peer has sends waiting requests credit, and a number of
+/// receives are reserved for that connection. Which receives they are is settled as the messages come.
 ///
-/// A stopped peer would keep them for ever; so while others wait, a reservation expires. The credit stays,
-/// and a message that then finds the queue empty is refused and sent again, as after an RNR NAK on verbs.
+/// A stopped peer would keep its reservation for ever; so while others wait, a reservation expires. The
+/// credit stays, and a message that then finds the queue empty is refused and sent again, as after an RNR NAK
+/// on verbs.
 ///
 /// Any thread, under a queue pair's lock or none.
 class SoftSrq : public SharedReceiveQueue {
@@ -29,7 +30,7 @@ class SoftSrq : public SharedReceiveQueue {
    public:
     /// `wake` is called, under the queue's lock, when a reservation ends a wait.
     explicit Client(std::function<void()> wake) : wake_(std::move(wake)) {}
-    /// How many have ever been reserved for it.
+    /// How many receives have ever been reserved for this client.
     [[nodiscard]] std::uint32_t credit() const { return credit_.load(std::memory_order_relaxed); }
 
    private:
@@ -39,7 +40,7 @@ class SoftSrq : public SharedReceiveQueue {
     std::uint32_t wanted_ = 0;
     std::uint32_t reserved_ = 0;
     std::chrono::milliseconds lease_{20};
-    std::optional<Clock::time_point> expiry_;  // From the first look at an unused reservation.
+    std::optional<Clock::time_point> expiry_;  // Set when `expire` first finds the reservation unused.
   };
 
   SoftSrq(const ProtectionDomain& domain, std::uint32_t depth, std::uint32_t segments, Observer& observer)
@@ -56,11 +57,12 @@ class SoftSrq : public SharedReceiveQueue {
   [[nodiscard]] const ProtectionDomain& domain() const { return domain_; }
   [[nodiscard]] std::uint32_t segments() const { return segments_; }
 
-  /// Reserves up to `count`, now or in its turn; unless `client` has a reservation, or waits for one.
+  /// Reserves up to `count`, now or once earlier clients are served; unless `client` has a reservation, or
+  /// waits for one.
   void request_credit(Client& client, std::uint32_t count) noexcept;
-  /// Moves the oldest receive to `place`, whoever it is reserved for. False if there is none.
+  /// Moves the oldest receive to `place`, whichever client it is reserved for. False if there is none.
   bool take(Client& client, const WqeRing<RecvWqe>& place) noexcept;
-  /// Ends its wait, or its reservation.
+  /// Ends the client's wait, or its reservation.
   void leave(Client& client) noexcept;
   /// Passes the reservations that have not been used in time on to those who wait.
   void expire(Clock::time_point now) noexcept;

@@ -9,7 +9,7 @@
 namespace dapl::verbs {
 
 /// Registered slots for small payloads that do not fit inline, so that their buffers too are free once they
-/// are posted. There is one for each WQE, so a slot's request has ended before its turn comes again.
+/// are posted. There is one for each WQE, so a slot's request has completed before the slot is reused.
 class BounceBuffer : NonCopyable {
  public:
   BounceBuffer(ibv_pd* domain, std::uint32_t slot_count, std::uint32_t slot_size);
@@ -28,7 +28,8 @@ class BounceBuffer : NonCopyable {
   std::uint32_t slot_count_;
   std::uint32_t slot_size_;
   std::uint32_t next_slot_ = 0;
-  std::unique_ptr<std::byte, Unmap> pages_;  // Its own: after ibv_fork_init, a child lacks registered ones.
+  std::unique_ptr<std::byte, Unmap>
+      pages_;  // Whole pages: after ibv_fork_init, a child lacks registered ones.
   OwnedMr region_;
 };
 

@@ -18,7 +18,7 @@
 namespace dapl::verbs {
 namespace {
 
-constexpr std::uint32_t soft_roce = 0xffffff;  // Its vendor id.
+constexpr std::uint32_t soft_roce = 0xffffff;  // A vendor id.
 
 /// Scratch objects on which to try an adapter.
 class Probe {
@@ -52,7 +52,7 @@ class Probe {
   }
 
   [[nodiscard]] bool has_datagrams() const {
-    ibv_ah_attr nowhere{};  // Which a driver that has address handles may well refuse, for another reason.
+    ibv_ah_attr nowhere{};  // A driver that has address handles may refuse this one, with another errno.
     nowhere.port_num = port_;
     return make(IBV_QPT_UD, 1) && (OwnedAh(ibv_create_ah(domain_.get(), &nowhere)) || !is_unsupported(errno));
   }
@@ -92,7 +92,8 @@ class Probe {
     return OwnedQp(ibv_create_qp(domain_.get(), &wanted));
   }
 
-  // An adapter takes microseconds. One that is later than this is believed from its first such event on.
+  // An adapter takes microseconds. For a slower one, the capability is set when its first last-WQE event
+  // comes.
   [[nodiscard]] bool sees_last_wqe() const {
     using std::chrono::milliseconds;
     const auto deadline = std::chrono::steady_clock::now() + milliseconds(100);
@@ -128,7 +129,7 @@ Capabilities advertised_by(const ibv_context& context, const ibv_device_attr& de
           .has_type_1_windows = has_windows,
           .has_type_2_windows = (device.device_cap_flags & type_2) != 0,
           .has_datagrams = !is_iwarp,
-          .reports_last_wqe = device.max_srq > 0 && !is_soft_roce,  // Which drops no CQE with a queue pair.
+          .reports_last_wqe = device.max_srq > 0 && !is_soft_roce,  // Soft-RoCE keeps a destroyed QP's CQEs.
           .is_iwarp = is_iwarp,
           .shares_across_domains = !is_soft_roce,
           .max_retries = is_soft_roce ? std::uint8_t{6} : std::uint8_t{7}};

@@ -27,13 +27,14 @@ struct Capabilities {
 
   // Soft-RoCE's quirks, which only traffic would show:
 
-  bool shares_across_domains;  // It checks a shared receive in the queue pair's domain.
-  std::uint8_t max_retries;    // It takes 7 for endless, and then nothing would end a connection.
+  bool shares_across_domains;  // Soft-RoCE checks an SRQ receive in the queue pair's PD.
+  std::uint8_t max_retries;    // Soft-RoCE takes 7 for endless, so no connection would time out.
 
   static constexpr std::uint32_t usual_segments = 4;
 };
 
-/// Tries them once in a process for each device, before anything else reads the context's events.
+/// Probes the capabilities once in a process for each device, before anything else reads the context's
+/// events.
 Capabilities capabilities_of(ibv_context* context, const ibv_device_attr& device, std::uint8_t port);
 
 /// With as much of `wanted.cap.max_inline_data` as the adapter has at that depth, which is then stored there.

@@ -132,10 +132,10 @@ void VerbsCompletionQueue::on_notification(ibv_cq* queue) noexcept {
   if (!self.watched_ && self.notification_ == Notification::off) return;
   // Adapters fire again at once if they are armed over a completion that has not been polled.
   self.observer_.on_poll_needed();
-  if (self.watched_) self.watch_.rest(self);
+  if (self.watched_) self.watch_.hold_off(self);
   const Notification wanted = self.notification_;
   if (wanted == Notification::off) return;
-  // Arm before telling: then the observer is told after whatever came while the queue was not armed.
+  // Arm first, so that the observer is called after whatever came while the queue was not armed.
   self.arm(wanted);
   self.observer_.on_completion();
 }

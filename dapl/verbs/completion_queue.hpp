@@ -30,8 +30,8 @@ class VerbsCompletions : public CompletionQueue {
   virtual CqShare share(std::uint32_t depth, bool from_srq) = 0;
 };
 
-/// One CQ, which grows by ibv_resize_cq. It is armed for each completion only while notification is on.
-/// The driver has a lock of its own, and the device's thread needs no other.
+/// One CQ, which grows by ibv_resize_cq. The CQ is armed for each completion only while notification is on.
+/// The driver has a lock of its own, and the event thread needs no other.
 class VerbsCompletionQueue final : public VerbsCompletions, CqErrorMonitor::Queue {
  public:
   VerbsCompletionQueue(ibv_comp_channel& channel, CqErrorMonitor& watch, std::uint32_t depth,
@@ -48,7 +48,7 @@ class VerbsCompletionQueue final : public VerbsCompletions, CqErrorMonitor::Queu
   /// For a queue that gets the completions of requests. Any thread.
   void watch_for_failures() noexcept;
 
-  // On the device's thread, before it acknowledges the event: destroying `queue` waits for that.
+  // On the event thread, before ibv_ack_cq_events, for which ibv_destroy_cq waits.
   static void on_notification(ibv_cq* queue) noexcept;
   static void on_overflow(ibv_cq* queue) noexcept;
 

@@ -8,7 +8,7 @@
 
 namespace dapl::verbs {
 
-/// An EVD's completions where the driver cannot resize a CQ. One that overruns is dead for all its queue
+/// An EVD's completions where the driver cannot resize a CQ. A CQ that overruns is dead for all its queue
 /// pairs; so each work queue gets a CQ with room for its whole depth, and a larger one is added when none has
 /// that.
 class CompletionQueueSet final : public VerbsCompletions {

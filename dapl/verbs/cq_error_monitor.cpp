@@ -15,7 +15,7 @@ CqErrorMonitor::CqErrorMonitor(Reactor& thread)
       // Edge-triggered, so that an expiry need not be read.
       watch_(thread, *this, timer_.get(), EPOLLIN | EPOLLET) {}
 
-void CqErrorMonitor::rest(Queue& queue) noexcept {
+void CqErrorMonitor::hold_off(Queue& queue) noexcept {
   const std::lock_guard guard(mutex_);
   if (queue.forgotten_ || queue.is_linked()) return;
   if (held_off_.empty()) {

@@ -6,15 +6,15 @@
 
 namespace dapl::verbs {
 
-/// Only its completion tells that a request has failed, and the program may be waiting elsewhere for the
-/// connection to break. So a completion queue of requests stays armed even if nobody sleeps on it. Once it
-/// has fired it rests for a while: a program that polls pays for a few interrupts a second, and an idle one
-/// for none.
+/// Only its CQE tells that a request has failed, and the program may be waiting elsewhere for the
+/// connection to break. So a completion queue of requests stays armed even if nobody sleeps on it. After a
+/// notification, arming is held off for a while: a program that polls pays for a few interrupts a second, and
+/// an idle one for none.
 class CqErrorMonitor final : Reactor::Handler, NonCopyable {
  public:
   class Queue : public ListHook {
    public:
-    /// On the device's thread.
+    /// On the event thread.
     virtual void on_hold_off_ended() noexcept = 0;
 
    protected:
@@ -27,7 +27,7 @@ class CqErrorMonitor final : Reactor::Handler, NonCopyable {
 
   explicit CqErrorMonitor(Reactor& thread);
 
-  void rest(Queue& queue) noexcept;
+  void hold_off(Queue& queue) noexcept;
   /// No call reaches `queue` afterwards. Not under its lock.
   void forget(Queue& queue) noexcept;
 

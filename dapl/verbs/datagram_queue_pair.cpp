@@ -37,7 +37,7 @@ QueuePairAddress VerbsDatagramQueuePair::activate() {
     attributes.qp_state = IBV_QPS_RTR;
     qp_.modify(attributes, IBV_QP_STATE);
     attributes.qp_state = IBV_QPS_RTS;
-    attributes.sq_psn = IbvQueuePair::first_packet_number;
+    attributes.sq_psn = IbvQueuePair::initial_psn;
     qp_.modify(attributes, IBV_QP_STATE | IBV_QP_SQ_PSN);
     ready_ = true;
   }

@@ -13,7 +13,7 @@ namespace dapl::verbs {
 struct OpenedPort {
   OwnedContext context;
   std::uint8_t number;
-  std::string reason{};  ///< Why it is that one, if there was a choice.
+  std::string reason{};  ///< Why this port was chosen, if there was a choice.
 };
 
 /// Throws unless there are as many descriptors to spare as an open device needs. rdma-core passes over a

@@ -24,7 +24,7 @@ EventChannels::Reader::Reader(EventChannels& events, int fd, int (EventChannels:
 
 void EventChannels::Reader::on_ready() noexcept {
   if ((events_.*read_)() == 0 || errno == EAGAIN || errno == EINTR) return;
-  watch_.expect(EPOLLONESHOT);  // It would stay ready for ever.
+  watch_.expect(EPOLLONESHOT);  // The descriptor would stay ready for ever.
   events_.observer_.on_async_error(Device::AsyncError::fatal, device_is_lost);
 }
 

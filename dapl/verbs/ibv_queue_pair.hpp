@@ -23,11 +23,11 @@ struct DeviceContext {
   std::atomic<bool> reports_last_wqe;
 };
 
-/// What both kinds of queue pair do alike. It starts in the state INIT.
+/// What both kinds of queue pair do alike. The queue pair starts in the state INIT.
 class IbvQueuePair : NonCopyable {
  public:
-  /// The handshake does not carry it.
-  static constexpr std::uint32_t first_packet_number = 1;
+  /// The handshake does not carry the starting PSN.
+  static constexpr std::uint32_t initial_psn = 1;
 
   IbvQueuePair(DeviceContext& device, const QueuePairSpec& spec, ibv_qp_type type);
 
@@ -66,7 +66,7 @@ class IbvQueuePair : NonCopyable {
   [[nodiscard]] QueuePairAddress address() const;
   [[nodiscard]] ibv_ah_attr path_to(const QueuePairAddress& peer) const;
 
-  // On the device's thread, before it acknowledges the event: destroying `queue_pair` waits for that.
+  // On the event thread, before ibv_ack_async_event, for which ibv_destroy_qp waits.
   static void on_error(ibv_qp* queue_pair, const char* cause) noexcept;
   static void on_last_wqe(ibv_qp* queue_pair) noexcept;
 

@@ -12,7 +12,7 @@ template <auto destroy>
 struct Destroy {
   template <typename T>
   void operator()(T* object) const noexcept {
-    // It fails when the device has gone, and then the kernel has freed the object already.
+    // A destroy fails when the device has gone, and then the kernel has freed the object already.
     if (destroy(object) != 0) log(Log::devices, "a verbs object could not be destroyed");
   }
 };

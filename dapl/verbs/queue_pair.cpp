@@ -103,7 +103,7 @@ ibv_mtu VerbsQueuePair::connect_to(const QueuePairAddress& peer) {
   receiving.qp_state = IBV_QPS_RTR;
   receiving.path_mtu = path.mtu;
   receiving.dest_qp_num = peer.number;
-  receiving.rq_psn = IbvQueuePair::first_packet_number;
+  receiving.rq_psn = IbvQueuePair::initial_psn;
   receiving.max_dest_rd_atomic = reads_in_;
   receiving.min_rnr_timer = settings.rnr_timer;
   receiving.ah_attr = qp_.path_to(peer);
@@ -112,7 +112,7 @@ ibv_mtu VerbsQueuePair::connect_to(const QueuePairAddress& peer) {
 
   ibv_qp_attr sending{};
   sending.qp_state = IBV_QPS_RTS;
-  sending.sq_psn = IbvQueuePair::first_packet_number;
+  sending.sq_psn = IbvQueuePair::initial_psn;
   sending.timeout = path.ack_timer;
   sending.retry_cnt = settings.ack_retry;
   sending.rnr_retry = settings.rnr_retry;

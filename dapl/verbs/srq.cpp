@@ -32,8 +32,8 @@ void VerbsSrq::grow(std::uint32_t depth) {
   capacity_ = depth;
 }
 
-void VerbsSrq::set_limit(std::uint32_t mark) {
-  ibv_srq_attr wanted{.max_wr = 0, .max_sge = 0, .srq_limit = mark};
+void VerbsSrq::set_limit(std::uint32_t limit) {
+  ibv_srq_attr wanted{.max_wr = 0, .max_sge = 0, .srq_limit = limit};
   if (const int error = ibv_modify_srq(get(), &wanted, IBV_SRQ_LIMIT))
     throw os_error("set a shared receive queue's limit", error, DAT_RESOURCE_SRQ);
 }

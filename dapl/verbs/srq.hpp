@@ -11,10 +11,10 @@ class VerbsSrq final : public SharedReceiveQueue {
 
   bool post(const WorkRequest& wr) override;
   void grow(std::uint32_t depth) override;
-  void set_limit(std::uint32_t mark) override;
+  void set_limit(std::uint32_t limit) override;
 
   [[nodiscard]] ibv_srq* get() const { return queue_.get(); }
-  /// For the device's thread, before it acknowledges an event: destroying `queue` waits for that.
+  /// For the event thread, before ibv_ack_async_event, for which ibv_destroy_srq waits.
   static Observer& observer_of(ibv_srq* queue) { return *static_cast<Observer*>(queue->srq_context); }
 
  private:

@@ -8,7 +8,7 @@
 
 #include "dapl/device/work_request.hpp"
 
-/// Work as libibverbs takes it.
+/// Work requests as libibverbs takes them.
 namespace dapl::verbs {
 
 // A consumer's segments go to the driver as they are.

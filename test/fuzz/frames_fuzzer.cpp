@@ -9,7 +9,7 @@
 namespace dapl::fuzz {
 namespace {
 
-/// A pipe needs these, but they find nothing to do for a Unix socket.
+/// A TcpTransport needs these, but they find nothing to do for a Unix socket.
 struct TcpServices {
   Reactor thread{"chores"};
   soft::Linger linger{thread};

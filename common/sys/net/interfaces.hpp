@@ -24,7 +24,7 @@ struct InterfaceAddress {
   std::string label;  ///< The interface's name, or an alias such as "ib0:1".
   SocketAddress address;
   unsigned prefix_length = 0;
-  bool tentative = false;  ///< It cannot be bound, as duplicate address detection has not passed it.
+  bool tentative = false;  ///< Duplicate address detection has not finished, so bind fails.
   bool secondary = false;  ///< Or in IPv6, temporary or deprecated.
 
   [[nodiscard]] Subnet subnet() const { return {address, prefix_length}; }

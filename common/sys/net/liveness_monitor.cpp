@@ -31,7 +31,7 @@ bool awaits_answer(const tcp_info& info) {
 
 LivenessMonitor::Entry::Entry(LivenessMonitor& watch, int socket) : watch_(watch), socket_(socket) {
   limit_retransmission(socket_, std::chrono::seconds(0));
-  on_sent();  // The handshake's last word may be under way.
+  on_sent();  // The RTU may be unacknowledged.
 }
 
 LivenessMonitor::Entry::~Entry() {
@@ -48,7 +48,7 @@ bool LivenessMonitor::Entry::check(std::chrono::seconds limit) noexcept {
     return false;
   listed_ = true;
 
-  // Two looks in a row, since at any one the answer may be just on its way.
+  // Two checks in a row, since at any one the answer may be just on its way.
   unanswered_ = awaits_answer(info);
   if (!unanswered_ || !was_unanswered || std::chrono::milliseconds(info.tcpi_last_ack_recv) < limit)
     return true;

@@ -15,7 +15,7 @@ namespace dapl {
 /// answers.
 class LivenessMonitor final : Reactor::Handler, NonCopyable {
  public:
-  /// One socket's place. It must go before the socket is closed.
+  /// Monitors one socket. Destroy the entry before the socket is closed.
   class Entry : public ListHook, NonCopyable {
    public:
     Entry(LivenessMonitor& watch, int socket);
@@ -33,14 +33,14 @@ class LivenessMonitor final : Reactor::Handler, NonCopyable {
 
    private:
     friend LivenessMonitor;
-    /// Whether it needs another look.
+    /// Returns whether the socket needs another check.
     bool check(std::chrono::seconds limit) noexcept;
 
     LivenessMonitor& watch_;
     int socket_;
     std::atomic<bool> listed_{false};
     std::atomic<bool> gave_up_{false};
-    bool unanswered_ = false;  // At the last look.
+    bool unanswered_ = false;  // At the last check.
   };
 
   explicit LivenessMonitor(Reactor& thread);

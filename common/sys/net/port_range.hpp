@@ -13,7 +13,8 @@ namespace dapl {
 /// Where a listener or a datagram socket finds a port if the program names none: in DAPL_PORT_RANGE, or else
 /// among the kernel's ephemeral ports that are not reserved.
 ///
-/// Binding to port 0 would not do. It passes over ports in TIME_WAIT, so a busy server would run out.
+/// Binding to port 0 would not do: the kernel then passes over ports in TIME_WAIT, so a busy server would run
+/// out.
 class PortRange {
  public:
   /// Calls `try_port` with one port after another, until it returns true. Throws `code` if it never does.

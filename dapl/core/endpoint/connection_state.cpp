@@ -160,7 +160,7 @@ void ConnectionState::on_ended(DAT_EVENT_NUMBER event, std::string_view cause, P
 void ConnectionState::on_failed_transfer(Opcode opcode, Status status) noexcept {
   const bool is_datagram = context_.is_datagram();
   if (status == DAT_DTO_ERR_FLUSHED) {
-    // A datagram endpoint has no peer to tell it that the adapter has stopped its queue pair.
+    // A datagram endpoint has no peer to report that the adapter has stopped its queue pair.
     if (is_datagram && ended_by_ == not_ended) on_broken("the adapter has stopped the endpoint");
   } else if (!is_datagram || opcode != Opcode::receive) {  // Anyone can send a datagram that is too long.
     on_broken(dapl::describe(status));
@@ -209,7 +209,7 @@ void ConnectionState::advance() {
   }
   if (!connection_ || ending_) return;
   if (ended_by_ == DAT_CONNECTION_EVENT_DISCONNECTED) {
-    // After one more look at the sockets. The peer may have finished other handshakes before it left this
+    // After one more poll of the sockets. The peer may have finished other handshakes before it left this
     // connection, and programs that count their ESTABLISHED events need those first.
     timer_.emplace(context_.ia.thread(), std::chrono::microseconds(0), [this] { end_connection(ended_by_); });
     return;

@@ -33,7 +33,7 @@ class DtoQueue : NonCopyable {
 
   /// Commits the prepared WQE, unless the device refuses it.
   [[gnu::always_inline]] DAT_RETURN post_to_device(DevicePost device_post, const WorkRequest& wr) {
-    const Opcode opcode = wr.opcode;  // Which the compiler may know, but would forget over the call.
+    const Opcode opcode = wr.opcode;  // The compiler may know the value, but would reload it after the call.
     if (!std::invoke(device_post, context_.queue_pair(), wr)) [[unlikely]] {
       if (!context_.queue_pair()->has_stopped()) return device_refused;
       ++refused_;  // The connection is ending, and its flush will cover this WQE.

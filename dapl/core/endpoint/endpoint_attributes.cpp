@@ -56,7 +56,7 @@ DAT_EP_ATTR granted_attributes(const DAT_EP_ATTR* wanted, const Hca& hca, int po
   check_range("max_rdma_read_out", attributes.max_rdma_read_out, device.max_reads_out);
 
   // The reference never reads these two, and lets max_request_iov stand for both; so clients leave them
-  // unset, or with rubbish.
+  // unset, or with garbage.
   const auto valid_or_default = [&](DAT_COUNT count) {
     return count > device.max_segments ? attributes.max_request_iov
                                        : std::max(count, attributes.max_request_iov);

@@ -12,7 +12,7 @@ namespace dapl {
 /// An endpoint's receives, and the watermarks on how many it holds. With an SRQ, only the watermarks apply.
 class RecvQueue : NonCopyable {
  public:
-  /// `observer` hears that the hard watermark has broken the connection.
+  /// `observer` is called when the hard watermark has broken the connection.
   RecvQueue(EndpointContext& context, Evd* evd, QueuePair::Observer& observer);
 
   // Any thread, without the endpoint's lock:

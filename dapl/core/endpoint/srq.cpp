@@ -96,7 +96,7 @@ void Srq::set_low_watermark(DAT_COUNT mark) {
     low_watermark_ = mark;
     armed_ = mark > 0;
   }
-  // Looked at again, for what was taken before the device had the mark.
+  // Checked again, for what was taken before the device had the mark.
   if (low_already || count().available < mark) on_limit_reached();
   report_events();
 }

@@ -25,7 +25,7 @@ class ScopedCount : NonCopyable {
 
 Cno::Cno(IaContext& ia, DAT_OS_WAIT_PROXY_AGENT agent)
     : Object(handle_type, ia), agent_(agent), call_agent_(ia.thread(), [this] {
-        if (!closing_) call_agent(agents_evd_);  // Otherwise dismiss_agent has the last word.
+        if (!closing_) call_agent(agents_evd_);  // Otherwise dismiss_agent makes the last call.
       }) {}
 
 Cno::Cno(IaContext& ia) : Cno(ia, {}) {

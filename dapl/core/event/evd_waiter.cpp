@@ -13,7 +13,7 @@ EvdWaiter::~EvdWaiter() {
   const std::lock_guard guard(lock_);
   notifier_.end_wait();
   if (notifier_.cno() == nullptr || notifier_.is_closing()) return;
-  // Events that came after the last look have woken this waiter alone, and not the CNO.
+  // Events that came after the last poll have woken this waiter alone, and not the CNO.
   const bool selective = notifier_.mode() != NotifyMode::always;
   selective ? queue_.fill() : queue_.reap(1);
   if (selective ? notifier_.wake_ups() != wake_ups_ : queue_.size() > seen_) notifier_.notify();
@@ -35,7 +35,7 @@ DAT_RETURN EvdWaiter::sleep(WaitOptions options, Counter& armings) {
     notifier_.prepare_to_sleep();
   }
   for (;;) {
-    // Whatever happens after the look, or came before the CQ was armed, spoils this ticket.
+    // Any event after the poll, or from before the CQ was armed, invalidates this ticket.
     const EventCount::Ticket ticket = notifier_.event_count().ticket();
     if (const auto result = look()) return *result;
     if (Clock::now() >= options.deadline) return timed_out();

@@ -6,7 +6,7 @@
 
 namespace dapl {
 
-/// An EVD's one waiter, from its first empty look until it returns or its thread is cancelled.
+/// An EVD's one waiter, from its first empty poll until it returns or its thread is cancelled.
 class EvdWaiter : NonCopyable {
  public:
   /// dat_evd_wait's arguments.
@@ -16,7 +16,7 @@ class EvdWaiter : NonCopyable {
     DAT_COUNT& more;
   };
 
-  /// Under `lock`, which the other calls take themselves. `wake_ups` is the count before the first look.
+  /// Under `lock`, which the other calls take themselves. `wake_ups` is the count before the first poll.
   EvdWaiter(Lock& lock, EventQueue& queue, EvdNotifier& notifier, std::uint32_t wake_ups, Call call);
   ~EvdWaiter();
 

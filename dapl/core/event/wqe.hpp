@@ -9,7 +9,7 @@ class WorkQueue;
 
 /// What the core keeps of a posted work request. The WQE's address is the request's id on the device.
 struct Wqe {
-  /// What the consumer hears of the request.
+  /// Which event the consumer gets for the request.
   enum class Report : std::uint8_t {
     event,
     unsignalled_event,  // The event of a success wakes nobody.

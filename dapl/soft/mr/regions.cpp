@@ -50,7 +50,7 @@ bool Region::evict_from_caches() noexcept {
 
     // A transfer that has checked this key holds the lock until it is done with the memory.
     const std::lock_guard connection(cache.lock_);
-    // A send that has completed at the peer may still be in the pipe. On a wire it would have landed.
+    // A send that has completed at the peer may still be in the transport. An adapter would have placed it.
     cache.flush_();
     if (!cache.evict(key_)) return false;
   }
@@ -144,7 +144,7 @@ void KeyCache::grant(std::uint32_t key) noexcept {
   if (way == key_cache_size || ways_[way].granted) return;
   const Extent& extent = ways_[way].extent;
   if ((extent.rights & (DAT_MEM_PRIV_REMOTE_READ_FLAG | DAT_MEM_PRIV_REMOTE_WRITE_FLAG)) == 0) return;
-  // Whoever invalidates a window can take back only the grant of its own connection.
+  // An invalidation can revoke only the grant of the connection that it comes on.
   const Region* window = ways_[way].window;
   if (window != nullptr && (window->window_->only_for == nullptr || window->invalidated_)) return;
   grantor_->grant(way, key, extent);
@@ -173,7 +173,7 @@ bool KeyCache::revoke(std::size_t way) noexcept {
 
 bool KeyCache::evict(std::uint32_t key) noexcept {
   const auto way = static_cast<std::size_t>(std::ranges::find(keys_, key) - keys_.begin());
-  if (way == key_cache_size) return true;  // It was pushed out meanwhile.
+  if (way == key_cache_size) return true;  // The key was evicted meanwhile.
   if (!revoke(way)) return false;
   keys_[way] = 0;
   ways_[way].last_use = 0;

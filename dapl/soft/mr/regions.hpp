@@ -16,8 +16,9 @@
 
 /// Registered memory. Nothing is pinned; a key is checked each time that bytes move.
 ///
-/// Each connection remembers the few regions that it uses, so a check takes no lock but the connection's own.
-/// Each region knows who remembers it, so freeing it costs the same however many connections there are.
+/// Each connection caches the few regions that it uses, so a check takes no lock but the connection's own.
+/// Each region lists the caches that hold it, so a deregistration costs the same however many connections
+/// there are.
 namespace dapl::soft {
 
 class KeyCache;
@@ -28,7 +29,7 @@ class Region;
 struct CachedRegion : ListHook {
   KeyCache* cache = nullptr;
   Extent extent;             // With the rights that this connection has.
-  Region* window = nullptr;  // The region, if it is one.
+  Region* window = nullptr;  // The region, if that is a memory window.
   std::uint64_t last_use = 0;
   bool granted = false;
 };
@@ -72,26 +73,26 @@ class RegionTable : NonCopyable {
   void add(Region& region);
   void remove(std::uint32_t key) noexcept;
 
-  /// Keeps the caches alive while a region has them forget it. It comes before their locks.
+  /// Keeps the caches alive while a region is evicted from them. Taken before their locks.
   std::mutex eviction_mutex_;
-  /// For the rest, and for the regions' lists. It comes after the caches' locks.
+  /// Guards the table and the regions' lists. Taken after the caches' locks.
   Lock lock_;
   KeySequence keys_{random_value<KeySequence::Secret>()};
   std::unordered_map<std::uint32_t, Region*> regions_;
 };
 
-/// The regions that one connection remembers.
+/// One connection's cache of validated keys.
 class KeyCache : NonCopyable {
  public:
   // Beside DAT's rights:
   static constexpr unsigned local_read = local_read_right;
-  /// The local write, in the domain of the shared queue.
+  /// The local write right, in the SRQ's domain.
   static constexpr unsigned srq_receive = 0x200;
 
-  /// `srq_domain` may be null. `flush` is called under the lock before a region is forgotten for good.
+  /// `srq_domain` may be null. `flush` is called under the lock before a deregistered region is evicted.
   KeyCache(RegionTable& table, const ProtectionDomain& domain, const ProtectionDomain* srq_domain, Lock& lock,
            std::function<void()> flush);
-  /// Without the lock, and before the cache is destroyed. No region reaches it afterwards.
+  /// Without the lock, and before the cache is destroyed. No region refers to the cache afterwards.
   void evict_all() noexcept;
 
   // Under the lock:
@@ -107,29 +108,30 @@ class KeyCache : NonCopyable {
            contains(extent.begin, extent.length, segment.virtual_address, segment.segment_length);
   }
 
-  /// The memory that the peer means, if it has `right` there.
+  /// Translates the peer's rkey and address, if the peer has `right` there.
   std::optional<Sge> resolve(Sge named, unsigned right) noexcept;
 
-  /// The live window that has `key`, if the peer may use it. It lasts until the lock is released.
+  /// The live window that has `key`, if the peer may use that key. The window lasts until the lock is
+  /// released.
   Region* window_of(std::uint32_t key) noexcept;
-  /// No transfer begins with it any more. One that is under way may run on until it is destroyed.
+  /// No new transfer can use the window. One that is under way may run on until the window is destroyed.
   void invalidate(Region& window) noexcept;
 
-  /// So that the freeing of the region calls `flush`, even before this connection has used it.
+  /// Caches the key before its first use, so that the region's deregistration calls `flush`.
   void prefetch(std::uint32_t key) noexcept { way_of(key); }
 
   /// Lets the peer copy directly, if this connection can and `key` gives it any right.
   void grant(std::uint32_t key) noexcept;
-  /// Lets the peer reach the source of a write, or the destination of a read. False if it cannot.
+  /// Lets the peer reach the source of a write, or the destination of a read. False without direct copies.
   bool grant_local(std::uint32_t key) noexcept;
   void set_grantor(Grantor* grantor) noexcept { grantor_ = grantor; }
-  /// Takes every grant back, and makes no more. As Grantor::revoke.
+  /// Revokes every grant, and makes no more. As Grantor::revoke.
   [[nodiscard]] bool revoke_all() noexcept;
 
  private:
   friend Region;
 
-  /// A window with no other right still has this one.
+  /// The right to invalidate, which every window has.
   static constexpr unsigned invalidation = 0x400;
 
   /// key_cache_size if there is no such region.
@@ -147,7 +149,7 @@ class KeyCache : NonCopyable {
   [[nodiscard]] unsigned rights_in(const Region& region) const noexcept;
   std::size_t way_to_reuse() noexcept;
   bool revoke(std::size_t way) noexcept;
-  /// False, and the region stays remembered, while the peer may be copying.
+  /// False, and the region stays cached, while the peer may be copying.
   bool evict(std::uint32_t key) noexcept;
 
   RegionTable& table_;

@@ -7,13 +7,13 @@
 
 namespace dapl::soft {
 
-/// Each bind makes a region of its own, which takes effect when it is posted.
+/// Each bind makes a region of its own, which takes effect when the bind is posted.
 class SoftWindow final : public MemoryWindow {
  public:
   SoftWindow(RegionTable& table, const ProtectionDomain& domain, DAT_RMR_SCOPE scope)
       : table_(table), domain_(domain), scope_(scope) {}
 
-  /// Under the lock of `keys`, which belong to the queue pair that binds. Without an exposure, it unbinds.
+  /// Under the lock of `keys`, which belong to the queue pair that binds. Without `mr_attr`, unbinds.
   std::uint32_t bind(KeyCache& keys, const MrAttr* mr_attr) {
     ended_.reserve(ended_.size() + 1);
     std::unique_ptr<Region> next;
@@ -25,7 +25,7 @@ class SoftWindow final : public MemoryWindow {
     if (current_) {
       keys.invalidate(*current_);
       ended_.push_back(
-          std::move(current_));  // Destroying it takes the locks of the connections that know it.
+          std::move(current_));  // Destroying the region takes the locks of the connections that cache it.
     }
     current_ = std::move(next);
     return current_ ? current_->rkey() : 0;

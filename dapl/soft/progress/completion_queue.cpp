@@ -10,12 +10,11 @@
 namespace dapl::soft {
 namespace {
 
-/// A poll visits no more sources than this, so that its cost does not grow with their number.
-/// A queue that has no more keeps them all listed, since a visit to an idle one costs less than its wake-up
-/// would.
+/// A poll progresses no more sources than this, so that its cost does not grow with their number.
+/// A CQ with this few keeps them all listed, since polling an idle source costs less than waking a thread.
 constexpr std::size_t max_sources_per_poll = 8;
 
-/// For all listed sources together: the more there are, the sooner an idle one makes way.
+/// For all listed sources together: the more there are, the sooner an idle one is delisted.
 constexpr std::size_t max_idle_polls = 8192;
 
 /// Differs between threads, and is never null. The builtin saves a call, but gcc lacks it on POWER.
@@ -77,7 +76,7 @@ void SoftCompletionQueue::enlist(Member& member) noexcept {
 }
 
 void SoftCompletionQueue::push(const Completion& completion, bool solicited) noexcept {
-  // What a poller's own visit completes goes straight to it, unless that would overtake something.
+  // A CQE that the polling thread makes itself bypasses the queue, unless an older CQE is waiting.
   if (poller_.load(std::memory_order_relaxed) == this_thread_token() &&
       !has_completions_.load(std::memory_order_relaxed)) {
     *pollers_cqe_ = completion;
@@ -168,8 +167,7 @@ void SoftCompletionQueue::set_notification(Notification wanted) noexcept {
 }
 
 void SoftCompletionQueue::stop_polling() noexcept {
-  while (busy_.size() > max_sources_per_poll)
-    delist(busy_.size() - 1);  // Or each sleep would visit them all.
+  while (busy_.size() > max_sources_per_poll) delist(busy_.size() - 1);  // Bounds the cost of each sleep.
   for (Member* member : busy_) member->source_.on_polling_stopped();
 }
 

@@ -9,8 +9,7 @@
 
 namespace dapl::soft {
 
-/// Completions in the order in which they were made. A thread that finds none gives the busy connections a
-/// turn.
+/// A CQ. A poll that finds no CQE progresses the busy connections.
 class SoftCompletionQueue final : public CompletionQueue {
  public:
   /// A connection, as a polling thread sees it. Both calls come under the queue's lock.
@@ -24,18 +23,18 @@ class SoftCompletionQueue final : public CompletionQueue {
     ~Source() = default;
   };
 
-  /// A source's place in one queue. It is made and destroyed without the queue's lock.
+  /// Attaches a source to one CQ. Made and destroyed without the CQ's lock.
   class Member : dapl::NonCopyable {
    public:
     /// `depth` is how many completions the source may have waiting.
     Member(SoftCompletionQueue& queue, Source& source, std::size_t depth);
     ~Member();
 
-    /// Has pollers visit the source, until it has long been idle. Any thread.
+    /// Puts the source on the busy list, where it stays until it has long been idle. Any thread.
     void mark_busy() noexcept {
       if (!listed_.load(std::memory_order_relaxed)) queue_.enlist(*this);
     }
-    /// Whether somebody relies on being told of a completion. Any thread.
+    /// Whether the CQ is armed. Any thread.
     [[nodiscard]] bool is_awaited() const noexcept {
       return queue_.notification_.load(std::memory_order_relaxed) != Notification::off;
     }
@@ -71,14 +70,14 @@ class SoftCompletionQueue final : public CompletionQueue {
   Lock& poll_lock_;
   Observer& observer_;
 
-  // Under poll_lock_. A source that is not listed is served by the device's thread.
+  // Under poll_lock_. A source that is not listed is served by the progress thread.
   std::vector<Member*> busy_;
   std::size_t next_source_ = 0;
-  // Older than completions_, so that most polls need not lock those. The oldest is last.
+  // CQEs taken from completions_ in a batch, so that most polls need no lock_. The oldest is last.
   std::array<Completion, max_poll> batch_;
   std::atomic<std::size_t> batched_{0};
   Completion* pollers_cqe_ = nullptr;
-  std::atomic<const void*> poller_{nullptr};  // The polling thread, until its place is filled.
+  std::atomic<const void*> poller_{nullptr};  // The polling thread, until pollers_cqe_ is filled.
   std::size_t member_count_ = 0;
   std::size_t members_depth_ = 0;
 
@@ -92,7 +91,7 @@ class SoftCompletionQueue final : public CompletionQueue {
   std::atomic<bool> has_newly_busy_{false};
 };
 
-/// A queue pair's places in its one or two queues.
+/// Attaches a queue pair to its one or two CQs.
 class CqAttachment {
  public:
   CqAttachment(const QueuePairSpec& spec, SoftCompletionQueue::Source& source);
@@ -107,7 +106,7 @@ class CqAttachment {
 
  private:
   SoftCompletionQueue::Member in_request_queue_;
-  std::optional<SoftCompletionQueue::Member> in_receive_queue_;  // Empty if that is the same queue.
+  std::optional<SoftCompletionQueue::Member> in_receive_queue_;  // Empty if one CQ serves both.
 };
 
 }  // namespace dapl::soft

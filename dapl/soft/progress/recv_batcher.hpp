@@ -9,9 +9,10 @@ namespace dapl::soft {
 
 /// Keeps a ring's polling reader a batch behind a writer that streams.
 ///
-/// A reader that has caught up polls the very line that is written next, and then both wait for it to cross,
-/// for each message. So after a long run of messages with none going back, the reader waits for a whole
-/// batch, but only briefly; and if none comes, it takes a longer run before it tries again.
+/// A reader that has caught up polls the very line that is written next, and that cache line then bounces
+/// between the cores for each message. So after a long run of messages with none going back, the reader waits
+/// for a whole batch, but only briefly; and if none comes, the reader needs a longer run before it tries
+/// again.
 class RecvBatcher {
  public:
   static constexpr std::uint32_t batch = 16;
@@ -22,7 +23,7 @@ class RecvBatcher {
   /// Whether the next message follows one of ours, and so is likely to be answered.
   [[nodiscard]] bool is_ping_pong() const noexcept { return run_ == 0; }
 
-  /// Whether to leave the ring alone for now. `take_batch` says whether a whole one has arrived.
+  /// Whether to skip this poll of the ring. `take_batch` says whether a whole batch has arrived.
   template <typename TakeBatch>
   bool should_wait(const TakeBatch& take_batch) noexcept {
     if (run_ < run_needed_) return false;

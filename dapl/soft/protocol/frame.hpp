@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
-/// What the two ends of a connection say to each other, the same over a ring and over TCP.
+/// The wire protocol of a connection, the same over a ring and over TCP.
 /// A frame is a header and, for a send, a write or a response, `length` bytes of payload.
 namespace dapl::soft {
 
@@ -37,13 +37,14 @@ enum class FrameKind : std::uint8_t {
   // These have the long header:
   write,
   read,
-  access,  // Asks that `key` be granted for direct copies, if it is good. It cannot fail.
+  access,  // Asks that `key` be granted for direct copies, if the key is valid. Never fails.
   send_invalidate,
   write_immediate,
   // These have operands too:
   fetch_add,
   compare_swap,
-  // These ask the target to copy a part itself. Its other end is at `operand`, under the key `immediate`:
+  // These ask the target to copy a part itself. The requester's buffer is at `operand`, under the key
+  // `immediate`:
   fetch,    // Of a write.
   deliver,  // Of a read.
 };
@@ -58,8 +59,8 @@ struct FrameHeader {
   static constexpr std::uint8_t in_place =
       0x8;  // A write's payload has been copied directly, and does not follow.
   static constexpr std::uint8_t declined = 0x10;  // The last fetch or delivery was not carried out.
-  /// The request after `executed` found the SRQ empty. It and those behind it are dropped, and no credit is
-  /// left.
+  /// The request after `executed` found the SRQ empty. That request and all later ones are dropped, and no
+  /// credit is left.
   static constexpr std::uint8_t rnr_nak = 0x20;
   static constexpr std::uint8_t retry = 0x40;  // The requests that follow are numbered from the refused one.
 

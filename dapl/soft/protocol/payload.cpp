@@ -25,7 +25,7 @@ void store_word(std::byte*& place, const std::byte*& source, std::size_t size) {
   source += sizeof word;
 }
 
-/// Up to tail_size bytes. Unlike memcpy, it stores no byte twice; the widest store comes last, where a flag
+/// Up to tail_size bytes. Unlike memcpy, stores no byte twice; the widest store comes last, where a flag
 /// is.
 void store_once(std::byte* place, const std::byte* source, std::size_t size) {
   if (ordering::store_polled(place, {source, size})) return;

@@ -8,7 +8,7 @@
 #include "dapl/soft/protocol/frame.hpp"
 #include "dapl/soft/protocol/transport.hpp"
 
-/// Moving a frame's payload between a pipe and registered memory, in as many steps as that takes.
+/// Moving a frame's payload between a transport and registered memory, in as many steps as that takes.
 namespace dapl::soft {
 
 /// MPIs poll the end of a message and then clear it. So this many bytes are stored last, and only once.
@@ -49,7 +49,7 @@ struct Payload {
 
 enum class Step { done, pending, denied };
 
-/// What is left of a turn, in bytes.
+/// The bytes that a progress call may still move.
 class Budget {
  public:
   [[nodiscard]] std::size_t left() const { return left_; }

@@ -8,7 +8,7 @@ constexpr const char* request_was_refused =
     "a request of the peer's had a wrong key, bounds or rights, or did not fit its receive";
 constexpr const char* segment_is_forbidden = describe(DAT_DTO_ERR_LOCAL_PROTECTION);
 
-/// A frame counts as this many bytes of a turn, so that a stream of empty ones ends it too.
+/// A frame is charged this many bytes, so that a stream of empty frames also spends the budget.
 constexpr std::size_t frame_cost = progress_budget / 512;
 
 }  // namespace
@@ -102,7 +102,7 @@ bool RcProtocol::receive(RecvLimit limit) noexcept {
     } else if (reader_.idle()) {
       if (!read_header()) break;
       budget.spend(frame_cost);
-      if (header_.kind >= FrameKind::fetch) budget.spend(header_.length);  // Which is copied at once.
+      if (header_.kind >= FrameKind::fetch) budget.spend(header_.length);  // dispatch copies those bytes.
       dispatch();
     } else if (place_payload(budget) == Step::pending) {
       break;
@@ -177,7 +177,7 @@ Step RcProtocol::place_payload(Budget& budget) noexcept {
   return step;
 }
 
-// The peer may be unable to read until it has got rid of what it is sending.
+// The peer may not read the failure frame until its own output has drained.
 void RcProtocol::drop_input() noexcept {
   std::array<std::byte, 4096> scratch;
   Budget budget;
@@ -217,7 +217,7 @@ void RcProtocol::send(Output output) noexcept {
 }
 
 bool RcProtocol::begin_frame(Output output, Budget& budget) noexcept {
-  // Requests and responses take turns, so that neither starves the other.
+  // Requests and responses alternate, so that neither starves the other.
   const bool requests = phase_ == Phase::running && requester_.has_unsent();
   const bool requests_first = writing_ == Writing::response || !responder_.has_response();
   if (requests && requests_first && begin_request(budget)) return true;
@@ -266,7 +266,7 @@ Step RcProtocol::write_frame(Budget& budget) noexcept {
   if (step != Step::denied) return step;
 
   if (writing_ == Writing::request) {
-    // What came before it is not to blame, and should still arrive.
+    // The earlier requests are valid, and should still arrive.
     if (transport_->flush()) requester_.on_flushed();
     requester_.fail_last_frame(DAT_DTO_ERR_LOCAL_PROTECTION);
     end(segment_is_forbidden);

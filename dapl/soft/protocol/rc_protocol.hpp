@@ -7,35 +7,35 @@
 
 namespace dapl::soft {
 
-/// A connection's protocol: it joins a requester and a responder to a pipe. It neither sleeps nor locks;
-/// whoever holds the queue pair's lock gives it a turn.
+/// The RC protocol of one connection: a requester and a responder over a transport. No call sleeps or locks;
+/// whichever thread holds the queue pair's lock progresses the protocol.
 class RcProtocol : NonCopyable {
  public:
   RcProtocol(const QueuePairSpec& spec, std::uint32_t max_inline, SoftRecvQueue& receives, KeyCache& keys);
 
-  /// `transport` and `copier` must last until it has drained.
+  /// `transport` and `copier` must last until `drain` has returned true.
   void connect(Transport& transport, Requester::Peer peer, DirectCopier* copier) noexcept;
   [[nodiscard]] bool running() const { return phase_ == Phase::running || phase_ == Phase::refusing; }
 
-  /// False, with nothing done, unless a send can go into the ring whole and complete. It leaves nothing for
-  /// later.
+  /// False, with nothing done, unless a send can go into the ring whole and complete. Needs no later progress
+  /// call.
   bool send_at_once(const WorkRequest& wr) noexcept;
   void post_request(const WorkRequest& wr) noexcept;
-  /// Returns whether that led to output.
+  /// Returns whether credit was sent.
   bool post_receive(const WorkRequest& wr) noexcept;
 
-  /// With one_message, what is not urgent is left for the next turn, which the caller must see to.
+  /// With one_message, what is not urgent is left for the next progress call, which the caller must schedule.
   enum class RecvLimit { all, one_message };
   /// Takes what has arrived, and sends what is due. Returns whether anything had arrived.
   bool progress(RecvLimit limit = RecvLimit::all) noexcept;
   enum class PollResult { nothing, message, needs_progress };
-  /// A turn for one message, if that is all that there is to do. Likewise for the caller to follow up.
+  /// Receives one message, if there is no other work. The caller schedules the next progress call.
   PollResult poll_one() noexcept;
   void stop() noexcept;
   /// After stop: false while the peer may be copying. The requests are flushed only then.
   bool drain() noexcept;
 
-  /// How many of the peer's requests have been carried out. It wraps.
+  /// How many of the peer's requests have been carried out. The count wraps.
   [[nodiscard]] std::uint32_t executed() const { return responder_.executed(); }
   /// Whether a send that is posted now would wait for credit, which may be in the ring.
   [[nodiscard]] bool should_look_for_credit() const { return shm_ != nullptr && requester_.lacks_credit(); }
@@ -43,18 +43,18 @@ class RcProtocol : NonCopyable {
   // What the last call left for later:
 
   [[nodiscard]] bool wants_room() const { return wants_room_; }
-  /// Work that could go on at once.
+  /// Whether another progress call would have work at once.
   [[nodiscard]] bool has_more() const {
     return more_input_ || more_output_ || (!wants_room_ && responder_.owes_credit());
   }
-  /// Output that waits for company.
+  /// Whether output is held back to be coalesced.
   [[nodiscard]] bool is_corked() const { return corked_; }
 
  private:
   enum class Phase {
     unconnected,
     running,
-    refusing,  // A request of the peer's has failed. Input is dropped, until the peer has been told.
+    refusing,  // A request of the peer's has failed. Input is dropped, until the failure frame is sent.
     draining,  // Stopped, but a direct copy of the peer's has not ended.
     stopped,
   };
@@ -88,7 +88,7 @@ class RcProtocol : NonCopyable {
   Requester requester_;
   Responder responder_;
   Transport* transport_ = nullptr;
-  ShmTransport* shm_ = nullptr;  // The same, if it is one.
+  ShmTransport* shm_ = nullptr;  // transport_, if that is shared memory.
   Phase phase_ = Phase::unconnected;
 
   FrameHeader header_;

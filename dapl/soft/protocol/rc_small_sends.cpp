@@ -1,6 +1,5 @@
 // A send that takes one slot of a ring goes from the buffer to the ring, and from there to the receive, in
-// one step each. The frame is the same as ever; whatever is unusual about it sends it the long way, errors
-// included.
+// one step each. The frame is an ordinary one. Anything unusual, errors included, takes the general path.
 
 #include "dapl/soft/protocol/rc_protocol.hpp"
 
@@ -44,7 +43,8 @@ bool RcProtocol::receive_at_once() noexcept {
   if (batcher_.should_wait([this] { return shm_->prefetch_batch(RecvBatcher::batch); }))
     return PollResult::nothing;
   if (!shm_->has_input()) return shm_->is_quiet() ? PollResult::nothing : PollResult::needs_progress;
-  if (batcher_.is_ping_pong()) shm_->prefetch_next_slot();  // It arrives while the program makes its answer.
+  if (batcher_.is_ping_pong())
+    shm_->prefetch_next_slot();  // The cache line arrives while the program makes its reply.
   if (!receive_at_once()) return PollResult::needs_progress;
   batcher_.on_received();
   return PollResult::message;

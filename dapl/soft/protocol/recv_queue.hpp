@@ -5,17 +5,17 @@
 
 namespace dapl::soft {
 
-/// The receives that a queue pair may use: its own, or those of a shared queue.
+/// The receives that a queue pair may use: its own, or those of an SRQ.
 /// Under the queue pair's lock.
 class SoftRecvQueue : NonCopyable {
  public:
-  /// `wake` is for SoftSharedQueue::Taker.
+  /// `wake` is for SoftSrq::Client.
   SoftRecvQueue(const QueuePairSpec& spec, std::uint32_t queue_pair, KeyCache& keys,
                 std::function<void()> wake);
 
   void post(const WorkRequest& wr) noexcept;
 
-  // How many it has ever had, and has used.
+  // How many receives the queue pair has ever had, and has used.
   [[nodiscard]] std::uint32_t posted() const { return srq_ != nullptr ? srq_client_.credit() : posted_; }
   [[nodiscard]] std::uint32_t consumed() const { return consumed_; }
   [[nodiscard]] DAT_COUNT srq_receives_held() const { return holds_srq_receive_ ? 1 : 0; }
@@ -55,7 +55,7 @@ class SoftRecvQueue : NonCopyable {
                       result.solicited);
   }
 
-  /// Flushes a shared receive that it has taken, and gives up the others. The core flushes those of its own.
+  /// Flushes an SRQ receive that was taken, and releases the reserved ones. The core flushes a private queue.
   void stop() noexcept;
 
  private:
@@ -63,14 +63,14 @@ class SoftRecvQueue : NonCopyable {
   KeyCache& keys_;
   std::uint32_t queue_pair_;
   SoftSrq* srq_;
-  WqeRing<RecvWqe> receives_;  // With a shared queue, the one that has been taken.
+  WqeRing<RecvWqe> receives_;  // With an SRQ, the one receive that has been taken.
   std::uint32_t consumed_ = 0;
   std::uint32_t posted_ = 0;
   bool holds_srq_receive_ = false;
   SoftSrq::Client srq_client_;
 };
 
-/// Null without a shared queue.
+/// Null without an SRQ.
 inline const ProtectionDomain* srq_domain_of(const QueuePairSpec& spec) {
   return spec.srq != nullptr ? &static_cast<SoftSrq*>(spec.srq)->domain() : nullptr;
 }

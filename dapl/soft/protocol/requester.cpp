@@ -11,7 +11,7 @@ constexpr std::uint32_t large_transfer = std::uint32_t{32} << 10;
 /// Below this size the ring beats a system call, if the target polls and so empties it as fast as it fills.
 constexpr std::uint32_t huge_transfer = std::uint32_t{128} << 10;
 
-/// An inline copy takes the place of the request's segments: one that points to it, and then its bytes.
+/// Inline data takes the place of the request's SGEs: one SGE that points to the data, and then the bytes.
 constexpr std::size_t segments_for_inline(std::uint32_t size) {
   return 1 + (size + sizeof(Sge) - 1) / sizeof(Sge);
 }
@@ -95,7 +95,7 @@ void Requester::keep_last_inline() noexcept {
 
   std::array<iovec, max_segments> parts{};
   const auto count = payload.locate(keys_, 0, payload.length, parts);
-  if (!count) return;  // It fails in its turn.
+  if (!count) return;  // The request fails when it is executed.
   const std::span<Sge> room = requests_.room_of(last);
   auto* place = reinterpret_cast<std::byte*>(room.data() + 1);
   room.front() = {.virtual_address = reinterpret_cast<std::uintptr_t>(place),
@@ -113,7 +113,7 @@ Requester::Next Requester::next(FrameHeader& header, const Payload*& payload, Bu
   while (has_unsent()) {
     Request& request = requests_[next_];
     if (request.fenced && reads_ > 0) return Next::nothing;
-    if (request.opcode == Opcode::bind) {  // It took effect when it was posted, and only keeps its place.
+    if (request.opcode == Opcode::bind) {  // A bind takes effect when posted; only its CQE is ordered.
       finish_next();
       continue;
     }
@@ -133,8 +133,8 @@ Requester::Next Requester::next(FrameHeader& header, const Payload*& payload, Bu
       return request.failure == DAT_DTO_ERR_LOCAL_PROTECTION ? Next::denied : Next::faulted;
     if (share_) return frame_for_part(request, header, payload);
 
-    // A large one is worth a round trip, whose answer also says that all before it has landed. If it is still
-    // not granted then, its frame gets the right error from the target.
+    // A large transfer is worth a round trip, whose ACK also covers all earlier requests. If the key is still
+    // not granted then, the request's frame gets the right error from the target.
     const bool large = request.payload.length >= large_transfer;
     if (!large || (request.asked_for_access && quiet())) return frame_for(request, header, payload);
     if (std::exchange(request.asked_for_access, true)) return Next::nothing;
@@ -204,7 +204,7 @@ Requester::Direct Requester::copy_directly(Request& request, FrameHeader& header
     request.copied += static_cast<std::uint32_t>(size);
     budget.spend(size);
   }
-  if (request.opcode != Opcode::write_immediate) finish_next();  // Or its frame is still to go.
+  if (request.opcode != Opcode::write_immediate) finish_next();  // The immediate data still needs a frame.
   return Direct::copied;
 }
 
@@ -253,8 +253,8 @@ Requester::Next Requester::frame_for(Request& request, FrameHeader& header,
     ++reads_;
     request.awaits = Awaits::response;
   } else {
-    // A send completes without an answer only while nothing could keep it from arriving. A solicited one is
-    // how a program learns of the arrival itself.
+    // A send completes without an ACK only while nothing could keep it from arriving. A solicited send always
+    // awaits its ACK, which lets a program learn of the arrival.
     const bool early = request.opcode == Opcode::send && !request.solicited && !peer_has_srq_ &&
                        unexecuted_bytes_ + length <= safe_bytes_;
     request.awaits = early ? Awaits::release : Awaits::execution;
@@ -294,7 +294,7 @@ Requester::Next Requester::frame_for_part(Request& request, FrameHeader& header,
   payload = &part_;
   unexecuted_bytes_ += header.size() + part_.length;
   request.frame_number = ++sent_;
-  if (!share_ && request.opcode == Opcode::write) {  // Otherwise it has more to send.
+  if (!share_ && request.opcode == Opcode::write) {  // Otherwise the request has more to send.
     request.awaits = Awaits::execution;
     ++next_;
   }

@@ -16,7 +16,7 @@ class Requester : NonCopyable {
 
   struct Peer {
     std::uint32_t reads_in;
-    bool has_srq;  // So it may refuse a message, and all must be kept until they have been carried out.
+    bool has_srq;  // The peer may then answer RNR NAK, so every request is kept until it is acknowledged.
   };
   /// `copier` is null if this connection has no direct copies.
   void connect(const Transport::Traits& transport, Peer peer, DirectCopier* copier) noexcept;
@@ -46,13 +46,13 @@ class Requester : NonCopyable {
   /// Makes the direct copies that are due, and finds the next frame. Not while one of ours is being written.
   Next next(FrameHeader& header, const Payload*& payload, Budget& budget) noexcept;
 
-  /// The frame from `next` is in the pipe.
+  /// The frame from `next` is in the transport.
   void on_written() noexcept { written_ = sent_; }
-  /// All that is in the pipe is on its way.
+  /// The transport has sent all that was written.
   void on_flushed() noexcept {
     if (std::exchange(released_, written_) != written_) complete_finished();
   }
-  /// False if the peer claims what cannot be.
+  /// False if the peer's counters are impossible.
   bool on_counters(std::uint32_t receives, std::uint32_t executed) noexcept;
 
   /// Goes back to the request that was refused. False if there can be none.
@@ -63,11 +63,11 @@ class Requester : NonCopyable {
   const Payload* expect_response(std::uint32_t length) noexcept;
   void on_response() noexcept;
 
-  /// Which request is to blame when the connection ends.
+  /// These set the status with which one request completes when the connection ends.
   void fail_frame(std::uint32_t frame_number, Status status) noexcept;
   void fail_last_frame(Status status) noexcept { fail_frame(sent_, status); }
   void fail_response(Status status) noexcept { requests_[responding_].failure = status; }
-  /// Completes all that has not finished, as flushed or as it was blamed.
+  /// Completes all that has not finished, as flushed, or with the status that was set.
   void flush() noexcept;
 
  private:

@@ -168,7 +168,7 @@ void Responder::on_denied() noexcept {
 
 void Responder::on_credit_request(std::uint32_t waiting) noexcept {
   if (drops_requests_) return;
-  peer_awaits_credit_ = !peer_has_credit();  // Otherwise the credit is on its way.
+  peer_awaits_credit_ = !peer_has_credit();  // Otherwise the credit has been sent.
   if (peer_awaits_credit_) receives_.request_credit(waiting);
 }
 

@@ -4,7 +4,7 @@
 
 namespace dapl::soft {
 
-/// The half of a connection that carries out the peer's requests, and tells it what it may send.
+/// The half of a connection that carries out the peer's requests, and gives the peer its credit.
 class Responder : NonCopyable {
  public:
   Responder(const QueuePairSpec& spec, SoftRecvQueue& receives, KeyCache& keys);
@@ -20,7 +20,7 @@ class Responder : NonCopyable {
     /// For a request that is executed: where its payload goes, if it has one.
     const Payload* destination = nullptr;
   };
-  /// Looks at a request's header. Unless there is a payload to land first, it is carried out here.
+  /// Looks at a request's header. A request without a payload is carried out here.
   Admission admit(const FrameHeader& header) noexcept;
   /// False if the request fails even so.
   bool on_placed() noexcept;

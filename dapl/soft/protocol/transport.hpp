@@ -29,12 +29,12 @@ class Transport : NonCopyable {
 
   virtual ~Transport() = default;
 
-  /// Null for another kind of pipe.
+  /// Null for another transport.
   virtual ShmTransport* as_shm() noexcept { return nullptr; }
   [[nodiscard]] const Traits& traits() const { return traits_; }
-  /// It is `closed` only after all that the peer sent has been read.
+  /// The state is `closed` only after all that the peer sent has been read.
   [[nodiscard]] State state() const { return state_; }
-  /// A literal, once it has failed.
+  /// The cause, as a literal, once the transport has failed.
   [[nodiscard]] const char* failure() const { return failure_; }
 
   /// Both move what they can now, and return how much that was.
@@ -42,7 +42,7 @@ class Transport : NonCopyable {
   virtual std::size_t read(std::span<std::byte> bytes) noexcept = 0;
   /// What has been written so far is to arrive even if the connection, or this process, ends.
   virtual void must_deliver() noexcept {}
-  /// Ends a turn. False if something that was written is still held back, for lack of room.
+  /// Ends a progress call. False if something that was written is still held back, for lack of room.
   virtual bool flush() noexcept = 0;
 
   [[nodiscard]] virtual int descriptor() const = 0;

@@ -10,7 +10,7 @@
 
 namespace dapl::soft {
 
-/// Storage for posted work, by its ever-growing number: an Entry and room for its segments.
+/// A ring of WQEs, indexed by a free-running counter. Each is an Entry and room for its SGEs.
 template <typename Entry>
 class WqeRing {
  public:

@@ -32,7 +32,7 @@ void BulkCopier::copy(std::byte* place, const std::byte* source, std::size_t siz
   constexpr std::uint32_t chunks_between_trials = 64;
   const std::uint32_t phase = size == chunk_size ? ++chunks_ % chunks_between_trials : chunks_between_trials;
   if (phase > 1) {
-    // It must win clearly, since it slows the reader too.
+    // Streaming stores must win clearly, since they slow the reader too.
     const bool streams = size >= chunk_size / 4 && 2 * cached_time_ > 3 * streamed_time_;
     return (streams ? stream_bytes : copy_bytes)(place, source, size);
   }
@@ -41,7 +41,7 @@ void BulkCopier::copy(std::byte* place, const std::byte* source, std::size_t siz
   const auto start = Clock::now();
   (streams ? stream_bytes : copy_bytes)(place, source, size);
   const std::chrono::nanoseconds taken = Clock::now() - start;
-  // An interrupt must not turn the choice.
+  // One interrupt must not flip the choice.
   auto& estimate = streams ? streamed_time_ : cached_time_;
   estimate = estimate.count() == 0 ? taken : std::min(taken, estimate + estimate / 4);
 }

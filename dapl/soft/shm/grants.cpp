@@ -72,7 +72,7 @@ bool Grantor::revoke(std::size_t index) noexcept {
   grant.key.store(0);
   if (!in_use(index)) return true;
 
-  // The tail first: with only the body called off, the first bytes would land where the last belong.
+  // The tail first: with only the body cancelled, the first bytes would land where the last belong.
   std::atomic_ref(grant.target[1].iov_len).store(0);
   std::atomic_ref(grant.target[0].iov_len).store(0);
 
@@ -128,7 +128,7 @@ DirectCopier::Outcome DirectCopier::copy(Direction direction, std::span<const io
     } else if ((moved < 0 && errno != EFAULT) || socket_io::hung_up(doorbell_)) {
       usable_ = false;
     } else if (grant->key.load() == target.key && total_size(grant->target) == size) {
-      outcome = Outcome::fault;  // Nobody called it off.
+      outcome = Outcome::fault;  // The copy was not cancelled.
     }
   }
   table.in_use.store(0, std::memory_order_release);

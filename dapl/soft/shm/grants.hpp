@@ -34,8 +34,8 @@ class Grantor {
   void grant(std::size_t index, std::uint32_t key, const Extent& extent) noexcept;
   /// False, and nothing changes, if a copy is using the grant.
   bool try_revoke(std::size_t index) noexcept;
-  /// No copy begins with the grant any more. False while one may still be inside the kernel, which a stopped
-  /// or dead peer's is not: ask again later.
+  /// No copy begins with the grant any more. False while a copy may still be inside the kernel, which a
+  /// stopped or dead peer's is not; the caller retries.
   [[nodiscard]] bool revoke(std::size_t index) noexcept;
 
  private:

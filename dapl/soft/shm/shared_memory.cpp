@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t file_size = 2 * sizeof(Ring);
 
 Ring* map_rings(int file) {
-  // If the peer could shrink the file, a look at a ring would raise SIGBUS.
+  // If the peer could shrink the file, reading a ring would raise SIGBUS.
   struct stat status {};
   const int seals = fcntl(file, F_GET_SEALS);
   if (seals < 0 || (seals & F_SEAL_SHRINK) == 0 || fstat(file, &status) != 0 || status.st_size != file_size) {

@@ -28,14 +28,14 @@ struct alignas(cache_line) RingSlot {
   std::array<std::byte, capacity> bytes;
 };
 
-/// A region that the reader of a lane lets its writer reach with process_vm_writev and process_vm_readv.
+/// A region that the reader of a ring lets its writer reach with process_vm_writev and process_vm_readv.
 struct alignas(cache_line) Grant {
   std::atomic<std::uint32_t> key;  // Stored last; 0 for none.
   std::atomic<std::uint32_t> rights;
   std::atomic<std::uint64_t> begin;
   std::atomic<std::uint64_t> length;
   std::atomic<std::uint64_t> origin;  // What to add to the address of a request.
-  /// The copier gives the kernel this very array, so that the owner can call off a copy that has not begun.
+  /// The copier gives the kernel this very array, so that the owner can cancel a copy that has not begun.
   std::array<iovec, 2> target;
 };
 
@@ -63,13 +63,13 @@ struct Ring {
 static_assert(sizeof(RingSlot) == cache_line && sizeof(Grant) == cache_line);
 static_assert(std::atomic<std::uint64_t>::is_always_lock_free);
 
-/// Both lanes, mapped from a sealed memfd: nothing is left behind when both processes have gone.
+/// Both rings, mapped from a sealed memfd: nothing is left behind when both processes have gone.
 class SharedMemory : NonCopyable {
  public:
   enum class Side { active, passive };
 
   static Descriptor create_file();
-  /// Throws unless `file` is like one from create_file. It may be closed afterwards.
+  /// Throws unless `file` is like one from create_file. The file may be closed afterwards.
   SharedMemory(const Descriptor& file, Side side);
   ~SharedMemory();
 

@@ -96,7 +96,7 @@ ShmBootstrap::ShmBootstrap()
 }
 
 LocalChannel ShmBootstrap::accept() const {
-  // Strangers may have come first. The kernel queues one more than the backlog.
+  // Other processes may have connected first. The kernel queues one more than the backlog.
   for (int caller = 0; caller <= backlog; ++caller) {
     Descriptor socket = listener_.accept();
     if (!socket && errno != EAGAIN) throw os_error("accept the peer's Unix socket");

@@ -34,10 +34,10 @@ void copy_few(std::byte* place, std::span<const std::byte> bytes) {
   }
 }
 
-/// How far ahead of itself the writer claims slots.
+/// How many slots ahead the writer prefetches.
 constexpr std::uint32_t slots_ahead = 4;
 
-/// Takes a line away from the reader now, so that a later store need not wait for it.
+/// Takes ownership of a cache line now, so that a later store need not wait.
 void prefetch_for_write(const void* line) {
 #ifdef __x86_64__
   asm volatile("prefetchw %0" : : "m"(*static_cast<const char*>(line)));  // Compilers use it only if told to.
@@ -220,7 +220,7 @@ void ShmTransport::close_slot() noexcept {
     in_.bulk_read.store(bulk_read_, std::memory_order_release);
   }
   in_.slots_read.store(++slots_read_, std::memory_order_release);
-  made_room_ = true;  // The writer is told at the end of the turn, which saves a fence for each message.
+  made_room_ = true;  // flush rings the writer's doorbell, which saves a fence for each message.
   if (open_bulk_ != 0) ring_doorbell_if(in_.writer_wants_room);
 }
 
@@ -242,7 +242,7 @@ bool ShmTransport::flush() noexcept {
   return true;
 }
 
-// One side stores its news and then loads the flag; the other stores the flag and then looks for news.
+// One side publishes and then loads the flag; the other stores the flag and then checks the ring.
 // All four are sequentially consistent, so at least one of them sees the other's store.
 void ShmTransport::ring_doorbell_if(std::atomic<std::uint32_t>& wanted) noexcept {
   if (wanted.load() != 0 && wanted.exchange(0) != 0) socket_io::ring_doorbell(doorbell_.get());

@@ -10,7 +10,7 @@
 
 namespace dapl::soft {
 
-/// A pipe through shared memory. A Unix socket is its doorbell, and tells when the peer has gone.
+/// The transport through shared memory. A Unix socket is its doorbell, and tells when the peer has gone.
 class ShmTransport final : public Transport {
  public:
   ShmTransport(std::unique_ptr<SharedMemory> memory, Descriptor doorbell);
@@ -25,7 +25,7 @@ class ShmTransport final : public Transport {
   void acknowledge_wake() noexcept override;
 
   ShmTransport* as_shm() noexcept override { return this; }
-  /// Whether a turn would find nothing to read and nothing to tell the writer.
+  /// Whether a progress call would find no input, and no freed slots to report.
   [[nodiscard]] bool is_quiet() const noexcept {
     return !has_input() && !made_room_ && !peer_gone_ && state() == State::open;
   }
@@ -40,7 +40,7 @@ class ShmTransport final : public Transport {
   void put_frame(ShortHeader header, std::span<const std::byte> payload) noexcept;
   /// The payload, if the next slot has arrived, has not been read from and holds just the frame that it says.
   std::optional<std::span<const std::byte>> peek_frame(ShortHeader& header) noexcept;
-  /// Starts to take the next outgoing slot from the peer, who polls it; for a frame that is about to be put.
+  /// Prefetches the next outgoing slot, which the peer polls, for a frame that is about to be put.
   void prefetch_next_slot() noexcept;
   void skip_frame() noexcept { close_slot(); }
   /// Whether the next `count` slots have all arrived; and if so, starts to fetch them.

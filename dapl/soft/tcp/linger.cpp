@@ -120,7 +120,7 @@ void Linger::await_closed() noexcept {
   }
 }
 
-// It needs no other thread, since the one that exits may hold a lock that they wait for.
+// Depends on no other thread, since the exiting thread may hold a lock that the others wait for.
 void Linger::await_all() noexcept {
   const NoCancellation no_cancellation;
   Lingers& lingers = PerProcess<Lingers>::get();

@@ -14,10 +14,10 @@ namespace dapl::soft {
 /// their connection's end, and during exit(). On a closed socket, whatever the peer sends next makes the
 /// kernel reset the connection, and drop what it has not yet delivered.
 ///
-/// It gives up on a peer that acknowledges nothing more for the silence time-out.
+/// The wait ends for a peer that acknowledges nothing more for the silence time-out.
 class Linger final : Reactor::Handler, public ListHook, NonCopyable {
  public:
-  /// Its pipe keeps the counts, under the queue pair's lock.
+  /// The transport updates the byte counts, under the queue pair's lock.
   class Socket : public ListHook, NonCopyable {
    public:
     explicit Socket(Descriptor descriptor) : descriptor_(std::move(descriptor)) {}
@@ -25,7 +25,7 @@ class Linger final : Reactor::Handler, public ListHook, NonCopyable {
     [[nodiscard]] int get() const { return descriptor_.get(); }
     /// The kernel has taken `count` more bytes.
     void on_sent(std::size_t count) noexcept { sent_.store(sent() + count, std::memory_order_release); }
-    /// A send that completes without an answer ends `unsent` bytes after those that the kernel has.
+    /// A send that completes without an ACK ends `unsent` bytes after those that the kernel has.
     void must_deliver(std::size_t unsent) noexcept {
       owed_.store(sent() + unsent, std::memory_order_relaxed);
     }
@@ -48,7 +48,7 @@ class Linger final : Reactor::Handler, public ListHook, NonCopyable {
     std::optional<std::uint64_t> awaited_;
     std::uint64_t last_unacknowledged_ = 0;
     Clock::time_point last_progress_;
-    std::uint64_t serial_ = 0;  // Of its closing.
+    std::uint64_t serial_ = 0;  // The order in which sockets began to close.
   };
 
   struct Close {
@@ -77,7 +77,7 @@ class Linger final : Reactor::Handler, public ListHook, NonCopyable {
   const std::chrono::seconds limit_;  // 0 is endless.
   std::mutex mutex_;
   IntrusiveList<Socket> open_;
-  IntrusiveList<Socket> closing_;  // It owns these.
+  IntrusiveList<Socket> closing_;  // Owned.
   std::uint64_t last_serial_ = 0;
   Reactor::Watch watch_;
 };

@@ -75,7 +75,7 @@ std::size_t TcpTransport::sent(long result) noexcept {
   if (errno == EFAULT) {
     set_failed(memory_is_gone);
   } else if (!socket_io::would_block(result) && errno != ENOMEM && errno != ENOBUFS && send_error_ == 0) {
-    send_error_ = errno;  // The pipe does not end yet: what the peer sent before it went is still to be read.
+    send_error_ = errno;  // Not fatal yet: the peer's last input is still to be read.
   }
   return 0;
 }

@@ -10,7 +10,7 @@
 
 namespace dapl::soft {
 
-/// A pipe over TCP. Small pieces pass through buffers, so that one system call serves many frames;
+/// The transport over TCP. Small pieces pass through buffers, so that one system call serves many frames;
 /// large ones are sent and received in place.
 class TcpTransport final : public Transport {
  public:
@@ -28,7 +28,7 @@ class TcpTransport final : public Transport {
   void acknowledge_wake() noexcept override {}
 
  private:
-  /// Its pages are touched only as far as it is used.
+  /// The pages of a buffer are touched only as far as it is used.
   class Buffer {
    public:
     static constexpr std::size_t capacity = std::size_t{16} << 10;
@@ -55,7 +55,7 @@ class TcpTransport final : public Transport {
   std::optional<LivenessMonitor::Entry> liveness_;  // Until the socket goes.
   Buffer input_;
   Buffer output_;
-  bool drained_ = false;  // In this turn, so another look would only cost a system call.
+  bool drained_ = false;  // In this progress call, so another recv would only return EAGAIN.
   int send_error_ = 0;
   [[no_unique_address]] ordering::Medium medium_ = ordering::Medium::of_socket(socket_->get());
 };

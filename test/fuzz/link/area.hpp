@@ -14,7 +14,7 @@ class Area : NonCopyable {
   struct Terms {
     std::uint32_t size;
     unsigned rights;
-    /// No other area has it meanwhile. It is also the first contents, so that a copy between two shows.
+    /// Unique among the live areas. The number is also the fill byte, so that a copy between two areas shows.
     std::uint8_t number = 0;
     bool zero_based = false;
     std::optional<soft::Region::Window> window{};
@@ -29,9 +29,9 @@ class Area : NonCopyable {
   [[nodiscard]] std::uint64_t address() const { return reinterpret_cast<std::uintptr_t>(memory_.data()); }
   [[nodiscard]] std::uint64_t remote_address() const { return zero_based_ ? 0 : address(); }
 
-  /// From now on, nothing may change it.
+  /// From now on, nothing may change the area.
   void freeze();
-  /// Nor read it.
+  /// From now on, nothing may read the area either.
   void seal();
   void deregister();
 

@@ -17,8 +17,8 @@ class Medium : NonCopyable {
   virtual bool deliver() = 0;
 };
 
-/// Lets two true ends talk as `input` says, which takes them into every state; and has it damage and forge
-/// what they say. Until it does, they must also understand each other, and finish.
+/// Drives two real ends as `input` says, which takes them into every state, and corrupts and forges their
+/// frames. Until a frame is corrupted, every request must also succeed.
 void converse(Medium& medium, Input& input);
 
 }  // namespace dapl::fuzz

@@ -30,7 +30,7 @@ Sge any_range(Input& input, const Area& area, std::uint64_t start) {
           .lmr_context = area.key()};
 }
 
-/// With a shared queue, a queue pair has no receives of its own.
+/// With an SRQ, a queue pair has no receives of its own.
 QueuePairSpec as_the_core_gives_it(QueuePairSpec spec) {
   if (spec.srq != nullptr) spec.receives.depth = spec.receives.segments = 0;
   return spec;

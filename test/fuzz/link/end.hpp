@@ -9,7 +9,7 @@
 namespace dapl::fuzz {
 
 /// One end of a connection on the software device, with no thread of its own, so that a run can be repeated.
-/// It checks each completion against what was posted.
+/// Each CQE is checked against what was posted.
 class End : NonCopyable,
             QueuePair::Observer,
             CompletionQueue::Observer,
@@ -26,17 +26,17 @@ class End : NonCopyable,
 
   void post_any_request(Input& input);
   void post_any_receive(Input& input);
-  /// Writes a frame of its own making into the pipe, which the link knows nothing of.
+  /// Writes a forged frame into the transport, bypassing the protocol.
   void forge_frame(Input& input);
   void deregister_any(Input& input);
-  /// Lets another connection take all that its shared queue has, so that the peer's credit is not covered.
+  /// Lets another connection take all the SRQ's receives, so that the peer's credit is not covered.
   void lose_shared_receives();
   /// Returns whether there was something to do.
   bool progress(soft::RcProtocol::RecvLimit limit);
 
   // To bring a run to its end:
 
-  /// When it has completed, so has each request before it, signalled or not.
+  /// When this request has completed, so has each earlier one, signalled or not.
   void post_marker();
   void post_roomy_receives();
   /// Requires that every request has completed then.
@@ -44,7 +44,7 @@ class End : NonCopyable,
 
   [[nodiscard]] bool running() const { return protocol_.running(); }
   [[nodiscard]] bool has_requests() const { return !requests_.empty(); }
-  /// Empty unless it has broken.
+  /// Empty unless the connection has broken.
   [[nodiscard]] std::string_view cause() const { return cause_; }
   /// The lengths of the posted requests that take a receive, and those that its successful receives reported.
   [[nodiscard]] const std::vector<std::uint32_t>& sent() const { return sent_; }
