@@ -12,7 +12,7 @@ namespace dapl::soft {
 namespace {
 
 struct DatagramHeader {
-  Little<std::uint32_t> key = ud_qkey;
+  little_uint32_at key = ud_qkey;
   std::uint8_t flags = 0;  // As FrameHeader::flags.
   std::array<std::uint8_t, 3> reserved{};
 };

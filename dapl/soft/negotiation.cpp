@@ -21,7 +21,7 @@ struct Parameters {
   // A direct copy needs both ends to agree on the layout of an iovec, and on the ids of threads.
   std::uint8_t word_size = sizeof(void*);
   std::uint8_t has_srq = 0;
-  Little<std::uint32_t> pid_namespace{};
+  little_uint32_at pid_namespace{};
   BootstrapToken token{};
 };
 

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <bit>
+#include <boost/endian/arithmetic.hpp>
 #include <cstddef>
 #include <cstdint>
 
@@ -10,24 +8,9 @@
 /// A frame is a header and, for a send, a write or a response, `length` bytes of payload.
 namespace dapl::soft {
 
-/// An integer that is stored little-endian.
-template <typename T>
-class Little {
- public:
-  Little() = default;
-  Little(T value) : stored_(reordered(value)) {}
-  operator T() const { return reordered(stored_); }
-
- private:
-  static T reordered(T value) {
-    if constexpr (std::endian::native == std::endian::little) return value;
-    auto bytes = std::bit_cast<std::array<std::byte, sizeof(T)>>(value);
-    std::ranges::reverse(bytes);
-    return std::bit_cast<T>(bytes);
-  }
-
-  T stored_{};
-};
+using boost::endian::little_uint16_at;
+using boost::endian::little_uint32_at;
+using boost::endian::little_uint64_at;
 
 enum class FrameKind : std::uint8_t {
   counters = 1,  // Nothing but the header's counters and flags.
@@ -66,17 +49,17 @@ struct FrameHeader {
 
   FrameKind kind = FrameKind::counters;
   std::uint8_t flags = 0;
-  Little<std::uint16_t> status{};
-  Little<std::uint32_t> length{};
-  Little<std::uint32_t> receives{};  // How many this end has ever posted: the peer's credit.
-  Little<std::uint32_t> executed{};  // How many of the peer's requests this end has carried out.
+  little_uint16_at status{};
+  little_uint32_at length{};
+  little_uint32_at receives{};  // How many this end has ever posted: the peer's credit.
+  little_uint32_at executed{};  // How many of the peer's requests this end has carried out.
 
-  Little<std::uint64_t> address{};
-  Little<std::uint32_t> key{};
-  Little<std::uint32_t> immediate{};
+  little_uint64_at address{};
+  little_uint32_at key{};
+  little_uint32_at immediate{};
 
-  Little<std::uint64_t> operand{};
-  Little<std::uint64_t> expected{};
+  little_uint64_at operand{};
+  little_uint64_at expected{};
 
   [[nodiscard]] bool has(std::uint8_t flag) const { return (flags & flag) != 0; }
   [[nodiscard]] bool has_payload() const {
@@ -95,10 +78,10 @@ static_assert(sizeof(FrameHeader) == 48);
 struct ShortHeader {
   FrameKind kind = FrameKind::counters;
   std::uint8_t flags = 0;
-  Little<std::uint16_t> status{};
-  Little<std::uint32_t> length{};
-  Little<std::uint32_t> receives{};
-  Little<std::uint32_t> executed{};
+  little_uint16_at status{};
+  little_uint32_at length{};
+  little_uint32_at receives{};
+  little_uint32_at executed{};
 };
 static_assert(sizeof(ShortHeader) == FrameHeader::short_size);
 
