@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "test/conformance/fixture/child.hpp"
-#include "test/conformance/fixture/hub.hpp"
 #include "test/conformance/fixture/inspection.hpp"
+#include "test/conformance/fixture/srq_fixture.hpp"
 #include "test/support/catch.hpp"
 #include "test/support/with_setting.hpp"
 

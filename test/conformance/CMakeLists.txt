@@ -11,16 +11,16 @@ add_executable(conformance_cases cases.cpp)
 target_link_libraries(conformance_cases PRIVATE dat_fixture)
 
 dapl_test_program(conformance_test LIBRARIES dat_fixture SOURCES
-  adapter_test.cpp attribute_test.cpp connect_test.cpp counters_test.cpp crowd_test.cpp datagram_test.cpp
+  adapter_test.cpp attribute_test.cpp connect_test.cpp counters_test.cpp scale_test.cpp datagram_test.cpp
   direct_copy_test.cpp disconnect_test.cpp endpoint_test.cpp event_test.cpp extension_test.cpp
   failure_report_test.cpp memory_test.cpp modify_test.cpp mpi_test.cpp notification_test.cpp one_sided_test.cpp
-  process_test.cpp protection_test.cpp request_test.cpp service_point_test.cpp shared_queue_life_test.cpp
-  shared_queue_test.cpp soft_device_test.cpp transfer_test.cpp waiter_test.cpp window_life_test.cpp window_test.cpp)
+  process_test.cpp protection_test.cpp request_test.cpp service_point_test.cpp srq_lifetime_test.cpp
+  srq_test.cpp soft_device_test.cpp transfer_test.cpp waiter_test.cpp window_lifetime_test.cpp window_test.cpp)
 
 target_sources(conformance_test PRIVATE
   arguments/call.cpp arguments/endpoints_test.cpp arguments/objects_test.cpp arguments/registry_test.cpp
-  arguments/specimens.cpp arguments/states_test.cpp arguments/transfers_test.cpp claims_test.cpp limits_test.cpp
-  model/endpoint_model.cpp model/endpoint_steps.cpp model/evd_model.cpp model/evd_steps.cpp model/walk.cpp
+  arguments/sample_objects.cpp arguments/states_test.cpp arguments/transfers_test.cpp capability_test.cpp limits_test.cpp
+  model/endpoint_model.cpp model/endpoint_steps.cpp model/evd_model.cpp model/evd_steps.cpp model/random_walk.cpp
   model_test.cpp)
 include(coverage/wrap.cmake)
 dapl_record_calls(conformance_test)

@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "test/conformance/fixture/inspection.hpp"
-#include "test/conformance/model/walk.hpp"
+#include "test/conformance/model/random_walk.hpp"
 #include "test/support/catch.hpp"
 
 namespace dapl::test {

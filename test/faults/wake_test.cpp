@@ -8,7 +8,7 @@
 
 #include "common/util/text.hpp"
 #include "test/faults/harness.hpp"
-#include "test/faults/stumble.hpp"
+#include "test/faults/preemption_injector.hpp"
 #include "test/interop/guest_network.hpp"
 #include "test/support/catch.hpp"
 

@@ -9,7 +9,7 @@
 
 #include "common/util/text.hpp"
 #include "test/conformance/fixture/child.hpp"
-#include "test/traffic/player.hpp"
+#include "test/traffic/plan_runner.hpp"
 #include "test/traffic/random.hpp"
 
 namespace dapl::test::traffic {

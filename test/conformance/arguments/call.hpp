@@ -2,7 +2,7 @@
 
 #include <tuple>
 
-#include "test/conformance/arguments/specimens.hpp"
+#include "test/conformance/arguments/sample_objects.hpp"
 
 namespace dapl::test {
 

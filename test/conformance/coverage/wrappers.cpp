@@ -8,7 +8,7 @@
 #include <tuple>
 
 #include "common/util/provider_interface.hpp"
-#include "test/conformance/coverage/tally.hpp"
+#include "test/conformance/coverage/call_coverage.hpp"
 
 using dapl::test::Tally;
 

@@ -4,7 +4,7 @@
 // so flushes, would otherwise be a matter of luck.
 
 #include "common/util/text.hpp"
-#include "test/conformance/model/walk.hpp"
+#include "test/conformance/model/random_walk.hpp"
 
 namespace dapl::test::model {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "common/util/text.hpp"
-#include "test/conformance/model/walk.hpp"
+#include "test/conformance/model/random_walk.hpp"
 
 namespace dapl::test::model {
 namespace {

@@ -1,4 +1,4 @@
-#include "test/conformance/arguments/specimens.hpp"
+#include "test/conformance/arguments/sample_objects.hpp"
 
 #include <sstream>
 

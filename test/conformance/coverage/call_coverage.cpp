@@ -1,4 +1,4 @@
-#include "test/conformance/coverage/tally.hpp"
+#include "test/conformance/coverage/call_coverage.hpp"
 
 #include <unistd.h>
 

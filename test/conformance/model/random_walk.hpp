@@ -75,7 +75,7 @@ class Walk {
     Endpoint* reserved;  ///< Null at a PSP.
   };
 
-  // walk.cpp
+  // random_walk.cpp
   void step();
   std::size_t below(std::size_t bound) { return random_() % bound; }
   bool one_in(std::size_t count) { return below(count) == 0; }

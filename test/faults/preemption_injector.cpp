@@ -1,4 +1,4 @@
-#include "test/faults/stumble.hpp"
+#include "test/faults/preemption_injector.hpp"
 
 #include <unistd.h>
 

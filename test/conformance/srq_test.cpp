@@ -4,7 +4,7 @@
 #include <set>
 
 #include "test/conformance/fixture/child.hpp"
-#include "test/conformance/fixture/hub.hpp"
+#include "test/conformance/fixture/srq_fixture.hpp"
 #include "test/support/catch.hpp"
 
 namespace dapl::test {

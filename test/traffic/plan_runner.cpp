@@ -1,4 +1,4 @@
-#include "test/traffic/player.hpp"
+#include "test/traffic/plan_runner.hpp"
 
 #include <algorithm>
 #include <csignal>

@@ -1,6 +1,6 @@
 // Choosing steps, and comparing the provider with the model between them.
 
-#include "test/conformance/model/walk.hpp"
+#include "test/conformance/model/random_walk.hpp"
 
 #include <sstream>
 #include <stdexcept>

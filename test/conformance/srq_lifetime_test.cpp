@@ -1,6 +1,6 @@
 // Shared receive queues: their counts, their size, their watermarks, and connections that end.
 
-#include "test/conformance/fixture/hub.hpp"
+#include "test/conformance/fixture/srq_fixture.hpp"
 #include "test/support/catch.hpp"
 
 namespace dapl::test {
