@@ -16,7 +16,7 @@ struct Advertised {
   DAT_COUNT read_segments;
 };
 
-const Advertised& due_under_profile() {
+const Advertised& expected_under_profile() {
   static const std::map<std::string, Advertised> profiles{
       {"mlx5", {"[srq_growth]", 8190, 30}},
       {"mlx5-vf", {"[srq_growth]", 8190, 30}},
@@ -41,15 +41,15 @@ DAT_RETURN try_create_ep(const Side& side, const DAT_EP_ATTR& attributes) {
 }
 
 TEST_CASE("an IA advertises all that its adapter has, and no more", "[all]") {
-  const Advertised& due = due_under_profile();
+  const Advertised& expected = expected_under_profile();
   for (const FeatureTag& one : feature_tags()) {
     CAPTURE(one.name);
     const bool is_scms_alone = one.feature == &Features::datagrams && target().is_cma;
-    CHECK(features().*one.feature == (!is_scms_alone && due.lacking.find(one.tag) == std::string::npos));
+    CHECK(features().*one.feature == (!is_scms_alone && expected.lacking.find(one.tag) == std::string::npos));
   }
   const DAT_IA_ATTR limits = Ia().attributes();
-  CHECK(limits.max_dto_per_ep == due.depth);
-  CHECK(limits.max_iov_segments_per_rdma_read == due.read_segments);
+  CHECK(limits.max_dto_per_ep == expected.depth);
+  CHECK(limits.max_iov_segments_per_rdma_read == expected.read_segments);
 }
 
 TEST_CASE("the deepest endpoint can be made, but not with the most segments too", "[mlx5]") {

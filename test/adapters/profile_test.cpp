@@ -10,7 +10,7 @@
 namespace dapl::test {
 namespace {
 
-constexpr auto event_patience = std::chrono::duration_cast<std::chrono::milliseconds>(patience);
+constexpr auto event_timeout = std::chrono::duration_cast<std::chrono::milliseconds>(patience);
 
 bool can_create(const VerbsDevice& device, ibv_qp_cap cap, ibv_qp_type type = IBV_QPT_RC) {
   return device.create_qp(cap, type) != nullptr;
@@ -76,8 +76,8 @@ TEST_CASE("an overrun completion queue stays dead", "[mlx5]") {
     REQUIRE(loop.receive({}) == 0);
     REQUIRE(loop.send({}) == 0);
   }
-  CHECK(loop.async_event(event_patience) == IBV_EVENT_CQ_ERR);
-  CHECK(loop.async_event(event_patience) == IBV_EVENT_QP_FATAL);
+  CHECK(loop.async_event(event_timeout) == IBV_EVENT_CQ_ERR);
+  CHECK(loop.async_event(event_timeout) == IBV_EVENT_QP_FATAL);
   for (int taken = 0; taken < loop.queue->cqe; ++taken) CHECK(loop.completion().status == IBV_WC_SUCCESS);
   REQUIRE(loop.send({}, IBV_SEND_SIGNALED) == 0);
   ibv_wc flushed{};
@@ -86,7 +86,7 @@ TEST_CASE("an overrun completion queue stays dead", "[mlx5]") {
 }
 
 TEST_CASE("a stopped queue pair with an SRQ reports its last WQE", "[mlx5][mlx4][hfi1][hns][bnxt_re]") {
-  CHECK(event_after_stop(event_patience) == IBV_EVENT_QP_LAST_WQE_REACHED);
+  CHECK(event_after_stop(event_timeout) == IBV_EVENT_QP_LAST_WQE_REACHED);
 }
 
 TEST_CASE("no last WQE is reported", "[qedr][iwarp]") {

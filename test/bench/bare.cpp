@@ -63,7 +63,7 @@ double ping_pong(const Job& job, const Send& send, const Await& await) {
   const Side side = child == 0 ? 0 : 1;
   const pid_t peer = side == 0 ? parent : child;
   if (side == 0) prctl(PR_SET_PDEATHSIG, SIGKILL);
-  give_up_after(time_limit);
+  set_time_limit(time_limit);
   move_to(job.cpus.at(side));
   const double round_trip = time_steps(job.messages, [&](std::uint64_t number) {
     if (side == 0) await(side, number);

@@ -32,7 +32,7 @@ void Connection::make_region(Region& region) {
   }
 }
 
-Connection::Greeting Connection::prepare(const Plan& plan) {
+Connection::CmData Connection::prepare(const Plan& plan) {
   validate(plan);
   plan_ = plan;
   make_region(outgoing_);
@@ -40,28 +40,28 @@ Connection::Greeting Connection::prepare(const Plan& plan) {
   return {{reinterpret_cast<DAT_VADDR>(incoming_.bytes.data()), plan.size, incoming_.remote_key}, plan};
 }
 
-Connection::Greeting Connection::read_greeting(Bytes data) {
-  Greeting greeting{};
-  if (data.size() < sizeof greeting) throw std::runtime_error("the peer is no dapl_bench");
-  std::memcpy(&greeting, data.data(), sizeof greeting);
-  return greeting;
+Connection::CmData Connection::read_cm_data(Bytes data) {
+  CmData cm_data{};
+  if (data.size() < sizeof cm_data) throw std::runtime_error("the peer is no dapl_bench");
+  std::memcpy(&cm_data, data.data(), sizeof cm_data);
+  return cm_data;
 }
 
 void Connection::accept() {
   DAT_CR_HANDLE request = adapter_.await_request();
   DAT_CR_PARAM details{};
   check(dat_cr_query(request, DAT_CR_FIELD_ALL, &details), "dat_cr_query");
-  const Greeting theirs = read_greeting(
+  const CmData theirs = read_cm_data(
       {static_cast<std::byte*>(details.private_data), static_cast<std::size_t>(details.private_data_size)});
   target_ = theirs.target;
-  Greeting ours = prepare(theirs.plan);
+  CmData ours = prepare(theirs.plan);
   make_idle_endpoints();
   adapter_.accept(request, endpoint_, bytes_of(ours));
 }
 
 void Connection::connect(const Address& server, const Plan& plan) {
-  Greeting ours = prepare(plan);
-  target_ = read_greeting(adapter_.connect(endpoint_, server, bytes_of(ours))).target;
+  CmData ours = prepare(plan);
+  target_ = read_cm_data(adapter_.connect(endpoint_, server, bytes_of(ours))).target;
 }
 
 void Connection::make_idle_endpoints() {

@@ -76,7 +76,7 @@ class Connection {
     }
   };
   /// The private data, in both directions.
-  struct Greeting {
+  struct CmData {
     DAT_RMR_TRIPLET target;
     Plan plan;
   };
@@ -106,8 +106,8 @@ class Connection {
 
   void post_signal();
   void make_region(Region& region);
-  Greeting prepare(const Plan& plan);
-  static Greeting read_greeting(Bytes data);
+  CmData prepare(const Plan& plan);
+  static CmData read_cm_data(Bytes data);
 
   Plan plan_;
   Region outgoing_;

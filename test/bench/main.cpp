@@ -75,7 +75,7 @@ int run(int argc, char** argv) {
   plan.pattern = patterns.at(pattern);
   validate(plan);
 
-  give_up_after(seconds);
+  set_time_limit(seconds);
   if (registrations > 0) {
     Adapter adapter(entry);
     print(time_registrations(adapter, registrations).count(), "us a registration");

@@ -28,7 +28,7 @@ done | awk '!seen[$2]++ {print $1}')
 
 # What is measured. The parts set these.
 link=shm       # shm, tcp, or fabric: whatever the entry and the peers choose by themselves
-manner=poll    # poll, wait, or crowded: polling, with both ends on one core
+mode=poll      # poll, wait, or one-cpu: polling, with both ends on one core
 pattern=latency
 bytes=8
 messages=1000
@@ -38,7 +38,7 @@ target=        # of the ratio, as in "<= 1.2"
 # exchange READY_TEXT: runs `server_command` and `client_command`, and leaves the client's words in `output`.
 exchange() {
   local server_cpu=${cpus[0]} command
-  [[ $manner != crowded ]] || server_cpu=${cpus[1]}
+  [[ $mode != one-cpu ]] || server_cpu=${cpus[1]}
   command=(timeout 150 taskset --cpu-list "$server_cpu" stdbuf -oL "${server_command[@]}")
   [[ -z $remote ]] || command=("${remote_shell[@]}" "$remote" "${command[*]@Q}")
   start_server "$1" "${command[@]}"
@@ -58,7 +58,7 @@ run_ours() {
   [[ $link != tcp ]] || server_command+=(DAPL_SOFT_LINK=tcp)
   server_command+=("$build/bin/dapl_bench" --entry "$entry" --port "$(free_port)")
   client_command=("${server_command[@]}" --host "$address" --pattern "$pattern" --size "$bytes" --messages "$messages" "$@")
-  [[ $manner != wait ]] || client_command+=(--wait)
+  [[ $mode != wait ]] || client_command+=(--wait)
   exchange 'Waiting for connection'
 }
 
@@ -67,7 +67,7 @@ measure_ucx() {
   [[ $link == fabric ]] || server_command+=(UCX_TLS="${link/shm/sm}" UCX_NET_DEVICES=lo)
   server_command+=("$1" -p "$(free_port)")
   client_command=("${server_command[@]}" "$address" -t "$2" -s "$bytes" -n "$messages" -w $((messages / 10 + 1)) -f)
-  [[ $manner != wait ]] || client_command+=(-E sleep)
+  [[ $mode != wait ]] || client_command+=(-E sleep)
   exchange 'Waiting for connection'
   # The final line's fourth figure is the overall time for a message, to three decimals; its last is their rate.
   microseconds=$(awk 'NF >= 8 && $NF ~ /^[0-9]+$/ {time = $NF > 30000 ? 1e6 / $NF : $(NF - 4)}
@@ -110,7 +110,7 @@ measure_mpi() {
   microseconds=$(figure 'us a message')
 }
 
-# measure CONTENDER: leaves the time for one message in `microseconds`. A contender is "dapl", with any
+# measure CANDIDATE: leaves the time for one message in `microseconds`. A candidate is "dapl", with any
 # options of dapl_bench after a colon and between commas; "ucx:TEST"; "new-ucx:TEST"; "libfabric";
 # "mpi:TRANSPORT"; or "bare:LIMIT".
 measure() {
@@ -137,19 +137,19 @@ median() {
   xargs -n 1 <<<"$1" | sort -g | awk '{all[NR] = $1} END {print (all[int((NR + 1) / 2)] + all[int(NR / 2) + 1]) / 2}'
 }
 
-# race CONTENDER...: measures them in turn, `runs` times, and leaves each one's median in `medians`.
+# measure_interleaved CANDIDATE...: measures them in turn, `runs` times, and leaves each one's median in `medians`.
 # shellcheck disable=SC2034  # The parts use it.
-race() {
+measure_interleaved() {
   declare -gA medians=()
-  local contender run
+  local candidate run
   local -A samples=()
   for ((run = 0; run < runs; run++)); do
-    for contender in "$@"; do
-      measure "$contender"
-      samples[$contender]+=" $microseconds"
+    for candidate in "$@"; do
+      measure "$candidate"
+      samples[$candidate]+=" $microseconds"
     done
   done
-  for contender in "$@"; do medians[$contender]=$(median "${samples[$contender]}"); done
+  for candidate in "$@"; do medians[$candidate]=$(median "${samples[$candidate]}"); done
 }
 
 # A table as the parts write it, without its first line and its padding.
@@ -182,12 +182,12 @@ print_row() {
 peers() {
   local test tests=(tag_bw)
   [[ $pattern != latency ]] || tests=(tag_lat)
-  [[ $pattern != stream || $link == shm || $manner != poll ]] || tests+=(ucp_put_bw)
+  [[ $pattern != stream || $link == shm || $mode != poll ]] || tests+=(ucp_put_bw)
   for test in "${tests[@]}"; do
     echo "ucx:$test"
     [[ -z $new_ucx ]] || echo "new-ucx:$test"
   done
-  [[ $pattern != latency || $manner != poll || $link == fabric ]] || echo libfabric
+  [[ $pattern != latency || $mode != poll || $link == fabric ]] || echo libfabric
 }
 
 ucx_version() { "$1" -v | grep -Eom 1 '[0-9]+\.[0-9]+\.[0-9]+' | head -n 1; }

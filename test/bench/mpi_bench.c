@@ -16,9 +16,9 @@ enum { window = 64 };
 static int rank, bytes;
 static char *outgoing, *incoming;
 
-static void require(int holds, const char* complaint) {
+static void require(int holds, const char* failure) {
   if (holds) return;
-  fprintf(stderr, "mpi_bench: %s\n", complaint);
+  fprintf(stderr, "mpi_bench: %s\n", failure);
   MPI_Abort(MPI_COMM_WORLD, 1);
 }
 

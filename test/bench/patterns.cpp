@@ -128,7 +128,7 @@ void rate(Connection& connection, const Round& round, Role role) {
 
 bool goes_both_ways(Pattern pattern) { return pattern != Pattern::stream && pattern != Pattern::rate; }
 
-Microseconds play(Connection& connection, const Round& round, Role role) {
+Microseconds run_round(Connection& connection, const Round& round, Role role) {
   for (std::uint32_t slot = 0; slot < connection.slots(); ++slot) fill(connection.outgoing(slot), round.seed);
   // The client's clock must not run while the server is still filling.
   if (role == Role::server) {
@@ -163,23 +163,23 @@ Microseconds play(Connection& connection, const Round& round, Role role) {
   return elapsed;
 }
 
-Microseconds warm_up_and_play(Connection& connection, Role role) {
+Microseconds warm_up_and_run(Connection& connection, Role role) {
   const std::uint64_t timed = connection.plan().messages;
   const std::uint64_t warm_up = std::max<std::uint64_t>(timed / 10, 1);
-  play(connection, {.first = 1, .last = warm_up, .seed = 1}, role);
-  return play(connection, {.first = warm_up + 1, .last = warm_up + timed, .seed = 2}, role);
+  run_round(connection, {.first = 1, .last = warm_up, .seed = 1}, role);
+  return run_round(connection, {.first = warm_up + 1, .last = warm_up + timed, .seed = 2}, role);
 }
 
 }  // namespace
 
 Microseconds drive(Connection& connection) {
-  const auto elapsed = warm_up_and_play(connection, Role::client);
+  const auto elapsed = warm_up_and_run(connection, Role::client);
   connection.finish_as_client();
   return elapsed / connection.plan().messages / (goes_both_ways(connection.plan().pattern) ? 2 : 1);
 }
 
 void serve(Connection& connection) {
-  warm_up_and_play(connection, Role::server);
+  warm_up_and_run(connection, Role::server);
   connection.finish_as_server();
 }
 

@@ -8,7 +8,7 @@
 namespace dapl::bench {
 
 /// The one limit on every wait, so that the polling loops need not read a clock.
-inline void give_up_after(unsigned seconds) {
+inline void set_time_limit(unsigned seconds) {
   std::signal(SIGALRM, [](int) {
     static constexpr char message[] = "the benchmark's time limit has passed\n";
     [[maybe_unused]] const auto written = write(STDERR_FILENO, message, sizeof message - 1);

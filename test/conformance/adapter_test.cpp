@@ -178,7 +178,7 @@ TEST_CASE("an LMR reports how it was made", "[lmr]") {
 
 TEST_CASE("registration checks its arguments, and its last four outputs are optional", "[lmr]") {
   const Side side;
-  const Side stranger;
+  const Side foreign;
   std::array<std::uint8_t, 64> memory{};
   DAT_LMR_HANDLE lmr = DAT_HANDLE_NULL;
   const auto create = [&](DAT_MEM_TYPE type, DAT_PZ_HANDLE pz, DAT_LMR_HANDLE* out) {
@@ -189,7 +189,7 @@ TEST_CASE("registration checks its arguments, and its last four outputs are opti
   CHECK(create(undefined<DAT_MEM_TYPE>(), side.pz, &lmr) == error(DAT_INVALID_PARAMETER, DAT_INVALID_ARG2));
   CHECK(create(DAT_MEM_TYPE_VIRTUAL, DAT_HANDLE_NULL, &lmr) == bad_zone);
   CHECK(create(DAT_MEM_TYPE_VIRTUAL, side.ep, &lmr) == bad_zone);
-  CHECK(create(DAT_MEM_TYPE_VIRTUAL, stranger.pz, &lmr) == bad_zone);
+  CHECK(create(DAT_MEM_TYPE_VIRTUAL, foreign.pz, &lmr) == bad_zone);
   CHECK(create(DAT_MEM_TYPE_VIRTUAL, side.pz, nullptr) == error(DAT_INVALID_PARAMETER, DAT_INVALID_ARG8));
   CHECK(lmr == nullptr);
 

@@ -76,22 +76,23 @@ TEST_CASE("private data crosses whole in a request and an accept", "[connect]") 
   const std::vector<std::pair<std::size_t, std::size_t>> sizes{
       {0, 0}, {1, limit}, {limit, 1}, {44, 0}, {45, accept_limit(both.server)}};
   for (const auto& size : sizes) {
-    const std::string question = data_of_size(size.first, 'a');
-    const std::string answer = data_of_size(size.second, '\x80');
-    CAPTURE(question.size(), answer.size());
+    const std::string request_data = data_of_size(size.first, 'a');
+    const std::string reply_data = data_of_size(size.second, '\x80');
+    CAPTURE(request_data.size(), reply_data.size());
     Ep active = both.client.new_ep();
     const Ep passive = both.server.new_ep();
-    active.connect(both.psp.destination(), question);
+    active.connect(both.psp.destination(), request_data);
     const Request request = both.server.requests.request();
-    CHECK(carries(request.private_data(), question));
-    request.accept(passive, answer);
+    CHECK(carries(request.private_data(), request_data));
+    request.accept(passive, reply_data);
 
     const DAT_EVENT established = both.client.connections.wait_for(DAT_CONNECTION_EVENT_ESTABLISHED);
     both.server.await_established();
     active.disconnect();
     both.client.connections.wait_for(DAT_CONNECTION_EVENT_DISCONNECTED);
     both.server.connections.wait_for(DAT_CONNECTION_EVENT_DISCONNECTED);
-    CHECK(carries(private_data_of(established), answer));  // It lasts until the endpoint is reset or freed.
+    CHECK(
+        carries(private_data_of(established), reply_data));  // It lasts until the endpoint is reset or freed.
   }
 }
 
@@ -132,8 +133,8 @@ TEST_CASE("a connect with bad arguments is refused and changes nothing", "[conne
   CHECK(connect_with(to.address.get(), 4, DAT_QOS_BEST_EFFORT) == bad(DAT_INVALID_ARG6));
   CHECK(connect_with(to.address.get(), 0, DAT_QOS_PREMIUM) == error(DAT_MODEL_NOT_SUPPORTED));
 
-  Ep deaf(both.client.ia, both.client.pz, {both.client.receives, both.client.sends, DAT_HANDLE_NULL});
-  CHECK(deaf.try_connect(to) == error(DAT_INVALID_HANDLE, DAT_INVALID_HANDLE_EVD_CONN));
+  Ep without_evd(both.client.ia, both.client.pz, {both.client.receives, both.client.sends, DAT_HANDLE_NULL});
+  CHECK(without_evd.try_connect(to) == error(DAT_INVALID_HANDLE, DAT_INVALID_HANDLE_EVD_CONN));
 
   CHECK(ep.state() == DAT_EP_STATE_UNCONNECTED);
   CHECK(both.server.requests.stays_empty());

@@ -55,8 +55,8 @@ TEST_CASE("an exchange tells each datagram endpoint of the other, and connects n
   CHECK(request.private_data() == "from the client");
   request.accept(server.ep, "from the server");
 
-  const Acquaintance of_server = acquaintance(client.connections);
-  const Acquaintance of_client = acquaintance(server.connections);
+  const UdPeerEvent of_server = await_ud_peer(client.connections);
+  const UdPeerEvent of_client = await_ud_peer(server.connections);
   CHECK(of_server.type() == DAT_IB_UD_REMOTE_AH);
   CHECK(of_client.type() == DAT_IB_UD_PASSIVE_REMOTE_AH);
   CHECK(of_server.ep() == client.ep.handle());
@@ -116,16 +116,18 @@ TEST_CASE("a burst of datagrams lands while its target makes no call", "[datagra
 }
 
 TEST_CASE("one datagram endpoint talks to many, in either role", "[datagram][scm]") {
-  DatagramSide hub;
+  DatagramSide centre;
   std::deque<DatagramSide> peers(4);
-  std::vector<std::pair<Acquaintance, Acquaintance>> of_peer_and_hub;
+  std::vector<std::pair<UdPeerEvent, UdPeerEvent>> of_peer_and_centre;
   for (std::size_t i = 0; i < peers.size(); ++i) {
-    const auto [of_server, of_client] = i % 2 == 0 ? introduce(hub, peers[i]) : introduce(peers[i], hub);
-    of_peer_and_hub.push_back(i % 2 == 0 ? std::pair(of_server, of_client) : std::pair(of_client, of_server));
+    const auto [of_server, of_client] =
+        i % 2 == 0 ? introduce(centre, peers[i]) : introduce(peers[i], centre);
+    of_peer_and_centre.push_back(i % 2 == 0 ? std::pair(of_server, of_client)
+                                            : std::pair(of_client, of_server));
   }
   for (const std::size_t i : {3U, 0U, 2U, 1U}) {
-    CHECK_NOTHROW(deliver(hub, of_peer_and_hub[i].first.address(), peers[i]));
-    CHECK_NOTHROW(deliver(peers[i], of_peer_and_hub[i].second.address(), hub));
+    CHECK_NOTHROW(deliver(centre, of_peer_and_centre[i].first.address(), peers[i]));
+    CHECK_NOTHROW(deliver(peers[i], of_peer_and_centre[i].second.address(), centre));
   }
 }
 
@@ -134,7 +136,7 @@ TEST_CASE("a datagram endpoint may have several exchanges under way, even with i
   const Psp psp(side.ia, side.requests);
   for (int i = 0; i < 3; ++i) side.ep.connect(psp.destination());
   for (int i = 0; i < 3; ++i) datagram_request(side.requests).accept(side.ep);
-  for (int i = 0; i < 6; ++i) CHECK_NOTHROW(deliver(side, acquaintance(side.connections).address(), side));
+  for (int i = 0; i < 6; ++i) CHECK_NOTHROW(deliver(side, await_ud_peer(side.connections).address(), side));
 }
 
 TEST_CASE("an exchange that fails is reported, and spares the endpoint", "[datagram][scm]") {
@@ -146,7 +148,7 @@ TEST_CASE("an exchange that fails is reported, and spares the endpoint", "[datag
   SECTION("a reject") {
     client.ep.connect(psp.destination());
     datagram_request(pair.server.requests).reject("not now");
-    const Acquaintance reject{client.connections.wait_for(as_event(DAT_IB_UD_CONNECTION_REJECT_EVENT))};
+    const UdPeerEvent reject{client.connections.wait_for(as_event(DAT_IB_UD_CONNECTION_REJECT_EVENT))};
     CHECK(reject.type() == DAT_IB_UD_CONNECT_REJECT);
     CHECK(private_data_of(reject.event) == "not now");
     CHECK(reject.free_context() == DAT_SUCCESS);
@@ -188,7 +190,7 @@ TEST_CASE("a request takes only an endpoint of its own kind", "[datagram][scm]")
   CHECK(for_connection.try_accept(datagram_server) == bad_handle(DAT_INVALID_HANDLE_EP));
 
   for_datagrams.accept(datagram_server);
-  const DAT_IB_ADDR_HANDLE address = acquaintance(both.client.connections).address();
+  const DAT_IB_ADDR_HANDLE address = await_ud_peer(both.client.connections).address();
   for_connection.accept(both.server.ep);
   both.client.await_established();
   CHECK(both.client.ep.try_send_datagram({}, address) == bad_handle(DAT_INVALID_HANDLE_EP));
@@ -200,8 +202,8 @@ TEST_CASE("each event's address handle and context have lives of their own", "[d
   const Psp psp(pair.server.ia, pair.server.requests);
   pair.client.ep.connect(psp.destination());
   datagram_request(pair.server.requests).accept(pair.server.ep, "again");
-  const Acquaintance first = pair.events.of_server;
-  const Acquaintance second = acquaintance(pair.client.connections);
+  const UdPeerEvent first = pair.events.of_server;
+  const UdPeerEvent second = await_ud_peer(pair.client.connections);
 
   must(first.free_address());
   must(second.free_context());
@@ -223,9 +225,9 @@ TEST_CASE("an address handle serves its zone, for as long as its endpoint lives"
   CHECK_NOTHROW(deliver(client, sibling, pair.to_server, pair.server, pair.server.ep));
 
   const Pz other_zone(client.ia);
-  Ep stranger(client.ia, other_zone, client.dispatchers(), datagram_attributes());
-  introduce(client, stranger, pair.server, pair.server.ep);
-  CHECK(stranger.try_send_datagram({}, pair.to_server) == error(DAT_INVALID_PARAMETER));
+  Ep in_other_zone(client.ia, other_zone, client.dispatchers(), datagram_attributes());
+  introduce(client, in_other_zone, pair.server, pair.server.ep);
+  CHECK(in_other_zone.try_send_datagram({}, pair.to_server) == error(DAT_INVALID_PARAMETER));
   CHECK(sibling.try_send_datagram({}, pair.to_client) == error(DAT_INVALID_PARAMETER));
 
   must(client.ep.free());
@@ -235,15 +237,15 @@ TEST_CASE("an address handle serves its zone, for as long as its endpoint lives"
 
 TEST_CASE("a datagram that finds no receive, or no endpoint, is dropped", "[datagram][scm]") {
   DatagramPair pair;
-  const auto send_in_vain = [&] {
+  const auto send_and_expect_drop = [&] {
     must(pair.client.ep.try_send_datagram({}, pair.to_server, 1));
     CHECK(pair.client.sends.extended() == sent(done(1, 0)));
     CHECK(pair.server.receives.stays_empty());
   };
-  send_in_vain();
+  send_and_expect_drop();
   CHECK_NOTHROW(deliver(pair.client, pair.to_server, pair.server));
   must(pair.server.ep.free());
-  for (int i = 0; i < 2; ++i) send_in_vain();  // An ICMP error would show in the second.
+  for (int i = 0; i < 2; ++i) send_and_expect_drop();  // An ICMP error would show in the second.
 }
 
 TEST_CASE("a datagram that is too long for its receive fails it", "[datagram][scm]") {

@@ -47,7 +47,8 @@ void become_undumpable() {
 }
 
 /// Moves one byte to or from a child. False if the kernel forbids that.
-bool reach(decltype(process_vm_readv)* call, const Child& child, DAT_RMR_TRIPLET remote, std::uint8_t& byte) {
+bool copy_byte(decltype(process_vm_readv)* call, const Child& child, DAT_RMR_TRIPLET remote,
+               std::uint8_t& byte) {
   const iovec here{&byte, 1};
   const iovec there{reinterpret_cast<void*>(remote.virtual_address), 1};
   return call(child.pid(), &here, 1, &there, 1, 0) == 1;
@@ -55,11 +56,11 @@ bool reach(decltype(process_vm_readv)* call, const Child& child, DAT_RMR_TRIPLET
 
 std::optional<std::uint8_t> peek(const Child& child, DAT_RMR_TRIPLET remote) {
   std::uint8_t byte = 0;
-  return reach(process_vm_readv, child, remote, byte) ? std::optional(byte) : std::nullopt;
+  return copy_byte(process_vm_readv, child, remote, byte) ? std::optional(byte) : std::nullopt;
 }
 
 /// Both ends run this: each writes to the other, reads that back, and sends it.
-void trade_large_messages(Side& side, DAT_RMR_TRIPLET theirs) {
+void exchange_large_messages(Side& side, DAT_RMR_TRIPLET theirs) {
   const Region source(side, pattern(large));
   const Region fetched(side, large);
   const Region received(side, large);
@@ -85,7 +86,7 @@ TEST_CASE("transfers work where the kernel forbids reaching into the peer", "[so
   Child restricted([&](const Channel&) {
     restrict_both();
     PeerProcess peer(large, [](PeerProcess::Self self) {
-      trade_large_messages(self.side, self.parent.receive<DAT_RMR_TRIPLET>());
+      exchange_large_messages(self.side, self.parent.receive<DAT_RMR_TRIPLET>());
       self.parent.notify();
       self.parent.await();
     });
@@ -95,7 +96,7 @@ TEST_CASE("transfers work where the kernel forbids reaching into the peer", "[so
     restrict_one_later();
     expect(!peek(peer, theirs), "the restriction to hold");
     peer.channel().send(mine.remote());
-    trade_large_messages(side, theirs);
+    exchange_large_messages(side, theirs);
     peer.channel().await();
     peer.channel().notify();
     expect(peer.succeeds(), "the peer to succeed");
@@ -179,7 +180,7 @@ TEST_CASE("a write that loses its direct copies half-way stores no byte twice", 
     if (setting::soft_link.get() == "auto" && peek(peer, remote)) {
       expect(eventually([&] { return peek(peer, remote) == first; }), "the first byte to be copied directly");
       first = 0;
-      expect(reach(process_vm_writev, peer, remote, first), "to clear it");
+      expect(copy_byte(process_vm_writev, peer, remote, first), "to clear it");
     }
     peer.resume();
     expect(peer.channel().receive<std::uint8_t>() == first, "the first byte to stay as it was left");

@@ -24,13 +24,13 @@ void check_flushed(Evd& evd, std::uint64_t count) {
 
 TEST_CASE("either side disconnects in either way, and both flush their receives", "[disconnect]") {
   const auto how = GENERATE(DAT_CLOSE_ABRUPT_FLAG, DAT_CLOSE_GRACEFUL_FLAG);
-  const bool client_leaves = GENERATE(true, false);
+  const bool client_disconnects = GENERATE(true, false);
   Pair pair;
   for (std::uint64_t cookie = 0; cookie < 5; ++cookie) {
     pair.client.ep.receive({}, cookie);
     pair.server.ep.receive({}, cookie);
   }
-  (client_leaves ? pair.client : pair.server).ep.disconnect(how);
+  (client_disconnects ? pair.client : pair.server).ep.disconnect(how);
 
   for (Side* side : {&pair.client, &pair.server}) {
     REQUIRE(eventually([&] { return side->ep.state() == DAT_EP_STATE_DISCONNECTED; }));

@@ -73,19 +73,19 @@ TEST_CASE("each endpoint limit that the IA reports is accepted, and one more is 
 
 TEST_CASE("an endpoint needs a zone and EVDs of the right kind", "[ep]") {
   const Side side;
-  const Side stranger;
+  const Side foreign;
   const auto create = [&](DAT_PZ_HANDLE pz, Ep::Dispatchers evds) {
     return try_create(side, pz, evds, ep_attributes());
   };
   const auto invalid = [](DAT_RETURN_SUBTYPE role) { return error(DAT_INVALID_HANDLE, role); };
   CHECK(create(side.sends, side.dispatchers()) == invalid(DAT_INVALID_HANDLE_PZ));
-  CHECK(create(stranger.pz, side.dispatchers()) == invalid(DAT_INVALID_HANDLE_PZ));
+  CHECK(create(foreign.pz, side.dispatchers()) == invalid(DAT_INVALID_HANDLE_PZ));
   CHECK(create(side.pz, {side.requests, side.sends, side.connections}) ==
         invalid(DAT_INVALID_HANDLE_EVD_RECV));
   CHECK(create(side.pz, {side.receives, side.pz, side.connections}) ==
         invalid(DAT_INVALID_HANDLE_EVD_REQUEST));
   CHECK(create(side.pz, {side.receives, side.sends, side.sends}) == invalid(DAT_INVALID_HANDLE_EVD_CONN));
-  CHECK(create(side.pz, stranger.dispatchers()) == error(DAT_INVALID_HANDLE));
+  CHECK(create(side.pz, foreign.dispatchers()) == error(DAT_INVALID_HANDLE));
   CHECK(dat_ep_create(side.ia, side.pz, side.receives, side.sends, side.connections, nullptr, nullptr) ==
         error(DAT_INVALID_PARAMETER, DAT_INVALID_ARG7));
 

@@ -248,7 +248,7 @@ TEST_CASE("contended atomics lose no step, and give each value once", "[atomic][
 
 TEST_CASE("an atomic needs its own right, within its region or window", "[atomic][protection][rmr]") {
   const bool adds = GENERATE(true, false);
-  Windowed both(DAT_RMR_SCOPE_PZ, 8);
+  RmrFixture both(DAT_RMR_SCOPE_PZ, 8);
   const Lmr with_right(both.server.ia, both.server.pz, both.memory.memory().first(12),
                        all_rights_and_atomics);
   const Lmr without(both.server.ia, both.server.pz, both.memory, DAT_MEM_PRIV_ALL_FLAG);
@@ -270,7 +270,7 @@ TEST_CASE("an atomic needs its own right, within its region or window", "[atomic
 }
 
 TEST_CASE("a window can grant atomics alone", "[atomic][rmr]") {
-  Windowed both(GENERATE(from_range(each_scope())), 8);
+  RmrFixture both(GENERATE(from_range(each_scope())), 8);
   const DAT_RMR_TRIPLET word = both.server.bind(both.rmr, both.part(1, DAT_IB_MEM_PRIV_REMOTE_ATOMIC));
   CHECK(Atomics(both.client).add(word, both.source.word()) == 0);
   CHECK(both.written_only_in(1));
@@ -281,10 +281,11 @@ TEST_CASE("an atomic's result needs 8 writable bytes, and fills no more", "[atom
   Pair pair;
   Region word(pair.server, 8, all_rights_and_atomics);
   word.store_word(5);
-  const Region roomy(pair.client, 24);
-  must(pair.client.ep.try_fetch_and_add(roomy.local(8, 16), word.remote(), 1));
+  const Region oversized(pair.client, 24);
+  must(pair.client.ep.try_fetch_and_add(oversized.local(8, 16), word.remote(), 1));
   CHECK(pair.client.sends.extended() == added());
-  CHECK(std::vector{roomy.word(0), roomy.word(1), roomy.word(2)} == std::vector<std::uint64_t>{0, 5, 0});
+  CHECK(std::vector{oversized.word(0), oversized.word(1), oversized.word(2)} ==
+        std::vector<std::uint64_t>{0, 5, 0});
 
   const Region unwritable(pair.client, 8, DAT_MEM_PRIV_LOCAL_READ_FLAG);
   must(pair.client.ep.try_fetch_and_add(unwritable.local(), word.remote(), 1, 1));

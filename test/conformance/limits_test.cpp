@@ -24,16 +24,16 @@ Segments pieces_of(const Region& region, DAT_COUNT count) {
 std::size_t length_of(DAT_COUNT pieces) { return static_cast<std::size_t>(pieces) * piece; }
 
 /// Readable address space that costs no memory.
-class Expanse {
+class SparseMapping {
  public:
-  explicit Expanse(std::size_t size)
+  explicit SparseMapping(std::size_t size)
       : start_(mmap(nullptr, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)),
         size_(size) {
     expect(start_ != MAP_FAILED, "address space");
   }
-  Expanse(const Expanse&) = delete;
-  Expanse& operator=(const Expanse&) = delete;
-  ~Expanse() { munmap(start_, size_); }
+  SparseMapping(const SparseMapping&) = delete;
+  SparseMapping& operator=(const SparseMapping&) = delete;
+  ~SparseMapping() { munmap(start_, size_); }
 
   [[nodiscard]] std::span<std::uint8_t> bytes() const { return {static_cast<std::uint8_t*>(start_), size_}; }
 
@@ -215,7 +215,7 @@ TEST_CASE("a message of max_message_size arrives", "[limits][soft][no_tsan]") {
   auto attributes = ep_attributes();
   attributes.max_recv_iov = limits.max_iov_segments_per_dto;
   Pair pair(target().entry, attributes);
-  const Expanse source(limits.max_message_size);
+  const SparseMapping source(limits.max_message_size);
   const Lmr lmr(pair.client.ia, pair.client.pz, source.bytes(), DAT_MEM_PRIV_LOCAL_READ_FLAG);
   // Every segment is the same memory, which keeps the test small.
   const auto count = static_cast<std::size_t>(attributes.max_recv_iov);
@@ -229,7 +229,7 @@ TEST_CASE("a message of max_message_size arrives", "[limits][soft][no_tsan]") {
 
 TEST_CASE("a region of max_lmr_block_size can be registered", "[limits][soft]") {
   const Side side;
-  const Expanse memory(side.ia.attributes().max_lmr_block_size);
+  const SparseMapping memory(side.ia.attributes().max_lmr_block_size);
   const Lmr lmr(side.ia, side.pz, memory.bytes(), DAT_MEM_PRIV_LOCAL_READ_FLAG);
   CHECK(lmr.query().registered_size == memory.bytes().size());
 }

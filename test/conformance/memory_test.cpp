@@ -138,7 +138,7 @@ TEST_CASE("a zero-based LMR is addressed by offset remotely, and by address loca
 }
 
 TEST_CASE("a window on a zero-based LMR has the addressing of its own bind", "[lmr][rmr]") {
-  Windowed both(GENERATE(from_range(each_scope())));
+  RmrFixture both(GENERATE(from_range(each_scope())));
   const Region based(both.server, 2 * both.size, DAT_MEM_PRIV_ALL_FLAG, DAT_VA_TYPE_ZB);
   CHECK(both.write(both.server.bind(both.rmr, {based, based.local(both.size, both.size)})) ==
         DAT_DTO_SUCCESS);
@@ -180,7 +180,7 @@ TEST_CASE("a read may land in a window, or in an LMR named by its remote key", "
   const auto scope = GENERATE(from_range(each_scope()));
   const std::size_t size = GENERATE(from_range(each_size()));
   CAPTURE(scope, size);
-  Windowed both(scope, size);
+  RmrFixture both(scope, size);
   const Lmr open(both.server.ia, both.server.pz, both.memory, DAT_MEM_PRIV_WRITE_FLAG);
   DAT_RMR_TRIPLET sink{};
   SECTION("an LMR") { sink = open.remote(size, size); }
@@ -206,7 +206,7 @@ TEST_CASE("a read may land in a window, or in an LMR named by its remote key", "
 TEST_CASE("a read into a window that does not allow it fails, and touches nothing", "[rmr][read]") {
   const auto scope = GENERATE(from_range(each_scope()));
   CAPTURE(scope);
-  Windowed both(scope);
+  RmrFixture both(scope);
   DAT_RMR_TRIPLET sink = both.server.bind(both.rmr, both.part(1));
   SECTION("a wrong key") { sink.rmr_context ^= 0x00a5a55aU; }
   SECTION("before its start") { --sink.virtual_address; }
@@ -224,7 +224,7 @@ TEST_CASE("a read into a window that does not allow it fails, and touches nothin
 }
 
 TEST_CASE("a read into a window is held to the peer's grant too", "[rmr][read]") {
-  Windowed both(DAT_RMR_SCOPE_PZ);
+  RmrFixture both(DAT_RMR_SCOPE_PZ);
   const DAT_RMR_TRIPLET sink = both.server.bind(both.rmr, both.part(1));
   must(both.server.ep.try_read_to_rmr(sink, both.source.remote(1, both.size), 1));
   CHECK(both.server.sends.completion() == failed(1, DAT_DTO_ERR_REMOTE_ACCESS));

@@ -11,7 +11,7 @@
 namespace dapl::test {
 namespace {
 
-using model::Walk;
+using model::RandomWalk;
 
 std::optional<unsigned long> setting(const char* name) {
   const char* value = secure_getenv(name);
@@ -19,27 +19,27 @@ std::optional<unsigned long> setting(const char* name) {
 }
 
 /// What the usual walks must come across, or they have stopped testing it.
-constexpr const char* landmarks[] = {"reserved",
-                                     "passive",
-                                     "active",
-                                     "connected",
-                                     "disconnect pending",
-                                     "established",
-                                     "peer rejected",
-                                     "accept completion error",
-                                     "broken",
-                                     "hand off: ok",
-                                     "modify: ok",
-                                     "free: ok",
-                                     "reset: DAT_INVALID_STATE",
-                                     "send: DAT_INSUFFICIENT_RESOURCES",
-                                     "receive: DAT_INSUFFICIENT_RESOURCES",
-                                     "wait: ok",
-                                     "wait: DAT_TIMEOUT_EXPIRED",
-                                     "wait: DAT_INVALID_STATE",
-                                     "post_se: DAT_QUEUE_FULL",
-                                     "resize: DAT_INVALID_STATE",
-                                     "take trigger: ok"};
+constexpr const char* required_outcomes[] = {"reserved",
+                                             "passive",
+                                             "active",
+                                             "connected",
+                                             "disconnect pending",
+                                             "established",
+                                             "peer rejected",
+                                             "accept completion error",
+                                             "broken",
+                                             "hand off: ok",
+                                             "modify: ok",
+                                             "free: ok",
+                                             "reset: DAT_INVALID_STATE",
+                                             "send: DAT_INSUFFICIENT_RESOURCES",
+                                             "receive: DAT_INSUFFICIENT_RESOURCES",
+                                             "wait: ok",
+                                             "wait: DAT_TIMEOUT_EXPIRED",
+                                             "wait: DAT_INVALID_STATE",
+                                             "post_se: DAT_QUEUE_FULL",
+                                             "resize: DAT_INVALID_STATE",
+                                             "take trigger: ok"};
 
 TEST_CASE("random calls have the results, states and events that the model predicts", "[model][rnr]") {
   const auto chosen_seed = setting("DAPL_MODEL_SEED");
@@ -50,21 +50,21 @@ TEST_CASE("random calls have the results, states and events that the model predi
 
   std::set<std::string> seen;
   for (unsigned long seed = first; seed < first + walks; ++seed) {
-    Walk walk(static_cast<std::uint32_t>(seed));
+    RandomWalk walk(static_cast<std::uint32_t>(seed));
     REQUIRE_NOTHROW(walk.run(chosen_steps.value_or(1500)));
     seen.insert(walk.seen().begin(), walk.seen().end());
   }
   if (chosen_seed || chosen_steps) return;
-  for (const char* landmark : landmarks) {
-    CAPTURE(landmark);
-    CHECK(seen.contains(landmark));
+  for (const char* outcome : required_outcomes) {
+    CAPTURE(outcome);
+    CHECK(seen.contains(outcome));
   }
 }
 
 TEST_CASE("a walk fails, with its seed and trace, where the provider departs from the model",
           "[model][soft]") {
   const CapturedStderr warnings;
-  Walk walk(7);
+  RandomWalk walk(7);
   walk.run(50);
   model::Dispatcher& evd = walk.host(0).evds[0];
   std::string difference;

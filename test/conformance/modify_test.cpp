@@ -238,12 +238,12 @@ TEST_CASE("a soft watermark gives one event for each setting", "[watermark]") {
   for (int i = 0; i < 2; ++i) ep.receive({});
   CHECK(alerts.stays_empty());
   ep.receive({});
-  CHECK(alerts.alert() == soft_watermark(ep));
+  CHECK(alerts.async_event() == soft_watermark(ep));
   ep.receive({});
   CHECK(alerts.stays_empty());
 
   must(dat_ep_set_watermark(ep, 3, no_mark));
-  CHECK(alerts.alert() == soft_watermark(ep));
+  CHECK(alerts.async_event() == soft_watermark(ep));
   must(dat_ep_set_watermark(ep, 4, no_mark));
   must(dat_ep_set_watermark(ep, no_mark, no_mark));
   ep.receive({});
@@ -265,7 +265,7 @@ TEST_CASE("the soft watermark among the attributes counts in a modify, not at cr
 
   must(modify(side.ep, DAT_EP_FIELD_EP_ATTR_SRQ_SOFT_HW, &DAT_EP_ATTR::srq_soft_hw, 3));
   side.ep.receive({});
-  CHECK(side.alerts.alert() == soft_watermark(side.ep));
+  CHECK(side.alerts.async_event() == soft_watermark(side.ep));
 }
 
 TEST_CASE("receives that have completed do not count against a watermark", "[watermark]") {

@@ -117,24 +117,24 @@ TEST_CASE("one thread accepts and posts while another polls the same EVDs", "[mp
       passive.back().receive({});
     }
   };
-  const auto greet_all = [&] {
+  const auto send_to_all = [&] {
     for (std::size_t i = 0; i < peers; ++i) {
       const DAT_EVENT event = both.client.connections.wait_for(DAT_CONNECTION_EVENT_ESTABLISHED);
       must(dat_ep_post_send(event.event_data.connect_event_data.ep_handle, 0, nullptr, {}, {}));
     }
   };
-  std::size_t greetings = 0;
+  std::size_t received = 0;
   const auto poll_all = [&] {
     spin_until([&] {
       poll_connections();
       if (const auto event = server.receives.dequeue(); event && completion_of(*event) == done(0, 0))
-        ++greetings;
-      return greetings == peers;
+        ++received;
+      return received == peers;
     });
   };
-  in_parallel({accept_all, greet_all, poll_all});
+  in_parallel({accept_all, send_to_all, poll_all});
   CHECK(established == peers);
-  CHECK(greetings == peers);
+  CHECK(received == peers);
 }
 
 TEST_CASE("the port in an IA address is the consumer's to use", "[mpi]") {
@@ -148,7 +148,7 @@ TEST_CASE("the port in an IA address is the consumer's to use", "[mpi]") {
 
 TEST_CASE("a connection advances, and a first send waits, while the peer is outside DAT", "[mpi][rnr]") {
   Listening both;
-  const Region greeting(both.client, pattern(36));
+  const Region first_message(both.client, pattern(36));
   const Region sink(both.server, 8 * kib);
   both.client.ep.connect(both.psp.destination(), "rank");
   const Request request = both.server.requests.request();
@@ -161,7 +161,7 @@ TEST_CASE("a connection advances, and a first send waits, while the peer is outs
   // The two ESTABLISHED events are told apart by the size of their private data alone.
   CHECK(private_data_of(both.server.connections.poll()).empty());
   CHECK_FALSE(private_data_of(both.client.connections.poll()).empty());
-  both.client.ep.send({greeting.local()});
+  both.client.ep.send({first_message.local()});
   both.server.ep.receive({sink.local()});
   const DAT_EVENT event = both.server.receives.poll();
   CHECK(completion_of(event) == done(0, 36));

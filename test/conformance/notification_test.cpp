@@ -20,8 +20,8 @@ DAT_EP_ATTR with_flags(Ep::Flags receives, Ep::Flags requests = {}) {
 }
 
 /// A connection whose server notifies of a receive only when it is told to, by the sender or by the post.
-struct Selective : Pair {
-  explicit Selective(Ep::Flags how) : Pair(target().entry, with_flags(how)), mode(how) {}
+struct SelectiveNotifyPair : Pair {
+  explicit SelectiveNotifyPair(Ep::Flags how) : Pair(target().entry, with_flags(how)), mode(how) {}
 
   /// Returns once the message has landed, without a call at the server.
   void deliver(std::uint64_t cookie, bool notifies) {
@@ -40,7 +40,7 @@ struct Selective : Pair {
 bool is_readable(int fd) { return becomes_readable(fd, Duration(0)); }
 
 TEST_CASE("a quiet receive wakes no waiter, and is delivered first when another does", "[notify]") {
-  Selective both(GENERATE(solicited, unsignalled));
+  SelectiveNotifyPair both(GENERATE(solicited, unsignalled));
   CAPTURE(both.mode);
   for (int round = 0; round < 2; ++round) {
     Completion first{};
@@ -60,7 +60,7 @@ TEST_CASE("a quiet receive wakes no waiter, and is delivered first when another 
 }
 
 TEST_CASE("a quiet receive triggers no CNO, but can be polled", "[notify]") {
-  Selective both(GENERATE(solicited, unsignalled));
+  SelectiveNotifyPair both(GENERATE(solicited, unsignalled));
   CAPTURE(both.mode);
   Evd& evd = both.server.receives;
   const Cno cno(both.server.ia);
@@ -93,7 +93,7 @@ TEST_CASE("an EVD that is made with a CNO is quiet from its first unsolicited re
 }
 
 TEST_CASE("a wait that times out counts the quiet receives, and the next wait takes one", "[notify]") {
-  Selective both(GENERATE(solicited, unsignalled));
+  SelectiveNotifyPair both(GENERATE(solicited, unsignalled));
   CAPTURE(both.mode);
   DAT_EVENT event{};
   DAT_COUNT left = -1;
@@ -112,7 +112,7 @@ TEST_CASE("a wait that times out counts the quiet receives, and the next wait ta
 }
 
 TEST_CASE("a failure, a flush or a software event wakes a waiter for quiet receives", "[notify]") {
-  Selective both(GENERATE(solicited, unsignalled));
+  SelectiveNotifyPair both(GENERATE(solicited, unsignalled));
   CAPTURE(both.mode);
   both.server.ep.receive({}, 1, both.mode == unsignalled ? unsignalled : Ep::Flags{});
   auto waiter = waiter_on(both.server.receives);
@@ -123,7 +123,7 @@ TEST_CASE("a failure, a flush or a software event wakes a waiter for quiet recei
 }
 
 TEST_CASE("a write with immediate data can solicit too", "[notify][immediate]") {
-  Selective both(solicited);
+  SelectiveNotifyPair both(solicited);
   const auto write = [&](Ep::Flags flags) {
     both.server.ep.receive({});
     must(both.client.ep.try_write_immediate({both.message.local()}, both.inbox.remote(), 0, 0, flags));
@@ -153,7 +153,7 @@ TEST_CASE("an EVD with quiet completions says so, and has no thresholds while th
 }
 
 TEST_CASE("everything wakes where a solicited stream shares its EVD with a plain one", "[notify]") {
-  Selective both(solicited);
+  SelectiveNotifyPair both(solicited);
   const Ep plain = both.server.new_ep();
   auto waiter = waiter_on(both.server.receives);
   both.deliver(1, false);
@@ -298,15 +298,16 @@ TEST_CASE("more completions than an EVD holds are reported as its overflow", "[e
 
   for (DAT_COUNT i = 2; i < default_depth; ++i) client.ep.send({});
   // Where a CQ cannot be resized, it has room for the endpoint's whole depth, and none need be lost.
-  std::optional<DAT_EVENT> alert;
+  std::optional<DAT_EVENT> async_event;
   DAT_COUNT delivered = 2;
   REQUIRE(eventually([&] {
     while (const auto sent = client.sends.dequeue()) delivered += completion_of(*sent) == done(0, 0) ? 1 : 0;
-    alert = server.alerts.dequeue();
-    return alert || (!target().is_soft && delivered == default_depth);
+    async_event = server.alerts.dequeue();
+    return async_event || (!target().is_soft && delivered == default_depth);
   }));
-  if (alert) {
-    CHECK(alert_of(*alert) == Alert{DAT_ASYNC_ERROR_EVD_OVERFLOW, tiny, DAT_EVD_OVERFLOW_ERROR});
+  if (async_event) {
+    CHECK(async_event_of(*async_event) ==
+          AsyncEvent{DAT_ASYNC_ERROR_EVD_OVERFLOW, tiny, DAT_EVD_OVERFLOW_ERROR});
   } else {
     CHECK_NOTHROW(tiny.await_successes(default_depth));
   }
@@ -332,7 +333,8 @@ TEST_CASE("an EVD that is partly dequeued still overflows at its length", "[evd]
   deliver(1);
   CHECK(server.alerts.stays_empty());
   deliver(1);
-  CHECK(server.alerts.alert() == Alert{DAT_ASYNC_ERROR_EVD_OVERFLOW, tiny, DAT_EVD_OVERFLOW_ERROR});
+  CHECK(server.alerts.async_event() ==
+        AsyncEvent{DAT_ASYNC_ERROR_EVD_OVERFLOW, tiny, DAT_EVD_OVERFLOW_ERROR});
 }
 
 }  // namespace

@@ -38,7 +38,7 @@ TEST_CASE("writes, reads and sends reach a target that makes no call", "[one-sid
   Pair pair;
   for (const std::size_t size : sizes) {
     CAPTURE(milliseconds_polled, size);
-    const auto let_target_rest = [&] {
+    const auto poll_then_idle = [&] {
       if (milliseconds_polled > 0)
         poll_for_a_while(pair.server, std::chrono::milliseconds(milliseconds_polled));
     };
@@ -47,19 +47,19 @@ TEST_CASE("writes, reads and sends reach a target that makes no call", "[one-sid
     const Region written(pair.server, size);
     const Region received(pair.server, size);
 
-    let_target_rest();
+    poll_then_idle();
     pair.client.ep.write({source.local()}, written.remote());
     CHECK(written.sees_arrival_at(size - 1));  // Nor does the initiator make one.
     pair.client.sends.await_successes();
     CHECK(written.contents() == source.contents());
 
-    let_target_rest();
+    poll_then_idle();
     pair.client.ep.read({fetched.local()}, written.remote());
     pair.client.sends.await_successes();
     CHECK(fetched.contents() == source.contents());
 
     pair.server.ep.receive({received.local()});
-    let_target_rest();
+    poll_then_idle();
     pair.client.ep.send({source.local()});
     CHECK(received.sees_arrival_at(size - 1));
     pair.client.sends.await_successes();

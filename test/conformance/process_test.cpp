@@ -187,7 +187,7 @@ TEST_CASE("opening, connecting and closing leaves no descriptor, thread or mappi
 
 TEST_CASE("connections that have ended leave nothing behind in an open IA", "[process]") {
   Listening both;
-  const auto connect_and_part = [&] {
+  const auto connect_and_disconnect = [&] {
     Ep active = both.client.new_ep();
     Ep passive = both.server.new_ep();
     active.connect(both.psp.destination());
@@ -199,10 +199,10 @@ TEST_CASE("connections that have ended leave nothing behind in an open IA", "[pr
     both.client.connections.wait_for(DAT_CONNECTION_EVENT_DISCONNECTED);
     both.server.connections.wait_for(DAT_CONNECTION_EVENT_DISCONNECTED);
   };
-  connect_and_part();
+  connect_and_disconnect();
   const std::size_t descriptors = open_descriptors().size();
   const std::size_t mappings = count_memfd_mappings();
-  for (int round = 0; round < 10; ++round) connect_and_part();
+  for (int round = 0; round < 10; ++round) connect_and_disconnect();
   CHECK(eventually([&] { return open_descriptors().size() <= descriptors; }));
   CHECK(eventually([&] { return count_memfd_mappings() <= mappings; }));
 }

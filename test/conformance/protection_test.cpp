@@ -14,7 +14,7 @@ auto each_fault() {
 }
 
 template <typename Triplet>
-Triplet spoiled(Triplet segment, Fault fault, DAT_UINT32 Triplet::*key) {
+Triplet with_fault(Triplet segment, Fault fault, DAT_UINT32 Triplet::*key) {
   if (fault == Fault::wrong_key) segment.*key ^= 0x00a5a55aU;
   if (fault == Fault::before_start) --segment.virtual_address;
   if (fault == Fault::past_end) ++segment.virtual_address;
@@ -22,14 +22,14 @@ Triplet spoiled(Triplet segment, Fault fault, DAT_UINT32 Triplet::*key) {
 }
 
 /// Zeroed memory, and a segment that asks for `right` over it but has `fault`.
-class Forbidden : public GuardedMemory {
+class InvalidSegment : public GuardedMemory {
  public:
-  Forbidden(const Side& side, std::size_t size, Fault fault, unsigned right)
+  InvalidSegment(const Side& side, std::size_t size, Fault fault, unsigned right)
       : GuardedMemory(size),
         other_zone_(side.ia),
         lmr_(side.ia, fault == Fault::other_zone ? other_zone_ : side.pz, inside(), rights(fault, right)),
-        local_(spoiled(lmr_.local(), fault, &DAT_LMR_TRIPLET::lmr_context)),
-        remote_(spoiled(lmr_.remote(), fault, &DAT_RMR_TRIPLET::rmr_context)) {
+        local_(with_fault(lmr_.local(), fault, &DAT_LMR_TRIPLET::lmr_context)),
+        remote_(with_fault(lmr_.remote(), fault, &DAT_RMR_TRIPLET::rmr_context)) {
     if (fault == Fault::freed) {
       must(lmr_.free());
       // A new registration of the same memory must not revive the old key.
@@ -78,11 +78,11 @@ TEST_CASE("a write to memory that was not granted fails, and so does all that fo
   Pair pair;
   const Region source(pair.client, pattern(size));
   const Region before(pair.server, size);
-  const Forbidden forbidden(pair.server, size, fault, DAT_MEM_PRIV_REMOTE_WRITE_FLAG);
+  const InvalidSegment invalid(pair.server, size, fault, DAT_MEM_PRIV_REMOTE_WRITE_FLAG);
   const Region after(pair.server, size);
   pair.client.ep.receive({}, 9);
   pair.client.ep.write({source.local()}, before.remote(), 1);
-  pair.client.ep.write({source.local()}, forbidden.remote(), 2, DAT_COMPLETION_SUPPRESS_FLAG);
+  pair.client.ep.write({source.local()}, invalid.remote(), 2, DAT_COMPLETION_SUPPRESS_FLAG);
   pair.client.ep.write({source.local()}, after.remote(), 3);
 
   CHECK(pair.client.sends.completion() == done(1, size));
@@ -91,7 +91,7 @@ TEST_CASE("a write to memory that was not granted fails, and so does all that fo
   CHECK(pair.client.receives.completion() == flushed(9));
   CHECK_NOTHROW(await_break(pair.client, pair.server));
   CHECK(before.contents() == source.contents());
-  CHECK(forbidden.untouched());
+  CHECK(invalid.untouched());
   CHECK(after.untouched());
 }
 
@@ -116,8 +116,8 @@ TEST_CASE("a read of memory that was not granted fails", "[protection]") {
   CAPTURE(fault, size);
   Pair pair;
   const Region sink(pair.client, pattern(size));
-  const Forbidden forbidden(pair.server, size, fault, DAT_MEM_PRIV_REMOTE_READ_FLAG);
-  pair.client.ep.read({sink.local()}, forbidden.remote(), 1);
+  const InvalidSegment invalid(pair.server, size, fault, DAT_MEM_PRIV_REMOTE_READ_FLAG);
+  pair.client.ep.read({sink.local()}, invalid.remote(), 1);
 
   CHECK(pair.client.sends.completion() == failed(1, DAT_DTO_ERR_REMOTE_ACCESS));
   CHECK_NOTHROW(await_break(pair.client, pair.server));
@@ -141,12 +141,12 @@ TEST_CASE("a send or write from memory that was not granted fails", "[protection
   const std::size_t size = GENERATE(from_range(each_size()));
   CAPTURE(fault, is_send, size);
   Pair pair;
-  const Forbidden forbidden(pair.client, size, fault, DAT_MEM_PRIV_LOCAL_READ_FLAG);
+  const InvalidSegment invalid(pair.client, size, fault, DAT_MEM_PRIV_LOCAL_READ_FLAG);
   const Region sink(pair.server, pattern(size));
   pair.server.ep.receive({sink.local()}, 9);
   Ep& ep = pair.client.ep;
-  if (refused_at_once(is_send ? ep.try_send({forbidden.local()}, 1)
-                              : ep.try_write({forbidden.local()}, sink.remote(), 1))) {
+  if (refused_at_once(is_send ? ep.try_send({invalid.local()}, 1)
+                              : ep.try_write({invalid.local()}, sink.remote(), 1))) {
     ep.disconnect();
   } else {
     check_failed_locally(pair.client.sends, DAT_DTO_ERR_LOCAL_PROTECTION);
@@ -161,13 +161,13 @@ TEST_CASE("a read into memory that was not granted fails", "[protection]") {
   const std::size_t size = GENERATE(from_range(each_size()));
   CAPTURE(fault, size);
   Pair pair;
-  const Forbidden forbidden(pair.client, size, fault, DAT_MEM_PRIV_LOCAL_WRITE_FLAG);
+  const InvalidSegment invalid(pair.client, size, fault, DAT_MEM_PRIV_LOCAL_WRITE_FLAG);
   const Region offered(pair.server, pattern(size));
-  if (!refused_at_once(pair.client.ep.try_read({forbidden.local()}, offered.remote(), 1))) {
+  if (!refused_at_once(pair.client.ep.try_read({invalid.local()}, offered.remote(), 1))) {
     CHECK(pair.client.sends.completion() == failed(1, DAT_DTO_ERR_LOCAL_PROTECTION));
     CHECK_NOTHROW(await_break(pair.client, pair.server));
   }
-  CHECK(forbidden.untouched());
+  CHECK(invalid.untouched());
 }
 
 TEST_CASE("a receive into memory that was not granted fails", "[protection]") {
@@ -176,13 +176,13 @@ TEST_CASE("a receive into memory that was not granted fails", "[protection]") {
   CAPTURE(fault, size);
   Pair pair;
   const Region source(pair.client, pattern(size));
-  const Forbidden forbidden(pair.server, size, fault, DAT_MEM_PRIV_LOCAL_WRITE_FLAG);
-  if (!refused_at_once(pair.server.ep.try_receive({forbidden.local()}, 1))) {
+  const InvalidSegment invalid(pair.server, size, fault, DAT_MEM_PRIV_LOCAL_WRITE_FLAG);
+  if (!refused_at_once(pair.server.ep.try_receive({invalid.local()}, 1))) {
     pair.client.ep.send({source.local()});
     check_failed_locally(pair.server.receives, DAT_DTO_ERR_LOCAL_PROTECTION);
     CHECK_NOTHROW(await_break(pair.server, pair.client));
   }
-  CHECK(forbidden.untouched());
+  CHECK(invalid.untouched());
 }
 
 TEST_CASE("a receive whose region is freed after the post touches nothing", "[protection]") {
@@ -215,7 +215,7 @@ TEST_CASE("a key that has worked is still held to its bounds, its rights and its
   if (fault == Fault::freed) must(remote.free());
 
   local.store(pattern(size));
-  pair.client.ep.write({local.local()}, spoiled(remote.remote(), fault, &DAT_RMR_TRIPLET::rmr_context), 1);
+  pair.client.ep.write({local.local()}, with_fault(remote.remote(), fault, &DAT_RMR_TRIPLET::rmr_context), 1);
   CHECK(pair.client.sends.completion() == failed(1, DAT_DTO_ERR_REMOTE_ACCESS));
   CHECK(remote.untouched());
 }
@@ -250,8 +250,8 @@ TEST_CASE("a failure on one connection spares another on the same EVDs", "[prote
   Ep passive = pair.server.new_ep();
   connect(pair.client, active, pair.server, passive);
   const Region source(pair.client, 300);
-  const Forbidden forbidden(pair.server, 300, Fault::wrong_key, DAT_MEM_PRIV_REMOTE_WRITE_FLAG);
-  active.write({source.local()}, forbidden.remote(), 1);
+  const InvalidSegment invalid(pair.server, 300, Fault::wrong_key, DAT_MEM_PRIV_REMOTE_WRITE_FLAG);
+  active.write({source.local()}, invalid.remote(), 1);
   CHECK(pair.client.sends.completion() == failed(1, DAT_DTO_ERR_REMOTE_ACCESS));
   CHECK(pair.client.connections.wait().event_data.connect_event_data.ep_handle == active.handle());
   CHECK_NOTHROW(exchange_messages(pair.client, pair.server));

@@ -45,7 +45,7 @@ DAT_RETURN configure(DAT_EP_HANDLE ep, const Side& side) {
 }
 
 /// A client, and a server whose PSP makes the endpoints.
-struct Providing {
+struct ProviderPspFixture {
   Request request() {
     client.ep.connect(psp.destination(), "hello");
     return server.requests.request();
@@ -151,7 +151,7 @@ TEST_CASE("a common connect can be rejected, time out, and be duplicated", "[csp
 }
 
 TEST_CASE("a provider-made endpoint works once it has a zone and EVDs", "[psp][provider]") {
-  Providing both;
+  ProviderPspFixture both;
   const Request request = both.request();
   Ep made(request.query().local_ep_handle);
   const DAT_EP_PARAM parameters = made.query();
@@ -186,7 +186,7 @@ TEST_CASE("a provider-made endpoint works once it has a zone and EVDs", "[psp][p
 }
 
 TEST_CASE("each request has its own provider-made endpoint, which a reject destroys", "[psp][provider]") {
-  Providing both;
+  ProviderPspFixture both;
   const Request first = both.request();
   Ep other = both.client.new_ep();
   other.connect(both.psp.destination());
@@ -207,7 +207,7 @@ TEST_CASE("each request has its own provider-made endpoint, which a reject destr
 }
 
 TEST_CASE("an abrupt close destroys a provider-made endpoint with its request", "[psp][provider]") {
-  Providing both;
+  ProviderPspFixture both;
   DAT_EP_HANDLE made = both.request().query().local_ep_handle;
   must(configure(made, both.server));
   CHECK(both.server.ia.close(DAT_CLOSE_ABRUPT_FLAG) == DAT_SUCCESS);
@@ -241,17 +241,17 @@ TEST_CASE("a request that is handed off arrives anew, with its peer and its data
 }
 
 TEST_CASE("a hand-off trades the endpoint of one service point for that of the next", "[handoff]") {
-  Providing both;
+  ProviderPspFixture both;
   Side& server = both.server;
-  const SpareQualifier first_stop;
-  const SpareQualifier last_stop;
+  const SpareQualifier first_qualifier;
+  const SpareQualifier last_qualifier;
   const Ep reserved = server.new_ep();
-  const Rsp first(server.ia, server.requests, first_stop.value(), reserved);
-  const Rsp last(server.ia, server.requests, last_stop.value(), server.ep);
+  const Rsp first(server.ia, server.requests, first_qualifier.value(), reserved);
+  const Rsp last(server.ia, server.requests, last_qualifier.value(), server.ep);
 
   Request request = both.request();
   DAT_EP_HANDLE made = request.query().local_ep_handle;
-  must(hand_off(request, first_stop.value()));
+  must(hand_off(request, first_qualifier.value()));
   CHECK(is_stale(made));
   request = server.requests.request();
   CHECK(request.query().local_ep_handle == reserved.handle());
@@ -262,8 +262,8 @@ TEST_CASE("a hand-off trades the endpoint of one service point for that of the n
   request = server.requests.request();
   CHECK(Ep(request.query().local_ep_handle).state() == DAT_EP_STATE_TENTATIVE_CONNECTION_PENDING);
 
-  CHECK(hand_off(request, first_stop.value()) == bad_argument(2));  // It has had its request.
-  must(hand_off(request, last_stop.value()));
+  CHECK(hand_off(request, first_qualifier.value()) == bad_argument(2));  // It has had its request.
+  must(hand_off(request, last_qualifier.value()));
   CHECK_NOTHROW(accept_and_use(server.requests.request(), both.client, server));
 }
 

@@ -67,7 +67,7 @@ TEST_CASE("transfers among many regions reach the right one, in any order", "[tr
 TEST_CASE("no message is lost while both ends keep changing how they wait", "[transfer][soft]") {
   constexpr std::uint64_t rounds = 3000;
   Pair pair;
-  const auto play = [](Side& side, bool serves, unsigned seed) {
+  const auto run_side = [](Side& side, bool serves, unsigned seed) {
     std::mt19937 random(seed);
     Region incoming(side, 300 * kib);
     const Region outgoing(side, pattern(300 * kib));
@@ -88,7 +88,8 @@ TEST_CASE("no message is lost while both ends keep changing how they wait", "[tr
       side.sends.await_successes();
     }
   };
-  CHECK_NOTHROW(in_parallel({[&] { play(pair.client, false, 1); }, [&] { play(pair.server, true, 2); }}));
+  CHECK_NOTHROW(
+      in_parallel({[&] { run_side(pair.client, false, 1); }, [&] { run_side(pair.server, true, 2); }}));
 }
 
 }  // namespace

@@ -32,7 +32,7 @@ DAT_RETURN try_reserve(const Side& side, DAT_EP_HANDLE ep, DAT_CONN_QUAL qualifi
 }
 
 /// A client, and a server whose endpoint is reserved for it.
-struct Reserving {
+struct RspFixture {
   Side client;
   Side server;
   SpareQualifier spare;
@@ -80,18 +80,18 @@ TEST_CASE("a service point whose qualifier the provider picks has a port of DAPL
 
 TEST_CASE("a qualifier is in use until its service point is freed", "[psp]") {
   const Side holder;
-  Side rival;
+  Side other;
   const SpareQualifier spare;
   Psp psp(holder.ia, holder.requests, spare.value());
   CHECK(try_listen(holder.ia, holder.requests, spare.value()) == error(DAT_CONN_QUAL_IN_USE, DAT_NO_SUBTYPE));
-  CHECK(try_listen(rival.ia, rival.requests, spare.value()) == bare(DAT_CONN_QUAL_IN_USE));
+  CHECK(try_listen(other.ia, other.requests, spare.value()) == bare(DAT_CONN_QUAL_IN_USE));
   CHECK(try_reserve(holder, holder.ep, spare.value()) == of_type(DAT_CONN_QUAL_IN_USE));
-  CHECK(try_reserve(rival, rival.ep, spare.value()) == of_type(DAT_CONN_QUAL_IN_USE));
-  CHECK(rival.ep.state() == DAT_EP_STATE_UNCONNECTED);
+  CHECK(try_reserve(other, other.ep, spare.value()) == of_type(DAT_CONN_QUAL_IN_USE));
+  CHECK(other.ep.state() == DAT_EP_STATE_UNCONNECTED);
 
   must(psp.free());
-  CHECK(try_listen(rival.ia, rival.requests, spare.value()) == DAT_SUCCESS);
-  CHECK(try_reserve(rival, rival.ep, spare.value()) == DAT_SUCCESS);
+  CHECK(try_listen(other.ia, other.requests, spare.value()) == DAT_SUCCESS);
+  CHECK(try_reserve(other, other.ep, spare.value()) == DAT_SUCCESS);
 }
 
 TEST_CASE("freeing a PSP refuses new requests, and spares old ones and connections", "[psp]") {
@@ -175,7 +175,7 @@ TEST_CASE("a qualifier that maps to port 0 cannot be had", "[psp][qualifier]") {
 }
 
 TEST_CASE("an RSP holds its endpoint until it is freed", "[rsp]") {
-  Reserving both;
+  RspFixture both;
   Ep& ep = both.server.ep;
   DAT_RSP_PARAM parameters{};
   must(dat_rsp_query(both.rsp, DAT_RSP_FIELD_ALL, &parameters));
@@ -201,7 +201,7 @@ TEST_CASE("an RSP holds its endpoint until it is freed", "[rsp]") {
 }
 
 TEST_CASE("an RSP serves one request, with its own endpoint", "[rsp]") {
-  Reserving both;
+  RspFixture both;
   Side& server = both.server;
   both.client.ep.connect(both.destination, "first");
   const Request request = server.requests.request();
@@ -223,7 +223,7 @@ TEST_CASE("an RSP serves one request, with its own endpoint", "[rsp]") {
 }
 
 TEST_CASE("rejecting an RSP's request gives its endpoint back", "[rsp]") {
-  Reserving both;
+  RspFixture both;
   both.client.ep.connect(both.destination);
   both.server.requests.request().reject();
   CHECK(both.client.connections.next() == DAT_CONNECTION_EVENT_PEER_REJECTED);

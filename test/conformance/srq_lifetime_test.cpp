@@ -40,94 +40,94 @@ TEST_CASE("an SRQ reports how it was made, and holds its zone and is held by its
 }
 
 TEST_CASE("an SRQ counts its buffers, and takes exactly its depth", "[srq]") {
-  Hub hub(1, 5);
-  CHECK(counts_of(hub.srq) == std::vector{0, 0});
-  hub.stock(5);
-  CHECK(counts_of(hub.srq) == std::vector{5, 5});
-  CHECK(hub.srq.try_receive({}) == error(DAT_INSUFFICIENT_RESOURCES));
+  SrqFixture fixture(1, 5);
+  CHECK(counts_of(fixture.srq) == std::vector{0, 0});
+  fixture.post_buffers(5);
+  CHECK(counts_of(fixture.srq) == std::vector{5, 5});
+  CHECK(fixture.srq.try_receive({}) == error(DAT_INSUFFICIENT_RESOURCES));
 
-  hub.send(2);
-  CHECK(eventually([&] { return has_counts(hub.srq, 3, 5); }));
-  hub.server.receives.await_successes();
-  CHECK(counts_of(hub.srq) == std::vector{3, 4});
-  hub.server.receives.await_successes();
-  hub.stock(2);
-  CHECK(counts_of(hub.srq) == std::vector{5, 5});
-  CHECK(hub.srq.try_receive({}) == error(DAT_INSUFFICIENT_RESOURCES));
+  fixture.send(2);
+  CHECK(eventually([&] { return has_counts(fixture.srq, 3, 5); }));
+  fixture.server.receives.await_successes();
+  CHECK(counts_of(fixture.srq) == std::vector{3, 4});
+  fixture.server.receives.await_successes();
+  fixture.post_buffers(2);
+  CHECK(counts_of(fixture.srq) == std::vector{5, 5});
+  CHECK(fixture.srq.try_receive({}) == error(DAT_INSUFFICIENT_RESOURCES));
 
   DAT_COUNT held = -1;
-  must(dat_ep_recv_query(hub.takers[0], &held, nullptr));
+  must(dat_ep_recv_query(fixture.receivers[0], &held, nullptr));
   CHECK(held == (target().is_soft ? 0 : DAT_VALUE_UNKNOWN));
 }
 
 TEST_CASE("resizing an SRQ in use loses no buffer", "[srq][srq_growth]") {
-  Hub hub(1, 4);
-  const Region message(hub.client, pattern(300));
-  const Region inbox(hub.server, 300);
-  hub.stock(3);  // So that the queue has wrapped.
-  hub.send(3);
-  hub.server.receives.await_successes(3);
-  hub.stock(3);
-  hub.srq.receive({inbox.local(0, 100), inbox.local(100, 200)}, hub.next_cookie++);
-  hub.send();
+  SrqFixture fixture(1, 4);
+  const Region message(fixture.client, pattern(300));
+  const Region inbox(fixture.server, 300);
+  fixture.post_buffers(3);  // So that the queue has wrapped.
+  fixture.send(3);
+  fixture.server.receives.await_successes(3);
+  fixture.post_buffers(3);
+  fixture.srq.receive({inbox.local(0, 100), inbox.local(100, 200)}, fixture.next_cookie++);
+  fixture.send();
 
-  must(dat_srq_resize(hub.srq, 40));
-  CHECK(hub.srq.query().max_recv_dtos == 40);
-  hub.stock(36);
-  CHECK(dat_srq_resize(hub.srq, 36) == error(DAT_INVALID_STATE));
-  hub.send(2);
-  hub.senders[0].send({message.local()});
-  hub.client.sends.await_successes();
-  hub.send(34);
+  must(dat_srq_resize(fixture.srq, 40));
+  CHECK(fixture.srq.query().max_recv_dtos == 40);
+  fixture.post_buffers(36);
+  CHECK(dat_srq_resize(fixture.srq, 36) == error(DAT_INVALID_STATE));
+  fixture.send(2);
+  fixture.senders[0].send({message.local()});
+  fixture.client.sends.await_successes();
+  fixture.send(34);
   for (std::uint64_t cookie = 3; cookie < 41; ++cookie) {
-    REQUIRE(hub.server.receives.completion() == done(cookie, cookie == 6 ? 300 : 0));
+    REQUIRE(fixture.server.receives.completion() == done(cookie, cookie == 6 ? 300 : 0));
   }
   CHECK(inbox.contents() == message.contents());
 
-  must(dat_srq_resize(hub.srq, 2));
-  CHECK(hub.srq.try_receive({}) == error(DAT_INSUFFICIENT_RESOURCES));
-  hub.send(2);
-  CHECK(hub.server.receives.completion() == done(41, 0));
-  CHECK(hub.server.receives.completion() == done(42, 0));
+  must(dat_srq_resize(fixture.srq, 2));
+  CHECK(fixture.srq.try_receive({}) == error(DAT_INSUFFICIENT_RESOURCES));
+  fixture.send(2);
+  CHECK(fixture.server.receives.completion() == done(41, 0));
+  CHECK(fixture.server.receives.completion() == done(42, 0));
 }
 
 TEST_CASE("an SRQ can be resized while messages stream through it", "[srq][threads][srq_growth][rnr]") {
   const std::uint64_t count = target().is_soft ? 2000 : 100;
-  Hub hub(1, 8);
-  hub.stock(8);
+  SrqFixture fixture(1, 8);
+  fixture.post_buffers(8);
   const auto send = [&] {
-    for (std::uint64_t sent = 0; sent < count; sent += 4) hub.send(4);
+    for (std::uint64_t sent = 0; sent < count; sent += 4) fixture.send(4);
   };
   const auto receive_and_resize = [&] {
     for (std::uint64_t cookie = 0; cookie < count; ++cookie) {
-      expect(hub.server.receives.completion() == done(cookie, 0), "the next buffer");
-      hub.stock(1);
-      if (cookie % 10 == 0) must(dat_srq_resize(hub.srq, static_cast<DAT_COUNT>(8 + cookie % 300)));
+      expect(fixture.server.receives.completion() == done(cookie, 0), "the next buffer");
+      fixture.post_buffers(1);
+      if (cookie % 10 == 0) must(dat_srq_resize(fixture.srq, static_cast<DAT_COUNT>(8 + cookie % 300)));
     }
   };
   CHECK_NOTHROW(in_parallel({send, receive_and_resize}));
-  CHECK(counts_of(hub.srq) == std::vector{8, 8});
+  CHECK(counts_of(fixture.srq) == std::vector{8, 8});
 }
 
 TEST_CASE("the low watermark gives one event for each setting, with nobody dequeuing", "[srq][watermark]") {
-  Hub hub;
-  Evd& alerts = hub.server.alerts;
-  hub.stock(6);
-  must(dat_srq_set_lw(hub.srq, 4));
-  CHECK(hub.srq.query().low_watermark == 4);
-  hub.send(2);
+  SrqFixture fixture;
+  Evd& alerts = fixture.server.alerts;
+  fixture.post_buffers(6);
+  must(dat_srq_set_lw(fixture.srq, 4));
+  CHECK(fixture.srq.query().low_watermark == 4);
+  fixture.send(2);
   CHECK(alerts.stays_empty());
-  hub.send();
-  CHECK(alerts.alert() == low_watermark(hub.srq));
-  hub.send();
+  fixture.send();
+  CHECK(alerts.async_event() == low_watermark(fixture.srq));
+  fixture.send();
   CHECK(alerts.stays_empty());
 
-  must(dat_srq_set_lw(hub.srq, 3));  // Two are left.
-  CHECK(alerts.alert() == low_watermark(hub.srq));
-  must(dat_srq_set_lw(hub.srq, 1));
-  must(dat_srq_set_lw(hub.srq, DAT_SRQ_LW_DEFAULT));
-  hub.send(2);
-  hub.server.receives.await_successes(6);
+  must(dat_srq_set_lw(fixture.srq, 3));  // Two are left.
+  CHECK(alerts.async_event() == low_watermark(fixture.srq));
+  must(dat_srq_set_lw(fixture.srq, 1));
+  must(dat_srq_set_lw(fixture.srq, DAT_SRQ_LW_DEFAULT));
+  fixture.send(2);
+  fixture.server.receives.await_successes(6);
   CHECK(alerts.stays_empty());
 }
 
@@ -143,48 +143,48 @@ TEST_CASE("a low watermark given at creation waits for a buffer to be taken, and
   for (int i = 0; i < 2; ++i) srq.receive({});
   CHECK(server.alerts.stays_empty());
   client.ep.send({});
-  CHECK(server.alerts.alert() == low_watermark(srq));
+  CHECK(server.alerts.async_event() == low_watermark(srq));
 }
 
 TEST_CASE("an endpoint holds one of its SRQ's buffers at a time", "[srq][watermark]") {
-  Hub hub;
-  Ep& ep = hub.takers[0];
-  hub.stock(8);
+  SrqFixture fixture;
+  Ep& ep = fixture.receivers[0];
+  fixture.post_buffers(8);
   must(dat_ep_set_watermark(ep, 1, 1));
-  hub.send(3);
-  hub.server.receives.await_successes(3);
+  fixture.send(3);
+  fixture.server.receives.await_successes(3);
   must(dat_ep_set_watermark(ep, 0, DAT_WATERMARK_INFINITE));
-  CHECK(hub.server.alerts.stays_empty());
-  hub.send(2);
-  hub.server.receives.await_successes(2);
-  CHECK(hub.server.alerts.alert() == soft_watermark(ep));
-  CHECK(hub.server.alerts.stays_empty());
+  CHECK(fixture.server.alerts.stays_empty());
+  fixture.send(2);
+  fixture.server.receives.await_successes(2);
+  CHECK(fixture.server.alerts.async_event() == soft_watermark(ep));
+  CHECK(fixture.server.alerts.stays_empty());
 
   must(dat_ep_set_watermark(ep, DAT_WATERMARK_INFINITE, 0));
-  hub.senders[0].send({});
-  CHECK(hub.server.receives.completion().cookie == 5);
-  CHECK(hub.server.connections.next() == DAT_CONNECTION_EVENT_BROKEN);
+  fixture.senders[0].send({});
+  CHECK(fixture.server.receives.completion().cookie == 5);
+  CHECK(fixture.server.connections.next() == DAT_CONNECTION_EVENT_BROKEN);
 }
 
 TEST_CASE("each connection that ends gives one last-request event, and flushes no shared buffer", "[srq]") {
-  Hub hub(5);
-  hub.stock(2);
-  hub.takers[4].disconnect(DAT_CLOSE_ABRUPT_FLAG);
-  hub.takers[1].disconnect(DAT_CLOSE_GRACEFUL_FLAG);
-  hub.senders[3].disconnect(DAT_CLOSE_GRACEFUL_FLAG);
-  must(hub.senders[2].free());
+  SrqFixture fixture(5);
+  fixture.post_buffers(2);
+  fixture.receivers[4].disconnect(DAT_CLOSE_ABRUPT_FLAG);
+  fixture.receivers[1].disconnect(DAT_CLOSE_GRACEFUL_FLAG);
+  fixture.senders[3].disconnect(DAT_CLOSE_GRACEFUL_FLAG);
+  must(fixture.senders[2].free());
   // dtestsrq expects them in the same order as the disconnects.
   for (int i = 0; i < 4; ++i) {
-    DAT_EP_HANDLE ended = endpoint_of(hub.server.connections.wait_for(DAT_CONNECTION_EVENT_DISCONNECTED));
-    CHECK(alert_of(hub.server.alerts.dequeue().value()) == last_request(ended));
+    DAT_EP_HANDLE ended = endpoint_of(fixture.server.connections.wait_for(DAT_CONNECTION_EVENT_DISCONNECTED));
+    CHECK(async_event_of(fixture.server.alerts.dequeue().value()) == last_wqe_reached(ended));
   }
-  CHECK(hub.server.alerts.stays_empty());
-  CHECK_FALSE(hub.client.alerts.dequeue().has_value());
-  CHECK_FALSE(hub.server.receives.dequeue().has_value());
-  CHECK(counts_of(hub.srq) == std::vector{2, 2});
+  CHECK(fixture.server.alerts.stays_empty());
+  CHECK_FALSE(fixture.client.alerts.dequeue().has_value());
+  CHECK_FALSE(fixture.server.receives.dequeue().has_value());
+  CHECK(counts_of(fixture.srq) == std::vector{2, 2});
 
-  hub.send();
-  CHECK(hub.server.receives.completion() == done(0, 0));
+  fixture.send();
+  CHECK(fixture.server.receives.completion() == done(0, 0));
 }
 
 TEST_CASE("a connect that fails gives no last-request event", "[srq]") {
@@ -200,73 +200,73 @@ TEST_CASE("a connect that fails gives no last-request event", "[srq]") {
 }
 
 TEST_CASE("an endpoint keeps its SRQ across a reset, and a send that waited is gone", "[srq][rnr]") {
-  Hub hub;
+  SrqFixture fixture;
   for (std::uint64_t round = 0; round < 3; ++round) {
-    hub.senders[0].send({}, 9);
-    CHECK(hub.server.receives.stays_empty());
-    (round == 1 ? hub.takers : hub.senders)[0].disconnect();
-    for (Side* side : {&hub.client, &hub.server})
+    fixture.senders[0].send({}, 9);
+    CHECK(fixture.server.receives.stays_empty());
+    (round == 1 ? fixture.receivers : fixture.senders)[0].disconnect();
+    for (Side* side : {&fixture.client, &fixture.server})
       side->connections.wait_for(DAT_CONNECTION_EVENT_DISCONNECTED);
-    CHECK(hub.client.sends.completion() == flushed(9));
-    CHECK(hub.server.alerts.alert() == last_request(hub.takers[0]));
+    CHECK(fixture.client.sends.completion() == flushed(9));
+    CHECK(fixture.server.alerts.async_event() == last_wqe_reached(fixture.receivers[0]));
 
-    hub.stock(1);
-    must(dat_ep_reset(hub.senders[0]));
-    must(dat_ep_reset(hub.takers[0]));
-    connect(hub.client, hub.senders[0], hub.server, hub.takers[0]);
-    CHECK(counts_of(hub.srq) == std::vector{1, 1});
-    hub.send();
-    CHECK(hub.server.receives.completion() == done(round, 0));
+    fixture.post_buffers(1);
+    must(dat_ep_reset(fixture.senders[0]));
+    must(dat_ep_reset(fixture.receivers[0]));
+    connect(fixture.client, fixture.senders[0], fixture.server, fixture.receivers[0]);
+    CHECK(counts_of(fixture.srq) == std::vector{1, 1});
+    fixture.send();
+    CHECK(fixture.server.receives.completion() == done(round, 0));
   }
 }
 
 TEST_CASE("a connection that ends in mid-stream leaves each shared buffer completed or available", "[srq]") {
   constexpr std::uint64_t count = 16;
   const std::size_t size = target().is_soft ? mib : 20 * kib;
-  Hub hub(2, count);
-  const Region message(hub.client, size);
-  const Region inbox(hub.server, size);
-  for (std::uint64_t cookie = 0; cookie < count; ++cookie) hub.srq.receive({inbox.local()}, cookie);
-  for (std::uint64_t i = 0; i < count; ++i) hub.senders[1].send({message.local()});
-  CHECK(hub.server.receives.completion() == done(0, size));
-  (GENERATE(true, false) ? hub.takers : hub.senders)[1].disconnect();
-  hub.server.connections.wait_for(DAT_CONNECTION_EVENT_DISCONNECTED);
+  SrqFixture fixture(2, count);
+  const Region message(fixture.client, size);
+  const Region inbox(fixture.server, size);
+  for (std::uint64_t cookie = 0; cookie < count; ++cookie) fixture.srq.receive({inbox.local()}, cookie);
+  for (std::uint64_t i = 0; i < count; ++i) fixture.senders[1].send({message.local()});
+  CHECK(fixture.server.receives.completion() == done(0, size));
+  (GENERATE(true, false) ? fixture.receivers : fixture.senders)[1].disconnect();
+  fixture.server.connections.wait_for(DAT_CONNECTION_EVENT_DISCONNECTED);
 
   std::uint64_t next = 1;
   for (; next < count; ++next) {
-    const auto event = hub.server.receives.dequeue();
+    const auto event = fixture.server.receives.dequeue();
     if (!event) break;
     const Completion completion = completion_of(*event);
     CHECK((completion == done(next, size) || completion == flushed(next)));
   }
   const auto left = static_cast<DAT_COUNT>(count - next);
-  REQUIRE(counts_of(hub.srq) == std::vector{left, left});
+  REQUIRE(counts_of(fixture.srq) == std::vector{left, left});
   for (; next < count; ++next) {
-    hub.senders[0].send({});
-    CHECK(hub.server.receives.completion() == done(next, 0));
+    fixture.senders[0].send({});
+    CHECK(fixture.server.receives.completion() == done(next, 0));
   }
 }
 
 TEST_CASE("an SRQ's completions may outlive their endpoint, their EVD or the SRQ", "[srq]") {
-  Hub hub(1, 2);
-  hub.stock(2);
-  hub.send(2);
-  REQUIRE(eventually([&] { return has_counts(hub.srq, 0, 2); }));
-  must(hub.takers[0].free());
+  SrqFixture fixture(1, 2);
+  fixture.post_buffers(2);
+  fixture.send(2);
+  REQUIRE(eventually([&] { return has_counts(fixture.srq, 0, 2); }));
+  must(fixture.receivers[0].free());
   SECTION("the SRQ is freed") {
-    must(hub.srq.free());
-    CHECK(hub.server.receives.completion() == done(0, 0));
-    CHECK(hub.server.receives.completion() == done(1, 0));
+    must(fixture.srq.free());
+    CHECK(fixture.server.receives.completion() == done(0, 0));
+    CHECK(fixture.server.receives.completion() == done(1, 0));
   }
   SECTION("the EVD is freed") {
-    must(hub.server.ep.free());
-    must(hub.server.receives.free());
-    CHECK(counts_of(hub.srq) == std::vector{0, 0});
-    CHECK_NOTHROW(hub.stock(2));
+    must(fixture.server.ep.free());
+    must(fixture.server.receives.free());
+    CHECK(counts_of(fixture.srq) == std::vector{0, 0});
+    CHECK_NOTHROW(fixture.post_buffers(2));
   }
   SECTION("the IA is closed") {
-    CHECK(hub.server.ia.close(DAT_CLOSE_ABRUPT_FLAG) == DAT_SUCCESS);
-    CHECK(hub.srq.free() == bad_handle(DAT_INVALID_HANDLE_SRQ));
+    CHECK(fixture.server.ia.close(DAT_CLOSE_ABRUPT_FLAG) == DAT_SUCCESS);
+    CHECK(fixture.srq.free() == bad_handle(DAT_INVALID_HANDLE_SRQ));
   }
 }
 

@@ -13,85 +13,86 @@ namespace {
 TEST_CASE("an SRQ's buffer completes on the endpoint that takes it", "[srq]") {
   const std::size_t size = GENERATE(as<std::size_t>(), 4, 5000, 300 * kib);
   CAPTURE(size);
-  Hub hub(3);
-  CHECK(hub.takers[0].query().srq_handle == hub.srq.handle());
-  CHECK(hub.takers[0].try_receive({}) == bad_state(DAT_INVALID_STATE_SRQ_IN_USE));
+  SrqFixture fixture(3);
+  CHECK(fixture.receivers[0].query().srq_handle == fixture.srq.handle());
+  CHECK(fixture.receivers[0].try_receive({}) == bad_state(DAT_INVALID_STATE_SRQ_IN_USE));
   for (const std::size_t index : {2U, 0U, 1U, 0U}) {
-    const Region message(hub.client, pattern(size, index));
-    const Region inbox(hub.server, size + 9);
-    hub.srq.receive({inbox.local(0, 3), inbox.local(4, size + 5)}, index);
-    hub.senders[index].send({message.local()});
+    const Region message(fixture.client, pattern(size, index));
+    const Region inbox(fixture.server, size + 9);
+    fixture.srq.receive({inbox.local(0, 3), inbox.local(4, size + 5)}, index);
+    fixture.senders[index].send({message.local()});
 
-    const DAT_EVENT event = hub.server.receives.wait();
+    const DAT_EVENT event = fixture.server.receives.wait();
     CHECK(completion_of(event) == done(index, size));
-    CHECK(endpoint_of(event) == hub.takers[index].handle());
+    CHECK(endpoint_of(event) == fixture.receivers[index].handle());
     CHECK(event.event_data.dto_completion_event_data.operation == DAT_DTO_RECEIVE);
     CHECK(inbox.contents(0, 3) == message.contents(0, 3));
     CHECK(inbox.contents(4, size - 3) == message.contents(3, size - 3));
     CHECK(inbox.contents(3, 1) == zeros(1));
     CHECK(inbox.contents(size + 1, 8) == zeros(8));
-    hub.client.sends.await_successes();
+    fixture.client.sends.await_successes();
   }
 }
 
 TEST_CASE("an SRQ's buffers may be dequeued, and reused, out of posting order", "[srq]") {
-  Hub hub(1, 2);
-  Evd slow_queue(hub.server.ia, DAT_EVD_DTO_FLAG);
-  Ep slow(hub.server.ia, hub.server.pz, {slow_queue, hub.server.sends, hub.server.connections}, hub.srq);
-  connect(hub.client, hub.client.ep, hub.server, slow);
-  hub.srq.receive({}, 100);
-  hub.client.ep.send({});
-  hub.client.sends.await_successes();
-  REQUIRE(eventually([&] { return hub.srq.query().available_dto_count == 0; }));
+  SrqFixture fixture(1, 2);
+  Evd slow_queue(fixture.server.ia, DAT_EVD_DTO_FLAG);
+  Ep slow(fixture.server.ia, fixture.server.pz,
+          {slow_queue, fixture.server.sends, fixture.server.connections}, fixture.srq);
+  connect(fixture.client, fixture.client.ep, fixture.server, slow);
+  fixture.srq.receive({}, 100);
+  fixture.client.ep.send({});
+  fixture.client.sends.await_successes();
+  REQUIRE(eventually([&] { return fixture.srq.query().available_dto_count == 0; }));
 
   for (std::uint64_t cookie = 0; cookie < 10; ++cookie) {
-    hub.stock(1);
-    hub.send();
-    REQUIRE(hub.server.receives.completion() == done(cookie, 0));
+    fixture.post_buffers(1);
+    fixture.send();
+    REQUIRE(fixture.server.receives.completion() == done(cookie, 0));
   }
   CHECK(slow_queue.completion() == done(100, 0));
 }
 
 TEST_CASE("a send waits while the SRQ is empty, and holds up nothing else", "[srq][order][rnr]") {
   const std::size_t size = GENERATE(from_range(each_size()));
-  Hub hub(2);
-  const Region source(hub.client, pattern(size));
-  const Region behind(hub.server, size);
-  const Region written(hub.server, size);
-  const Region inbox(hub.server, size);
-  hub.senders[0].send({source.local()}, 1);
-  hub.senders[0].write({source.local()}, behind.remote(), 2);
-  CHECK(hub.client.sends.stays_empty());
+  SrqFixture fixture(2);
+  const Region source(fixture.client, pattern(size));
+  const Region behind(fixture.server, size);
+  const Region written(fixture.server, size);
+  const Region inbox(fixture.server, size);
+  fixture.senders[0].send({source.local()}, 1);
+  fixture.senders[0].write({source.local()}, behind.remote(), 2);
+  CHECK(fixture.client.sends.stays_empty());
 
   // Another connection, and the other direction of the same one.
-  hub.senders[1].write({source.local()}, written.remote(), 3);
-  CHECK(hub.client.sends.completion() == done(3, size));
-  hub.senders[0].receive({}, 4);
-  hub.takers[0].read({inbox.local()}, source.remote(), 5);
-  hub.takers[0].send({}, 6);
-  CHECK(hub.client.receives.completion() == done(4, 0));
-  hub.server.sends.await_successes(2);
+  fixture.senders[1].write({source.local()}, written.remote(), 3);
+  CHECK(fixture.client.sends.completion() == done(3, size));
+  fixture.senders[0].receive({}, 4);
+  fixture.receivers[0].read({inbox.local()}, source.remote(), 5);
+  fixture.receivers[0].send({}, 6);
+  CHECK(fixture.client.receives.completion() == done(4, 0));
+  fixture.server.sends.await_successes(2);
   CHECK(behind.untouched());
 
-  hub.srq.receive({written.local()}, 7);
-  CHECK(hub.client.sends.completion() == done(1, size));  // The server makes no further call.
-  CHECK(hub.client.sends.completion() == done(2, size));
-  CHECK(hub.server.receives.completion() == done(7, size));
+  fixture.srq.receive({written.local()}, 7);
+  CHECK(fixture.client.sends.completion() == done(1, size));  // The server makes no further call.
+  CHECK(fixture.client.sends.completion() == done(2, size));
+  CHECK(fixture.server.receives.completion() == done(7, size));
   CHECK(behind.contents() == source.contents());
 }
 
 TEST_CASE("one buffer serves whichever connection needs it", "[srq][rnr]") {
-  Hub hub(4, 1);
+  SrqFixture fixture(4, 1);
   for (std::uint64_t round = 0; round < 12; ++round) {
     const std::size_t index = round * 3 % 4;
     const bool send_first = round % 3 == 0;
-    if (!send_first) hub.stock(1);
-    hub.senders[index].send({});
-    if (send_first) hub.stock(1);
-    const DAT_EVENT event = hub.server.receives.wait();
+    if (!send_first) fixture.post_buffers(1);
+    fixture.senders[index].send({});
+    if (send_first) fixture.post_buffers(1);
+    const DAT_EVENT event = fixture.server.receives.wait();
     REQUIRE(completion_of(event) == done(round, 0));
-    REQUIRE(endpoint_of(event) == hub.takers[index].handle());
-    hub.client.sends.await_successes();
+    REQUIRE(endpoint_of(event) == fixture.receivers[index].handle());
+    fixture.client.sends.await_successes();
   }
 }
 
@@ -111,14 +112,14 @@ TEST_CASE("bursts from several threads through a short SRQ keep each connection'
   const Region inbox(server, buffers * longest);
   std::deque<Evd> send_queues;
   std::deque<Ep> senders;
-  std::deque<Ep> takers;
+  std::deque<Ep> receivers;
   std::vector<std::function<void()>> jobs;
   for (std::size_t index = 0; index < connections; ++index) {
     const Evd& sends = send_queues.emplace_back(client.ia, DAT_EVD_DTO_FLAG);
     senders.emplace_back(client.ia, client.pz, Ep::Dispatchers{client.receives, sends, client.connections});
     connect(client, senders.back(), server,
-            takers.emplace_back(server.ia, server.pz, server.dispatchers(), srq));
-    must(dat_set_consumer_context(takers.back(), {.as_64 = index}));
+            receivers.emplace_back(server.ia, server.pz, server.dispatchers(), srq));
+    must(dat_set_consumer_context(receivers.back(), {.as_64 = index}));
     jobs.emplace_back([&, index] {
       Region outbox(client, burst * longest);
       for (std::size_t number = 0; number < bursts * burst; ++number) {
@@ -198,30 +199,31 @@ TEST_CASE("stopped senders keep no buffer of an SRQ from a running one, and lose
   std::deque<PeerProcess> stopped;
   for (std::size_t i = 0; i < buffers; ++i) stopped.emplace_back(size, send_and_count);
 
-  Hub hub(1, buffers);
-  const Region memory(hub.server, size);
-  const Region words(hub.server, 8 * buffers, all_rights_and_atomics);
+  SrqFixture fixture(1, buffers);
+  const Region memory(fixture.server, size);
+  const Region words(fixture.server, 8 * buffers, all_rights_and_atomics);
   for (std::size_t i = 0; i < buffers; ++i) {
-    stopped[i].connect(
-        hub.server, hub.takers.emplace_back(hub.server.ia, hub.server.pz, hub.server.dispatchers(), hub.srq));
+    stopped[i].connect(fixture.server,
+                       fixture.receivers.emplace_back(fixture.server.ia, fixture.server.pz,
+                                                      fixture.server.dispatchers(), fixture.srq));
     stopped[i].channel().send(std::array{memory.remote(), words.remote(8 * i, 8)});
     stopped[i].channel().await();
     stopped[i].stop();
   }
-  REQUIRE(hub.server.receives.stays_empty());
-  hub.stock(buffers);
-  hub.send(buffers);
+  REQUIRE(fixture.server.receives.stays_empty());
+  fixture.post_buffers(buffers);
+  fixture.send(buffers);
   for (std::uint64_t cookie = 0; cookie < buffers; ++cookie)
-    CHECK(hub.server.receives.completion() == done(cookie, 0));
+    CHECK(fixture.server.receives.completion() == done(cookie, 0));
 
   // Now their messages find the queue empty, and nothing may overtake them.
   for (const PeerProcess& peer : stopped) peer.resume();
-  CHECK(hub.server.receives.stays_empty());
+  CHECK(fixture.server.receives.stays_empty());
   CHECK(words.untouched());
   for (std::size_t i = 0; i < buffers; ++i) {
-    hub.srq.receive({memory.local()}, i);
-    CHECK((with_immediate ? hub.server.receives.extended().completion : hub.server.receives.completion()) ==
-          done(i, size));
+    fixture.srq.receive({memory.local()}, i);
+    CHECK((with_immediate ? fixture.server.receives.extended().completion
+                          : fixture.server.receives.completion()) == done(i, size));
   }
   for (PeerProcess& peer : stopped) CHECK(peer.succeeds());
   CHECK((memory.contents() == pattern(size)));
@@ -247,76 +249,78 @@ TEST_CASE("a buffer that is too short, or not granted, breaks only the connectio
   const std::size_t size = GENERATE(from_range(each_size()));
   const bool is_short = GENERATE(true, false);
   CAPTURE(size, is_short);
-  Hub hub(2);
-  const Region message(hub.client, pattern(size));
-  const Region spoiled(hub.server, size - (is_short ? 1 : 0),
-                       is_short ? DAT_MEM_PRIV_ALL_FLAG : DAT_MEM_PRIV_LOCAL_READ_FLAG);
-  const Region inbox(hub.server, size);
-  hub.srq.receive({spoiled.local()}, 1);
-  hub.srq.receive({inbox.local()}, 2);
-  hub.senders[0].send({message.local()});
+  SrqFixture fixture(2);
+  const Region message(fixture.client, pattern(size));
+  const Region bad_buffer(fixture.server, size - (is_short ? 1 : 0),
+                          is_short ? DAT_MEM_PRIV_ALL_FLAG : DAT_MEM_PRIV_LOCAL_READ_FLAG);
+  const Region inbox(fixture.server, size);
+  fixture.srq.receive({bad_buffer.local()}, 1);
+  fixture.srq.receive({inbox.local()}, 2);
+  fixture.senders[0].send({message.local()});
 
-  const DAT_EVENT failure = hub.server.receives.wait();
+  const DAT_EVENT failure = fixture.server.receives.wait();
   const auto specified = is_short ? DAT_DTO_ERR_LOCAL_LENGTH : DAT_DTO_ERR_LOCAL_PROTECTION;
   CHECK(failed_locally(completion_of(failure), 1, specified));
-  CHECK(endpoint_of(failure) == hub.takers[0].handle());
-  CHECK(endpoint_of(hub.server.connections.wait_for(DAT_CONNECTION_EVENT_BROKEN)) == hub.takers[0].handle());
-  CHECK(hub.server.alerts.alert() == last_request(hub.takers[0]));
-  CHECK((is_short ? spoiled.margins_untouched() : spoiled.untouched()));
+  CHECK(endpoint_of(failure) == fixture.receivers[0].handle());
+  CHECK(endpoint_of(fixture.server.connections.wait_for(DAT_CONNECTION_EVENT_BROKEN)) ==
+        fixture.receivers[0].handle());
+  CHECK(fixture.server.alerts.async_event() == last_wqe_reached(fixture.receivers[0]));
+  CHECK((is_short ? bad_buffer.margins_untouched() : bad_buffer.untouched()));
 
-  hub.senders[1].send({message.local()});
-  CHECK(hub.server.receives.completion() == done(2, size));
+  fixture.senders[1].send({message.local()});
+  CHECK(fixture.server.receives.completion() == done(2, size));
   CHECK(inbox.contents() == message.contents());
-  CHECK(hub.server.alerts.stays_empty());
+  CHECK(fixture.server.alerts.stays_empty());
 }
 
 TEST_CASE("an endpoint's zone may differ from its SRQ's if the provider says so", "[srq]") {
-  Hub hub(0);
-  const Pz zone(hub.server.ia);
+  SrqFixture fixture(0);
+  const Pz zone(fixture.server.ia);
   DAT_EP_HANDLE made = DAT_HANDLE_NULL;
-  const DAT_RETURN result = dat_ep_create_with_srq(hub.server.ia, zone, hub.server.receives, hub.server.sends,
-                                                   hub.server.connections, hub.srq, nullptr, &made);
-  if (hub.server.ia.provider_attributes().srq_ep_pz_difference_supported == DAT_FALSE) {
+  const DAT_RETURN result =
+      dat_ep_create_with_srq(fixture.server.ia, zone, fixture.server.receives, fixture.server.sends,
+                             fixture.server.connections, fixture.srq, nullptr, &made);
+  if (fixture.server.ia.provider_attributes().srq_ep_pz_difference_supported == DAT_FALSE) {
     CHECK_FALSE(target().is_soft);
     CHECK(result == error(DAT_MODEL_NOT_SUPPORTED));
     return;
   }
   must(result);
   Ep ep(made);
-  connect(hub.client, hub.client.ep, hub.server, ep);
-  const Region message(hub.client, pattern(300));
-  Region inbox(hub.server, 300);
-  hub.srq.receive({inbox.local()}, 1);
-  hub.client.ep.send({message.local()});
-  CHECK(hub.server.receives.completion() == done(1, 300));
+  connect(fixture.client, fixture.client.ep, fixture.server, ep);
+  const Region message(fixture.client, pattern(300));
+  Region inbox(fixture.server, 300);
+  fixture.srq.receive({inbox.local()}, 1);
+  fixture.client.ep.send({message.local()});
+  CHECK(fixture.server.receives.completion() == done(1, 300));
   CHECK(inbox.contents() == message.contents());
-  hub.client.sends.await_successes();
+  fixture.client.sends.await_successes();
 
   // The buffer's zone is open to messages alone.
   inbox.clear();
-  hub.client.ep.write({message.local()}, inbox.remote(), 2);
-  CHECK(hub.client.sends.completion() == failed(2, DAT_DTO_ERR_REMOTE_ACCESS));
+  fixture.client.ep.write({message.local()}, inbox.remote(), 2);
+  CHECK(fixture.client.sends.completion() == failed(2, DAT_DTO_ERR_REMOTE_ACCESS));
   CHECK(inbox.untouched());
 }
 
 TEST_CASE("a send with invalidate and a write with immediate data take an SRQ's buffers",
           "[srq][immediate][rmr][ep_rmr][rnr]") {
-  Hub hub;
-  const Region source(hub.client, pattern(300));
-  const Region memory(hub.server, 300);
-  Rmr rmr(hub.server.pz, DAT_RMR_SCOPE_EP);
-  const DAT_RMR_TRIPLET window = rmr.bind(hub.takers[0], {memory, memory.local()});
-  REQUIRE(hub.server.sends.bind_completion() == done(0, 0));
-  must(hub.senders[0].try_write_immediate({source.local()}, window, 0xfeed));
-  must(hub.senders[0].try_send_invalidating({}, window.rmr_context));
-  CHECK(hub.server.receives.stays_empty());
+  SrqFixture fixture;
+  const Region source(fixture.client, pattern(300));
+  const Region memory(fixture.server, 300);
+  Rmr rmr(fixture.server.pz, DAT_RMR_SCOPE_EP);
+  const DAT_RMR_TRIPLET window = rmr.bind(fixture.receivers[0], {memory, memory.local()});
+  REQUIRE(fixture.server.sends.bind_completion() == done(0, 0));
+  must(fixture.senders[0].try_write_immediate({source.local()}, window, 0xfeed));
+  must(fixture.senders[0].try_send_invalidating({}, window.rmr_context));
+  CHECK(fixture.server.receives.stays_empty());
 
-  hub.stock(2);
-  const DAT_EVENT written = hub.server.receives.wait();
+  fixture.post_buffers(2);
+  const DAT_EVENT written = fixture.server.receives.wait();
   CHECK(extended_of(written) == Extended{DAT_IB_RDMA_WRITE_IMMED_DATA, done(0, 300), 0xfeed});
-  CHECK(endpoint_of(written) == hub.takers[0].handle());
+  CHECK(endpoint_of(written) == fixture.receivers[0].handle());
   CHECK(memory.contents() == source.contents());
-  const DAT_EVENT invalidating = hub.server.receives.wait();
+  const DAT_EVENT invalidating = fixture.server.receives.wait();
   CHECK(completion_of(invalidating) == done(1, 0));
   CHECK(invalidating.event_data.dto_completion_event_data.rmr_context == window.rmr_context);
   CHECK_FALSE(rmr.is_bound());

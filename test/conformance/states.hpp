@@ -26,13 +26,13 @@ constexpr std::array<EndpointState, 9> endpoint_states{{
     {DAT_EP_STATE_DISCONNECTED, DAT_INVALID_STATE_EP_DISCONNECTED, "disconnected"},
 }};
 
-inline const EndpointState& about(DAT_EP_STATE state) {
+inline const EndpointState& state_info(DAT_EP_STATE state) {
   const auto* found = std::find_if(endpoint_states.begin(), endpoint_states.end(),
                                    [state](const EndpointState& known) { return known.state == state; });
   expect(found != endpoint_states.end(), "a state that endpoints report");
   return *found;
 }
 
-inline Failure refusal_in(DAT_EP_STATE state) { return error(DAT_INVALID_STATE, about(state).subtype); }
+inline Failure refusal_in(DAT_EP_STATE state) { return error(DAT_INVALID_STATE, state_info(state).subtype); }
 
 }  // namespace dapl::test

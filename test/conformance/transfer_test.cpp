@@ -15,7 +15,7 @@ auto each_operation() {
 }
 
 /// Every small size, and both sides of each power of two, where a device may change its protocol.
-std::vector<std::size_t> awkward_sizes() {
+std::vector<std::size_t> boundary_sizes() {
   std::vector<std::size_t> sizes{199, 200, 201, 1000, 3 * kib + 5, 100'003, mib + 12'345, 5 * mib + 3};
   for (std::size_t size = 0; size <= (target().is_soft ? 300 : 17); ++size) sizes.push_back(size);
   for (std::size_t power = 32; power <= (target().is_soft ? 4 * mib : 64 * kib); power *= 2) {
@@ -25,14 +25,14 @@ std::vector<std::size_t> awkward_sizes() {
 }
 
 /// Moves data by one kind of operation, which the client posts.
-struct Mover {
-  Mover(DAT_DTOS kind, std::size_t capacity)
+struct TransferFixture {
+  TransferFixture(DAT_DTOS kind, std::size_t capacity)
       : operation(kind),
         source(operation == DAT_DTO_RDMA_READ ? pair.server : pair.client, pattern(capacity)),
         sink(operation == DAT_DTO_RDMA_READ ? pair.client : pair.server, capacity) {}
 
   /// Returns when all completions have come, and checks that they report `size`.
-  void move(std::size_t from, std::size_t to, std::size_t size, DAT_COMPLETION_FLAGS flags = {}) {
+  void transfer(std::size_t from, std::size_t to, std::size_t size, DAT_COMPLETION_FLAGS flags = {}) {
     Ep& ep = pair.client.ep;
     if (operation == DAT_DTO_SEND) {
       pair.server.ep.receive({sink.local(to, sink.memory().size() - to)}, size);
@@ -55,19 +55,19 @@ struct Mover {
 TEST_CASE("data of any size and alignment arrives exactly", "[transfer]") {
   constexpr std::size_t border = 64;
   const auto operation = GENERATE(each_operation());
-  const auto sizes = awkward_sizes();
-  Mover mover(operation, *std::max_element(sizes.begin(), sizes.end()) + 3 * border);
+  const auto sizes = boundary_sizes();
+  TransferFixture fixture(operation, *std::max_element(sizes.begin(), sizes.end()) + 3 * border);
   for (const std::size_t size : sizes) {
     const std::size_t from = size % 13;
     const std::size_t to = border + size % 7;
     CAPTURE(operation, size);
-    mover.move(from, to, size);
-    REQUIRE(mover.sink.contents(to, size) == mover.source.contents(from, size));
-    REQUIRE(mover.sink.contents(0, to) == zeros(to));
-    REQUIRE(mover.sink.contents(to + size, border) == zeros(border));
-    mover.sink.store(zeros(size), to);
+    fixture.transfer(from, to, size);
+    REQUIRE(fixture.sink.contents(to, size) == fixture.source.contents(from, size));
+    REQUIRE(fixture.sink.contents(0, to) == zeros(to));
+    REQUIRE(fixture.sink.contents(to + size, border) == zeros(border));
+    fixture.sink.store(zeros(size), to);
   }
-  CHECK(mover.sink.untouched());
+  CHECK(fixture.sink.untouched());
 }
 
 TEST_CASE("a completion names its endpoint, cookie and operation", "[transfer]") {
@@ -324,11 +324,11 @@ TEST_CASE("suppressed requests give no event, and a later completion frees their
 }
 
 TEST_CASE("solicited and fenced requests complete like any other", "[transfer][flags]") {
-  Mover mover(DAT_DTO_SEND, 500);
+  TransferFixture fixture(DAT_DTO_SEND, 500);
   for (const auto flags : {DAT_COMPLETION_SOLICITED_WAIT_FLAG, DAT_COMPLETION_BARRIER_FENCE_FLAG}) {
-    mover.sink.clear();
-    mover.move(0, 0, 500, flags);
-    CHECK(mover.sink.contents() == mover.source.contents());
+    fixture.sink.clear();
+    fixture.transfer(0, 0, 500, flags);
+    CHECK(fixture.sink.contents() == fixture.source.contents());
   }
 }
 

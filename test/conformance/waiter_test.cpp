@@ -166,7 +166,7 @@ TEST_CASE("a signal does not end a wait", "[waiter]") {
 TEST_CASE("two blocking threads play ping-pong without losing a wake-up", "[threads]") {
   const int rounds = target().is_soft ? 5000 : 300;
   Pair pair;
-  const auto play = [rounds](Side& side, bool serves) {
+  const auto run_side = [rounds](Side& side, bool serves) {
     for (int round = 0; round < rounds; ++round) {
       if (serves) side.ep.send({});
       side.receives.await_successes();
@@ -177,7 +177,7 @@ TEST_CASE("two blocking threads play ping-pong without losing a wake-up", "[thre
   };
   pair.client.ep.receive({});
   pair.server.ep.receive({});
-  CHECK_NOTHROW(in_parallel({[&] { play(pair.client, true); }, [&] { play(pair.server, false); }}));
+  CHECK_NOTHROW(in_parallel({[&] { run_side(pair.client, true); }, [&] { run_side(pair.server, false); }}));
 }
 
 TEST_CASE("several threads post on one endpoint and dequeue from one EVD", "[threads]") {

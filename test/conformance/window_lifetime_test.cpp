@@ -34,7 +34,7 @@ TEST_CASE("a rebind, an unbind or a free ends a key, and releases its LMR", "[rm
   const End how = GENERATE(End::rebind, End::unbind, End::free);
   const std::size_t size = GENERATE(from_range(each_size()));
   CAPTURE(scope, how, size);
-  Windowed both(scope, size);
+  RmrFixture both(scope, size);
   const Lmr same_memory(both.server.ia, both.server.pz, both.memory, local_rights);
   const DAT_RMR_TRIPLET window = both.server.bind(both.rmr, both.part(1));
   CHECK(both.memory.free() == in_use());
@@ -47,7 +47,7 @@ TEST_CASE("a rebind, an unbind or a free ends a key, and releases its LMR", "[rm
 }
 
 TEST_CASE("an LMR is in use until the last of its windows has gone", "[rmr]") {
-  Windowed both(GENERATE(from_range(each_scope())));
+  RmrFixture both(GENERATE(from_range(each_scope())));
   Rmr second(both.server.pz);
   both.server.bind(both.rmr, both.part(0));
   both.server.bind(both.rmr, both.part(1));
@@ -61,12 +61,12 @@ TEST_CASE("an LMR is in use until the last of its windows has gone", "[rmr]") {
 
 TEST_CASE("a window ends with its connection only if its scope is the endpoint", "[rmr]") {
   const auto scope = GENERATE(from_range(each_scope()));
-  const bool owner_leaves = GENERATE(true, false);
-  CAPTURE(scope, owner_leaves);
-  Windowed both(scope);
+  const bool owner_disconnects = GENERATE(true, false);
+  CAPTURE(scope, owner_disconnects);
+  RmrFixture both(scope);
   const DAT_RMR_TRIPLET window = both.server.bind(both.rmr, both.part(1));
   REQUIRE(both.read(window) == granted);
-  disconnect(owner_leaves ? both.server : both.client, owner_leaves ? both.client : both.server);
+  disconnect(owner_disconnects ? both.server : both.client, owner_disconnects ? both.client : both.server);
   reconnect(both.client, both.server);
 
   const bool survives = scope == DAT_RMR_SCOPE_PZ;
@@ -86,7 +86,7 @@ TEST_CASE("a window ends with its connection only if its scope is the endpoint",
 
 TEST_CASE("freeing an endpoint releases the LMRs of its own windows", "[rmr]") {
   const auto scope = GENERATE(from_range(each_scope()));
-  Windowed both(scope);
+  RmrFixture both(scope);
   both.server.bind(both.rmr, both.part(1));
   must(both.server.ep.free());
   if (scope == DAT_RMR_SCOPE_PZ) {
@@ -98,7 +98,7 @@ TEST_CASE("freeing an endpoint releases the LMRs of its own windows", "[rmr]") {
 
 TEST_CASE("a bind on a disconnected endpoint is flushed, and changes nothing", "[rmr][flush]") {
   const auto scope = GENERATE(from_range(each_scope()));
-  Windowed both(scope);
+  RmrFixture both(scope);
   both.server.bind(both.rmr, both.part(1));
   disconnect(both.client, both.server);
   const DAT_RMR_CONTEXT before = both.rmr.query().rmr_context;
@@ -114,7 +114,7 @@ TEST_CASE("a bind on a disconnected endpoint is flushed, and changes nothing", "
 TEST_CASE("a bind behind a request that fails is flushed, and leaves no window", "[rmr][flush]") {
   const auto scope = GENERATE(from_range(each_scope()));
   CAPTURE(scope);
-  Windowed both(scope);
+  RmrFixture both(scope);
   both.server.ep.read({both.memory.local(0, both.size)}, both.source.remote(1, both.size), 1);
   const DAT_RMR_TRIPLET window = both.rmr.bind(both.server.ep, both.part(1), 2);
   CHECK(both.server.sends.completion() == failed(1, refused));
@@ -134,7 +134,7 @@ TEST_CASE("a bind behind a request that fails is flushed, and leaves no window",
 
 // Soft-RoCE cannot hold a bind behind a send that waits: it runs the bind again with each repeat of the send.
 TEST_CASE("an RMR may be freed while its bind is outstanding", "[rmr][soft]") {
-  Windowed both(GENERATE(from_range(each_scope())));
+  RmrFixture both(GENERATE(from_range(each_scope())));
   both.server.ep.send({}, 1);
   const DAT_RMR_TRIPLET window = both.rmr.bind(both.server.ep, both.part(1), 2);
   must(both.rmr.free());
@@ -148,7 +148,7 @@ TEST_CASE("an RMR may be freed while its bind is outstanding", "[rmr][soft]") {
 }
 
 TEST_CASE("an abrupt close copes with bound windows", "[rmr][rnr]") {
-  Windowed both(GENERATE(from_range(each_scope())));
+  RmrFixture both(GENERATE(from_range(each_scope())));
   both.server.bind(both.rmr, both.part(0));
   both.server.ep.send({});
   both.rmr.bind(both.server.ep, both.part(1));
@@ -198,7 +198,7 @@ TEST_CASE("a send with invalidate delivers its message and ends the peer's windo
   const auto scope = GENERATE(from_range(scopes_to_invalidate()));
   const std::size_t length = GENERATE(as<std::size_t>(), 0, 8, 300 * kib);
   CAPTURE(scope, length);
-  Windowed both(scope, each_size().back());
+  RmrFixture both(scope, each_size().back());
   const DAT_RMR_TRIPLET window = both.server.bind(both.rmr, both.part(1));
   const Region message(both.client, pattern(length + 1));
   const Region inbox(both.server, length + 1);
@@ -227,7 +227,7 @@ TEST_CASE("a send with invalidate delivers its message and ends the peer's windo
 }
 
 TEST_CASE("a window can be bound and invalidated over and over", "[rmr][invalidate][ep_rmr]") {
-  Windowed both(GENERATE(from_range(scopes_to_invalidate())));
+  RmrFixture both(GENERATE(from_range(scopes_to_invalidate())));
   for (std::size_t round = 0; round < 20; ++round) {
     const DAT_RMR_TRIPLET window = both.server.bind(both.rmr, both.part(round % 3));
     both.server.ep.receive({});
@@ -242,7 +242,7 @@ TEST_CASE("a window can be bound and invalidated over and over", "[rmr][invalida
 
 TEST_CASE("a window may be bound anew or unbound before its invalidation is dequeued",
           "[rmr][invalidate][ep_rmr]") {
-  Windowed both(GENERATE(from_range(scopes_to_invalidate())));
+  RmrFixture both(GENERATE(from_range(scopes_to_invalidate())));
   const bool unbinds = GENERATE(false, true);
   const DAT_RMR_TRIPLET old_window = both.server.bind(both.rmr, both.part(0));
   const Region inbox(both.server, both.size);
@@ -260,7 +260,7 @@ TEST_CASE("a window may be bound anew or unbound before its invalidation is dequ
 }
 
 TEST_CASE("without its flag a send with invalidate is a plain send", "[rmr][invalidate][ep_rmr]") {
-  Windowed both(DAT_RMR_SCOPE_EP);
+  RmrFixture both(DAT_RMR_SCOPE_EP);
   const DAT_RMR_TRIPLET window = both.server.bind(both.rmr, both.part(1));
   both.server.ep.receive({});
   must(dat_ep_post_send_with_invalidate(both.client.ep, 0, nullptr, {}, {}, DAT_FALSE, window.rmr_context));
@@ -272,19 +272,19 @@ TEST_CASE("without its flag a send with invalidate is a plain send", "[rmr][inva
 
 TEST_CASE("a key that cannot be invalidated breaks the connection, and lives on",
           "[rmr][invalidate][ep_rmr]") {
-  Windowed both(DAT_RMR_SCOPE_EP);
+  RmrFixture both(DAT_RMR_SCOPE_EP);
   Ep active = both.client.new_ep();
   Ep passive = both.server.new_ep();
   connect(both.client, active, both.server, passive);
   const Region plain(both.server, both.size);
-  DAT_RMR_TRIPLET living = both.rmr.bind(passive, both.part(1));
+  DAT_RMR_TRIPLET still_valid = both.rmr.bind(passive, both.part(1));
   REQUIRE(both.server.sends.bind_completion() == done(0, 0));
 
   DAT_RMR_CONTEXT key = 0;
-  SECTION("an unknown key") { key = living.rmr_context ^ 0x00a5a55aU; }
-  SECTION("an LMR's") { key = (living = plain.remote()).rmr_context; }
+  SECTION("an unknown key") { key = still_valid.rmr_context ^ 0x00a5a55aU; }
+  SECTION("an LMR's") { key = (still_valid = plain.remote()).rmr_context; }
   if (target().is_soft) {  // Soft-RoCE lets any queue pair invalidate any window.
-    SECTION("another endpoint's") { key = living.rmr_context; }
+    SECTION("another endpoint's") { key = still_valid.rmr_context; }
   }
   both.server.ep.receive({}, 1);
   must(both.client.ep.try_send_invalidating({}, key, 2));
@@ -297,7 +297,7 @@ TEST_CASE("a key that cannot be invalidated breaks the connection, and lives on"
     CHECK(receive == failed(1, DAT_DTO_ERR_LOCAL_PROTECTION));
   }
   CHECK_NOTHROW(await_break(both.server, both.client));
-  active.write({both.source.local()}, living, 3);
+  active.write({both.source.local()}, still_valid, 3);
   CHECK(both.client.sends.completion() == done(3, both.size));
 }
 

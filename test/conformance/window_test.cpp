@@ -13,7 +13,7 @@ TEST_CASE("a bound RMR opens a part of an LMR that has no remote right", "[rmr]"
   const auto scope = GENERATE(from_range(each_scope()));
   const std::size_t size = GENERATE(as<std::size_t>(), 1, 9 * kib + 3, 300 * kib);
   CAPTURE(scope, size);
-  Windowed both(scope, size);
+  RmrFixture both(scope, size);
   const DAT_RMR_TRIPLET window = both.rmr.bind(both.server.ep, both.part(1), 7);
   const DAT_EVENT event = both.server.sends.wait();
   CHECK(bind_completion_of(event) == done(7, 0));
@@ -33,7 +33,7 @@ TEST_CASE("a bound RMR opens a part of an LMR that has no remote right", "[rmr]"
 
 TEST_CASE("an RMR reports its scope and its latest bind", "[rmr]") {
   const auto scope = GENERATE(from_range(each_scope()));
-  Windowed both(scope);
+  RmrFixture both(scope);
   const auto check_reports = [&](const Binding& binding) {
     const DAT_RMR_PARAM rmr = both.rmr.query();
     CHECK(rmr.ia_handle == both.server.ia.handle());
@@ -62,11 +62,11 @@ TEST_CASE("a window is held to its own bounds and rights, not its LMR's", "[rmr]
   // Unshifted, the right is missing. Soft-RoCE checks a range against the region alone, never the window.
   const int shift = GENERATE(from_range(target().is_soft ? std::vector{-1, 1, 0} : std::vector{0}));
   CAPTURE(scope, size, reads, shift);
-  Windowed both(scope, size);
-  const Lmr generous(both.server.ia, both.server.pz, both.memory.memory());
+  RmrFixture both(scope, size);
+  const Lmr all_rights(both.server.ia, both.server.pz, both.memory.memory());
   const unsigned other_right = reads ? DAT_MEM_PRIV_REMOTE_WRITE_FLAG : DAT_MEM_PRIV_REMOTE_READ_FLAG;
   DAT_RMR_TRIPLET window = both.server.bind(
-      both.rmr, {generous, generous.local(size, size), shift == 0 ? other_right : Binding().rights});
+      both.rmr, {all_rights, all_rights.local(size, size), shift == 0 ? other_right : Binding().rights});
   for (int use = 0; use < 2; ++use) REQUIRE((reads ? both.write(window) : both.read(window)) == granted);
 
   window.virtual_address += static_cast<DAT_VADDR>(shift);
@@ -81,7 +81,7 @@ TEST_CASE("each bind gives a new key, and the window moves with it", "[rmr]") {
   const auto scope = GENERATE(from_range(each_scope()));
   const std::size_t size = GENERATE(from_range(each_size()));
   CAPTURE(scope, size);
-  Windowed both(scope, size);
+  RmrFixture both(scope, size);
   std::set<DAT_RMR_CONTEXT> keys;
   for (std::size_t round = 0; round < 40; ++round) {
     const DAT_RMR_TRIPLET window = both.server.bind(both.rmr, both.part(round % 3));
@@ -94,7 +94,7 @@ TEST_CASE("each bind gives a new key, and the window moves with it", "[rmr]") {
 
 // A verbs key has 8 bits that change, and a key of 0 would read as unbound.
 TEST_CASE("an RMR can be bound more often than a key has variants", "[rmr]") {
-  Windowed both(GENERATE(from_range(each_scope())));
+  RmrFixture both(GENERATE(from_range(each_scope())));
   DAT_RMR_CONTEXT previous = 0;
   for (std::size_t round = 0; round < 600; ++round) {
     const DAT_RMR_CONTEXT key = both.server.bind(both.rmr, both.part(round % 3)).rmr_context;
@@ -106,7 +106,7 @@ TEST_CASE("an RMR can be bound more often than a key has variants", "[rmr]") {
 }
 
 TEST_CASE("RMRs on one LMR are independent", "[rmr][ep_rmr]") {
-  Windowed both(DAT_RMR_SCOPE_PZ);
+  RmrFixture both(DAT_RMR_SCOPE_PZ);
   Rmr other(both.server.pz, DAT_RMR_SCOPE_EP);
   Rmr twin(both.server.pz);
   const DAT_RMR_TRIPLET first = both.server.bind(both.rmr, both.part(0));
@@ -127,7 +127,7 @@ TEST_CASE("an RMR's scope says through which endpoints it can be reached", "[rmr
   const std::size_t size = GENERATE(from_range(each_size()));
   const bool same_zone = GENERATE(true, false);
   CAPTURE(scope, size, same_zone);
-  Windowed both(scope, size);
+  RmrFixture both(scope, size);
   const Pz other_zone(both.server.ia);
   Ep active = both.client.new_ep();
   Ep passive(both.server.ia, same_zone ? both.server.pz : other_zone, both.server.dispatchers());
@@ -144,7 +144,7 @@ TEST_CASE("an RMR's scope says through which endpoints it can be reached", "[rmr
 
 TEST_CASE("an RMR may be bound again through another endpoint", "[rmr]") {
   const auto scope = GENERATE(from_range(each_scope()));
-  Windowed both(scope);
+  RmrFixture both(scope);
   Ep active = both.client.new_ep();
   Ep passive = both.server.new_ep();
   connect(both.client, active, both.server, passive);
@@ -164,7 +164,7 @@ TEST_CASE("a zero-based window is addressed from its own start", "[rmr]") {
   const auto scope = GENERATE(from_range(each_scope()));
   const std::size_t size = GENERATE(from_range(each_size()));
   CAPTURE(scope, size);
-  Windowed both(scope, size);
+  RmrFixture both(scope, size);
   const Binding binding{
       .lmr = both.memory, .range = both.memory.local(size - 8, size + 8), .addressing = DAT_VA_TYPE_ZB};
   if (scope == DAT_RMR_SCOPE_PZ && !target().is_soft) {  // Verbs has no such window of type 1.
@@ -189,18 +189,18 @@ TEST_CASE("a zero-based window is addressed from its own start", "[rmr]") {
 }
 
 TEST_CASE("a key may be sent straight behind its bind", "[rmr][order]") {
-  Windowed both(GENERATE(from_range(each_scope())));
-  Region announced(both.server, sizeof(std::uint64_t));
-  const Region heard(both.client, sizeof(std::uint64_t));
+  RmrFixture both(GENERATE(from_range(each_scope())));
+  Region key_outbox(both.server, sizeof(std::uint64_t));
+  const Region key_inbox(both.client, sizeof(std::uint64_t));
   for (std::size_t round = 0; round < 20; ++round) {
-    both.client.ep.receive({heard.local()});
+    both.client.ep.receive({key_inbox.local()});
     DAT_RMR_TRIPLET window =
         both.rmr.bind(both.server.ep, both.part(round % 3), 1, DAT_COMPLETION_SUPPRESS_FLAG);
-    announced.store_word(window.rmr_context);
-    both.server.ep.send({announced.local()}, 2);
+    key_outbox.store_word(window.rmr_context);
+    both.server.ep.send({key_outbox.local()}, 2);
 
     both.client.receives.await_successes();
-    window.rmr_context = static_cast<DAT_RMR_CONTEXT>(heard.word());
+    window.rmr_context = static_cast<DAT_RMR_CONTEXT>(key_inbox.word());
     REQUIRE(both.write(window) == granted);
     REQUIRE(both.written_only_in(round % 3));
     REQUIRE(both.server.sends.completion() == done(2, 8));
@@ -211,7 +211,7 @@ TEST_CASE("a key may be sent straight behind its bind", "[rmr][order]") {
 
 TEST_CASE("binds complete in order with the other requests", "[rmr][order]") {
   constexpr std::uint64_t count = 24;
-  Windowed both(GENERATE(from_range(each_scope())));
+  RmrFixture both(GENERATE(from_range(each_scope())));
   Side& server = both.server;
   const auto is_bind = [](std::uint64_t cookie) { return cookie % 4 != 0; };
   const auto post_receives = [&] {
@@ -237,7 +237,7 @@ TEST_CASE("binds complete in order with the other requests", "[rmr][order]") {
 }
 
 TEST_CASE("suppressed binds take no room in their EVD", "[rmr][overflow]") {
-  Windowed both(GENERATE(from_range(each_scope())));
+  RmrFixture both(GENERATE(from_range(each_scope())));
   Evd tiny(both.server.ia, DAT_EVD_DTO_FLAG, 4);
   Ep active = both.client.new_ep();
   Ep passive(both.server.ia, both.server.pz, {both.server.receives, tiny, both.server.connections});
@@ -250,7 +250,7 @@ TEST_CASE("suppressed binds take no room in their EVD", "[rmr][overflow]") {
 }
 
 TEST_CASE("an RMR changes endpoints only once its bind has completed", "[rmr][soft]") {
-  Windowed both(GENERATE(from_range(each_scope())));
+  RmrFixture both(GENERATE(from_range(each_scope())));
   Ep active = both.client.new_ep();
   Ep passive = both.server.new_ep();
   connect(both.client, active, both.server, passive);
@@ -266,7 +266,7 @@ TEST_CASE("an RMR changes endpoints only once its bind has completed", "[rmr][so
 }
 
 TEST_CASE("a bind that finds the request queue full leaves the window as it was", "[rmr][rnr]") {
-  Windowed both(GENERATE(from_range(each_scope())));
+  RmrFixture both(GENERATE(from_range(each_scope())));
   const DAT_RMR_TRIPLET window = both.server.bind(both.rmr, both.part(0));
   for (DAT_COUNT i = 0; i < default_depth; ++i) both.server.ep.send({});  // They find no receive.
   CHECK(both.rmr.try_bind(both.server.ep, both.part(1)) == error(DAT_INSUFFICIENT_RESOURCES));
@@ -276,7 +276,7 @@ TEST_CASE("a bind that finds the request queue full leaves the window as it was"
 }
 
 TEST_CASE("a bind cannot grant more than its LMR and zones allow, and then changes nothing", "[rmr]") {
-  Windowed both(GENERATE(from_range(each_scope())));
+  RmrFixture both(GENERATE(from_range(each_scope())));
   Side& server = both.server;
   const DAT_RMR_TRIPLET window = server.bind(both.rmr, both.part(1));
   const auto bind = [&](const Lmr& lmr, unsigned rights) {
@@ -307,7 +307,7 @@ TEST_CASE("a bind cannot grant more than its LMR and zones allow, and then chang
 }
 
 TEST_CASE("a window may show memory that cannot be written", "[rmr]") {
-  Windowed both(GENERATE(from_range(each_scope())));
+  RmrFixture both(GENERATE(from_range(each_scope())));
   const Region constant(both.server, pattern(both.size, 5), DAT_MEM_PRIV_LOCAL_READ_FLAG);
   CHECK(both.read(both.server.bind(both.rmr, {constant, constant.local(), DAT_MEM_PRIV_REMOTE_READ_FLAG})) ==
         granted);

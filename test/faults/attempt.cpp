@@ -8,7 +8,7 @@
 namespace dapl::test {
 namespace {
 
-class Attempter {
+class AttemptRunner {
  public:
   Attempt run(DAT_TIMEOUT connect_limit) {
     attempt_.transferred = open(client_) && open(server_) && connect(connect_limit) && transfer();
@@ -120,6 +120,6 @@ class Attempter {
 
 }  // namespace
 
-Attempt attempt_transfer(DAT_TIMEOUT connect_limit) { return Attempter().run(connect_limit); }
+Attempt attempt_transfer(DAT_TIMEOUT connect_limit) { return AttemptRunner().run(connect_limit); }
 
 }  // namespace dapl::test

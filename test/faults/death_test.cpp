@@ -46,7 +46,7 @@ TEST_CASE("a listener that is killed at any step of the handshake ends the conne
   } else {
     CHECK(first == DAT_CONNECTION_EVENT_NON_PEER_REJECTED);
   }
-  CHECK_NOTHROW(expect_wound_up(side));
+  CHECK_NOTHROW(expect_torn_down(side));
 }
 
 TEST_CASE("a caller that is killed at any step of the handshake ends the accept", "[death]") {
@@ -72,7 +72,7 @@ TEST_CASE("a caller that is killed at any step of the handshake ends the accept"
   victim.kill();
   CHECK(side.connections.next() == (step == established ? DAT_CONNECTION_EVENT_DISCONNECTED
                                                         : DAT_CONNECTION_EVENT_ACCEPT_COMPLETION_ERROR));
-  CHECK_NOTHROW(expect_wound_up(side));
+  CHECK_NOTHROW(expect_torn_down(side));
 }
 
 /// Keeps sends, writes and reads of mixed sizes going both ways until the connection ends. It throws unless
@@ -162,11 +162,11 @@ void kill_peer_in_traffic(std::size_t seed) {
   expect(event == DAT_CONNECTION_EVENT_DISCONNECTED ||
              (event == DAT_CONNECTION_EVENT_BROKEN && !target().is_soft),
          text("a disconnect, not {}", name_of(event)));
-  expect_wound_up(side, 0);
+  expect_torn_down(side, 0);
 }
 
 TEST_CASE("a peer that is killed in traffic leaves each request and receive completed once", "[death]") {
-  for (std::size_t round = 0; round < how_many({.slow = 2, .soft = 10, .soak = 500}); ++round) {
+  for (std::size_t round = 0; round < iterations({.slow = 2, .soft = 10, .soak = 500}); ++round) {
     CAPTURE(round);
     REQUIRE_NOTHROW(kill_peer_in_traffic(round));
   }

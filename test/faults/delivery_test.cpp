@@ -20,23 +20,23 @@ void move_to_own_loopback() {
 
 TEST_CASE("a send that has completed crosses a slow link after its sender has left",
           "[delivery][soft][tcp]") {
-  enum Leaving { disconnect_and_close, close, disconnect_and_exit, exit };
-  const Leaving leaving = GENERATE(disconnect_and_close, close, disconnect_and_exit, exit);
-  CAPTURE(leaving);
-  CHECK(passes_in_child([leaving] {
+  enum Shutdown { disconnect_and_close, close, disconnect_and_exit, exit };
+  const Shutdown how = GENERATE(disconnect_and_close, close, disconnect_and_exit, exit);
+  CAPTURE(how);
+  CHECK(passes_in_child([how] {
     move_to_own_loopback();
     run_command({"tc", "qdisc", "add", "dev", "lo", "root", "tbf", "rate", "1mbit", "burst", "3000",
                  "latency", "2s"});
-    PeerProcess sender(message_size, [leaving](PeerProcess::Self self) {
+    PeerProcess sender(message_size, [how](PeerProcess::Self self) {
       self.region.store(pattern(message_size));
       self.side.ep.receive({});
       self.side.ep.send({self.region.local()}, 1);
       expect(self.side.sends.completion() == done(1, message_size), "the send to complete");
-      if (leaving == disconnect_and_close || leaving == disconnect_and_exit) {
+      if (how == disconnect_and_close || how == disconnect_and_exit) {
         self.side.ep.disconnect(DAT_CLOSE_GRACEFUL_FLAG);
         self.side.connections.wait_for(DAT_CONNECTION_EVENT_DISCONNECTED);
       }
-      if (leaving == disconnect_and_exit || leaving == exit) std::exit(0);  // NOLINT(concurrency-mt-unsafe)
+      if (how == disconnect_and_exit || how == exit) std::exit(0);  // NOLINT(concurrency-mt-unsafe)
       must(self.side.ia.close(DAT_CLOSE_ABRUPT_FLAG));
       _exit(0);
     });

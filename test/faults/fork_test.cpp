@@ -16,7 +16,7 @@
 
 namespace {
 
-std::atomic<bool> pose_as_old_kernel{false};
+std::atomic<bool> simulate_old_kernel{false};
 std::atomic<int> fork_inits{0};
 
 template <typename Function>
@@ -28,7 +28,7 @@ Function* from_libibverbs(const char* name) {
 
 // These two stand in front of libibverbs' own, since the guest's kernel copies pinned pages on fork.
 [[gnu::visibility("default")]] ibv_fork_status ibv_is_fork_initialized() {
-  if (pose_as_old_kernel && fork_inits == 0) return IBV_FORK_DISABLED;
+  if (simulate_old_kernel && fork_inits == 0) return IBV_FORK_DISABLED;
   return from_libibverbs<ibv_fork_status()>("ibv_is_fork_initialized")();
 }
 
@@ -87,16 +87,16 @@ TEST_CASE("a child may do anything, while its parent's threads connect, post and
   static_cast<void>(Pair());
   const std::size_t not_ours = count_network_descriptors() + 1;  // With the child's channel.
 
-  Pair lasting;
-  Region source(lasting.client, 64 * kib);
-  const Region sink(lasting.server, 64 * kib);
-  const std::vector<std::function<void()>> deeds{
+  Pair long_lived;
+  Region source(long_lived.client, 64 * kib);
+  const Region sink(long_lived.server, 64 * kib);
+  const std::vector<std::function<void()>> actions{
       [] { std::exit(0); }, [] { checked(execlp("true", "true", nullptr), "exec"); }, call_system,
       [&] {
         must(dat_lmr_free(sink));
-        must(lasting.client.ep.free());
-        must(lasting.client.ia.close(DAT_CLOSE_ABRUPT_FLAG));
-        must(lasting.server.ia.close(DAT_CLOSE_ABRUPT_FLAG));
+        must(long_lived.client.ep.free());
+        must(long_lived.client.ia.close(DAT_CLOSE_ABRUPT_FLAG));
+        must(long_lived.server.ia.close(DAT_CLOSE_ABRUPT_FLAG));
         std::exit(0);
       },
       [] {
@@ -106,25 +106,25 @@ TEST_CASE("a child may do anything, while its parent's threads connect, post and
 
   Churn churn;
   Jitter jitter(0);
-  for (std::size_t round = 0; round < how_many({.slow = 15, .soft = 100, .soak = 5000}); ++round) {
+  for (std::size_t round = 0; round < iterations({.slow = 15, .soft = 100, .soak = 5000}); ++round) {
     CAPTURE(round);
     jitter.pause(Duration(2));
     Child child([&](const Channel& parent) {
       expect(count_network_descriptors() == not_ours, "to hold none of the parent's sockets or channels");
       parent.await();
-      deeds[round % deeds.size()]();
+      actions[round % actions.size()]();
     });
     // While the child shares the pages, this store would part the parent from the ones that it has
     // registered.
     source.store(pattern(64 * kib, round + 1));
     child.channel().notify();
     REQUIRE(child.succeeds());
-    lasting.client.ep.write({source.local()}, sink.remote());
-    lasting.client.sends.await_successes();
+    long_lived.client.ep.write({source.local()}, sink.remote());
+    long_lived.client.sends.await_successes();
     REQUIRE(sink.contents() == source.contents());
   }
   CHECK_NOTHROW(churn.finish());
-  CHECK(lasting.server.connections.stays_empty());
+  CHECK(long_lived.server.connections.stays_empty());
 }
 
 TEST_CASE("a parent's death is seen, and frees its port, while its child sleeps on", "[fork]") {
@@ -150,7 +150,7 @@ TEST_CASE("a parent's death is seen, and frees its port, while its child sleeps 
 }
 
 TEST_CASE("a process may exit while its threads wait, post and connect", "[fork]") {
-  for (std::size_t round = 0; round < how_many({.slow = 2, .soft = 10, .soak = 500}); ++round) {
+  for (std::size_t round = 0; round < iterations({.slow = 2, .soft = 10, .soak = 500}); ++round) {
     REQUIRE(passes_in_child([round] {
       Side side;
       const BlockedCall waiter([&] { return side.receives.try_wait(DAT_TIMEOUT_INFINITE); });
@@ -192,7 +192,7 @@ TEST_CASE("a program may unload libdat2 with an IA open, and then exit", "[fork]
 TEST_CASE("libibverbs is prepared for fork where the kernel needs that, and only there", "[fork][verbs]") {
   const bool old_kernel = GENERATE(false, true);
   CHECK(passes_in_child([old_kernel] {
-    pose_as_old_kernel = old_kernel;
+    simulate_old_kernel = old_kernel;
     const Ia ia;
     expect(fork_inits == (old_kernel ? 1 : 0), text("another number of calls than {}", fork_inits.load()));
   }));

@@ -29,7 +29,7 @@ bool has_no_threads_of_ours() {
 
 }  // namespace
 
-std::size_t how_many(Counts counts) {
+std::size_t iterations(IterationCounts counts) {
   const char* soak = secure_getenv("DAPL_TEST_SOAK");
   if (soak != nullptr && std::string_view(soak) == "1") return counts.soak;
   return target().is_soft && !with_asan && !with_tsan ? counts.soft : counts.slow;
@@ -54,33 +54,33 @@ void Jitter::pause_until(Clock::time_point earliest, std::chrono::nanoseconds sp
   }
 }
 
-Census Census::take() {
-  Census census{};
-  census.descriptors = open_descriptors().size();
-  census.threads = test::threads().size();
-  census.shared_mappings = count_shared_mappings();
-  census.heap_blocks = heap::blocks_in_use();
-  return census;
+ResourceUsage ResourceUsage::measure() {
+  ResourceUsage usage{};
+  usage.descriptors = open_descriptors().size();
+  usage.threads = test::threads().size();
+  usage.shared_mappings = count_shared_mappings();
+  usage.heap_blocks = heap::blocks_in_use();
+  return usage;
 }
 
-Census Census::again() const {
-  Census now{};
-  static_cast<void>(eventually([&] { return (now = take()).threads <= threads; }));
+ResourceUsage ResourceUsage::remeasure() const {
+  ResourceUsage now{};
+  static_cast<void>(eventually([&] { return (now = measure()).threads <= threads; }));
   return now;
 }
 
-std::ostream& operator<<(std::ostream& out, const Census& census) {
-  return out << census.descriptors << " descriptors, " << census.threads << " threads, "
-             << census.shared_mappings << " shared mappings, " << census.heap_blocks << " heap blocks";
+std::ostream& operator<<(std::ostream& out, const ResourceUsage& usage) {
+  return out << usage.descriptors << " descriptors, " << usage.threads << " threads, "
+             << usage.shared_mappings << " shared mappings, " << usage.heap_blocks << " heap blocks";
 }
 
-Census census_after_first_use() {
+ResourceUsage usage_after_first_use() {
   {
     Pair pair;
     exchange_messages(pair.client, pair.server);
   }
   expect(eventually(has_no_threads_of_ours), "the stack's threads to end");
-  return Census::take();
+  return ResourceUsage::measure();
 }
 
 WithLimit::WithLimit(int resource, rlim_t value) : resource_(resource) {
@@ -93,7 +93,7 @@ void post_early_receives(Side& side) {
   for (std::uint64_t cookie = 0; cookie < early_receives; ++cookie) side.ep.receive({}, cookie);
 }
 
-void expect_wound_up(Side& side, std::uint64_t receives) {
+void expect_torn_down(Side& side, std::uint64_t receives) {
   for (std::uint64_t cookie = 0; cookie < receives; ++cookie) {
     const auto event = side.receives.dequeue();
     expect(event && completion_of(*event) == flushed(cookie), "each receive to be flushed before the event");

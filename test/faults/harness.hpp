@@ -13,12 +13,12 @@
 namespace dapl::test {
 
 /// How often to do something.
-struct Counts {
+struct IterationCounts {
   std::size_t slow;  ///< In the emulated guest, or under a sanitizer.
   std::size_t soft;
   std::size_t soak;  ///< With DAPL_TEST_SOAK=1, on any device.
 };
-std::size_t how_many(Counts counts);
+std::size_t iterations(IterationCounts counts);
 
 /// Prints what a test has measured, for docs/guarantees.md.
 void report_figure(const std::string& figure);
@@ -38,22 +38,22 @@ class Jitter {
 };
 
 /// What this process holds.
-struct Census {
+struct ResourceUsage {
   std::size_t descriptors;
   std::size_t threads;
   std::size_t shared_mappings;  ///< The rings, and the queues of verbs.
   std::ptrdiff_t heap_blocks;
 
-  static Census take();
+  static ResourceUsage measure();
   /// Takes it again until it is as this one, since a thread stays listed for a moment after it is joined.
-  [[nodiscard]] Census again() const;
-  bool operator==(const Census&) const = default;
+  [[nodiscard]] ResourceUsage remeasure() const;
+  bool operator==(const ResourceUsage&) const = default;
 };
-std::ostream& operator<<(std::ostream& out, const Census& census);
+std::ostream& operator<<(std::ostream& out, const ResourceUsage& usage);
 
 /// Opens, connects, transfers and closes, and returns the census afterwards. The libraries keep some of what
 /// they take on first use.
-Census census_after_first_use();
+ResourceUsage usage_after_first_use();
 
 /// A soft limit of this process.
 class WithLimit {
@@ -72,7 +72,7 @@ class WithLimit {
 constexpr std::uint64_t early_receives = 3;
 void post_early_receives(Side& side);
 /// After a connection's last event: throws unless that many receives have been flushed, and nothing follows.
-void expect_wound_up(Side& side, std::uint64_t receives = early_receives);
+void expect_torn_down(Side& side, std::uint64_t receives = early_receives);
 
 /// Runs `body` in a child, which fails if that throws.
 bool passes_in_child(const std::function<void()>& body);

@@ -16,21 +16,21 @@ namespace {
 std::atomic<std::ptrdiff_t> in_use{0};
 std::atomic<std::ptrdiff_t> successes_left{0};
 std::atomic<std::ptrdiff_t> failures_left{0};
-std::atomic<bool> ran_short{false};
+std::atomic<bool> any_failed{false};
 
 }  // namespace
 
 std::ptrdiff_t blocks_in_use() { return in_use; }
 
 Shortage::Shortage(std::ptrdiff_t successes, std::ptrdiff_t failures) {
-  ran_short = false;
+  any_failed = false;
   successes_left = successes;
   failures_left = failures;
 }
 
 Shortage::~Shortage() { failures_left = 0; }
 
-bool has_run_short() { return ran_short; }
+bool has_failed() { return any_failed; }
 
 }  // namespace dapl::test::heap
 
@@ -70,7 +70,7 @@ std::uintptr_t mark_for(void* block) noexcept {
 void* allocate(std::size_t size) noexcept {
   if (failures_left.load(relaxed) > 0 && successes_left.fetch_sub(1, relaxed) <= 0 &&
       failures_left.fetch_sub(1, relaxed) > 0) {
-    ran_short.store(true, relaxed);
+    any_failed.store(true, relaxed);
     errno = ENOMEM;
     return nullptr;
   }

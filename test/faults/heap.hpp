@@ -19,6 +19,6 @@ class Shortage {
 };
 
 /// Whether an allocation has failed since the last Shortage began.
-bool has_run_short();
+bool has_failed();
 
 }  // namespace dapl::test::heap

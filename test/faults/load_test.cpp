@@ -14,8 +14,8 @@ namespace dapl::test {
 namespace {
 
 /// Many endpoints, with EVDs that hold all of their events. Each trades one number with its peer.
-struct Crowd {
-  explicit Crowd(std::size_t count) : size(count) {
+struct EndpointGroup {
+  explicit EndpointGroup(std::size_t count) : size(count) {
     for (std::size_t i = 0; i < size; ++i) {
       eps.emplace_back(side.ia, side.pz, Ep::Dispatchers{completions, completions, connections},
                        ep_attributes(1))
@@ -28,7 +28,7 @@ struct Crowd {
   }
 
   /// Sends `first`, `first` + `step` and so on, and returns the numbers that arrive.
-  std::set<std::uint64_t> trade(std::uint64_t first, std::uint64_t step) {
+  std::set<std::uint64_t> exchange(std::uint64_t first, std::uint64_t step) {
     for (std::size_t i = 0; i < size; ++i) {
       numbers.store_word(first + i * step, size + i);
       eps[i].send({numbers.local((size + i) * word, word)});
@@ -64,33 +64,33 @@ void shrink_backlog(std::size_t backlog) {
 }
 
 TEST_CASE("a storm of connects that overflows the listener's backlog completes", "[load]") {
-  const std::size_t count = how_many({.slow = 40, .soft = 300, .soak = 2000});
+  const std::size_t count = iterations({.slow = 40, .soft = 300, .soak = 2000});
   Child server([count](const Channel& parent) {
-    Crowd crowd(count);
-    const Psp psp(crowd.side.ia, crowd.requests);
+    EndpointGroup group(count);
+    const Psp psp(group.side.ia, group.requests);
     shrink_backlog(count / 2);
     parent.send(psp.destination());
-    for (const Ep& ep : crowd.eps) crowd.requests.request().accept(ep);
-    crowd.await_established();
-    expect(crowd.trade(0, 1).size() == count, "a message from each caller");
+    for (const Ep& ep : group.eps) group.requests.request().accept(ep);
+    group.await_established();
+    expect(group.exchange(0, 1).size() == count, "a message from each caller");
     parent.await();
   });
-  Crowd crowd(count);
+  EndpointGroup group(count);
   const auto destination = server.channel().receive<Destination>();
   server.stop();  // So that all of them are under way at once.
-  for (Ep& ep : crowd.eps) ep.connect(destination);
+  for (Ep& ep : group.eps) ep.connect(destination);
   const auto start = Clock::now();
   server.resume();
-  REQUIRE_NOTHROW(crowd.await_established());
+  REQUIRE_NOTHROW(group.await_established());
   report_figure(text("{} connects at once: established in {}", count, in_milliseconds(Clock::now() - start)));
-  CHECK(crowd.trade(0, 1).size() == count);
+  CHECK(group.exchange(0, 1).size() == count);
   server.channel().notify();
   CHECK(server.succeeds());
 }
 
 TEST_CASE("cycles of open, connect and close leave descriptors, threads and memory level", "[load]") {
-  const std::size_t cycles = how_many({.slow = 10, .soft = 200, .soak = 10'000});
-  const Census before = census_after_first_use();
+  const std::size_t cycles = iterations({.slow = 10, .soft = 200, .soak = 10'000});
+  const ResourceUsage before = usage_after_first_use();
   const std::size_t bytes_before = mallinfo2().uordblks;
   for (std::size_t cycle = 0; cycle < cycles; ++cycle) {
     Pair pair;
@@ -98,7 +98,7 @@ TEST_CASE("cycles of open, connect and close leave descriptors, threads and memo
     if (cycle % 2 == 0) disconnect(pair.client, pair.server);
     if (cycle % 3 == 0) must(pair.server.ia.close(DAT_CLOSE_ABRUPT_FLAG));
   }
-  const Census after = before.again();
+  const ResourceUsage after = before.remeasure();
   // This counts what the C libraries allocate too, and what malloc keeps in its caches.
   const auto growth = static_cast<std::ptrdiff_t>(mallinfo2().uordblks - bytes_before);
   CHECK(after == before);
@@ -107,29 +107,29 @@ TEST_CASE("cycles of open, connect and close leave descriptors, threads and memo
 }
 
 /// Each rank connects to those below it, and accepts those above.
-void be_rank(std::size_t rank, std::size_t ranks, const Channel& launcher) {
-  Crowd crowd(ranks - 1);
-  const Psp psp(crowd.side.ia, crowd.requests);
+void run_rank(std::size_t rank, std::size_t ranks, const Channel& launcher) {
+  EndpointGroup group(ranks - 1);
+  const Psp psp(group.side.ia, group.requests);
   launcher.send(psp.destination());
   for (std::size_t other = 0; other < rank; ++other)
-    crowd.eps[other].connect(launcher.receive<Destination>());
+    group.eps[other].connect(launcher.receive<Destination>());
   for (std::size_t other = rank + 1; other < ranks; ++other)
-    crowd.requests.request().accept(crowd.eps[other - 1]);
-  crowd.await_established();
+    group.requests.request().accept(group.eps[other - 1]);
+  group.await_established();
   launcher.notify();
   launcher.await();
-  const std::set<std::uint64_t> heard = crowd.trade(rank, 0);
-  expect(heard.size() == ranks - 1 && !heard.contains(rank), "a message from each other rank");
+  const std::set<std::uint64_t> received = group.exchange(rank, 0);
+  expect(received.size() == ranks - 1 && !received.contains(rank), "a message from each other rank");
   launcher.notify();
   launcher.await();
 }
 
 TEST_CASE("many processes connect all to all, and exchange data", "[load]") {
-  const std::size_t ranks = how_many({.slow = 4, .soft = 12, .soak = 64});
+  const std::size_t ranks = iterations({.slow = 4, .soft = 12, .soak = 64});
   std::deque<Child> children;
   std::vector<Destination> destinations;
   for (std::size_t rank = 0; rank < ranks; ++rank) {
-    children.emplace_back([=](const Channel& launcher) { be_rank(rank, ranks, launcher); });
+    children.emplace_back([=](const Channel& launcher) { run_rank(rank, ranks, launcher); });
     destinations.push_back(children.back().channel().receive<Destination>());
   }
   const auto barrier = [&] {

@@ -86,7 +86,7 @@ TEST_CASE("a silent partition breaks a connection of the software device", "[par
     if (load == unacknowledged) link.write(kib);
     expect_broken(link.side, partitioned, std::array{"idle", "data unacknowledged", "window full"}.at(load));
     if (load != idle) expect(link.side.sends.completion().status != DAT_DTO_SUCCESS, "the write to fail");
-    expect_wound_up(link.side);
+    expect_torn_down(link.side);
   }));
 }
 
@@ -119,7 +119,7 @@ TEST_CASE("a silent partition breaks an idle scm connection on verbs, and ends a
   CHECK(pair.server.connections.next() == DAT_CONNECTION_EVENT_BROKEN);
   CHECK(unanswered.client.connections.next() == DAT_CONNECTION_EVENT_UNREACHABLE);
   configure_guest("ip link set lo up");
-  CHECK_NOTHROW(expect_wound_up(pair.client));
+  CHECK_NOTHROW(expect_torn_down(pair.client));
 }
 
 TEST_CASE("a silent partition breaks a cma connection once a request is outstanding", "[partition][cma]") {
@@ -145,7 +145,7 @@ TEST_CASE("a silent partition breaks a cma connection once a request is outstand
     near.ep.send({});
     expect_broken(near, partitioned, "a send outstanding");
     expect(near.sends.completion() == failed(0, DAT_DTO_ERR_TRANSPORT), "the send to fail");
-    expect_wound_up(near);
+    expect_torn_down(near);
     // Or the kernel would repeat its disconnect request for many seconds, and keep the devices meanwhile.
     configure_guest("ip neighbour delete 198.18.7.2 dev near");
   }));

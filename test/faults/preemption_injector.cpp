@@ -10,21 +10,21 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::chrono::nanoseconds timer_span = 20us;
-constexpr std::chrono::nanoseconds time_on_the_ground = 500us;  // Enough for a connect to be rejected.
-constexpr std::chrono::nanoseconds way_to_sleep = 4us;          // From the start of a call, with cold caches.
+constexpr std::chrono::nanoseconds stall_time = 500us;   // Enough for a connect to be rejected.
+constexpr std::chrono::nanoseconds time_to_block = 4us;  // From the start of a call, with cold caches.
 
-void fall(int /*signal*/) {
+void stall(int /*signal*/) {
   const int saved_errno = errno;
-  const timespec span{.tv_sec = 0, .tv_nsec = time_on_the_ground.count()};
+  const timespec span{.tv_sec = 0, .tv_nsec = stall_time.count()};
   nanosleep(&span, nullptr);
   errno = saved_errno;
 }
 
 }  // namespace
 
-Stumble::Stumble() {
+PreemptionInjector::PreemptionInjector() {
   struct sigaction action {};
-  action.sa_handler = fall;
+  action.sa_handler = stall;
   checked(sigaction(SIGUSR2, &action, nullptr), "sigaction");
   sigevent to_this_thread{};
   to_this_thread.sigev_notify = SIGEV_THREAD_ID;
@@ -33,11 +33,11 @@ Stumble::Stumble() {
   checked(timer_create(CLOCK_MONOTONIC, &to_this_thread, &timer_), "timer_create");
 }
 
-void Stumble::soon(Jitter& jitter) {
+void PreemptionInjector::arm(Jitter& jitter) {
   const auto due = Clock::now() + timer_span;
   const itimerspec once{.it_interval = {}, .it_value = {.tv_sec = 0, .tv_nsec = timer_span.count()}};
   checked(timer_settime(timer_, 0, &once, nullptr), "timer_settime");
-  jitter.pause_until(due - way_to_sleep, way_to_sleep);
+  jitter.pause_until(due - time_to_block, time_to_block);
 }
 
 }  // namespace dapl::test

@@ -10,15 +10,15 @@ namespace dapl::test {
 ///
 /// The way from a wait's last look to its sleep takes a fraction of a microsecond. An event hardly ever falls
 /// into it by chance, least of all one that has to come through the connection thread.
-class Stumble {
+class PreemptionInjector {
  public:
-  Stumble();
-  Stumble(const Stumble&) = delete;
-  Stumble& operator=(const Stumble&) = delete;
-  ~Stumble() { timer_delete(timer_); }
+  PreemptionInjector();
+  PreemptionInjector(const PreemptionInjector&) = delete;
+  PreemptionInjector& operator=(const PreemptionInjector&) = delete;
+  ~PreemptionInjector() { timer_delete(timer_); }
 
   /// Sets a timer, and returns at about the moment when that interrupts the thread.
-  void soon(Jitter& jitter);
+  void arm(Jitter& jitter);
 
  private:
   timer_t timer_{};

@@ -28,9 +28,9 @@ void need_userfaultfd() {
 }
 
 /// Memory whose second half is paged in only on request.
-class LateMemory {
+class DelayedPages {
  public:
-  LateMemory() {
+  DelayedPages() {
     std::ranges::fill(bytes().first(write_size - late_size), 1);
     uffdio_api api{.api = UFFD_API, .features = 0, .ioctls = 0};
     checked(ioctl(faults_.get(), UFFDIO_API, &api), "UFFDIO_API");
@@ -38,9 +38,9 @@ class LateMemory {
         .range = {late_half(), late_size}, .mode = UFFDIO_REGISTER_MODE_MISSING, .ioctls = 0};
     checked(ioctl(faults_.get(), UFFDIO_REGISTER, &half), "UFFDIO_REGISTER");
   }
-  LateMemory(const LateMemory&) = delete;
-  LateMemory& operator=(const LateMemory&) = delete;
-  ~LateMemory() { munmap(start_, write_size); }
+  DelayedPages(const DelayedPages&) = delete;
+  DelayedPages& operator=(const DelayedPages&) = delete;
+  ~DelayedPages() { munmap(start_, write_size); }
 
   [[nodiscard]] std::span<std::uint8_t> bytes() const {
     return {static_cast<std::uint8_t*>(start_), write_size};
@@ -88,7 +88,7 @@ struct HeldWrite {
     self.side.ep.write({self.region.local()}, sink);  // It gets the region granted.
     self.side.sends.await_successes();
 
-    const LateMemory late;
+    const DelayedPages late;
     const Lmr source(self.side.ia, self.side.pz, late.bytes());
     std::future<void> pager = std::async(std::launch::async, [&, writer = pthread_self()] {
       late.await_fault();
@@ -101,7 +101,7 @@ struct HeldWrite {
     self.side.sends.completion();
   }
 
-  void let_go(int signal = 0) const { peer.channel().send(signal); }
+  void release_copy(int signal = 0) const { peer.channel().send(signal); }
 
   PeerProcess peer{1, write};
   Side side;
@@ -129,7 +129,7 @@ bool expect_no_change_after(Call call) {
     Pair others;
     exchange_messages(others.client, others.server);
   }
-  held.let_go();
+  held.release_copy();
   const Bytes contents = at_return.get();
   expect(held.peer.succeeds(), "the peer to end");
   expect(held.region.contents() == contents, "no change after the call has returned");
@@ -148,7 +148,7 @@ TEST_CASE("a free waits for a direct copy that waits for a page, and nothing els
     const WithLimit none_left(RLIMIT_NOFILE, 3);
     std::future<DAT_RETURN> result = std::async(std::launch::async, [&] { return make_call(call, held); });
     const bool waited = result.wait_for(a_moment) == std::future_status::timeout;
-    held.let_go();
+    held.release_copy();
     must(result.get());
     expect(waited, "the call to wait");
   }));
@@ -162,7 +162,7 @@ TEST_CASE("a peer gets no direct access where /proc is that of another PID names
              HeldWrite held;
              must(held.region.free());
              const Bytes contents = held.region.contents();
-             held.let_go();
+             held.release_copy();
              expect(held.peer.succeeds(), "the peer to end");
              expect(held.region.contents() == contents, "no change after the free");
            }),
@@ -179,7 +179,7 @@ TEST_CASE("a free does not wait for a peer that is held up just after its copy",
   CAPTURE(signal, call, has_descriptors);
   CHECK(passes_in_child([&] {
     HeldWrite held;
-    held.let_go(signal);
+    held.release_copy(signal);
     siginfo_t change{};
     if (signal == SIGUSR1) {
       held.peer.channel().await();

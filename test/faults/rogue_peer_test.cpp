@@ -19,31 +19,31 @@ constexpr Duration handshake_limit{300};
 bool is_dropped(const Socket& socket) { return socket.has_input() && socket.receive().empty(); }
 
 TEST_CASE("a stranger that is silent, brief or slow is dropped after the time-out", "[stranger][scm]") {
-  enum Habit { silent, two_bytes, dripping };
-  const Habit habit = GENERATE(silent, two_bytes, dripping);
-  CAPTURE(habit);
+  enum Behaviour { silent, two_bytes, trickling };
+  const Behaviour behaviour = GENERATE(silent, two_bytes, trickling);
+  CAPTURE(behaviour);
   const WithSetting limit("DAPL_SCM_HANDSHAKE_TIMEOUT_MS", text("{}", handshake_limit.count()));
   Side server;
   const Psp psp(server.ia, server.requests);
   const std::size_t descriptors = open_descriptors().size();
 
   const auto start = Clock::now();
-  const Socket stranger = Socket::dial(psp.destination());
-  if (habit == two_bytes) stranger.send("hi");
+  const Socket rogue = Socket::dial(psp.destination());
+  if (behaviour == two_bytes) rogue.send("hi");
   // The request is good, and each of its bytes comes well within the time-out.
   const std::string request = scm::Message::of(scm::request).bytes;
-  for (std::size_t sent = 0; habit == dripping && sent < request.size(); ++sent) {
-    if (eventually([&] { return stranger.has_input(); }, handshake_limit / 4)) break;
-    stranger.send(request.substr(sent, 1));
+  for (std::size_t sent = 0; behaviour == trickling && sent < request.size(); ++sent) {
+    if (eventually([&] { return rogue.has_input(); }, handshake_limit / 4)) break;
+    rogue.send(request.substr(sent, 1));
   }
-  CHECK(stranger.receive().empty());
+  CHECK(rogue.receive().empty());
   CHECK(Clock::now() - start >= handshake_limit);
   CHECK(server.requests.stays_empty());
   CHECK(open_descriptors().size() == descriptors + 1);
 }
 
 TEST_CASE("an accept fails after the time-out if the caller stops before its last word", "[stranger][scm]") {
-  Child caller([](const Channel& parent) {
+  Child client([](const Channel& parent) {
     Side side;
     side.ep.connect(parent.receive<Destination>());
     parent.await();
@@ -53,12 +53,12 @@ TEST_CASE("an accept fails after the time-out if the caller stops before its las
   Side server;
   const Psp psp(server.ia, server.requests);
   post_early_receives(server);
-  caller.channel().send(psp.destination());
+  client.channel().send(psp.destination());
   const Request request = server.requests.request();
-  caller.stop();
+  client.stop();
   request.accept(server.ep);
   CHECK(server.connections.next() == DAT_CONNECTION_EVENT_ACCEPT_COMPLETION_ERROR);
-  CHECK_NOTHROW(expect_wound_up(server));
+  CHECK_NOTHROW(expect_torn_down(server));
   CHECK(mentions(captured, "DAPL_SCM_HANDSHAKE_TIMEOUT_MS"));
 }
 
@@ -77,16 +77,16 @@ TEST_CASE("a flood of strangers gets half of the descriptors, and a real caller 
     parent.await();
   });
   const auto destination = server.channel().receive<Destination>();
-  std::vector<Socket> strangers;
-  for (std::size_t i = 0; i < flood; ++i) strangers.push_back(Socket::dial(destination));
+  std::vector<Socket> rogues;
+  for (std::size_t i = 0; i < flood; ++i) rogues.push_back(Socket::dial(destination));
 
   Side client;
   client.ep.connect(destination);
   CHECK(client.connections.next() == DAT_CONNECTION_EVENT_ESTABLISHED);
   // The real caller took the place of one more.
-  const auto dropped = static_cast<std::size_t>(std::ranges::count_if(strangers, is_dropped));
+  const auto dropped = static_cast<std::size_t>(std::ranges::count_if(rogues, is_dropped));
   CHECK(flood - dropped == descriptor_limit / 2 - 1);
-  CHECK_FALSE(strangers.back().has_input());
+  CHECK_FALSE(rogues.back().has_input());
   server.channel().notify();
   CHECK(server.succeeds());
 }
@@ -94,8 +94,8 @@ TEST_CASE("a flood of strangers gets half of the descriptors, and a real caller 
 TEST_CASE("a process of another user is connected by TCP, and gets no shared memory",
           "[stranger][guest][scm]") {
   constexpr uid_t nobody = 65534;
-  const bool stranger_listens = GENERATE(false, true);
-  const auto take_part = [](bool listens, const Channel& other) {
+  const bool other_user_listens = GENERATE(false, true);
+  const auto run_end = [](bool listens, const Channel& other) {
     Side side("dapl-local");
     if (listens) {
       const Psp psp(side.ia, side.requests);
@@ -113,13 +113,13 @@ TEST_CASE("a process of another user is connected by TCP, and gets no shared mem
     other.await();
   };
   must(try_open("dapl-local"));  // Loads the libraries, which the other user may not be able to read.
-  Child stranger([&](const Channel& parent) {
+  Child other_user([&](const Channel& parent) {
     checked(setuid(nobody), "setuid");
     checked(prctl(PR_SET_DUMPABLE, 1), "prctl");  // So that it may look at itself in /proc.
-    take_part(stranger_listens, parent);
+    run_end(other_user_listens, parent);
   });
-  CHECK_NOTHROW(take_part(!stranger_listens, stranger.channel()));
-  CHECK(stranger.succeeds());
+  CHECK_NOTHROW(run_end(!other_user_listens, other_user.channel()));
+  CHECK(other_user.succeeds());
 }
 
 }  // namespace

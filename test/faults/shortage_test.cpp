@@ -39,7 +39,7 @@ void expect_orderly(const Attempt& attempt) {
   }
 }
 
-bool names(std::string_view limit) { return last_failure().find(limit) != std::string::npos; }
+bool failure_names(std::string_view limit) { return last_failure().find(limit) != std::string::npos; }
 
 TEST_CASE("with any number of descriptors left, a call works or names the limit, and nothing leaks",
           "[shortage]") {
@@ -47,7 +47,7 @@ TEST_CASE("with any number of descriptors left, a call works or names the limit,
   const Duration connect_limit(target().is_soft ? 300 : 2000);
   constexpr std::size_t plenty = 64;
   const auto sweep = [&] {
-    const Census before = census_after_first_use();
+    const ResourceUsage before = usage_after_first_use();
     for (std::size_t spare = 0; spare < plenty; ++spare) {
       {
         const CapturedStderr captured;
@@ -57,11 +57,11 @@ TEST_CASE("with any number of descriptors left, a call works or names the limit,
         expect_orderly(attempt);
         if (attempt.transferred) return spare;
         const bool named =
-            attempt.refusal != DAT_SUCCESS ? names("ulimit -n") : mentions(captured, "ulimit -n");
+            attempt.refusal != DAT_SUCCESS ? failure_names("ulimit -n") : mentions(captured, "ulimit -n");
         if (!named && !attempt.timed_out)
           throw_expected(text("the limit to be named with {} left: {}", spare, last_failure()));
       }
-      if (before.again() != before) throw_expected(text("no leak with {} left", spare));
+      if (before.remeasure() != before) throw_expected(text("no leak with {} left", spare));
     }
     return plenty;
   };
@@ -71,7 +71,7 @@ TEST_CASE("with any number of descriptors left, a call works or names the limit,
 }
 
 TEST_CASE("a listener without descriptors does not spin, says why once, and recovers", "[shortage][scm]") {
-  Child caller([](const Channel& parent) {
+  Child client([](const Channel& parent) {
     Side side;
     side.ep.connect(parent.receive<Destination>());
     parent.notify();
@@ -83,8 +83,8 @@ TEST_CASE("a listener without descriptors does not spin, says why once, and reco
   const Psp psp(server.ia, server.requests);
   {
     const DescriptorShortage shortage(0);
-    caller.channel().send(psp.destination());
-    caller.channel().await();
+    client.channel().send(psp.destination());
+    client.channel().await();
     constexpr Duration watched{500};
     const std::clock_t start = std::clock();
     CHECK(server.requests.try_wait(timeout(watched)) == of_type(DAT_TIMEOUT_EXPIRED));
@@ -97,10 +97,10 @@ TEST_CASE("a listener without descriptors does not spin, says why once, and reco
 }
 
 TEST_CASE("an adapter opens and closes 400 times under a limit of 50 descriptors", "[shortage]") {
-  const Census before = census_after_first_use();
+  const ResourceUsage before = usage_after_first_use();
   {
     const WithLimit limit(RLIMIT_NOFILE, 50);
-    for (std::size_t round = 0; round < how_many({.slow = 20, .soft = 400, .soak = 400}); ++round) {
+    for (std::size_t round = 0; round < iterations({.slow = 20, .soft = 400, .soak = 400}); ++round) {
       if (round % 4 != 0) {
         must(try_open(target().entry));
         continue;
@@ -110,7 +110,7 @@ TEST_CASE("an adapter opens and closes 400 times under a limit of 50 descriptors
       must(dat_evd_modify_cno(side.receives, cno));
     }
   }
-  const Census after = before.again();
+  const ResourceUsage after = before.remeasure();
   CHECK(after == before);
 }
 
@@ -118,24 +118,24 @@ TEST_CASE("an adapter opens and closes 400 times under a limit of 50 descriptors
 TEST_CASE("whichever allocation fails, a call works or says so, and nothing hangs or leaks",
           "[shortage][no_asan][no_tsan]") {
   const std::ptrdiff_t failures = GENERATE(as<std::ptrdiff_t>(), 1, PTRDIFF_MAX);
-  const auto stride = static_cast<std::ptrdiff_t>(how_many({.slow = 7, .soft = 1, .soak = 1}));
+  const auto stride = static_cast<std::ptrdiff_t>(iterations({.slow = 7, .soft = 1, .soak = 1}));
   constexpr std::ptrdiff_t plenty = 5000;
   const auto sweep = [&] {
     const CapturedStderr silenced;
-    const Census before = census_after_first_use();
+    const ResourceUsage before = usage_after_first_use();
     for (std::ptrdiff_t successes = 0; successes < plenty; successes += stride) {
       std::optional<heap::Shortage> shortage(std::in_place, successes, failures);
       const Attempt attempt = attempt_transfer(DAT_TIMEOUT_INFINITE);
       shortage.reset();
       try {
         expect_orderly(attempt);
-        expect(attempt.refusal == DAT_SUCCESS || names("ulimit -v"), "the limit to be named");
-        expect(attempt.transferred || heap::has_run_short(), "a transfer, once there is memory");
-        expect(before.again() == before, "no leak");
+        expect(attempt.refusal == DAT_SUCCESS || failure_names("ulimit -v"), "the limit to be named");
+        expect(attempt.transferred || heap::has_failed(), "a transfer, once there is memory");
+        expect(before.remeasure() == before, "no leak");
       } catch (const std::exception& failure) {
         throw std::runtime_error(text("after {} allocations: {}", successes, failure.what()));
       }
-      if (!heap::has_run_short()) return successes;
+      if (!heap::has_failed()) return successes;
     }
     return plenty;
   };
@@ -152,7 +152,7 @@ TEST_CASE("an open that cannot start a thread names the limits, and leaks nothin
   const rlim_t threads_allowed = GENERATE(as<rlim_t>(), 0, 1);
   CHECK(passes_in_child([threads_allowed] {
     const WithSetting quiet("DAPL_DBG_TYPE", "0");
-    const Census before = census_after_first_use();
+    const ResourceUsage before = usage_after_first_use();
     // Root is not held to ulimit -u, so it is the stacks that do not fit.
     constexpr rlim_t stack_size = 1024 * mib;
     pthread_attr_t attributes{};
@@ -166,8 +166,8 @@ TEST_CASE("an open that cannot start a thread names the limits, and leaks nothin
                                            threads_allowed * stack_size + stack_size / 2);
       expect(try_open(target().entry) == error(DAT_INSUFFICIENT_RESOURCES), "a lack of resources");
     }
-    expect(names("ulimit -u") && names("ulimit -v"), "the limits to be named");
-    expect(before.again() == before, "no leak");
+    expect(failure_names("ulimit -u") && failure_names("ulimit -v"), "the limits to be named");
+    expect(before.remeasure() == before, "no leak");
     must(try_open(target().entry));
   }));
 }
@@ -191,7 +191,7 @@ TEST_CASE("registering beyond the locked-memory limit names it, and harms nothin
       must(dat_lmr_free(lmr));
     } else {
       expect(result == error(DAT_INSUFFICIENT_RESOURCES), "a lack of resources");
-      expect(names("ulimit -l is 1024 KiB") && names(text("{}", memory.size())),
+      expect(failure_names("ulimit -l is 1024 KiB") && failure_names(text("{}", memory.size())),
              "the limit and the amount to be named");
     }
     exchange_messages(pair.client, pair.server);

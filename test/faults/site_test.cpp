@@ -127,9 +127,9 @@ TEST_CASE("an RSP keeps its qualifier from a second, and its endpoint may be fre
   Side server;
   const SpareQualifier spare;
   const Rsp rsp(server.ia, server.requests, spare.value(), server.ep);
-  const Ep rival = server.new_ep();
+  const Ep other = server.new_ep();
   DAT_RSP_HANDLE second = DAT_HANDLE_NULL;
-  CHECK(dat_rsp_create(server.ia, spare.value(), rival, server.requests, &second) ==
+  CHECK(dat_rsp_create(server.ia, spare.value(), other, server.requests, &second) ==
         of_type(DAT_CONN_QUAL_IN_USE));
   client.ep.connect(spare.at(server.ia));
   server.requests.request().accept(DAT_HANDLE_NULL);
@@ -139,7 +139,7 @@ TEST_CASE("an RSP keeps its qualifier from a second, and its endpoint may be fre
 
   CHECK(server.ep.free() == DAT_SUCCESS);
   CHECK(client.connections.next() == DAT_CONNECTION_EVENT_DISCONNECTED);
-  CHECK_NOTHROW(expect_wound_up(client));
+  CHECK_NOTHROW(expect_torn_down(client));
   CHECK(server.receives.try_dequeue() == of_type(DAT_QUEUE_EMPTY));
   CHECK(server.sends.try_dequeue() == of_type(DAT_QUEUE_EMPTY));
 }
@@ -180,7 +180,7 @@ TEST_CASE("closing one IA leaves another of that name its asynchronous events an
 
   const Srq srq(pair.server.ia, pair.server.pz);
   must(dat_srq_set_lw(srq, 1));
-  CHECK(pair.server.alerts.alert() == low_watermark(srq));
+  CHECK(pair.server.alerts.async_event() == low_watermark(srq));
 }
 
 TEST_CASE("the calls on any handle take an SRQ, and an abrupt close destroys it", "[site]") {

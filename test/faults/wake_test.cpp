@@ -19,15 +19,15 @@ namespace {
 constexpr std::chrono::microseconds widest_race{200};
 
 /// Takes the events of one EVD by blocking, on the EVD itself or on a CNO.
-class Sleeper {
+class BlockingWaiter {
  public:
-  Sleeper(const Ia& ia, Evd& evd, bool on_cno, std::size_t seed) : evd_(evd), jitter_(seed) {
+  BlockingWaiter(const Ia& ia, Evd& evd, bool on_cno, std::size_t seed) : evd_(evd), jitter_(seed) {
     if (on_cno) must(dat_evd_modify_cno(evd, cno_.emplace(ia)));
   }
 
   /// The event may come at any point of the way to sleep.
-  DAT_EVENT next(bool stumbles) {
-    stumbles ? stumble_.soon(jitter_) : dawdle();
+  DAT_EVENT next(bool preempt) {
+    preempt ? preemption_.arm(jitter_) : random_delay();
     if (!cno_) return evd_.wait();
     const auto deadline = Clock::now() + patience;
     std::optional<DAT_EVENT> event;
@@ -37,30 +37,30 @@ class Sleeper {
     return *event;
   }
 
-  void dawdle() { jitter_.pause(widest_race); }
+  void random_delay() { jitter_.pause(widest_race); }
 
  private:
   Evd& evd_;
   std::optional<Cno> cno_;
   Jitter jitter_;
-  Stumble stumble_;
+  PreemptionInjector preemption_;
 };
 
 enum class Stream { software, completions };
 
 /// Two threads wake each other in turn, so one lost event stops both.
-void play_ping_pong(Stream stream, bool on_cno, std::size_t rounds) {
+void run_ping_pong(Stream stream, bool on_cno, std::size_t rounds) {
   Pair pair;
-  const auto play = [&](Side& own, Side& other, bool serves) {
-    Sleeper sleeper(own.ia, own.receives, on_cno, serves ? 1 : 2);
-    const auto hit = [&](std::size_t round) {
-      sleeper.dawdle();
+  const auto run_side = [&](Side& own, Side& other, bool serves) {
+    BlockingWaiter waiter(own.ia, own.receives, on_cno, serves ? 1 : 2);
+    const auto wake_other = [&](std::size_t round) {
+      waiter.random_delay();
       if (stream == Stream::software) return must(other.receives.try_post(reinterpret_cast<void*>(round)));
       own.ep.send({});
       own.sends.await_successes();
     };
     const auto await = [&](std::size_t round) {
-      const DAT_EVENT event = sleeper.next(round % 8 == (serves ? 0 : 4));
+      const DAT_EVENT event = waiter.next(round % 8 == (serves ? 0 : 4));
       if (stream == Stream::software) {
         return expect(event.event_data.software_event_data.pointer == reinterpret_cast<void*>(round),
                       "each software event once");
@@ -69,15 +69,15 @@ void play_ping_pong(Stream stream, bool on_cno, std::size_t rounds) {
       own.ep.receive({}, round + 1);
     };
     for (std::size_t round = 0; round < rounds; ++round) {
-      if (serves) hit(round);
+      if (serves) wake_other(round);
       await(round);
-      if (!serves) hit(round);
+      if (!serves) wake_other(round);
     }
   };
   pair.client.ep.receive({});
   pair.server.ep.receive({});
-  in_parallel(
-      {[&] { play(pair.client, pair.server, true); }, [&] { play(pair.server, pair.client, false); }});
+  in_parallel({[&] { run_side(pair.client, pair.server, true); },
+               [&] { run_side(pair.server, pair.client, false); }});
 }
 
 /// Signals that interrupt system calls, for as long as it lives.
@@ -98,7 +98,7 @@ class SignalStorm {
   ~SignalStorm() { timer_delete(timer_); }
 
   /// Runs `body` on a thread that gets the signals in this one's place.
-  void aim_at(const std::function<void()>& body) const {
+  void run(const std::function<void()>& body) const {
     auto running = std::async(std::launch::async, body);
     pthread_sigmask(SIG_BLOCK, &alarm_, nullptr);
     running.wait();
@@ -116,28 +116,27 @@ class SignalStorm {
 TEST_CASE("a completion or software event that races with arming wakes its waiter", "[wake]") {
   const Stream stream = GENERATE(Stream::software, Stream::completions);
   const bool on_cno = GENERATE(false, true);
-  const std::size_t rounds = how_many({.slow = 200, .soft = 3000, .soak = 250'000});
+  const std::size_t rounds = iterations({.slow = 200, .soft = 3000, .soak = 250'000});
   CAPTURE(stream, on_cno);
-  CHECK_NOTHROW(play_ping_pong(stream, on_cno, rounds));
+  CHECK_NOTHROW(run_ping_pong(stream, on_cno, rounds));
 }
 
 TEST_CASE("a connection event that races with arming wakes its waiter", "[wake]") {
   const bool on_cno = GENERATE(false, true);
-  const std::size_t rounds = how_many({.slow = 10, .soft = 600, .soak = 10'000});
+  const std::size_t rounds = iterations({.slow = 10, .soft = 600, .soak = 10'000});
   Listening both;
   const auto call = [&] {
-    Sleeper sleeper(both.client.ia, both.client.connections, on_cno, 1);
+    BlockingWaiter waiter(both.client.ia, both.client.connections, on_cno, 1);
     for (std::size_t round = 0; round < rounds; ++round) {
       both.client.ep.connect(both.psp.destination());
-      expect(sleeper.next(round % 2 == 0).event_number == DAT_CONNECTION_EVENT_PEER_REJECTED,
-             "the rejection");
+      expect(waiter.next(round % 2 == 0).event_number == DAT_CONNECTION_EVENT_PEER_REJECTED, "the rejection");
       must(dat_ep_reset(both.client.ep));
     }
   };
   const auto answer = [&] {
-    Sleeper sleeper(both.server.ia, both.server.requests, on_cno, 2);
+    BlockingWaiter waiter(both.server.ia, both.server.requests, on_cno, 2);
     for (std::size_t round = 0; round < rounds; ++round) {
-      Request{sleeper.next(round % 2 == 1).event_data.cr_arrival_event_data}.reject();
+      Request{waiter.next(round % 2 == 1).event_data.cr_arrival_event_data}.reject();
     }
   };
   CHECK_NOTHROW(in_parallel({call, answer}));
@@ -147,8 +146,8 @@ TEST_CASE("under a timer's signals, waiters get each event once", "[wake]") {
   const bool on_cno = GENERATE(false, true);
   const SignalStorm storm;
   const int before = SignalStorm::handled;
-  const std::size_t rounds = how_many({.slow = 50, .soft = 1000, .soak = 20'000});
-  CHECK_NOTHROW(storm.aim_at([&] { play_ping_pong(Stream::completions, on_cno, rounds); }));
+  const std::size_t rounds = iterations({.slow = 50, .soft = 1000, .soak = 20'000});
+  CHECK_NOTHROW(storm.run([&] { run_ping_pong(Stream::completions, on_cno, rounds); }));
   CHECK(SignalStorm::handled > before);
 }
 
@@ -168,7 +167,7 @@ TEST_CASE("signals neither cut a time-out short nor stretch it", "[cancel]") {
   const SignalStorm storm;
   const int before = SignalStorm::handled;
   const auto start = Clock::now();
-  CHECK_NOTHROW(storm.aim_at([&] { expect(times_out(), "a time-out"); }));
+  CHECK_NOTHROW(storm.run([&] { expect(times_out(), "a time-out"); }));
   CHECK(Clock::now() - start >= limit);
   CHECK(Clock::now() - start < patience);
   CHECK(SignalStorm::handled > before);
@@ -183,17 +182,17 @@ TEST_CASE("setting the clock does not move a time-out", "[cancel][guest][scm]") 
     checked(clock_settime(CLOCK_REALTIME, &now), "clock_settime");
   };
   Side side;
-  BlockedCall brief([&] { return side.receives.try_wait(timeout(Duration(1000))); });
+  BlockedCall short_wait([&] { return side.receives.try_wait(timeout(Duration(1000))); });
   move_clock(-std::chrono::hours(1));
-  CHECK(brief.result() == of_type(DAT_TIMEOUT_EXPIRED));
-  BlockedCall patient([&] { return side.receives.try_wait(timeout(patience)); });
+  CHECK(short_wait.result() == of_type(DAT_TIMEOUT_EXPIRED));
+  BlockedCall long_wait([&] { return side.receives.try_wait(timeout(patience)); });
   move_clock(std::chrono::hours(1));
-  CHECK(patient.stays_blocked());
+  CHECK(long_wait.stays_blocked());
 }
 
 TEST_CASE("making an EVD unwaitable and closing its IA takes under 100 ms", "[cancel]") {
   const bool has_waiter = GENERATE(false, true);
-  const std::size_t rounds = how_many({.slow = 10, .soft = 20, .soak = 1000});
+  const std::size_t rounds = iterations({.slow = 10, .soft = 20, .soak = 1000});
   std::vector<Clock::duration> spans;
   for (std::size_t round = 0; round < rounds; ++round) {
     Ia ia;
@@ -233,7 +232,7 @@ TEST_CASE("a cancellation that races with an event neither loses it nor wedges t
   };
 
   Jitter jitter(0);
-  const std::size_t rounds = how_many({.slow = 20, .soft = 200, .soak = 20'000});
+  const std::size_t rounds = iterations({.slow = 20, .soft = 200, .soak = 20'000});
   for (std::size_t round = 0; round < rounds; ++round) {
     waiter.started = false;
     pthread_t thread{};
@@ -261,7 +260,7 @@ TEST_CASE("a storm, a stopped peer and a close that are stuck on one HCA delay n
   busy.client.ep.disconnect(DAT_CLOSE_GRACEFUL_FLAG);
 
   std::deque<Ep> storm;
-  for (std::size_t i = 0; i < how_many({.slow = 8, .soft = 100, .soak = 200}); ++i) {
+  for (std::size_t i = 0; i < iterations({.slow = 8, .soft = 100, .soak = 200}); ++i) {
     storm.emplace_back(busy.client.ia, busy.client.pz, busy.client.dispatchers())
         .connect(busy.psp.destination());
   }
@@ -269,13 +268,13 @@ TEST_CASE("a storm, a stopped peer and a close that are stuck on one HCA delay n
   // An agent runs on the HCA's thread. While it stays there, all of that HCA's work piles up.
   enum Stage { coming, inside, released, gone };
   std::atomic<Stage> agent{coming};
-  const auto stay = [](void* data, DAT_EVD_HANDLE) {
+  const auto stall_agent = [](void* data, DAT_EVD_HANDLE) {
     auto& stage = *static_cast<std::atomic<Stage>*>(data);
     stage = inside;
     static_cast<void>(eventually([&] { return stage == released; }));
     stage = gone;
   };
-  const Cno cno(busy.server.ia, {&agent, stay});
+  const Cno cno(busy.server.ia, {&agent, stall_agent});
   Evd trigger(busy.server.ia, DAT_EVD_SOFTWARE_FLAG, 8, cno);
   must(trigger.try_post());
   REQUIRE(eventually([&] { return agent == inside; }));

@@ -33,14 +33,14 @@ bool has_socket(const std::string& socket_table, std::uint16_t port, std::string
 }
 
 /// `state` is as /proc/net/tcp writes it.
-void wait_for_socket(Process& process, std::uint16_t port, std::string_view state, std::string_view complaint,
+void wait_for_socket(Process& process, std::uint16_t port, std::string_view state, std::string_view failure,
                      Duration limit) {
   const std::string table = text("/proc/{}/net/tcp", process.pid());
   const auto settled = [&] {
     return !process.running() || has_socket(table, port, state) || has_socket(table + '6', port, state);
   };
   if (!eventually(settled, limit) || !process.running()) {
-    throw std::runtime_error(text("{} port {} after\n{}", complaint, port, process.transcript()));
+    throw std::runtime_error(text("{} port {} after\n{}", failure, port, process.transcript()));
   }
 }
 

@@ -58,8 +58,8 @@ TEST_CASE("a child and a folder go with their owners") {
 TEST_CASE("two hosts reach each other") {
   const TwoHosts hosts;
   // Nothing listens there, so the refusal can only have come across the link.
-  const auto knock = std::string(": </dev/tcp/") + TwoHosts::second_address + "/4000";
-  CHECK_THAT(run(hosts.first.inside({"bash", "-c", knock})).err, contains("Connection refused"));
+  const auto try_connect = std::string(": </dev/tcp/") + TwoHosts::second_address + "/4000";
+  CHECK_THAT(run(hosts.first.inside({"bash", "-c", try_connect})).err, contains("Connection refused"));
   CHECK_THAT(run(hosts.first.inside(words("ip address"))).out,
              !contains(TwoHosts::second_address + std::string("/")));
 }

@@ -13,7 +13,7 @@ namespace {
 /// So many of a write's last bytes land after the others.
 constexpr std::size_t tail_length = 8;
 
-std::string about(const char* whose, const EndpointPlan& plan, std::size_t request) {
+std::string describe_request(const char* whose, const EndpointPlan& plan, std::size_t request) {
   return text("{} request {} ({})", whose, request, describe(plan.requests.at(request)));
 }
 
@@ -96,14 +96,14 @@ void Checker::on_request(std::size_t index, const DAT_EVENT& event) {
   }
   complete_suppressed(index);
   const WorkRequest& request = context_.plan.requests[index];
-  in_context([&] { return about("own", context_.plan, index); },
+  in_context([&] { return describe_request("own", context_.plan, index); },
              [&] {
                const Completion completion = request_completion(request, event);
                if (completion.status == DAT_DTO_SUCCESS) {
                  expect(!request.has(DAT_COMPLETION_SUPPRESS_FLAG), "no event for its success");
                  expect_length(completion, request);
                } else {
-                 expect_excusable(completion.status);
+                 expect_allowed_failure(completion.status);
                  expect(context_.state.disruption != Disruption::graceful ||
                             context_.peer_state.disruption != Disruption::none,
                         "a graceful disconnect to finish it");
@@ -116,7 +116,7 @@ void Checker::on_request(std::size_t index, const DAT_EVENT& event) {
 void Checker::complete_suppressed(std::size_t end) {
   while (completed_requests_ < end) {
     const std::size_t index = completed_requests_;
-    in_context([&] { return about("own", context_.plan, index); },
+    in_context([&] { return describe_request("own", context_.plan, index); },
                [&] {
                  expect(context_.plan.requests[index].has(DAT_COMPLETION_SUPPRESS_FLAG), "its completion");
                  complete_request(true);
@@ -154,7 +154,7 @@ void Checker::complete_receive(const DAT_EVENT& event, Area& area, const SgList&
   const auto& reported = event.event_data.dto_completion_event_data;
   const std::size_t receive = completed_receives_++;
   if (reported.status != DAT_DTO_SUCCESS) {
-    in_context([&] { return text("receive {}", receive); }, [&] { expect_excusable(reported.status); });
+    in_context([&] { return text("receive {}", receive); }, [&] { expect_allowed_failure(reported.status); });
     area.erase(buffer);
     return;
   }
@@ -164,7 +164,7 @@ void Checker::complete_receive(const DAT_EVENT& event, Area& area, const SgList&
          "no more messages than were sent");
   const std::size_t index = peer.messages[messages_++];
   const WorkRequest& request = peer.requests[index];
-  in_context([&] { return text("receive {}, for {}", receive, about("the peer's", peer, index)); },
+  in_context([&] { return text("receive {}, for {}", receive, describe_request("the peer's", peer, index)); },
              [&] {
                if (request.opcode == Opcode::write_immediate) {
                  expect_length(extension_completion(event, DAT_IB_RDMA_WRITE_IMMED_DATA), request);
@@ -186,7 +186,7 @@ void Checker::expect_writes(std::size_t end) {
   for (; seen_requests_ < end; ++seen_requests_) {
     const WorkRequest& write = context_.peer_plan.requests[seen_requests_];
     if (!write.exclusive) continue;
-    in_context([&] { return about("the peer's", context_.peer_plan, seen_requests_); },
+    in_context([&] { return describe_request("the peer's", context_.peer_plan, seen_requests_); },
                [&] { memory_.target.expect_contents({write.remote}, write.data); });
     memory_.target.erase({write.remote});
   }
@@ -239,7 +239,7 @@ Disruption Checker::disruption() const {
 }
 
 /// On verbs, a transfer may find the peer gone before the news of that has come.
-void Checker::expect_excusable(DAT_DTO_COMPLETION_STATUS status) const {
+void Checker::expect_allowed_failure(DAT_DTO_COMPLETION_STATUS status) const {
   const int number = status;
   if (!is_disrupted()) throw_expected(text("success, not status {}", number));
   if (status != DAT_DTO_ERR_FLUSHED && target().is_soft && disruption() != Disruption::access_error) {
@@ -284,8 +284,8 @@ void Checker::expect_sends_arrived() const {
     while (arrived != 0 && !confirms_arrival(peer.requests[arrived - 1])) --arrived;
   }
   if (messages_ < peer.messages.size() && peer.messages[messages_] < arrived) {
-    throw_expected(
-        text("{} to arrive, since it has succeeded", about("the peer's", peer, peer.messages[messages_])));
+    throw_expected(text("{} to arrive, since it has succeeded",
+                        describe_request("the peer's", peer, peer.messages[messages_])));
   }
 }
 

@@ -54,7 +54,7 @@ class Checker {
 
  private:
   [[nodiscard]] Disruption disruption() const;
-  void expect_excusable(DAT_DTO_COMPLETION_STATUS status) const;
+  void expect_allowed_failure(DAT_DTO_COMPLETION_STATUS status) const;
   void complete_suppressed(std::size_t end);
   void complete_request(bool succeeded);
   void complete_receive(const DAT_EVENT& event, Area& area, const SgList& buffer);

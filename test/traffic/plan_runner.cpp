@@ -14,9 +14,9 @@
 namespace dapl::test::traffic {
 namespace {
 
-class Player {
+class PlanRunner {
  public:
-  Player(const Plan& plan, std::size_t side, SharedState& shared, Duration limit)
+  PlanRunner(const Plan& plan, std::size_t side, SharedState& shared, Duration limit)
       : side_(side),
         plan_(plan.sides.at(side)),
         own_(shared.at(side)),
@@ -37,17 +37,17 @@ class Player {
     }
   }
 
-  void play() {
+  void run() {
     connect();
     if (srq_) srq_->start();
-    meet_in(Phase::running);
+    barrier(Phase::running);
     for (std::size_t step = 0; step < plan_.steps.size() && !closed_; ++step) {
       own_.step = step;
-      in_context([&] { return describe(plan_, step); }, [&] { run(step); });
+      in_context([&] { return describe(plan_, step); }, [&] { run_step(step); });
     }
     own_.step = plan_.steps.size();
-    if (!closed_) wind_up();
-    meet_in(Phase::finished);
+    if (!closed_) tear_down();
+    barrier(Phase::finished);
     for_each_endpoint([](Endpoint& endpoint) { endpoint.checker().check_outcome(); });
     if (srq_) srq_->area().expect_no_stray_write();
   }
@@ -74,7 +74,7 @@ class Player {
     }
   }
 
-  void run(std::size_t index) {
+  void run_step(std::size_t index) {
     const Step& step = plan_.steps[index];
     Endpoint& endpoint = endpoints_[step.connection];
     switch (step.action) {
@@ -185,7 +185,7 @@ class Player {
   }
 
   /// Every connection ends by the plan, and its event comes after all its completions.
-  void wind_up() {
+  void tear_down() {
     evds_.take(plan_.connection_evd, WaitMode::wait, 1, [&] {
       return static_cast<std::size_t>(
           std::ranges::count_if(endpoints_, [](Endpoint& it) { return !it.checker().has_ended(); }));
@@ -201,12 +201,12 @@ class Player {
     Evd alerts(ia_);
     for (std::size_t i = 0; i < endpoints_.size(); ++i) {
       const auto event = alerts.dequeue();
-      expect(!event || alert_of(*event).event == DAT_ASYNC_ERROR_EP_BROKEN,
+      expect(!event || async_event_of(*event).event == DAT_ASYNC_ERROR_EP_BROKEN,
              "no overflow, and no failure of the IA");
     }
   }
 
-  void meet_in(Phase phase) {
+  void barrier(Phase phase) {
     ordering::before_telling_peer();
     own_.phase = phase;
     await_peer([&] { return peer_.phase >= phase; }, "the peer to catch up");
@@ -265,8 +265,8 @@ class Player {
 }  // namespace
 
 void run_side(const Plan& plan, std::size_t side, SharedState& shared, Duration limit) {
-  std::optional<Player> player;
-  or_exit(side, [&] { player.emplace(plan, side, shared, limit).play(); });
+  std::optional<PlanRunner> runner;
+  or_exit(side, [&] { runner.emplace(plan, side, shared, limit).run(); });
 }
 
 }  // namespace dapl::test::traffic

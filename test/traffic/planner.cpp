@@ -25,7 +25,7 @@ class Planner {
 
   Plan make() && {
     // Some patterns post nothing, so the turns have a bound of their own.
-    for (std::size_t turn = 0; turn < mix_.requests && !is_spent(); ++turn) {
+    for (std::size_t iteration = 0; iteration < mix_.requests && !is_budget_used(); ++iteration) {
       add_pattern(draw_initiator());
       if (open_.size() > 1 && random_.below(mix_.requests) < 8) end_connection(draw_initiator());
     }
@@ -50,7 +50,7 @@ class Planner {
 
   EndpointId draw_initiator() { return {mix_.passive_target ? 0 : random_.below(2), random_.one_of(open_)}; }
 
-  bool is_spent() {
+  bool is_budget_used() {
     std::size_t bytes = 0;
     for (const ProcessPlan& process : plan_.sides) {
       for (const EndpointPlan& endpoint : process.endpoints) bytes += endpoint.request_area;
@@ -69,7 +69,7 @@ class Planner {
     if (random_.percent(mix_.windows)) change_window(id);
     if (random_.percent(10)) maybe_stop_peer(id.side);
     if (random_.percent(2)) pause(random_.below(2), 3000);
-    if (random_.percent(5)) align(id.side);
+    if (random_.percent(5)) synchronize(id.side);
     if (random_.percent(25)) return ping_pong(id);
     if (random_.percent(40)) post_receives_early(id.peer());
     burst(id, 2 * schedule_.endpoint(id).request_depth);
@@ -160,7 +160,7 @@ class Planner {
   }
 
   /// The other side waits until `side` has come this far.
-  void align(std::size_t side) {
+  void synchronize(std::size_t side) {
     schedule_.signal(side);
     schedule_.await_signal(other(side));
   }
@@ -182,7 +182,7 @@ class Planner {
     post_bind(owner, {.opcode = Opcode::bind, .window = window});
     if (schedule_.endpoint(user).uses_srq || random_.percent(30)) {
       await_binds(owner);
-      align(owner.side);
+      synchronize(owner.side);
     } else {  // As when the next send carries the key.
       transfer(owner, Opcode::send, mix_.draw_length(random_, 64));
       await_delivery(owner);
@@ -207,7 +207,7 @@ class Planner {
   /// An unbind acts when it is posted, so the user must be done before that.
   void finish_with_window(EndpointId user) {
     schedule_.await_requests(user, posted(user));
-    align(user.side);
+    synchronize(user.side);
   }
 
   void post_bind(EndpointId owner, WorkRequest bind) {
@@ -231,17 +231,17 @@ class Planner {
                         free_request_area, free_receive_area, free_target_area, free_target_area});
     if (action == free_target_area) await_binds(id);
     const bool takes_target = action == free_target_area || action == free_endpoint;
-    if (takes_target && can_lead_into_long_copy(id) && random_.percent(80)) {
-      lead_into_long_copy(id);
+    if (takes_target && can_start_long_copy(id) && random_.percent(80)) {
+      start_long_copy(id);
     } else if (action <= free_endpoint && !mix_.passive_target && random_.percent(40)) {
-      lead_into_unread_sends(id);
+      start_unread_sends(id);
     } else {
-      lead_up_to_end(id);
+      start_traffic(id);
     }
     if (action == disconnect_gracefully) schedule_.supply_receives(id);
     if (random_.percent(50)) maybe_stop_peer(id.side);
     schedule_.add(id.side, {action, id.connection});
-    post_unaware(id.peer());
+    post_after_peer_ends(id.peer());
     // Freeing memory breaks the connection only if something then needs it.
     if (action >= free_request_area) left_connected_.push_back(id);
   }
@@ -249,21 +249,21 @@ class Planner {
   void end_process() {
     const std::size_t side = random_.below(2);
     const Action action = random_.one_of({Action::close_ia, Action::exit, Action::kill_peer});
-    for (const std::size_t connection : open_) lead_up_to_end({side, connection});
+    for (const std::size_t connection : open_) start_traffic({side, connection});
     const EndpointId last{side, open_.back()};
-    if (can_lead_into_long_copy(last) && random_.percent(40)) {
-      lead_into_long_copy(last);
+    if (can_start_long_copy(last) && random_.percent(40)) {
+      start_long_copy(last);
     } else if (!mix_.passive_target && random_.percent(50)) {
-      lead_into_unread_sends(last);
+      start_unread_sends(last);
     }
     if (random_.percent(50)) maybe_stop_peer(side);
     if (action == Action::exit) schedule_.resume_peer(side);
     schedule_.add(side, {action});
-    for (const std::size_t connection : open_) post_unaware({other(side), connection});
+    for (const std::size_t connection : open_) post_after_peer_ends({other(side), connection});
   }
 
   /// Sets traffic going both ways, so that the end which `id` is about to cause falls in the middle of it.
-  void lead_up_to_end(EndpointId id) {
+  void start_traffic(EndpointId id) {
     const EndpointId peer = id.peer();
     const bool has_room = open_.size() < 4 || random_.percent(30);
     const bool peer_posts = may_post(peer) && has_room && random_.percent(80);
@@ -285,12 +285,12 @@ class Planner {
     }
   }
 
-  [[nodiscard]] bool can_lead_into_long_copy(EndpointId id) const {
+  [[nodiscard]] bool can_start_long_copy(EndpointId id) const {
     return may_post(id.peer()) && mix_.connections <= 4 && mix_.longest >= 65536;
   }
 
   /// As lead_up_to_end(), but the end falls inside one long access of the peer's to the memory of `id`.
-  void lead_into_long_copy(EndpointId id) {
+  void start_long_copy(EndpointId id) {
     const EndpointId peer = id.peer();
     const Opcode opcode = random_.percent(80) ? Opcode::write : Opcode::read;
     const std::size_t length = std::min<std::size_t>(mix_.longest, 1 << 20U);
@@ -302,7 +302,7 @@ class Planner {
     };
     post();  // The first use of a key may take another path than the later ones.
     schedule_.await_requests(peer, posted(peer));
-    align(id.side);
+    synchronize(id.side);
     const std::size_t first = posted(peer);
     for (std::size_t i = 0; i < std::min<std::size_t>(3, schedule_.endpoint(peer).request_depth); ++i) post();
     schedule_.await_post(peer, first);
@@ -310,10 +310,10 @@ class Planner {
   }
 
   /// As lead_up_to_end(), but the end follows sends that may have completed while the peer was stopped.
-  void lead_into_unread_sends(EndpointId id) {
+  void start_unread_sends(EndpointId id) {
     schedule_.await_requests(id, posted(id));
     post_receives_early(id.peer());
-    align(other(id.side));
+    synchronize(other(id.side));
     pause(id.side, 2000);
     if (mix_.stopper == Stopper::nobody) mix_.stopper = stopper_of(id.side);
     maybe_stop_peer(id.side);
@@ -326,7 +326,7 @@ class Planner {
   }
 
   /// The peer of an end goes on posting.
-  void post_unaware(EndpointId id) {
+  void post_after_peer_ends(EndpointId id) {
     if (!may_post(id)) return;
     const std::size_t count = std::min(random_.below(4), schedule_.free_request_slots(id));
     for (std::size_t i = 0; i < count; ++i) {
@@ -342,7 +342,7 @@ class Planner {
     const std::optional<Window> window = initiator(user).window;
     withdraw_window(user);
     await_binds(user.peer());
-    align(other(user.side));
+    synchronize(other(user.side));
     const Opcode opcode = random_.one_of({Opcode::write, Opcode::read, Opcode::fetch_add});
     // A request of no length has no key to check.
     const std::size_t length = 1 + mix_.draw_length(random_, mix_.longest);

@@ -90,7 +90,7 @@ WorkRequest TransferModel::make(Opcode opcode, std::size_t length, const std::op
       request.local = draw_segments(random_, mix_, length, initiator_.request_area);
     }
   }
-  carry_out(request);
+  apply_to_model(request);
   return request;
 }
 
@@ -102,7 +102,7 @@ WorkRequest TransferModel::forward(Opcode opcode, const WorkRequest& read) {
   request.data = read.data;
   // What was read may hold any byte, so the target could not tell its arrival from poison.
   if (request.is_write()) place(request, read.data.size());
-  carry_out(request);
+  apply_to_model(request);
   return request;
 }
 
@@ -162,7 +162,7 @@ void TransferModel::make_atomic(WorkRequest& request) {
       {{take(random_, initiator_.request_area, word_size, word_size), word_size}, random_.below(mix_.keys)}};
 }
 
-void TransferModel::carry_out(WorkRequest& request) {
+void TransferModel::apply_to_model(WorkRequest& request) {
   const Range remote = request.remote;
   const bool stores = request.is_write() || request.is_atomic();
   // Without the fence, the read could see this store.

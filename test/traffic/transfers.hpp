@@ -29,7 +29,7 @@ class TransferModel {
   WorkRequest begin(Opcode opcode, const std::optional<Window>& window);
   void place(WorkRequest& request, std::size_t length);
   void make_atomic(WorkRequest& request);
-  void carry_out(WorkRequest& request);
+  void apply_to_model(WorkRequest& request);
 
   Random& random_;
   const Mix& mix_;

@@ -58,11 +58,11 @@ void complete_beside_disconnects(std::size_t count) {
   Pair pair;
   std::deque<Ep> endpoints;
   for (std::size_t made = 0; made < count; ++made) {
-    Ep& leaving = endpoints.emplace_back(pair.client.ia, pair.client.pz, pair.client.dispatchers());
-    connect(pair.client, leaving, pair.server,
+    Ep& disconnecting = endpoints.emplace_back(pair.client.ia, pair.client.pz, pair.client.dispatchers());
+    connect(pair.client, disconnecting, pair.server,
             endpoints.emplace_back(pair.server.ia, pair.server.pz, pair.server.dispatchers()));
-    leaving.send({});
-    leaving.disconnect(DAT_CLOSE_GRACEFUL_FLAG);
+    disconnecting.send({});
+    disconnecting.disconnect(DAT_CLOSE_GRACEFUL_FLAG);
   }
   begin_counting();
   for (int sent = 0; sent < messages; ++sent) {

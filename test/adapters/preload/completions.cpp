@@ -20,7 +20,7 @@ unsigned translated_flags(unsigned flags) {
 }
 
 /// Only four fields of a failed completion are defined: libibverbs/man/ibv_poll_cq.3
-void spoil_undefined_fields(ibv_wc& entry) {
+void poison_undefined_fields(ibv_wc& entry) {
   const ibv_wc real = entry;
   std::memset(&entry, 0xaf, sizeof entry);  // Each flag is set, and the opcode looks like a receive's.
   entry.wr_id = real.wr_id;
@@ -29,7 +29,7 @@ void spoil_undefined_fields(ibv_wc& entry) {
   entry.vendor_err = real.vendor_err;
 }
 
-int take_leftovers(std::deque<ibv_wc>& left, int room, ibv_wc* entries) {
+int take_remaining(std::deque<ibv_wc>& left, int room, ibv_wc* entries) {
   int count = 0;
   for (; count < room && !left.empty(); left.pop_front()) entries[count++] = left.front();
   return count;
@@ -41,12 +41,12 @@ int poll_cq(ibv_cq* queue, int room, ibv_wc* entries) {
   Locked state;
   release_held_requests(state, queue->context);
   const auto dead = state->overrun.find(queue);
-  const int count = dead != state->overrun.end() ? take_leftovers(dead->second, room, entries)
+  const int count = dead != state->overrun.end() ? take_remaining(dead->second, room, entries)
                                                  : driver().ops.poll_cq(queue, room, entries);
   for (ibv_wc& entry : std::span(entries, static_cast<std::size_t>(std::max(count, 0)))) {
     entry.wc_flags = translated_flags(entry.wc_flags);
     if (entry.status == IBV_WC_SUCCESS) continue;
-    spoil_undefined_fields(entry);
+    poison_undefined_fields(entry);
     // The queue pair may have been reset since, and a datagram one survives a failed receive.
     ibv_qp* queue_pair = state.queue_pair(queue->context->device, entry.qp_num);
     if (queue_pair != nullptr && queue_pair->srq != nullptr && is_in_error(state, queue_pair))

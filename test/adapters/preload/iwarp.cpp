@@ -12,8 +12,8 @@ namespace {
 
 void await_answer(Locked& state, rdma_cm_id* id) {
   IwarpConnection& connection = state->connections.at(id);
-  if (!connection.gives_up) connection.gives_up = Clock::now() + mpa_timeout();
-  state.wait_until(connection.gives_up.value(), [&] {
+  if (!connection.deadline) connection.deadline = Clock::now() + mpa_timeout();
+  state.wait_until(connection.deadline.value(), [&] {
     const auto found = state->connections.find(id);
     return found == state->connections.end() || !found->second.is_pending;
   });
@@ -72,7 +72,7 @@ void remember_connection(rdma_cm_id* id, const rdma_conn_param* wanted, bool is_
                                .reads_out = wanted->initiator_depth,
                                .is_pending = is_pending,
                                .is_being_destroyed = false,
-                               .gives_up = {}};
+                               .deadline = {}};
 }
 
 }  // namespace

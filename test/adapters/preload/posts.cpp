@@ -79,11 +79,11 @@ int give_to_driver(ibv_qp* queue_pair, HeldRequest& work) {
 
 int post_to_stalled_socket(ibv_qp* queue_pair, QueuePairState& known, HeldRequest& work) {
   if (work.request.opcode == IBV_WR_SEND) {
-    HeldRequest stand_in{work.request, {}};  // An empty write, for the sake of its completion.
-    stand_in.request.opcode = IBV_WR_RDMA_WRITE;
+    HeldRequest placeholder{work.request, {}};  // An empty write, for the sake of its completion.
+    placeholder.request.opcode = IBV_WR_RDMA_WRITE;
     work.request.send_flags &= ~unsigned{IBV_SEND_SIGNALED};
     known.in_socket.push_back(std::move(work));
-    return give_to_driver(queue_pair, stand_in);
+    return give_to_driver(queue_pair, placeholder);
   }
   for (; work.request.opcode == IBV_WR_RDMA_READ && !known.in_socket.empty(); known.in_socket.pop_front()) {
     if (const int error = give_to_driver(queue_pair, known.in_socket.front())) return error;

@@ -69,8 +69,8 @@ int translate_attributes(ibv_context* context, ibv_qp_attr& attributes, int mask
     return EINVAL;
   }
   attributes.port_num = real_port;
-  constexpr std::uint8_t most_that_end = 6;  // Only Soft-RoCE takes 7 for endless.
-  attributes.retry_cnt = std::min(attributes.retry_cnt, most_that_end);
+  constexpr std::uint8_t max_finite_retries = 6;  // Only Soft-RoCE takes 7 for endless.
+  attributes.retry_cnt = std::min(attributes.retry_cnt, max_finite_retries);
   if (profile().is_iwarp()) attributes.rnr_retry = 0;  // sw/siw/siw_qp_rx.c
   return sets(IBV_QP_AV) ? translate_path(context, attributes.ah_attr) : 0;
 }

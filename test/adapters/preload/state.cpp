@@ -9,7 +9,7 @@ namespace {
 // Never destroyed, since other threads may go on while the process exits.
 State* current_state = nullptr;
 
-void start_afresh() {
+void reset_after_fork() {
   for (const auto& [context, known] : current_state->contexts) {
     close(known.kernel_events);
     close(known.timer);
@@ -20,7 +20,8 @@ void start_afresh() {
 // At load, so that a fork takes this lock after any of the stack's own, as calls do.
 [[gnu::constructor]] void create_state() {
   current_state = new State;
-  pthread_atfork([] { current_state->mutex.lock(); }, [] { current_state->mutex.unlock(); }, start_afresh);
+  pthread_atfork([] { current_state->mutex.lock(); }, [] { current_state->mutex.unlock(); },
+                 reset_after_fork);
 }
 
 }  // namespace

@@ -48,7 +48,7 @@ struct IwarpConnection {
   std::uint8_t reads_out = 0;
   bool is_pending = false;  ///< A connect that is not yet answered.
   bool is_being_destroyed = false;
-  std::optional<Clock::time_point> gives_up;
+  std::optional<Clock::time_point> deadline;
   bool is_closed = false;        ///< DISCONNECTED has been reported.
   rdma_cm_id* helper = nullptr;  ///< An id of ours, whose one event stands for DISCONNECTED.
 };

@@ -20,13 +20,13 @@ Failure not_a(DAT_HANDLE_TYPE kind) {
 
 void Trials::check_refused(int position, const std::vector<Trial>& trials, Failure wanted) const {
   INFO(text("{}, argument {}", name_, position));
-  std::memset(&specimens_.out, 0x5a, sizeof specimens_.out);
-  const std::string before = specimens_.picture();
+  std::memset(&samples_.out, 0x5a, sizeof samples_.out);
+  const std::string before = samples_.snapshot();
   for (const Trial& trial : trials) {
     INFO(trial.first);
     CHECK(trial.second() == wanted);
   }
-  CHECK(specimens_.picture() == before);
+  CHECK(samples_.snapshot() == before);
 }
 
 void Trials::require_success(DAT_RETURN result) const {

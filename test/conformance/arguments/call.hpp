@@ -38,14 +38,14 @@ class Trials {
  protected:
   using Trial = std::pair<std::string, std::function<DAT_RETURN()>>;
 
-  Trials(Specimens& specimens, const char* name) : specimens_(specimens), name_(name) {}
+  Trials(SampleObjects& samples, const char* name) : samples_(samples), name_(name) {}
   /// Checks that each gives `wanted`, and that together they change nothing.
   void check_refused(int position, const std::vector<Trial>& trials, Failure wanted) const;
   void require_success(DAT_RETURN result) const;
-  [[nodiscard]] Specimens& specimens() const { return specimens_; }
+  [[nodiscard]] SampleObjects& samples() const { return samples_; }
 
  private:
-  Specimens& specimens_;
+  SampleObjects& samples_;
   const char* name_;
 };
 
@@ -58,9 +58,9 @@ class Call : Trials {
   using Argument = std::tuple_element_t<position - 1, std::tuple<Arguments...>>;
 
  public:
-  Call(Specimens& specimens, const char* name, DAT_RETURN (*function)(Arguments...),
+  Call(SampleObjects& samples, const char* name, DAT_RETURN (*function)(Arguments...),
        std::type_identity_t<Arguments>... good)
-      : Trials(specimens, name), function_(function), good_(good...) {}
+      : Trials(samples, name), function_(function), good_(good...) {}
 
   template <int position>
   [[nodiscard]] Call& refuses(std::initializer_list<Argument<position>> values,
@@ -84,8 +84,8 @@ class Call : Trials {
   [[nodiscard]] Call& handle(std::optional<DAT_HANDLE_TYPE> kind, Failure wanted, Null null = Null::refused) {
     std::vector<Trial> trials;
     if (null == Null::refused) trials.emplace_back("a null handle", with<position>(DAT_HANDLE_NULL));
-    for (const auto& impostor : specimens().impostors(kind, position > 1)) {
-      trials.emplace_back(impostor.first, with<position>(impostor.second));
+    for (const auto& invalid : samples().invalid_handles(kind, position > 1)) {
+      trials.emplace_back(invalid.first, with<position>(invalid.second));
     }
     check_refused(position, trials, wanted);
     return *this;

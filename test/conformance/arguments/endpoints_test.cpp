@@ -30,8 +30,8 @@ Create& check_parts(Create&& create, const Side& side) {
 }
 
 TEST_CASE("the calls that make an endpoint check their arguments", "[arguments][rmr][srq]") {
-  Specimens s;
-  const Side& side = s.home;
+  SampleObjects s;
+  const Side& side = s.own;
   const DAT_EP_ATTR good = ep_attributes();
   const DAT_EP_ATTR service = attributes_with(&DAT_EP_ATTR::service_type, unknown<DAT_SERVICE_TYPE>());
   const DAT_EP_ATTR depth = attributes_with(&DAT_EP_ATTR::max_request_dtos, -1);
@@ -52,7 +52,7 @@ TEST_CASE("the calls that make an endpoint check their arguments", "[arguments][
 }
 
 TEST_CASE("the calls that change an endpoint check their arguments", "[arguments][rmr][srq]") {
-  Specimens s;
+  SampleObjects s;
   const Ep& ep = s.new_ep();
   CALL(dat_ep_get_status, ep, &s.out.state, nullptr, nullptr).handle<1>(kind::ep).succeeds();
   CALL(dat_ep_recv_query, ep, &s.out.count, nullptr).handle<1>(kind::ep).succeeds();
@@ -60,8 +60,8 @@ TEST_CASE("the calls that change an endpoint check their arguments", "[arguments
   CALL(dat_ep_reset, ep).handle<1>(kind::ep).succeeds();
 
   // Every field differs from the endpoint's, so a change that was made in part would show.
-  const Pz zone(s.home.ia);
-  const Evd evd(s.home.ia, DAT_EVD_DEFAULT_FLAG);
+  const Pz zone(s.own.ia);
+  const Evd evd(s.own.ia, DAT_EVD_DEFAULT_FLAG);
   DAT_EP_PARAM good{};
   good.pz_handle = zone;
   good.recv_evd_handle = good.request_evd_handle = good.connect_evd_handle = evd;
@@ -70,9 +70,9 @@ TEST_CASE("the calls that change an endpoint check their arguments", "[arguments
                                  DAT_EP_FIELD_REQUEST_EVD_HANDLE | DAT_EP_FIELD_CONNECT_EVD_HANDLE |
                                  DAT_EP_FIELD_EP_ATTR_ALL;
   auto modify = CALL(dat_ep_modify, ep, mask, &good);
-  const auto refuses = [&](const auto& spoil, Failure wanted) {
+  const auto refuses = [&](const auto& corrupt, Failure wanted) {
     DAT_EP_PARAM bad = good;
-    spoil(bad);
+    corrupt(bad);
     static_cast<void>(modify.refuses<3>({&bad}, wanted));
   };
 
@@ -88,19 +88,19 @@ TEST_CASE("the calls that change an endpoint check their arguments", "[arguments
   refuses([](DAT_EP_PARAM& bad) { bad.ep_attr.service_type = DAT_SERVICE_TYPE_EXTENSION_BASE; },
           bad_argument(2));
 
-  const auto refuses_impostors = [&](DAT_HANDLE DAT_EP_PARAM::*field, DAT_HANDLE_TYPE type,
-                                     DAT_RETURN_SUBTYPE role) {
-    auto impostors = s.impostors(type, true);
-    impostors.emplace_back("an EVD for other streams", s.evd);
-    for (const auto& impostor : impostors) {
-      INFO(impostor.first);
-      refuses([&](DAT_EP_PARAM& bad) { bad.*field = impostor.second; }, bad_handle(role));
+  const auto refuses_invalid_handles = [&](DAT_HANDLE DAT_EP_PARAM::*field, DAT_HANDLE_TYPE type,
+                                           DAT_RETURN_SUBTYPE role) {
+    auto invalid_handles = s.invalid_handles(type, true);
+    invalid_handles.emplace_back("an EVD for other streams", s.evd);
+    for (const auto& invalid : invalid_handles) {
+      INFO(invalid.first);
+      refuses([&](DAT_EP_PARAM& bad) { bad.*field = invalid.second; }, bad_handle(role));
     }
   };
-  refuses_impostors(&DAT_EP_PARAM::pz_handle, kind::pz, DAT_INVALID_HANDLE_PZ);
-  refuses_impostors(&DAT_EP_PARAM::recv_evd_handle, kind::evd, DAT_INVALID_HANDLE_EVD_RECV);
-  refuses_impostors(&DAT_EP_PARAM::request_evd_handle, kind::evd, DAT_INVALID_HANDLE_EVD_REQUEST);
-  refuses_impostors(&DAT_EP_PARAM::connect_evd_handle, kind::evd, DAT_INVALID_HANDLE_EVD_CONN);
+  refuses_invalid_handles(&DAT_EP_PARAM::pz_handle, kind::pz, DAT_INVALID_HANDLE_PZ);
+  refuses_invalid_handles(&DAT_EP_PARAM::recv_evd_handle, kind::evd, DAT_INVALID_HANDLE_EVD_RECV);
+  refuses_invalid_handles(&DAT_EP_PARAM::request_evd_handle, kind::evd, DAT_INVALID_HANDLE_EVD_REQUEST);
+  refuses_invalid_handles(&DAT_EP_PARAM::connect_evd_handle, kind::evd, DAT_INVALID_HANDLE_EVD_CONN);
 
   modify.handle<1>(kind::ep)
       .refuses<2>({mask | DAT_EP_FIELD_IA_HANDLE, mask | DAT_EP_FIELD_EP_STATE, mask | DAT_EP_FIELD_COMM,
@@ -112,8 +112,8 @@ TEST_CASE("the calls that change an endpoint check their arguments", "[arguments
 }
 
 TEST_CASE("the calls that connect check their arguments", "[arguments][rmr][srq]") {
-  Specimens s;
-  const DAT_COUNT most = s.home.ia.provider_attributes().max_private_data_size;
+  SampleObjects s;
+  const DAT_COUNT most = s.own.ia.provider_attributes().max_private_data_size;
   std::string data(static_cast<std::size_t>(most) + 1, 'x');
   const auto unsupported = error(DAT_MODEL_NOT_SUPPORTED);
   const auto check_arrival = [&] { CHECK(s.peer.requests.request().private_data() == data.substr(1)); };
@@ -126,8 +126,7 @@ TEST_CASE("the calls that connect check their arguments", "[arguments][rmr][srq]
       .succeeds();
   check_arrival();
 
-  CALL(dat_ep_dup_connect, s.new_ep(), s.home.ep, DAT_TIMEOUT_INFINITE, most, data.data(),
-       DAT_QOS_BEST_EFFORT)
+  CALL(dat_ep_dup_connect, s.new_ep(), s.own.ep, DAT_TIMEOUT_INFINITE, most, data.data(), DAT_QOS_BEST_EFFORT)
       .handle<1>(kind::ep)
       .handle<2>(kind::ep)
       .refuses<3>({0})
@@ -150,12 +149,12 @@ TEST_CASE("the calls that connect check their arguments", "[arguments][rmr][srq]
       .succeeds();
   check_arrival();
 
-  CALL(dat_ep_disconnect, s.home.ep, DAT_CLOSE_ABRUPT_FLAG).handle<1>(kind::ep).succeeds();
+  CALL(dat_ep_disconnect, s.own.ep, DAT_CLOSE_ABRUPT_FLAG).handle<1>(kind::ep).succeeds();
 }
 
 TEST_CASE("the calls on service points check their arguments", "[arguments][rmr][srq]") {
-  Specimens s;
-  const Side& side = s.home;
+  SampleObjects s;
+  const Side& side = s.own;
   const auto bad_evd = bad_handle(DAT_INVALID_HANDLE_EVD_CR);
   DAT_HANDLE* const made = &s.out.handle;
   const std::array<SpareQualifier, 3> spare;  // A refused call that kept its port would fail the good one.
@@ -203,14 +202,14 @@ TEST_CASE("the calls on service points check their arguments", "[arguments][rmr]
 }
 
 TEST_CASE("the calls that answer a request check their arguments", "[arguments][rmr][srq]") {
-  Specimens s;
+  SampleObjects s;
   char data[1] = {};
   const SpareQualifier nobody;
   CALL(dat_cr_handoff, s.new_request().arrival.cr_handle, s.psp.destination().qualifier)
       .handle<1>(kind::cr)
       .refuses<2>({nobody.value(), s.listener.destination().qualifier})
       .succeeds();
-  CALL(dat_cr_reject, s.home.requests.request().arrival.cr_handle, 1, data)
+  CALL(dat_cr_reject, s.own.requests.request().arrival.cr_handle, 1, data)
       .handle<1>(kind::cr)
       .refuses<2>({-1})
       .needs<3>()
@@ -221,7 +220,7 @@ TEST_CASE("the calls that answer a request check their arguments", "[arguments][
       .handle<2>(kind::ep)
       .refuses<3>({-1})
       .succeeds();
-  CHECK(s.home.connections.next() == DAT_CONNECTION_EVENT_ESTABLISHED);
+  CHECK(s.own.connections.next() == DAT_CONNECTION_EVENT_ESTABLISHED);
 }
 
 }  // namespace

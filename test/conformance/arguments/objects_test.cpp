@@ -7,7 +7,7 @@ namespace dapl::test {
 namespace {
 
 TEST_CASE("the calls on any handle, and every query, check their arguments", "[arguments][rmr][srq]") {
-  Specimens s;
+  SampleObjects s;
   auto& to = s.out.query;
   const auto no_object = bad_handle(DAT_INVALID_HANDLE1);
   CALL(dat_get_handle_type, s.srq, &s.out.type).handle<1>(kind::any, no_object).needs<2>().succeeds();
@@ -16,7 +16,7 @@ TEST_CASE("the calls on any handle, and every query, check their arguments", "[a
   CALL(dat_get_consumer_context, s.csp, &s.out.context).handle<1>(kind::any, no_object).succeeds();
   CHECK(s.out.context.as_64 == 7);
 
-  CALL(dat_ia_query, s.home.ia, &s.out.handle, DAT_IA_FIELD_ALL, &to.ia, 0, nullptr)
+  CALL(dat_ia_query, s.own.ia, &s.out.handle, DAT_IA_FIELD_ALL, &to.ia, 0, nullptr)
       .handle<1>(kind::ia)
       .succeeds();
 #define CHECK_QUERY(object, mask)                                    \
@@ -38,12 +38,12 @@ TEST_CASE("the calls on any handle, and every query, check their arguments", "[a
 }
 
 TEST_CASE("the calls that register memory check their arguments", "[arguments][rmr][srq]") {
-  Specimens s;
-  const Ia& ia = s.home.ia;
+  SampleObjects s;
+  const Ia& ia = s.own.ia;
   void* const start = s.memory.memory().data();
   DAT_HANDLE* const made = &s.out.handle;
   const auto create = [&](DAT_MEM_TYPE type, DAT_REGION_DESCRIPTION region) {
-    return CALL(dat_lmr_create, ia, type, region, 64, s.home.pz, DAT_MEM_PRIV_ALL_FLAG, DAT_VA_TYPE_VA, made,
+    return CALL(dat_lmr_create, ia, type, region, 64, s.own.pz, DAT_MEM_PRIV_ALL_FLAG, DAT_VA_TYPE_VA, made,
                 &s.out.key, nullptr, nullptr, nullptr);
   };
   CALL(dat_pz_create, ia, made).handle<1>(kind::ia).succeeds();
@@ -64,9 +64,9 @@ TEST_CASE("the calls that register memory check their arguments", "[arguments][r
       .succeeds();
 
   auto from_lmr = create(DAT_MEM_TYPE_LMR, {.for_lmr_handle = s.memory});
-  for (const auto& impostor : s.impostors(kind::lmr, true)) {
-    INFO(impostor.first);
-    static_cast<void>(from_lmr.refuses<3>({{.for_lmr_handle = impostor.second}}, not_a(kind::lmr)));
+  for (const auto& invalid : s.invalid_handles(kind::lmr, true)) {
+    INFO(invalid.first);
+    static_cast<void>(from_lmr.refuses<3>({{.for_lmr_handle = invalid.second}}, not_a(kind::lmr)));
   }
   from_lmr.refuses<3>({{.for_lmr_handle = DAT_HANDLE_NULL}}, not_a(kind::lmr)).succeeds();
 
@@ -76,9 +76,9 @@ TEST_CASE("the calls that register memory check their arguments", "[arguments][r
 }
 
 TEST_CASE("the calls on RMRs check their arguments", "[arguments][rmr][srq][ep_rmr]") {
-  Specimens s;
-  CALL(dat_rmr_create, s.home.pz, &s.out.handle).handle<1>(kind::pz).succeeds();
-  CALL(dat_rmr_create_for_ep, s.home.pz, &s.out.handle).handle<1>(kind::pz).needs<2>().succeeds();
+  SampleObjects s;
+  CALL(dat_rmr_create, s.own.pz, &s.out.handle).handle<1>(kind::pz).succeeds();
+  CALL(dat_rmr_create_for_ep, s.own.pz, &s.out.handle).handle<1>(kind::pz).needs<2>().succeeds();
 
   const std::size_t size = s.memory.memory().size();
   const DAT_LMR_TRIPLET whole = s.memory.local();
@@ -87,8 +87,8 @@ TEST_CASE("the calls on RMRs check their arguments", "[arguments][rmr][srq][ep_r
   const DAT_LMR_TRIPLET early{whole.virtual_address - 1, 2, whole.lmr_context};
   const DAT_LMR_TRIPLET wrapping{UINT64_MAX, 2, whole.lmr_context};
   const DAT_LMR_TRIPLET other_key{whole.virtual_address, 8, whole.lmr_context + 1};
-  CALL(dat_rmr_bind, s.rmr, s.memory, &whole, DAT_MEM_PRIV_REMOTE_READ_FLAG, DAT_VA_TYPE_VA, s.home.ep, {},
-       {}, &s.out.key)
+  CALL(dat_rmr_bind, s.rmr, s.memory, &whole, DAT_MEM_PRIV_REMOTE_READ_FLAG, DAT_VA_TYPE_VA, s.own.ep, {}, {},
+       &s.out.key)
       .handle<1>(kind::rmr)
       .handle<2>(kind::lmr)
       .refuses<3>({nullptr, &too_long, &beyond, &early, &wrapping, &other_key})
@@ -98,12 +98,12 @@ TEST_CASE("the calls on RMRs check their arguments", "[arguments][rmr][srq][ep_r
       .refuses<8>({unknown<DAT_COMPLETION_FLAGS>(), DAT_COMPLETION_UNSIGNALLED_FLAG})
       .needs<9>()
       .succeeds();
-  CHECK(s.home.sends.bind_completion() == done(0, 0));
+  CHECK(s.own.sends.bind_completion() == done(0, 0));
 }
 
 TEST_CASE("the calls on EVDs and CNOs check their handles", "[arguments][rmr][srq]") {
-  Specimens s;
-  CALL(dat_evd_create, s.home.ia, 4, s.cno, DAT_EVD_DTO_FLAG, &s.out.handle)
+  SampleObjects s;
+  CALL(dat_evd_create, s.own.ia, 4, s.cno, DAT_EVD_DTO_FLAG, &s.out.handle)
       .handle<1>(kind::ia)
       .refuses<2>({-1})
       .handle<3>(kind::cno, Null::allowed)
@@ -116,8 +116,8 @@ TEST_CASE("the calls on EVDs and CNOs check their handles", "[arguments][rmr][sr
   CALL(dat_evd_enable, s.evd).handle<1>(kind::evd).succeeds();
 
   // The refused calls must leave this EVD's events and its CNO's trigger to the good ones.
-  const Cno cno(s.home.ia);
-  Evd evd(s.home.ia, DAT_EVD_SOFTWARE_FLAG);
+  const Cno cno(s.own.ia);
+  Evd evd(s.own.ia, DAT_EVD_SOFTWARE_FLAG);
   CALL(dat_evd_modify_cno, s.evd, cno).handle<1>(kind::evd).handle<2>(kind::cno, Null::allowed).succeeds();
   must(dat_evd_modify_cno(s.evd, s.cno));
   must(dat_evd_modify_cno(evd, cno));
@@ -135,8 +135,8 @@ TEST_CASE("the calls on EVDs and CNOs check their handles", "[arguments][rmr][sr
       .succeeds();
   CALL(dat_cno_wait, cno, 0, &s.out.handle).handle<1>(kind::cno).needs<3>().succeeds();
 
-  CALL(dat_cno_create, s.home.ia, {}, &s.out.handle).handle<1>(kind::ia).needs<3>().succeeds();
-  CALL(dat_cno_fd_create, s.home.ia, &s.out.count, &s.out.handle)
+  CALL(dat_cno_create, s.own.ia, {}, &s.out.handle).handle<1>(kind::ia).needs<3>().succeeds();
+  CALL(dat_cno_fd_create, s.own.ia, &s.out.count, &s.out.handle)
       .handle<1>(kind::ia)
       .needs<2>()
       .needs<3>()
@@ -145,10 +145,10 @@ TEST_CASE("the calls on EVDs and CNOs check their handles", "[arguments][rmr][sr
 }
 
 TEST_CASE("the calls on SRQs check their arguments", "[arguments][rmr][srq]") {
-  Specimens s;
+  SampleObjects s;
   DAT_SRQ_ATTR good{8, 2, 0};
   DAT_SRQ_ATTR bad[] = {{0, 2, 0}, {-1, 2, 0}, {8, -1, 0}, {8, 2, -1}, {8, 2, 9}};
-  CALL(dat_srq_create, s.home.ia, s.home.pz, &good, &s.out.handle)
+  CALL(dat_srq_create, s.own.ia, s.own.pz, &good, &s.out.handle)
       .handle<1>(kind::ia)
       .handle<2>(kind::pz)
       .refuses<3>({nullptr, &bad[0], &bad[1], &bad[2], &bad[3], &bad[4]})

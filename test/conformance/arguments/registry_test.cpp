@@ -8,7 +8,7 @@ namespace dapl::test {
 namespace {
 
 TEST_CASE("the registry's calls check their arguments", "[arguments][rmr][srq]") {
-  Specimens s;
+  SampleObjects s;
   std::string entry = target().entry;
   std::string other = target().other_entry;
   std::string absent = "no-such-entry";
@@ -33,7 +33,7 @@ TEST_CASE("the registry's calls check their arguments", "[arguments][rmr][srq]")
   DAT_PROVIDER_INFO in_use{"", DAT_VERSION_MAJOR, DAT_VERSION_MINOR, DAT_FALSE};
   entry.copy(in_use.ia_name, DAT_NAME_MAX_LENGTH - 1);
   const DAT_PROVIDER_INFO added{"added", DAT_VERSION_MAJOR, DAT_VERSION_MINOR, DAT_FALSE};
-  const DAT_PROVIDER copy = *DAT_HANDLE_TO_PROVIDER(s.home.pz.handle());
+  const DAT_PROVIDER copy = *DAT_HANDLE_TO_PROVIDER(s.own.pz.handle());
   CALL(dat_registry_add_provider, &copy, &added)
       .needs<1>()
       .needs<2>()
@@ -46,7 +46,7 @@ TEST_CASE("the registry's calls check their arguments", "[arguments][rmr][srq]")
       .succeeds();
 
   DAT_IA_HANDLE providers_own = DAT_HANDLE_NULL;
-  CALL(dats_get_ia_handle, s.home.ia, &providers_own).handle<1>(kind::ia).needs<2>().succeeds();
+  CALL(dats_get_ia_handle, s.own.ia, &providers_own).handle<1>(kind::ia).needs<2>().succeeds();
 
   const char* name = nullptr;
   CALL(dat_strerror, DAT_CLASS_ERROR | DAT_ABORT, &name, nullptr)
@@ -56,7 +56,7 @@ TEST_CASE("the registry's calls check their arguments", "[arguments][rmr][srq]")
   CHECK(std::string(name) == "DAT_ABORT");
 
   DAT_EVD_HANDLE async_evd = DAT_HANDLE_NULL;
-  DAT_EVD_HANDLE not_an_evd = s.home.pz;
+  DAT_EVD_HANDLE not_an_evd = s.own.pz;
   CALL(dat_ia_openv, entry.data(), 8, &async_evd, &s.out.handle, DAT_VERSION_MAJOR, DAT_VERSION_MINOR,
        DAT_FALSE)
       .refuses<1>({nullptr, too_long.data()})

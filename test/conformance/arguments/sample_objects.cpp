@@ -30,56 +30,56 @@ void show_counters(std::ostream& out, DAT_HANDLE object, int all, int first_igno
 
 }  // namespace
 
-Specimens::Specimens() {
-  home.ep.connect(listener.destination());
+SampleObjects::SampleObjects() {
+  own.ep.connect(listener.destination());
   peer.requests.request().accept(peer.ep);
-  home.await_established();
+  own.await_established();
   peer.await_established();
-  live_ = {{DAT_HANDLE_TYPE_IA, home.ia}, {DAT_HANDLE_TYPE_PZ, home.pz},
+  live_ = {{DAT_HANDLE_TYPE_IA, own.ia},  {DAT_HANDLE_TYPE_PZ, own.pz},
            {DAT_HANDLE_TYPE_LMR, memory}, {DAT_HANDLE_TYPE_RMR, rmr},
            {DAT_HANDLE_TYPE_EVD, evd},    {DAT_HANDLE_TYPE_CNO, cno},
-           {DAT_HANDLE_TYPE_EP, home.ep}, {DAT_HANDLE_TYPE_SRQ, srq},
+           {DAT_HANDLE_TYPE_EP, own.ep},  {DAT_HANDLE_TYPE_SRQ, srq},
            {DAT_HANDLE_TYPE_PSP, psp},    {DAT_HANDLE_TYPE_RSP, rsp_},
            {DAT_HANDLE_TYPE_CSP, csp},    {DAT_HANDLE_TYPE_CR, new_request().arrival.cr_handle}};
   make_freed_handles();
 }
 
 // Of an IA that lives on, so that the handle alone is stale.
-void Specimens::make_freed_handles() {
+void SampleObjects::make_freed_handles() {
   const Request request = new_request();
   freed_[DAT_HANDLE_TYPE_CR] = request.arrival.cr_handle;
   request.accept(new_ep());
-  home.await_established();
+  own.await_established();
   peer.await_established();
 
-  const Ep ep = home.new_ep();
+  const Ep ep = own.new_ep();
   const SpareQualifier spare;
   freed_.insert({{DAT_HANDLE_TYPE_IA, Ia()},
-                 {DAT_HANDLE_TYPE_PZ, Pz(home.ia)},
-                 {DAT_HANDLE_TYPE_LMR, Region(home, 8)},
-                 {DAT_HANDLE_TYPE_RMR, Rmr(home.pz)},
-                 {DAT_HANDLE_TYPE_EVD, Evd(home.ia, DAT_EVD_DEFAULT_FLAG)},
-                 {DAT_HANDLE_TYPE_CNO, Cno(home.ia)},
+                 {DAT_HANDLE_TYPE_PZ, Pz(own.ia)},
+                 {DAT_HANDLE_TYPE_LMR, Region(own, 8)},
+                 {DAT_HANDLE_TYPE_RMR, Rmr(own.pz)},
+                 {DAT_HANDLE_TYPE_EVD, Evd(own.ia, DAT_EVD_DEFAULT_FLAG)},
+                 {DAT_HANDLE_TYPE_CNO, Cno(own.ia)},
                  {DAT_HANDLE_TYPE_EP, ep},
-                 {DAT_HANDLE_TYPE_SRQ, Srq(home.ia, home.pz)},
-                 {DAT_HANDLE_TYPE_PSP, Psp(home.ia, home.requests)},
-                 {DAT_HANDLE_TYPE_RSP, Rsp(home.ia, home.requests, spare.value(), ep)},
-                 {DAT_HANDLE_TYPE_CSP, Csp(home.ia, home.requests)}});
+                 {DAT_HANDLE_TYPE_SRQ, Srq(own.ia, own.pz)},
+                 {DAT_HANDLE_TYPE_PSP, Psp(own.ia, own.requests)},
+                 {DAT_HANDLE_TYPE_RSP, Rsp(own.ia, own.requests, spare.value(), ep)},
+                 {DAT_HANDLE_TYPE_CSP, Csp(own.ia, own.requests)}});
 }
 
-Ep& Specimens::new_ep(const DAT_EP_ATTR& attributes) {
-  return endpoints_.emplace_back(home.ia, home.pz, home.dispatchers(), attributes);
+Ep& SampleObjects::new_ep(const DAT_EP_ATTR& attributes) {
+  return endpoints_.emplace_back(own.ia, own.pz, own.dispatchers(), attributes);
 }
 
-Request Specimens::new_request() {
+Request SampleObjects::new_request() {
   requesters_.emplace_back(peer.ia, peer.pz, peer.dispatchers()).connect(psp.destination());
-  return home.requests.request();
+  return own.requests.request();
 }
 
-std::vector<std::pair<std::string, DAT_HANDLE>> Specimens::impostors(std::optional<DAT_HANDLE_TYPE> kind,
-                                                                     bool or_of_another_ia) const {
+std::vector<std::pair<std::string, DAT_HANDLE>> SampleObjects::invalid_handles(
+    std::optional<DAT_HANDLE_TYPE> kind, bool or_of_another_ia) const {
   std::vector<std::pair<std::string, DAT_HANDLE>> handles{
-      {"a misaligned handle", static_cast<char*>(home.pz.handle()) + 1},
+      {"a misaligned handle", static_cast<char*>(own.pz.handle()) + 1},
       {"a pointer to other memory", memory.memory().data()}};
   for (const auto& [type, handle] : freed_) {
     if (type == kind.value_or(type))
@@ -97,29 +97,29 @@ std::vector<std::pair<std::string, DAT_HANDLE>> Specimens::impostors(std::option
   return handles;
 }
 
-std::string Specimens::picture() {
-  std::ostringstream page;
+std::string SampleObjects::snapshot() {
+  std::ostringstream dump;
   for (const auto& [kind, handle] : live_) {
     DAT_CONTEXT context{};
-    show(page, "object", kind, dat_get_consumer_context(handle, &context), context.as_64);
+    show(dump, "object", kind, dat_get_consumer_context(handle, &context), context.as_64);
   }
-  show_counters(page, home.ia, DCNT_IA_ALL_COUNTERS, DCNT_IA_MEM_ALLOC);
-  show_counters(page, home.ep, DCNT_EP_ALL_COUNTERS, DCNT_EP_ALL_COUNTERS);
-  show_endpoint(page, home.ep);
-  for (const Ep& ep : endpoints_) show_endpoint(page, ep);
-  for (Evd* each : {&evd, &home.alerts, &home.requests, &home.connections, &home.receives, &home.sends,
+  show_counters(dump, own.ia, DCNT_IA_ALL_COUNTERS, DCNT_IA_MEM_ALLOC);
+  show_counters(dump, own.ep, DCNT_EP_ALL_COUNTERS, DCNT_EP_ALL_COUNTERS);
+  show_endpoint(dump, own.ep);
+  for (const Ep& ep : endpoints_) show_endpoint(dump, ep);
+  for (Evd* each : {&evd, &own.alerts, &own.requests, &own.connections, &own.receives, &own.sends,
                     &peer.requests, &peer.connections, &peer.receives}) {
     const DAT_EVD_PARAM now = each->query();
     expect(!each->dequeue(), "no event that the test has not taken");
-    show(page, "evd", now.evd_qlen, now.evd_state, now.cno_handle);
+    show(dump, "evd", now.evd_qlen, now.evd_state, now.cno_handle);
   }
   const DAT_SRQ_PARAM queue = srq.query();
-  show(page, "srq", queue.max_recv_dtos, queue.low_watermark, queue.outstanding_dto_count);
-  show(page, "rmr", rmr.query().rmr_context, rmr.query().lmr_triplet.segment_length);
+  show(dump, "srq", queue.max_recv_dtos, queue.low_watermark, queue.outstanding_dto_count);
+  show(dump, "rmr", rmr.query().rmr_context, rmr.query().lmr_triplet.segment_length);
   const auto* bytes = reinterpret_cast<const std::uint8_t*>(&out);
-  show(page, "memory", memory.contents(), peers_memory.contents());
-  show(page, "outputs", Bytes{{bytes, bytes + sizeof out}});
-  return page.str();
+  show(dump, "memory", memory.contents(), peers_memory.contents());
+  show(dump, "outputs", Bytes{{bytes, bytes + sizeof out}});
+  return dump.str();
 }
 
 }  // namespace dapl::test

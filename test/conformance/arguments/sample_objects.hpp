@@ -37,9 +37,9 @@ struct Outputs {
 };
 
 /// An IA with an object of every kind, connected to another. Whatever a test adds goes with the IA.
-class Specimens {
+class SampleObjects {
  public:
-  Specimens();
+  SampleObjects();
 
   /// An endpoint of `home` that picture() includes.
   Ep& new_ep(const DAT_EP_ATTR& attributes = ep_attributes());
@@ -47,22 +47,22 @@ class Specimens {
   Request new_request();
   [[nodiscard]] DAT_HANDLE live(DAT_HANDLE_TYPE kind) const { return live_.at(kind); }
   /// Every handle that an argument of this kind must refuse, with what it is. No kind stands for any.
-  [[nodiscard]] std::vector<std::pair<std::string, DAT_HANDLE>> impostors(std::optional<DAT_HANDLE_TYPE> kind,
-                                                                          bool or_of_another_ia) const;
+  [[nodiscard]] std::vector<std::pair<std::string, DAT_HANDLE>> invalid_handles(
+      std::optional<DAT_HANDLE_TYPE> kind, bool or_of_another_ia) const;
   /// All that a refused call must leave as it was: objects, queues, memory, and `out`.
-  std::string picture();
+  std::string snapshot();
 
-  Side home;
+  Side own;
   Side peer;
   Psp listener{peer.ia, peer.requests};  ///< Through which the sides' own endpoints are connected.
-  Region memory{home, 256, all_rights_and_atomics};
+  Region memory{own, 256, all_rights_and_atomics};
   Region peers_memory{peer, 256, all_rights_and_atomics};
-  Cno cno{home.ia};
-  Evd evd{home.ia, DAT_EVD_SOFTWARE_FLAG, 8, cno};
-  Rmr rmr{home.pz};
-  Srq srq{home.ia, home.pz};
-  Psp psp{home.ia, home.requests};
-  Csp csp{home.ia, home.requests};
+  Cno cno{own.ia};
+  Evd evd{own.ia, DAT_EVD_SOFTWARE_FLAG, 8, cno};
+  Rmr rmr{own.pz};
+  Srq srq{own.ia, own.pz};
+  Psp psp{own.ia, own.requests};
+  Csp csp{own.ia, own.requests};
   Outputs out{};
 
  private:
@@ -71,7 +71,7 @@ class Specimens {
   std::deque<Ep> endpoints_;
   std::deque<Ep> requesters_;
   SpareQualifier rsp_qualifier_;
-  Rsp rsp_{home.ia, home.requests, rsp_qualifier_.value(), new_ep()};
+  Rsp rsp_{own.ia, own.requests, rsp_qualifier_.value(), new_ep()};
   Cno peers_cno_{peer.ia};
   Srq peers_srq_{peer.ia, peer.pz};
   Evd peers_evd_{peer.ia, DAT_EVD_DEFAULT_FLAG};

@@ -18,8 +18,8 @@ constexpr DAT_EP_STATE disconnecting = DAT_EP_STATE_DISCONNECT_PENDING;
 constexpr DAT_EP_STATE disconnected = DAT_EP_STATE_DISCONNECTED;
 
 /// All that the calls need besides the endpoint, so that its state is their only fault.
-struct Surroundings : Listening {
-  Surroundings() {
+struct EpStateFixture : Listening {
+  EpStateFixture() {
     client.ep.connect(psp.destination());
     server.requests.request().accept(server.ep);
     client.await_established();
@@ -40,7 +40,7 @@ struct Surroundings : Listening {
   SpareQualifier spare;
 };
 
-void Surroundings::check_refusals(Ep& ep, DAT_EP_STATE state) {
+void EpStateFixture::check_refusals(Ep& ep, DAT_EP_STATE state) {
   const Destination to = psp.destination();
   const DAT_EP_PARAM before = ep.query();
   const Ep::Status work_before = ep.status();
@@ -90,7 +90,7 @@ void Surroundings::check_refusals(Ep& ep, DAT_EP_STATE state) {
          return modify(DAT_EP_FIELD_EP_ATTR_NUM_PROVIDER_ATTR);
        }}};
 
-  INFO(about(state).name);
+  INFO(state_info(state).name);
   REQUIRE(before.ep_state == state);
   for (const auto& [name, allowed, call] : calls) {
     if (std::find(allowed.begin(), allowed.end(), state) != allowed.end()) continue;
@@ -109,27 +109,27 @@ void Surroundings::check_refusals(Ep& ep, DAT_EP_STATE state) {
 
 TEST_CASE("a connecting endpoint's states each refuse all that they do not allow",
           "[arguments][ep][rmr][atomic][immediate][rnr]") {
-  Surroundings around;
-  Ep ep = around.client.new_ep();
-  Ep peer = around.server.new_ep();
-  around.check_refusals(ep, unconnected);
+  EpStateFixture fixture;
+  Ep ep = fixture.client.new_ep();
+  Ep peer = fixture.server.new_ep();
+  fixture.check_refusals(ep, unconnected);
 
-  ep.connect(around.psp.destination());
-  const Request request = around.server.requests.request();
-  around.check_refusals(ep, active);
+  ep.connect(fixture.psp.destination());
+  const Request request = fixture.server.requests.request();
+  fixture.check_refusals(ep, active);
 
   request.accept(peer);
-  around.client.await_established();
-  around.check_refusals(ep, connected);
+  fixture.client.await_established();
+  fixture.check_refusals(ep, connected);
 
   ep.send({});  // It finds no receive, and so holds up a graceful disconnect.
   ep.disconnect(DAT_CLOSE_GRACEFUL_FLAG);
-  around.check_refusals(ep, disconnecting);
+  fixture.check_refusals(ep, disconnecting);
 
   ep.disconnect();
-  around.client.connections.wait_for(DAT_CONNECTION_EVENT_DISCONNECTED);
-  CHECK(around.client.sends.completion() == flushed(0));
-  around.check_refusals(ep, disconnected);
+  fixture.client.connections.wait_for(DAT_CONNECTION_EVENT_DISCONNECTED);
+  CHECK(fixture.client.sends.completion() == flushed(0));
+  fixture.check_refusals(ep, disconnected);
 }
 
 TEST_CASE("an accepting endpoint's states each refuse all that they do not allow",
@@ -139,29 +139,29 @@ TEST_CASE("an accepting endpoint's states each refuse all that they do not allow
     side.ep.connect(parent.receive<Destination>());
     parent.await();
   });
-  Surroundings around;
-  Side& side = around.client;
+  EpStateFixture fixture;
+  Side& side = fixture.client;
   Ep ep = side.new_ep();
   const SpareQualifier qualifier;
   const Rsp rsp(side.ia, side.requests, qualifier.value(), ep);
-  around.check_refusals(ep, reserved);
+  fixture.check_refusals(ep, reserved);
 
-  const Psp making(side.ia, side.requests, DAT_PSP_PROVIDER_FLAG);
-  requester.channel().send(making.destination());
+  const Psp provider_psp(side.ia, side.requests, DAT_PSP_PROVIDER_FLAG);
+  requester.channel().send(provider_psp.destination());
   const Request first = side.requests.request();
   requester.stop();  // So that it cannot confirm the accept.
   Ep made(first.query().local_ep_handle);
   DAT_EP_PARAM zone{};
   zone.pz_handle = side.pz;
   must(dat_ep_modify(made, DAT_EP_FIELD_PZ_HANDLE, &zone));
-  around.check_refusals(made, tentative);
+  fixture.check_refusals(made, tentative);
 
   must(dat_cr_handoff(first.arrival.cr_handle, qualifier.value()));
   const Request second = side.requests.request();
-  around.check_refusals(ep, passive);
+  fixture.check_refusals(ep, passive);
 
   second.accept(ep);
-  around.check_refusals(ep, completing);
+  fixture.check_refusals(ep, completing);
   requester.resume();
   CHECK(side.connections.next() == DAT_CONNECTION_EVENT_ESTABLISHED);
 }

@@ -55,8 +55,8 @@ constexpr DAT_COUNT most_segments = 4;  // As ep_attributes() asks for.
 constexpr Flags unsignalled = DAT_COMPLETION_UNSIGNALLED_FLAG;
 
 TEST_CASE("every post checks its arguments", "[arguments][rmr][srq]") {
-  Specimens s;
-  const Ep& ep = s.home.ep;
+  SampleObjects s;
+  const Ep& ep = s.own.ep;
   Segments list(most_segments + 1, s.memory.local(0, 8));
   DAT_LMR_TRIPLET* const segments = list.data();
   const DAT_RMR_TRIPLET remote = s.peers_memory.remote();
@@ -66,7 +66,7 @@ TEST_CASE("every post checks its arguments", "[arguments][rmr][srq]") {
   const auto await_send = [&] {
     s.peer.ep.receive({s.peers_memory.local()});
     s.peer.receives.await_successes();
-    s.home.sends.await_successes();
+    s.own.sends.await_successes();
   };
 
   CALL(dat_ep_post_send, ep, most_segments, segments, {}, {})
@@ -90,7 +90,7 @@ TEST_CASE("every post checks its arguments", "[arguments][rmr][srq]") {
         .needs<3>()
         .refuses<6>(bad_flags)
         .succeeds();
-    s.home.sends.await_successes();
+    s.own.sends.await_successes();
   }
   CALL(dat_ep_post_rdma_read_to_rmr, ep, &sink, {}, &remote, {})
       .handle<1>(kind::ep)
@@ -98,7 +98,7 @@ TEST_CASE("every post checks its arguments", "[arguments][rmr][srq]") {
       .needs<4>()
       .refuses<5>(bad_flags)
       .succeeds();
-  s.home.sends.await_successes();
+  s.own.sends.await_successes();
   CALL(dat_ep_post_recv, ep, most_segments, segments, {}, {})
       .handle<1>(kind::ep)
       .refuses<2>(too_many)
@@ -108,8 +108,8 @@ TEST_CASE("every post checks its arguments", "[arguments][rmr][srq]") {
 
 TEST_CASE("atomics and writes with immediate data check their arguments",
           "[arguments][rmr][srq][immediate][atomic]") {
-  Specimens s;
-  const Ep& ep = s.home.ep;
+  SampleObjects s;
+  const Ep& ep = s.own.ep;
   Segments list(most_segments + 1, s.memory.local(0, 8));
   DAT_LMR_TRIPLET too_short = s.memory.local(0, 7);
   DAT_RMR_TRIPLET word = s.peers_memory.remote(0, 8);
@@ -125,7 +125,7 @@ TEST_CASE("atomics and writes with immediate data check their arguments",
       .refuses<5>({nullptr, &unaligned})
       .refuses<6>(bad_flags)
       .succeeds();
-  CHECK(s.home.sends.extended().completion == done(0, 8));
+  CHECK(s.own.sends.extended().completion == done(0, 8));
   CALL(cmp_and_swap, ep, 1, 2, list.data(), {}, &word, {})
       .handle<1>(kind::ep, any_bad_handle())
       .needs<4>()
@@ -133,7 +133,7 @@ TEST_CASE("atomics and writes with immediate data check their arguments",
       .refuses<6>({nullptr, &unaligned})
       .refuses<7>(bad_flags)
       .succeeds();
-  CHECK(s.home.sends.extended().completion == done(0, 8));
+  CHECK(s.own.sends.extended().completion == done(0, 8));
 
   s.peer.ep.receive({});
   CALL(write_immed, ep, most_segments, list.data(), {}, &whole, 1, {})
@@ -143,14 +143,14 @@ TEST_CASE("atomics and writes with immediate data check their arguments",
       .needs<5>()
       .refuses<7>(bad_flags)
       .succeeds();
-  CHECK(s.home.sends.extended().completion.status == DAT_DTO_SUCCESS);
+  CHECK(s.own.sends.extended().completion.status == DAT_DTO_SUCCESS);
 }
 
 TEST_CASE("the datagram calls check their arguments", "[arguments][scm][rmr][srq][datagram]") {
-  Specimens s;
+  SampleObjects s;
   Ep& ep = s.new_ep(datagram_attributes());
   Ep peers = s.peer.new_ep(datagram_attributes());
-  const Acquaintance peer = introduce(s.home, ep, s.peer, peers).of_server;
+  const UdPeerEvent peer = introduce(s.own, ep, s.peer, peers).of_server;
   DAT_IB_ADDR_HANDLE address = peer.address();
   DAT_IB_ADDR_HANDLE blank{};
   DAT_IB_ADDR_HANDLE made_up = address;
@@ -159,13 +159,13 @@ TEST_CASE("the datagram calls check their arguments", "[arguments][scm][rmr][srq
 
   CALL(send_ud, ep, most_segments, list.data(), &address, {}, {})
       .handle<1>(kind::ep, any_bad_handle())
-      .refuses<1>({s.home.ep}, not_a(kind::ep))
+      .refuses<1>({s.own.ep}, not_a(kind::ep))
       .refuses<2>({-1, most_segments + 1})
       .needs<3>()
       .refuses<4>({nullptr, &blank, &made_up})
       .refuses<6>({unknown<Flags>(), unsignalled})
       .succeeds();
-  CHECK(s.home.sends.extended().completion.status == DAT_DTO_SUCCESS);
+  CHECK(s.own.sends.extended().completion.status == DAT_DTO_SUCCESS);
   CALL(ud_cm_free, ep, extension_data_of(peer.event).context)
       .handle<1>(kind::ep, any_bad_handle())
       .refuses<2>({{.as_64 = 0}, {.as_64 = UINT64_MAX}})
@@ -185,12 +185,12 @@ TEST_CASE("the datagram calls refuse a connected endpoint", "[arguments]") {
 }
 
 TEST_CASE("the counter calls check their arguments", "[arguments][rmr][srq]") {
-  Specimens s;
+  SampleObjects s;
   const CapturedStderr printed;
   const std::initializer_list<DAT_HANDLE> without_counters{
-      s.home.pz, s.memory, s.rmr, s.cno, s.srq, s.psp, s.csp, s.live(kind::rsp), s.live(kind::cr)};
+      s.own.pz, s.memory, s.rmr, s.cno, s.srq, s.psp, s.csp, s.live(kind::rsp), s.live(kind::cr)};
   const std::pair<DAT_HANDLE, int> counted[] = {
-      {s.home.ia, DCNT_IA_ALL_COUNTERS}, {s.home.ep, DCNT_EP_ALL_COUNTERS}, {s.evd, DCNT_EVD_ALL_COUNTERS}};
+      {s.own.ia, DCNT_IA_ALL_COUNTERS}, {s.own.ep, DCNT_EP_ALL_COUNTERS}, {s.evd, DCNT_EVD_ALL_COUNTERS}};
   for (const auto& [object, all] : counted) {
     // With the wish to reset, which a refused call must not grant.
     CALL(query_counters, object, all, s.out.counters.data(), 1)
@@ -206,7 +206,7 @@ TEST_CASE("the counter calls check their arguments", "[arguments][rmr][srq]") {
         .succeeds();
   }
   for (const auto bracket : {start_counter, stop_counter}) {
-    CALL(bracket, s.home.ia, DCNT_IA_LNK)
+    CALL(bracket, s.own.ia, DCNT_IA_LNK)
         .handle<1>(kind::ia, any_bad_handle())
         .refuses<2>({unknown<DAT_IA_COUNTER_TYPE>()})
         .succeeds();
@@ -214,7 +214,7 @@ TEST_CASE("the counter calls check their arguments", "[arguments][rmr][srq]") {
 }
 
 TEST_CASE("the open and close queries check their arguments", "[arguments][rmr][srq]") {
-  Specimens s;
+  SampleObjects s;
   const std::string too_long(DAT_NAME_MAX_LENGTH, 'x');
   CALL(open_query, target().entry.c_str(), &s.out.handle, DAT_IA_FIELD_ALL, &s.out.query.ia, 0, nullptr)
       .refuses<1>({nullptr, too_long.c_str()})
@@ -224,7 +224,7 @@ TEST_CASE("the open and close queries check their arguments", "[arguments][rmr][
       .succeeds();
   CALL(close_query, s.out.handle)
       .handle<1>(kind::any, any_bad_handle())
-      .refuses<1>({s.home.ia, s.home.ep, s.evd}, any_bad_handle())
+      .refuses<1>({s.own.ia, s.own.ep, s.evd}, any_bad_handle())
       .succeeds();
 }
 

@@ -12,7 +12,7 @@
 namespace dapl::test {
 namespace {
 
-const Tally* newest = nullptr;
+const CallCoverage* newest = nullptr;
 pid_t tests_process = 0;
 
 /// No provider of ours has collectives, and rdma_cm connects no datagram endpoints.
@@ -22,24 +22,24 @@ bool can_succeed(std::string_view name) {
 
 }  // namespace
 
-Tally::Tally(const char* name) noexcept : name_(name), previous_(std::exchange(newest, this)) {
+CallCoverage::CallCoverage(const char* name) noexcept : name_(name), previous_(std::exchange(newest, this)) {
   if (previous_ != nullptr || secure_getenv("DAPL_TEST_COVERAGE") == nullptr) return;
   tests_process = getpid();
   static_cast<void>(target());  // Made before the handler is registered, it is destroyed after that has run.
-  if (std::atexit(judge_all) != 0) std::abort();
+  if (std::atexit(report_gaps) != 0) std::abort();
 }
 
-void Tally::judge_all() {
+void CallCoverage::report_gaps() {
   if (getpid() != tests_process) return;
   int count = 0;
   int gaps = 0;
-  for (const Tally* tally = newest; tally != nullptr; tally = tally->previous_, ++count) {
+  for (const CallCoverage* coverage = newest; coverage != nullptr; coverage = coverage->previous_, ++count) {
     const auto report = [&](const char* outcome) {
-      std::cout << "coverage: no test has seen " << tally->name_ << ' ' << outcome << '\n';
+      std::cout << "coverage: no test has seen " << coverage->name_ << ' ' << outcome << '\n';
       ++gaps;
     };
-    if (!tally->succeeded_ && can_succeed(tally->name_)) report("succeed");
-    if (!tally->failed_) report("fail");
+    if (!coverage->succeeded_ && can_succeed(coverage->name_)) report("succeed");
+    if (!coverage->failed_) report("fail");
   }
   std::cout << "coverage: " << count << " functions and operations, " << gaps << " gaps" << std::endl;
   if (gaps > 0) _exit(EXIT_FAILURE);

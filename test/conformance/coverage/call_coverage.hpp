@@ -9,22 +9,22 @@ namespace dapl::test {
 /// Whether this process has seen one function, or one extension operation, succeed and fail.
 ///
 /// With DAPL_TEST_COVERAGE set, a process in which any tally lacks either says which as it exits, and fails.
-class Tally {
+class CallCoverage {
  public:
   /// `name` is the function's or the operation's. A tally must last as long as the process.
-  explicit Tally(const char* name) noexcept;
+  explicit CallCoverage(const char* name) noexcept;
 
   /// Passes `result` on.
-  DAT_RETURN note(DAT_RETURN result) {
+  DAT_RETURN record(DAT_RETURN result) {
     (result == DAT_SUCCESS ? succeeded_ : failed_).store(true, std::memory_order_relaxed);
     return result;
   }
 
  private:
-  static void judge_all();
+  static void report_gaps();
 
   const char* name_;
-  const Tally* previous_;
+  const CallCoverage* previous_;
   std::atomic<bool> succeeded_{false};
   std::atomic<bool> failed_{false};
 };

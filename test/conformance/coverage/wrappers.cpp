@@ -10,13 +10,15 @@
 #include "common/util/provider_interface.hpp"
 #include "test/conformance/coverage/call_coverage.hpp"
 
-using dapl::test::Tally;
+using dapl::test::CallCoverage;
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the lists come with theirs.
-#define FUNCTION(name, parameters, arguments) \
-  static Tally tally_of_##name(#name);        \
-  extern "C" decltype(name) __real_##name;    \
-  extern "C" DAT_RETURN __wrap_##name parameters { return tally_of_##name.note(__real_##name arguments); }
+#define FUNCTION(name, parameters, arguments)                  \
+  static CallCoverage coverage_of_##name(#name);               \
+  extern "C" decltype(name) __real_##name;                     \
+  extern "C" DAT_RETURN __wrap_##name parameters {             \
+    return coverage_of_##name.record(__real_##name arguments); \
+  }
 #include "exported_functions.inc"
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -26,10 +28,10 @@ namespace {
 
 struct Operation {
   DAT_EXTENDED_OP number;
-  Tally tally;
+  CallCoverage coverage;
 };
 
-#define OPERATION(name) {name, Tally(#name)},
+#define OPERATION(name) {name, CallCoverage(#name)},
 Operation operations[] = {
 #include "extension_operations.inc"
 };
@@ -40,7 +42,7 @@ Type next(va_list& list) {
 }
 
 /// A variadic call can only be passed on by one who knows its arguments.
-DAT_RETURN pass_on(DAT_HANDLE handle, DAT_EXTENDED_OP operation, va_list& list) {
+DAT_RETURN forward_call(DAT_HANDLE handle, DAT_EXTENDED_OP operation, va_list& list) {
   const auto with = [&]<typename... Types>(Types... /*examples*/) {
     const std::tuple<Types...> arguments{next<Types>(list)...};  // Braces fix the order.
     return std::apply([&](Types... each) { return __real_dat_extension_op(handle, operation, each...); },
@@ -82,10 +84,10 @@ DAT_RETURN pass_on(DAT_HANDLE handle, DAT_EXTENDED_OP operation, va_list& list) 
 extern "C" DAT_RETURN __wrap_dat_extension_op(DAT_HANDLE handle, DAT_EXTENDED_OP operation, ...) {
   va_list list;
   va_start(list, operation);
-  const DAT_RETURN result = pass_on(handle, operation, list);
+  const DAT_RETURN result = forward_call(handle, operation, list);
   va_end(list);
   for (Operation& known : operations) {
-    if (known.number == operation) known.tally.note(result);
+    if (known.number == operation) known.coverage.record(result);
   }
   return result;
 }

@@ -14,10 +14,10 @@ bool is_among(DAT_EP_STATE state, std::initializer_list<DAT_EP_STATE> states) {
 
 }  // namespace
 
-bool EndpointModel::is_fragile() const {
-  const auto is_doomed = [](const Work& work) { return work.kind == Work::rdma_with_wrong_key; };
+bool EndpointModel::may_disconnect() const {
+  const auto has_wrong_key = [](const Work& work) { return work.kind == Work::rdma_with_wrong_key; };
   return state_ == DAT_EP_STATE_DISCONNECT_PENDING ||
-         std::any_of(requests_.begin(), requests_.end(), is_doomed);
+         std::any_of(requests_.begin(), requests_.end(), has_wrong_key);
 }
 
 std::optional<Failure> EndpointModel::refuses_unless(std::initializer_list<DAT_EP_STATE> allowed) const {

@@ -26,7 +26,7 @@ class EndpointModel {
   [[nodiscard]] DAT_COUNT receives() const { return static_cast<DAT_COUNT>(receives_.size()); }
   [[nodiscard]] DAT_COUNT requests() const { return static_cast<DAT_COUNT>(requests_.size()); }
   /// Whether one more transfer could end the connection.
-  [[nodiscard]] bool is_fragile() const;
+  [[nodiscard]] bool may_disconnect() const;
 
   /// Why a call must fail that only these states allow, or only these forbid.
   [[nodiscard]] std::optional<Failure> refuses_unless(std::initializer_list<DAT_EP_STATE> allowed) const;

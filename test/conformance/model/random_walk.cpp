@@ -37,7 +37,7 @@ void Host::make_endpoint(std::size_t index) {
   endpoints.at(index).emplace(ia, pz, evds[0], evds[index], evds[index]);
 }
 
-void Walk::run(std::size_t steps) {
+void RandomWalk::run(std::size_t steps) {
   try {
     for (std::size_t taken = 0; taken < steps; ++taken) step();
     settle();
@@ -54,7 +54,7 @@ void Walk::run(std::size_t steps) {
   }
 }
 
-void Walk::step() {
+void RandomWalk::step() {
   for (Host& each : hosts_) {
     for (Dispatcher& evd : each.evds) {
       while (evd.model.count() > evd.model.length - evd.reserve) dequeue(evd);
@@ -81,7 +81,7 @@ void Walk::step() {
       {5, [&] { wait(evd); }},
       {8, [&] { post_software_event(host, evd); }},
       {3, [&] { resize(evd); }},
-      {3, [&] { flip_switch(evd); }},
+      {3, [&] { toggle_state(evd); }},
       {2, [&] { modify_cno(host); }},
       {2, [&] { take_trigger(host); }}};
   std::size_t total = 0;
@@ -93,8 +93,8 @@ void Walk::step() {
   }
 }
 
-bool Walk::agrees(const char* call, const std::string& details, DAT_RETURN result,
-                  std::optional<Failure> refusal) {
+bool RandomWalk::matches_model(const char* call, const std::string& details, DAT_RETURN result,
+                               std::optional<Failure> refusal) {
   const char* type = "";
   const char* subtype = "";
   dat_strerror(result, &type, &subtype);
@@ -109,7 +109,7 @@ bool Walk::agrees(const char* call, const std::string& details, DAT_RETURN resul
   return !refusal;
 }
 
-void Walk::settle() {
+void RandomWalk::settle() {
   for (Host& host : hosts_) {
     for (std::size_t index = 0; index < host.endpoints.size(); ++index) settle(host, index);
   }
@@ -118,7 +118,7 @@ void Walk::settle() {
   }
 }
 
-void Walk::settle(Host& host, std::size_t index) {
+void RandomWalk::settle(Host& host, std::size_t index) {
   Endpoint& endpoint = host.endpoints.at(index).value();
   const EndpointModel& model = endpoint.model;
   Ep::Status status{};
@@ -133,15 +133,15 @@ void Walk::settle(Host& host, std::size_t index) {
   });
   if (!caught_up) {
     throw_expected(text("{}{} to be {} with {} receives and {} requests, not {} with {} and {}", host.name,
-                        index, about(model.state()).name, model.receives(), model.requests(),
-                        about(status.state).name, receives, status.requests_idle ? "none" : "some"));
+                        index, state_info(model.state()).name, model.receives(), model.requests(),
+                        state_info(status.state).name, receives, status.requests_idle ? "none" : "some"));
   }
-  seen_.insert(about(model.state()).name);
+  seen_.insert(state_info(model.state()).name);
   endpoint.receive_slots = model.receives();
   endpoint.request_slots = model.requests();
 }
 
-void Walk::settle(Dispatcher& evd) {
+void RandomWalk::settle(Dispatcher& evd) {
   const DAT_EVD_PARAM actual = evd.real.query();
   const EvdModel& model = evd.model;
   if (actual.evd_qlen != model.length || actual.evd_state != model.state() ||

@@ -55,9 +55,9 @@ struct Host {
 
 /// Makes random calls on two hosts, and holds every result, state and event to the model's.
 /// The calls depend on the seed alone.
-class Walk {
+class RandomWalk {
  public:
-  explicit Walk(std::uint32_t seed) : seed_(seed), random_(seed) {}
+  explicit RandomWalk(std::uint32_t seed) : seed_(seed), random_(seed) {}
 
   /// Takes that many steps, and then all events. A difference throws, with the seed and the trace.
   void run(std::size_t steps);
@@ -81,8 +81,8 @@ class Walk {
   bool one_in(std::size_t count) { return below(count) == 0; }
   Host& other(const Host& host) { return &host == hosts_.data() ? hosts_[1] : hosts_[0]; }
   /// Traces the call, and throws unless its result is the model's. True if it succeeded.
-  bool agrees(const char* call, const std::string& details, DAT_RETURN result,
-              std::optional<Failure> refusal);
+  bool matches_model(const char* call, const std::string& details, DAT_RETURN result,
+                     std::optional<Failure> refusal);
   /// Waits until the provider has caught up with the model.
   void settle();
   void settle(Host& host, std::size_t index);
@@ -93,7 +93,7 @@ class Walk {
   void wait(Dispatcher& evd);
   void post_software_event(Host& host, Dispatcher& evd);
   void resize(Dispatcher& evd);
-  void flip_switch(Dispatcher& evd);
+  void toggle_state(Dispatcher& evd);
   void modify_cno(Host& host);
   void take_trigger(Host& host);
   void take(Dispatcher& evd, const DAT_EVENT& event);
@@ -111,7 +111,7 @@ class Walk {
   void reset(Host& host, std::size_t index);
   void modify(Host& host, std::size_t index);
   void replace(Host& host, std::size_t index);
-  void give_up(const Endpoint& active);
+  void abandon_request(const Endpoint& active);
 
   std::uint32_t seed_;
   std::mt19937 random_;
