@@ -6,7 +6,7 @@ PATH=$PATH:/usr/sbin:/sbin
 build=${DAPL_BUILD_DIR:-$PWD/build}
 
 # "a|b" is whichever of the two the distribution has.
-# shellcheck disable=SC2034  # The scripts use it.
+# shellcheck disable=SC2034  # The scripts use this variable.
 build_packages=(g++ cmake ninja-build 'pkg-config|pkgconf' libibverbs-dev librdmacm-dev libibumad-dev
   ibverbs-providers libboost-dev libcli11-dev libfmt-dev nlohmann-json3-dev 'libcatch2-dev|catch2' iproute2
   libfabric-dev)

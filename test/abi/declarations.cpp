@@ -42,7 +42,7 @@ void read_enumerators(Tokens body, Declarations& found) {
   }
 }
 
-/// Likewise. Returns the position of the closing brace.
+/// `body` begins after the opening brace. Returns the position of the closing brace.
 std::size_t read_members(Tokens body, Record& record) {
   std::size_t at = 0;
   for (std::string name; body[at] != "}"; ++at) {

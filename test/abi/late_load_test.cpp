@@ -37,8 +37,8 @@ TEST_CASE("the libraries work beside the system's libstdc++, and without any", "
 
 TEST_CASE("the libraries and the tools work where a program brings an older libstdc++", "[late_load]") {
   TemporaryFolder folder;
-  // It has only the first version of the real one. Its operator new, __cxa_throw and personality routine
-  // trap.
+  // The fake libstdc++ has only the real one's first symbol version. Its operator new, __cxa_throw and
+  // personality routine trap.
   std::string source;
   for (const char* name : {"_Znwm", "__cxa_throw", "__gxx_personality_v0"})
     source += text("void {}(void) {{ __builtin_trap(); }}\n", name);

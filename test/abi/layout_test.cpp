@@ -14,8 +14,8 @@ namespace {
 namespace fs = std::filesystem;
 using Names = std::set<std::string>;
 
-/// These cannot be used in the reference: they name things that do not exist, or do not parse.
-/// consumer.c uses ours.
+/// The reference's versions of these macros are unusable: they name things that do not exist, or do not
+/// parse. consumer.c uses ours.
 const Names broken_macros{"DAT_IA_FIELD_IA_MAX_DTO_PER_OP", "DAT_IA_HA_RELATED",
                           "dat_ib_collective_alltoallv",    "dat_ib_collective_gatherv",
                           "dat_ib_collective_read_clock",   "dat_ib_collective_set_clock",

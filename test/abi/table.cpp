@@ -66,7 +66,7 @@ std::string expand_macros(const Declarations& declared, const std::filesystem::p
   }
   std::string output = compile(source, include, {"-E", "-P"});
   output.erase(0, output.find('@') + 1);
-  // These change no argument's value or position.
+  // Strip the tokens that change no argument's value or position.
   output = std::regex_replace(output, std::regex(R"(\(DAT_IB_OP\)|\bconst\b|__extension__|[\s"()])"), "");
   std::ranges::replace(output, '@', '\n');
   return output;

@@ -3,7 +3,7 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(profile_verbs REQUIRED IMPORTED_TARGET libibverbs librdmacm)
 
-# It loads rdma-core only when that is called, so that it can be preloaded into any program.
+# The library loads rdma-core on the first call, so that it can be preloaded into any program.
 add_library(adapter_profile MODULE
   preload/addressing.cpp preload/async_events.cpp preload/completions.cpp preload/devices.cpp preload/interpose.cpp
   preload/iwarp.cpp preload/memory.cpp preload/ports.cpp preload/posts.cpp preload/profile.cpp

@@ -1,5 +1,5 @@
-// What the providers advertise under each profile. That it works is for `datinfo --check` and the conformance
-// suite to show; these cases keep those from passing because too little is advertised.
+// What the providers advertise under each profile. `datinfo --check` and the conformance suite pass however
+// little is advertised, so these cases make sure that nothing is left out.
 
 #include <cstdlib>
 #include <map>
@@ -11,7 +11,7 @@ namespace dapl::test {
 namespace {
 
 struct Advertised {
-  std::string lacking;  ///< The tags of those features.
+  std::string lacking;  ///< The tags of the missing features.
   DAT_COUNT depth;      ///< Two less than the adapter's, for the provider's own requests.
   DAT_COUNT read_segments;
 };

@@ -10,7 +10,7 @@
 namespace dapl::test {
 namespace {
 
-/// Keeps an HCA's thread in a CNO's agent, so that it learns of nothing.
+/// Keeps an HCA's thread in a CNO's agent, so that the thread handles no event.
 class StalledHca {
  public:
   explicit StalledHca(const Ia& ia)

@@ -21,10 +21,10 @@ struct VerbsDevice {
 
   [[nodiscard]] ibv_device_attr attributes() const;
   [[nodiscard]] ibv_port_attr port(std::uint8_t number = 1) const;
-  /// To the port itself.
+  /// A path from the port to itself.
   [[nodiscard]] ibv_ah_attr path(bool is_global = true) const;
 
-  /// These give null if the verb fails. `cap` becomes what is granted.
+  /// The create functions give null if the verb fails. `cap` becomes what is granted.
   Verbs<ibv_qp> create_qp(ibv_qp_cap& cap, ibv_qp_type type = IBV_QPT_RC, ibv_srq* shared = nullptr) const;
   [[nodiscard]] Verbs<ibv_srq> create_srq() const;
   [[nodiscard]] Verbs<ibv_mw> create_window(ibv_mw_type type) const;
@@ -48,7 +48,7 @@ void move_qp(ibv_qp* queue_pair, ibv_qp_state state);
 struct Loopback : VerbsDevice {
   explicit Loopback(std::uint32_t max_inline = 0, bool is_global = true, int completions = 64);
 
-  /// These return the verb's result. `request` may have more than its opcode and flags.
+  /// The posts return the verb's result. `request` may have more than its opcode and flags.
   int post(ibv_send_wr request, std::vector<ibv_sge> segments) const;
   int send(std::vector<ibv_sge> segments, unsigned flags = 0) const;
   int receive(std::vector<ibv_sge> segments) const;

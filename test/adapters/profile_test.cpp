@@ -51,7 +51,7 @@ TEST_CASE("both queries show hardware, whose limits cannot be passed", "[all]") 
   CHECK(!can_create(device, {1, 1, segments + 1, 1, 0}));
 }
 
-TEST_CASE("seven retries are not endless", "[all]") {
+TEST_CASE("a retry count of 7 is not infinite", "[all]") {
   const Loopback loop;
   ibv_qp_attr attributes{};
   ibv_qp_init_attr initial{};
@@ -59,7 +59,7 @@ TEST_CASE("seven retries are not endless", "[all]") {
   CHECK(attributes.retry_cnt == 6);
 }
 
-TEST_CASE("a failed completion has rubbish in its undefined fields", "[all]") {
+TEST_CASE("a failed completion has garbage in its undefined fields", "[all]") {
   Loopback loop;
   REQUIRE(loop.receive({loop.segment(0, 8)}) == 0);
   move_qp(loop.queue_pair.get(), IBV_QPS_ERR);
@@ -131,7 +131,7 @@ TEST_CASE("an InfiniBand port routes by LID", "[mlx5][mlx4][hfi1]") {
   CHECK(loop.completion().status == IBV_WC_SUCCESS);
 }
 
-TEST_CASE("a path needs a routing header", "[mlx5-vf]") {
+TEST_CASE("a path needs a GRH", "[mlx5-vf]") {
   const VerbsDevice device;
   CHECK(device.port().link_layer == IBV_LINK_LAYER_INFINIBAND);
   CHECK(device.port().flags == IBV_QPF_GRH_REQUIRED);
@@ -150,7 +150,7 @@ TEST_CASE("there are windows though max_mw is 0, for regions that allow a bind",
   CHECK(loop.completion().status == IBV_WC_MW_BIND_ERR);
 }
 
-TEST_CASE("an empty segment spoils a receive", "[mlx4]") {
+TEST_CASE("an empty segment fails a receive", "[mlx4]") {
   Loopback loop;
   REQUIRE(loop.receive({loop.segment(0, 0), loop.segment(100, 8)}) == 0);
   REQUIRE(loop.send({loop.segment(200, 8)}) == 0);
@@ -168,7 +168,7 @@ TEST_CASE("an inline buffer is read after the post", "[hfi1]") {
   CHECK(loop.buffer[100] == 'b');
 }
 
-TEST_CASE("the inline size is lowered without a word", "[hns]") {
+TEST_CASE("the inline size is lowered silently", "[hns]") {
   Loopback loop(200);
   CHECK(loop.granted.max_inline_data == 32);
   CHECK(loop.send({loop.segment(0, 33)}, IBV_SEND_INLINE) == EINVAL);

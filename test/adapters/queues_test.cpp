@@ -1,4 +1,4 @@
-// EVDs, receives and SRQs, on adapters whose queues forgive less than Soft-RoCE's.
+// EVDs, receives and SRQs, on adapters whose queues are stricter than Soft-RoCE's.
 
 #include <algorithm>
 
@@ -43,7 +43,8 @@ TEST_CASE("an EVD grows for each new endpoint, and each of them wakes its waiter
   CHECK_FALSE(server.alerts.dequeue());
 }
 
-TEST_CASE("a flush that is longer than a shared EVD spares its other endpoints", "[mlx5][hns][iwarp]") {
+TEST_CASE("a flush that is longer than a shared EVD does not affect its other endpoints",
+          "[mlx5][hns][iwarp]") {
   Side client;
   Side server;
   Evd shared(server.ia, DAT_EVD_DTO_FLAG, 4);
@@ -98,7 +99,7 @@ TEST_CASE("an endpoint with an SRQ ends well, whether or not its adapter reports
   CHECK(fixture.server.alerts.async_event() == last_wqe_reached(fixture.receivers.front()));
 }
 
-TEST_CASE("an endpoint whose last WQE is owed and never reported breaks, and holds up no other", "[mlx4]") {
+TEST_CASE("an endpoint whose last WQE is due but never reported breaks, and holds up no other", "[mlx4]") {
   Child child([](const Channel& /*parent*/) {
     const WithSetting first_only("DAPL_TEST_LAST_WQE", "first");
     SrqFixture fixture;

@@ -16,7 +16,7 @@ constexpr DAT_COUNT burst = small_sizes.size();
 
 using PostSmall = std::function<void(const Segments& from, std::size_t slot, Ep::Flags flags)>;
 
-/// Posts each size from one buffer, which it spoils straight after. Only the last post completes.
+/// Posts each size from one buffer, which is cleared straight after. Only the last post completes.
 void post_burst(Side& sender, bool gathers, const PostSmall& post) {
   Region buffer(sender, largest_small);
   for (std::size_t slot = 0; slot < small_sizes.size(); ++slot) {

@@ -43,7 +43,7 @@ Adapter::Adapter(std::string entry) {
   receives_ = make_dispatcher(DAT_EVD_DTO_FLAG, queue_depth);
   connection_events_ = make_dispatcher(DAT_EVD_CONNECTION_FLAG, 1024);
 
-  // The provider's defaults, with deeper queues. Only an endpoint can tell what they are.
+  // The provider's defaults, with deeper queues. Only a query of an endpoint gives the defaults.
   DAT_EP_HANDLE sample = make_endpoint(nullptr);
   DAT_EP_PARAM defaults{};
   check(dat_ep_query(sample, DAT_EP_FIELD_ALL, &defaults), "dat_ep_query");

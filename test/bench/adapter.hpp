@@ -26,8 +26,8 @@ struct Address {
 };
 Address resolve(const std::string& host, std::uint16_t port);
 
-/// An IA with one zone, and the EVDs that all its endpoints share. It uses the public API alone. Any failure
-/// throws, and closing it frees every handle that it has given out.
+/// An IA with one zone, and the EVDs that all its endpoints share. Uses the public API alone. Any failure
+/// throws, and the destructor frees every handle.
 class Adapter {
  public:
   explicit Adapter(std::string entry);

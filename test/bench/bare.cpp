@@ -34,7 +34,7 @@ struct Job {
   std::array<unsigned, 2> cpus;  // By side.
 };
 
-/// 0 is the child, which answers.
+/// 0 is the child, which is the server.
 using Side = std::size_t;
 
 void move_to(unsigned cpu) {
@@ -101,7 +101,7 @@ double one_copy(const Job& job) {
   return time_steps(job.messages, [&](std::uint64_t number) {
     stamp(source, number);
     std::memcpy(copy.data(), source.data(), job.size);
-    std::atomic_signal_fence(std::memory_order_seq_cst);  // Or the copy could be left out.
+    std::atomic_signal_fence(std::memory_order_seq_cst);  // Else the compiler could drop the copy.
     check_stamp(copy, number);
   });
 }

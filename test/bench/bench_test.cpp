@@ -1,4 +1,4 @@
-// That the benchmark runs, and that its checks can fail. Nothing here depends on speed.
+// The benchmark runs, and its data checks can fail. Nothing here depends on speed.
 
 #include <vector>
 

@@ -88,7 +88,7 @@ void Connection::signal() {
 void Connection::await_signal() {
   check(dat_ep_post_recv(endpoint_, 0, nullptr, {}, DAT_COMPLETION_DEFAULT_FLAG), "dat_ep_post_recv");
   reap(adapter_.receives(),
-       plan_.blocks != 0 || plan_.pattern == Pattern::paced);  // Whose dequeues are counted.
+       plan_.blocks != 0 || plan_.pattern == Pattern::paced);  // `paced` counts its dequeues.
 }
 
 void Connection::finish_as_server() {

@@ -55,7 +55,7 @@ class Connection {
       wrong_length(length);
   }
 
-  /// Of dequeues that found nothing.
+  /// The number of dequeues that found nothing.
   [[nodiscard]] std::uint64_t empty_polls() const { return empty_polls_; }
 
   /// An empty message, which tells the peer that this end has come to an agreed point.

@@ -49,7 +49,7 @@ double resident_kibibytes() {
 
 IdleCost watch_idle_second() {
   using namespace std::chrono_literals;
-  std::this_thread::sleep_for(1500ms);  // A socket is looked at once more, a second after its last send.
+  std::this_thread::sleep_for(1500ms);  // A socket is checked once more, 1 s after its last send.
   const IdleCost before = used_by_other_threads();
   std::this_thread::sleep_for(1s);
   const IdleCost after = used_by_other_threads();

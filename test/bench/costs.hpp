@@ -13,7 +13,7 @@ using Microseconds = std::chrono::duration<double, std::micro>;
 /// The time to register one region and to free it, while `count` are made and then all freed.
 Microseconds time_registrations(Adapter& adapter, std::uint32_t count);
 
-/// Of this process, with the shared pages that it has touched.
+/// This process's resident set, with the shared pages that it has touched.
 double resident_kibibytes();
 
 struct IdleCost {

@@ -11,7 +11,7 @@
 namespace dapl::bench {
 namespace {
 
-/// At once, since the reference may hang when its IA is closed.
+/// Flushes at once, since the reference may hang when its IA is closed.
 void print(double figure, const char* meaning) {
   std::printf("%.5f %s\n", figure, meaning);
   std::fflush(stdout);

@@ -35,7 +35,7 @@ messages=1000
 title=
 target=        # of the ratio, as in "<= 1.2"
 
-# exchange READY_TEXT: runs `server_command` and `client_command`, and leaves the client's words in `output`.
+# exchange READY_TEXT: runs `server_command` and `client_command`, and leaves the client's output in `output`.
 exchange() {
   local server_cpu=${cpus[0]} command
   [[ $mode != one-cpu ]] || server_cpu=${cpus[1]}
@@ -79,7 +79,7 @@ measure_libfabric() {
   port=$(free_port)
   [[ $link != tcp ]] || options=(-p tcp -e msg -d lo)
   options+=(-S "$bytes" -I "$messages")
-  # It says nothing when it listens, so the shell around it does.
+  # fi_pingpong prints nothing when it listens, so the shell around it does.
   # shellcheck disable=SC2016  # The inner shell expands these.
   server_command=(sh -c '(for _ in $(seq 500); do ss -Htln "sport = :$0" | grep -q . && break; sleep 0.01; done; echo Listening) &
     exec "$@"' "$port" fi_pingpong "${options[@]}" -B "$port")
@@ -118,7 +118,7 @@ measure() {
   [[ $1 != *:* ]] || detail=${1#*:}
   case ${1%%:*} in
     dapl)
-      # shellcheck disable=SC2086  # They are words.
+      # shellcheck disable=SC2086  # The options are meant to split.
       run_ours ${detail//,/ }
       microseconds=$(figure 'us a message')
       ;;
@@ -138,7 +138,7 @@ median() {
 }
 
 # measure_interleaved CANDIDATE...: measures them in turn, `runs` times, and leaves each one's median in `medians`.
-# shellcheck disable=SC2034  # The parts use it.
+# shellcheck disable=SC2034  # The parts use `medians`.
 measure_interleaved() {
   declare -gA medians=()
   local candidate run

@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::uint32_t writes_in_flight = 32;
 constexpr std::uint32_t sends_in_flight = 64;
-constexpr std::uint32_t receives_ahead = 16;  // Of a ping-pong, so that a reply need not wait for a repost.
+constexpr std::uint32_t receives_ahead = 16;  // So that a ping-pong's reply need not wait for a repost.
 
 /// A run is a warm-up and then a timed round. Their payloads differ, so that what the warm-up
 /// delivered cannot pass the final check. Messages are numbered from 1, through both rounds.

@@ -5,7 +5,7 @@
 
 namespace dapl::bench {
 
-/// Plays the client's part of the plan, and returns the time for one message, one way.
+/// Runs the client's part of the plan, and returns the time for one message, one way.
 Microseconds drive(Connection& connection);
 void serve(Connection& connection);
 

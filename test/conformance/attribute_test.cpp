@@ -1,4 +1,4 @@
-// What an entry says of itself, with an open IA and without one.
+// IA and provider attributes, with an open IA and without one.
 
 #include <dat2/dat_registry.h>
 
@@ -98,7 +98,7 @@ TEST_CASE("the open query gives an entry's attributes, and leaves nothing runnin
   CHECK(adapter.extension_version == DAT_IB_EXTENSION_VERSION);
   CHECK(std::data(provider.provider_name) == entry);
 
-  // What it points to outlasts an IA of the same entry.
+  // The query's pointers stay valid after an IA of the same entry closes.
   CHECK(Address(adapter.ia_address_ptr).numeric() == Ia().address().numeric());
   REQUIRE(provider.num_provider_specific_attr > 0);
   CHECK(provider.provider_specific_attr->value == provider_name);

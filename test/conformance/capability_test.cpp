@@ -1,4 +1,4 @@
-// What the attributes say that the provider can and cannot do is so.
+// The capabilities that the attributes advertise match the provider's behaviour.
 
 #include "test/conformance/fixture/datagram.hpp"
 #include "test/support/catch.hpp"
@@ -6,7 +6,7 @@
 namespace dapl::test {
 namespace {
 
-TEST_CASE("the attributes claim every feature, and datagrams on scm alone",
+TEST_CASE("the attributes advertise every feature, and datagrams on scm alone",
           "[limits][rmr][ep_rmr][srq][atomic][immediate]") {
   const Side side;
   const DAT_IA_ATTR adapter = side.ia.attributes();
@@ -87,7 +87,7 @@ TEST_CASE("a connect refuses the qualities of service and the multipathing that 
         error(DAT_MODEL_NOT_SUPPORTED));
 }
 
-TEST_CASE("a segment list is the consumer's again once its post returns", "[limits][rnr]") {
+TEST_CASE("a segment list may be reused once its post returns", "[limits][rnr]") {
   Pair pair;
   REQUIRE(pair.client.ia.provider_attributes().iov_ownership_on_return == DAT_IOV_CONSUMER);
   const Region source(pair.client, pattern(4000));

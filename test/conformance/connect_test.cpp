@@ -38,7 +38,7 @@ void check_connect_failed(Side& client, DAT_EVENT_NUMBER outcome) {
   exchange_messages(client, server);
 }
 
-TEST_CASE("a request and its acceptance tell each side about the other", "[connect]") {
+TEST_CASE("a request and its accept report each side's address and qualifier", "[connect]") {
   Listening both;
   const std::string address = both.server.ia.address().numeric();
   const DAT_CONN_QUAL qualifier = both.psp.destination().qualifier;
@@ -91,8 +91,7 @@ TEST_CASE("private data crosses whole in a request and an accept", "[connect]") 
     active.disconnect();
     both.client.connections.wait_for(DAT_CONNECTION_EVENT_DISCONNECTED);
     both.server.connections.wait_for(DAT_CONNECTION_EVENT_DISCONNECTED);
-    CHECK(
-        carries(private_data_of(established), reply_data));  // It lasts until the endpoint is reset or freed.
+    CHECK(carries(private_data_of(established), reply_data));  // Valid until the EP is reset or freed.
   }
 }
 
@@ -194,7 +193,7 @@ TEST_CASE("a connect that is never answered times out, and no sooner than asked"
   check_connect_failed(both.client, DAT_CONNECTION_EVENT_TIMED_OUT);
 }
 
-TEST_CASE("a connect's time-out does not touch the connection that it made", "[connect][soft]") {
+TEST_CASE("a connect's time-out does not affect the established connection", "[connect][soft]") {
   constexpr Duration limit{1000};
   Listening both;
   both.client.ep.connect(both.psp.destination(), "", timeout(limit));
@@ -228,7 +227,7 @@ TEST_CASE("a request that its IA's close leaves unanswered is refused", "[connec
   check_connect_failed(both.client, DAT_CONNECTION_EVENT_NON_PEER_REJECTED);
 }
 
-TEST_CASE("a duplicate connect goes where a connected endpoint went", "[connect]") {
+TEST_CASE("a duplicate connect reaches the same service point as the original", "[connect]") {
   Listening both;
   const Ep duplicate = both.client.new_ep();
   std::string data = "again";

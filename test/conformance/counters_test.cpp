@@ -55,7 +55,7 @@ TEST_CASE("an endpoint counts its posts and arrivals, with their bytes", "[count
   CHECK(dat_ep_post_send(ep, -1, nullptr, {}, {}) != DAT_SUCCESS);
   for (int i = 0; i < 8; ++i) pair.client.sends.wait();
   for (int i = 0; i < 3; ++i) pair.server.receives.wait();
-  pair.server.ep.receive({});  // Its flush is no arrival.
+  pair.server.ep.receive({});  // A flushed receive must not count as an arrival.
   disconnect(pair.client, pair.server);
   pair.server.receives.wait();
 
@@ -80,7 +80,7 @@ TEST_CASE("an endpoint counts its posts and arrivals, with their bytes", "[count
   CHECK(take_counts(ep).empty());
 }
 
-TEST_CASE("datagrams and their exchanges have counters of their own", "[counters][scm][datagram]") {
+TEST_CASE("datagrams and their address resolutions have counters of their own", "[counters][scm][datagram]") {
   DatagramPair pair;
   const Region message(pair.client, 10);
   const Region inbox(pair.server, 100);
@@ -262,7 +262,7 @@ TEST_CASE("a log setting prints an endpoint's counters at its free, and an IA's 
     };
     Side side;
     side.ep.receive({});
-    // Open MPI gets no further than this.
+    // Open MPI's shutdown ends with this failed close.
     expect(side.ia.close(DAT_CLOSE_GRACEFUL_FLAG) != DAT_SUCCESS, "the close to be refused");
     expect(shows("DCNT_EP_POST_RECV = 1") && shows("DCNT_IA_EP_CREATE = 1"), "the counters of what is left");
     side.ep.receive({});

@@ -1,4 +1,4 @@
-// Unreliable datagram endpoints: exchanging addresses, the life of a handle, and the datagrams themselves.
+// Unreliable datagram endpoints: address resolution, address handle lifetime, and the datagrams themselves.
 
 #include "test/conformance/fixture/datagram.hpp"
 
@@ -16,7 +16,7 @@ Extended received(std::uint64_t cookie, std::size_t payload) {
 
 std::size_t mtu_of(const Side& side) { return std::stoul(side.ia.named_attribute("DAT_IB_TRANSPORT_MTU")); }
 
-/// Throws unless a datagram goes from one endpoint to the other intact. Nothing here loses any.
+/// Throws unless a datagram goes from one endpoint to the other intact. The test networks drop no packets.
 void deliver(Side& from, Ep& sender, DAT_IB_ADDR_HANDLE address, Side& to, Ep& receiver) {
   const Region message(from, pattern(220));
   const Region inbox(to, routing_header + 220);
@@ -45,7 +45,8 @@ TEST_CASE("cma has no datagram endpoints", "[cma]") {
         error(DAT_MODEL_NOT_SUPPORTED));
 }
 
-TEST_CASE("an exchange tells each datagram endpoint of the other, and connects neither", "[datagram][scm]") {
+TEST_CASE("an address resolution gives each datagram endpoint the other's address, and connects neither",
+          "[datagram][scm]") {
   DatagramSide client;
   DatagramSide server;
   const Psp psp(server.ia, server.requests);
@@ -75,7 +76,7 @@ TEST_CASE("an exchange tells each datagram endpoint of the other, and connects n
   CHECK_NOTHROW(deliver(server, of_client.address(), client));
 }
 
-TEST_CASE("a datagram of any size up to the MTU lands behind the routing header", "[datagram][scm]") {
+TEST_CASE("a datagram of any size up to the MTU lands behind the GRH", "[datagram][scm]") {
   DatagramPair pair;
   const std::size_t mtu = mtu_of(pair.client);
   const Region message(pair.client, pattern(mtu + 1));
@@ -115,7 +116,7 @@ TEST_CASE("a burst of datagrams lands while its target makes no call", "[datagra
   }
 }
 
-TEST_CASE("one datagram endpoint talks to many, in either role", "[datagram][scm]") {
+TEST_CASE("one datagram endpoint reaches many, in either role", "[datagram][scm]") {
   DatagramSide centre;
   std::deque<DatagramSide> peers(4);
   std::vector<std::pair<UdPeerEvent, UdPeerEvent>> of_peer_and_centre;
@@ -131,7 +132,7 @@ TEST_CASE("one datagram endpoint talks to many, in either role", "[datagram][scm
   }
 }
 
-TEST_CASE("a datagram endpoint may have several exchanges under way, even with itself", "[datagram][scm]") {
+TEST_CASE("a datagram endpoint may resolve several addresses at once, even its own", "[datagram][scm]") {
   DatagramSide side;
   const Psp psp(side.ia, side.requests);
   for (int i = 0; i < 3; ++i) side.ep.connect(psp.destination());
@@ -139,7 +140,7 @@ TEST_CASE("a datagram endpoint may have several exchanges under way, even with i
   for (int i = 0; i < 6; ++i) CHECK_NOTHROW(deliver(side, await_ud_peer(side.connections).address(), side));
 }
 
-TEST_CASE("an exchange that fails is reported, and spares the endpoint", "[datagram][scm]") {
+TEST_CASE("a failed address resolution is reported, and leaves the endpoint usable", "[datagram][scm]") {
   DatagramPair pair;
   DatagramSide& client = pair.client;
   const Psp psp(pair.server.ia, pair.server.requests);
@@ -167,7 +168,7 @@ TEST_CASE("an exchange that fails is reported, and spares the endpoint", "[datag
   CHECK(client.receives.extended() == received(1, 0));
 }
 
-TEST_CASE("a datagram endpoint may be freed during an exchange", "[datagram][scm]") {
+TEST_CASE("a datagram endpoint may be freed during an address resolution", "[datagram][scm]") {
   DatagramSide client;
   DatagramSide server;
   const Psp psp(server.ia, server.requests);
@@ -197,7 +198,7 @@ TEST_CASE("a request takes only an endpoint of its own kind", "[datagram][scm]")
   CHECK(datagram_client.try_send({}) == bad_handle(DAT_INVALID_HANDLE_EP));
 }
 
-TEST_CASE("each event's address handle and context have lives of their own", "[datagram][scm]") {
+TEST_CASE("each event's address handle and context are freed independently", "[datagram][scm]") {
   DatagramPair pair;
   const Psp psp(pair.server.ia, pair.server.requests);
   pair.client.ep.connect(psp.destination());
@@ -216,7 +217,7 @@ TEST_CASE("each event's address handle and context have lives of their own", "[d
   CHECK(second.free_address() == DAT_SUCCESS);
 }
 
-TEST_CASE("an address handle serves its zone, for as long as its endpoint lives", "[datagram][scm]") {
+TEST_CASE("an address handle is valid in its zone, for as long as its endpoint lives", "[datagram][scm]") {
   DatagramPair pair;
   DatagramSide& client = pair.client;
   Ep sibling = client.new_ep(datagram_attributes());
@@ -261,7 +262,7 @@ TEST_CASE("a datagram that is too long for its receive fails it", "[datagram][sc
   CHECK(inbox.margins_untouched());
 }
 
-TEST_CASE("a failed send ends a datagram endpoint until it is reset", "[datagram][scm]") {
+TEST_CASE("a failed send disconnects a datagram endpoint until it is reset", "[datagram][scm]") {
   DatagramPair pair;
   DatagramSide& client = pair.client;
   const Region message(client, pattern(250));
@@ -280,7 +281,7 @@ TEST_CASE("a failed send ends a datagram endpoint until it is reset", "[datagram
   CHECK_NOTHROW(deliver(pair.server, again.of_client.address(), client));
 }
 
-TEST_CASE("a datagram endpoint that fails while an RSP holds it is ended once it is free",
+TEST_CASE("a datagram endpoint that fails while an RSP holds it is disconnected on release",
           "[datagram][scm]") {
   DatagramPair pair;
   DatagramSide& client = pair.client;

@@ -1,4 +1,4 @@
-// The software device's copies straight into and out of its peer, and what it does without them.
+// The software device's direct copies (process_vm_readv and process_vm_writev), and the fallback.
 
 #include <linux/capability.h>
 #include <sys/prctl.h>
@@ -21,7 +21,7 @@ namespace {
 constexpr std::size_t large = 2 * mib + 5;
 
 /// Makes process_vm_readv and process_vm_writev fail in all threads, as a container's profile does; but only
-/// those calls that have more local parts than allowed.
+/// those calls that have more local iovecs than allowed.
 void limit_cross_memory_calls(std::uint32_t parts_allowed) {
   constexpr std::size_t low_word = std::endian::native == std::endian::little ? 0 : 4;
   std::array<sock_filter, 7> rules{{
@@ -38,7 +38,8 @@ void limit_cross_memory_calls(std::uint32_t parts_allowed) {
 
 void forbid_cross_memory_calls() { limit_cross_memory_calls(0); }
 
-/// Closes this process and its children to each other, as Yama does. Root must give up its privileges too.
+/// Denies ptrace access between this process and its children, as Yama does. Root must give up its privileges
+/// too.
 void become_undumpable() {
   __user_cap_header_struct self{_LINUX_CAPABILITY_VERSION_3, 0};
   std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> none{};
@@ -74,7 +75,7 @@ void exchange_large_messages(Side& side, DAT_RMR_TRIPLET theirs) {
   expect(received.contents() == source.contents(), "the message to be intact");
 }
 
-TEST_CASE("transfers work where the kernel forbids reaching into the peer", "[soft]") {
+TEST_CASE("transfers work where the kernel forbids cross-memory calls", "[soft]") {
   void (*restrict_both)() = [] {};
   void (*restrict_one_later)() = [] {};
   SECTION("by seccomp") { restrict_both = forbid_cross_memory_calls; }
@@ -106,7 +107,8 @@ TEST_CASE("transfers work where the kernel forbids reaching into the peer", "[so
 
 TEST_CASE("large writes arrive whole at a target that polls, and so may copy its share", "[soft]") {
   const bool target_cannot_copy = GENERATE(false, true);
-  // The last has several shares. Each is gathered from three segments, which end at other places each round.
+  // The largest size is split into several shares. Each write is gathered from three segments, which end at
+  // other places each round.
   const std::size_t size = GENERATE(as<std::size_t>(), 128 * kib, mib + 3, 9 * mib + 1);
   const std::size_t rounds = size > 2 * mib ? 3 : 12;
   CAPTURE(target_cannot_copy, size);
@@ -140,7 +142,7 @@ TEST_CASE("large writes arrive whole at a target that polls, and so may copy its
 
 TEST_CASE("a write that loses its direct copies half-way stores no byte twice", "[soft]") {
   constexpr std::size_t size = 13 * mib;
-  constexpr std::size_t cut = 9 * mib;  // Between its segments. The copy that spans this is refused.
+  constexpr std::size_t cut = 9 * mib;  // The SGE boundary. The copy that spans it is refused.
   const bool target_polls = GENERATE(false, true);
   const bool with_immediate = GENERATE(false, true);
   CAPTURE(target_polls, with_immediate);
@@ -149,7 +151,7 @@ TEST_CASE("a write that loses its direct copies half-way stores no byte twice", 
   Child initiator([&](const Channel&) {
     PeerProcess peer(size, [&](PeerProcess::Self self) {
       self.side.ep.receive({});
-      self.side.ep.send({});  // It brings the credit.
+      self.side.ep.send({});  // Carries the receive's credit.
       Evd& receives = self.side.receives;
       const DAT_EVENT announcement = target_polls ? receives.poll() : receives.wait();
       const auto length = announcement.event_data.dto_completion_event_data.transfered_length;
@@ -163,7 +165,7 @@ TEST_CASE("a write that loses its direct copies half-way stores no byte twice", 
     const DAT_RMR_TRIPLET remote = peer.connect(side);
     side.receives.await_successes();
     const Region source(side, message);
-    side.ep.write({source.local(1, 1)}, remote);  // It gets the region granted.
+    side.ep.write({source.local(1, 1)}, remote);  // The first access obtains the grant for direct copies.
     side.sends.await_successes();
     limit_cross_memory_calls(1);
 
@@ -204,7 +206,7 @@ TEST_CASE("large reads arrive whole from a target that polls, and so may copy it
       self.region.store(pattern(size, round));
       self.side.ep.receive({});
       self.parent.notify();
-      expect(completion_of(self.side.receives.poll()) == done(0, 0), "the word that it has been read");
+      expect(completion_of(self.side.receives.poll()) == done(0, 0), "the message that follows the read");
     }
     self.parent.await();
   });
@@ -278,7 +280,7 @@ TEST_CASE("once a region is freed, a streaming or stopped peer touches it no mor
 
   if (peer_is_stopped) peer.stop();
   REQUIRE(region.free() == DAT_SUCCESS);
-  // Marking is quicker than clearing, and so gets ahead of a copy that is still going on.
+  // Zeroing a few bytes is quicker than clearing all, and so overtakes a copy that is still in progress.
   std::size_t marks = 0;
   for (std::size_t at = 0; at < size; at += 16 * kib, ++marks) region.memory()[size - 1 - at] = 0;
   if (peer_is_stopped) peer.resume();

@@ -1,4 +1,4 @@
-// The ends of a connection, and what becomes of the work posted on it.
+// Disconnects, and the flushing of posted work requests.
 
 #include <functional>
 
@@ -67,7 +67,7 @@ TEST_CASE("a graceful disconnect finishes the requests first, with nobody dequeu
   const Region offered(pair.server, pattern(size, 2));
 
   Ep& ep = pair.client.ep;
-  ep.send({source.local()}, 0, flags);  // It finds no receive, and holds up the others.
+  ep.send({source.local()}, 0, flags);  // Stalls on RNR, and blocks the later requests.
   ep.read({fetched.local()}, offered.remote(), 1, flags);
   ep.write({source.local()}, written.remote(), 2, flags);
   ep.disconnect(DAT_CLOSE_GRACEFUL_FLAG);
@@ -99,7 +99,7 @@ TEST_CASE("a graceful disconnect is cut short by an abrupt one from either side"
   check_flushed(pair.client.sends, 1);
 }
 
-TEST_CASE("sends that have completed arrive, however soon the sender then leaves", "[disconnect]") {
+TEST_CASE("sends that have completed arrive, however soon the sender then disconnects", "[disconnect]") {
   constexpr std::uint64_t count = 20;
   const std::size_t size = GENERATE(as<std::size_t>(), 8, 50 * kib);
   const bool closes = GENERATE(false, true);
@@ -123,7 +123,7 @@ TEST_CASE("unfinished requests are flushed once, even suppressed ones; finished 
   Ep& ep = pair.client.ep;
   const Region local(pair.client, pattern(64));
   const Region remote(pair.server, 64);
-  // The answer comes after the acknowledgement, so this suppressed send is known to have succeeded.
+  // The reply comes after the ACK, so this suppressed send is known to have succeeded.
   ep.receive({});
   pair.server.ep.receive({});
   ep.send({}, 99, suppress);
@@ -131,7 +131,7 @@ TEST_CASE("unfinished requests are flushed once, even suppressed ones; finished 
   pair.server.ep.send({});
   pair.client.receives.await_successes();
 
-  ep.send({}, 0, suppress);  // It finds no receive, and holds up the others.
+  ep.send({}, 0, suppress);  // Stalls on RNR, and blocks the later requests.
   ep.write({local.local()}, remote.remote(), 1);
   ep.read({local.local()}, remote.remote(), 2, suppress);
   ep.send({local.local()}, 3);
@@ -182,7 +182,7 @@ TEST_CASE("a disconnect in mid-stream completes each request once, successes fir
   CHECK(pair.client.sends.stays_empty());
 }
 
-TEST_CASE("freeing a connected endpoint disconnects it, and leaves its EVDs sound", "[disconnect]") {
+TEST_CASE("freeing a connected endpoint disconnects it, and leaves its EVDs usable", "[disconnect]") {
   Pair pair;
   pair.client.ep.receive({}, 0);
   pair.server.ep.receive({}, 0);
@@ -193,7 +193,7 @@ TEST_CASE("freeing a connected endpoint disconnects it, and leaves its EVDs soun
   check_one_disconnect_event(pair.server);
   check_flushed(pair.server.receives, 1);
 
-  // Its two completions may remain or not, but there are no others.
+  // The freed endpoint's two completions may remain or not, but there are no others.
   for (int i = 0; i < 2; ++i) {
     if (const auto event = pair.client.receives.dequeue()) CHECK(completion_of(*event).cookie <= 1);
   }
@@ -286,7 +286,7 @@ TEST_CASE("a peer's disconnect does not overtake a connection that it made befor
   const Psp psp(server.ia, server.requests);
   active.connect(psp.destination());
 
-  // An agent runs on the server's connection thread. This one accepts, and then holds that thread up.
+  // An agent runs on the server's connection thread. This agent accepts, and then stalls the thread.
   std::atomic<bool> released{false};
   std::function<void()> accept_and_stall = [&, request = server.requests.request()] {
     if (request.try_accept(passive) == DAT_SUCCESS) std::ignore = eventually([&] { return released.load(); });

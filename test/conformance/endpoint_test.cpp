@@ -152,7 +152,7 @@ TEST_CASE("each queue takes exactly its depth, and a slot is free once its compl
   }
   pair.client.sends.await_successes(static_cast<std::size_t>(depth));
 
-  for (DAT_COUNT i = 0; i < depth; ++i) pair.client.ep.send({});  // These find no receive.
+  for (DAT_COUNT i = 0; i < depth; ++i) pair.client.ep.send({});  // These sends stall on RNR.
   CHECK(pair.client.ep.try_send({}) == error(DAT_INSUFFICIENT_RESOURCES));
   CHECK(pair.client.ep.try_write({source.local()}, sink.remote()) == error(DAT_INSUFFICIENT_RESOURCES));
   CHECK(pair.client.ep.state() == DAT_EP_STATE_CONNECTED);
@@ -206,7 +206,7 @@ TEST_CASE("each state refuses the calls that it does not allow, and names itself
   CHECK(dat_ep_disconnect(ep, undefined<DAT_CLOSE_FLAGS>()) ==
         error(DAT_INVALID_PARAMETER, DAT_INVALID_ARG2));
 
-  ep.send({});  // It finds no receive, and so holds up a graceful disconnect.
+  ep.send({});  // Stalls on RNR, which delays a graceful disconnect.
   ep.disconnect(DAT_CLOSE_GRACEFUL_FLAG);
   CHECK(ep.state() == DAT_EP_STATE_DISCONNECT_PENDING);
   check_requests_are_refused(both.client, DAT_INVALID_STATE_EP_DISCPENDING);
@@ -244,7 +244,7 @@ TEST_CASE("a reset endpoint connects again, in either role, with nothing left ov
       must(dat_ep_reset(side->ep));
       CHECK(side->ep.state() == DAT_EP_STATE_UNCONNECTED);
     }
-    // dapltest looks for these only after the reset.
+    // dapltest dequeues the flushed completions only after the reset.
     CHECK(client.receives.completion() == flushed(round));
     CHECK(client.sends.completion() == flushed(round));
   }

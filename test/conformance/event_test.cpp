@@ -198,7 +198,7 @@ TEST_CASE("an EVD shrinks as far as the events that it holds", "[evd]") {
   CHECK_NOTHROW(exchange_messages(pair.client, pair.server));
 }
 
-TEST_CASE("an EVD cannot be freed while something feeds it", "[evd]") {
+TEST_CASE("an EVD cannot be freed while an endpoint or a PSP uses it", "[evd]") {
   Side side;
   Psp psp(side.ia, side.requests);
   const std::array evds{&side.requests, &side.connections, &side.receives, &side.sends};
@@ -321,7 +321,7 @@ TEST_CASE("a CNO's agent is called once and then removed", "[cno]") {
   CHECK(eventually([&] { return agent.calls == 2; }));
 }
 
-TEST_CASE("a CNO does not name an EVD that has left it", "[cno]") {
+TEST_CASE("a CNO does not name a detached EVD", "[cno]") {
   const Ia ia;
   const Cno cno(ia);
   Evd evd(ia, DAT_EVD_SOFTWARE_FLAG, 4, cno);

@@ -148,7 +148,7 @@ TEST_CASE("flushed extension requests keep their type", "[immediate][atomic][flu
   const Region local(pair.client, 8);
   const Region remote(pair.server, 8, all_rights_and_atomics);
   const auto post_each = [&] {
-    must(ep.try_write_immediate({}, {}, 0, 1));  // It finds no receive.
+    must(ep.try_write_immediate({}, {}, 0, 1));  // Stalls on RNR.
     must(ep.try_fetch_and_add(local.local(), remote.remote(), 1, 2, DAT_COMPLETION_SUPPRESS_FLAG));
     must(ep.try_compare_and_swap(local.local(), remote.remote(), 0, 1, 3));
   };
@@ -233,7 +233,7 @@ TEST_CASE("contended atomics lose no step, and give each value once", "[atomic][
       }
     });
   }
-  // The target polls for a while too, so that its own thread and the device's take turns.
+  // The target polls for a while too, so that its own thread and the progress thread alternate.
   jobs.emplace_back([&] {
     for (std::size_t i = 0; i < 20 * steps; ++i) expect(!server.receives.dequeue(), "no event");
   });

@@ -1,6 +1,5 @@
-// The attributes tell the truth: each limit can be reached and not passed, and each claim holds.
-//
-// Asking for the limits in dat_ep_create and dat_evd_create, and those of private data, are with those calls.
+// Each limit that the attributes report can be reached, and cannot be exceeded.
+// The limits of dat_ep_create, dat_evd_create and private data are tested with those calls.
 
 #include <sys/mman.h>
 
@@ -12,7 +11,7 @@ namespace {
 
 constexpr std::size_t piece = 100;
 
-/// That many pieces of the region, last first.
+/// `count` pieces of the region, last first.
 Segments pieces_of(const Region& region, DAT_COUNT count) {
   Segments segments;
   for (auto left = static_cast<std::size_t>(count); left > 0; --left) {
@@ -56,7 +55,7 @@ TEST_CASE("both queues of an endpoint hold max_dto_per_ep, and no more", "[limit
 
   for (DAT_COUNT posted = 0; posted < most; ++posted) {
     ep.receive({});
-    ep.send({});  // The peer has no receive for it.
+    ep.send({});  // Stalls on RNR.
   }
   CHECK(ep.try_receive({}) == error(DAT_INSUFFICIENT_RESOURCES));
   CHECK(ep.try_send({}) == error(DAT_INSUFFICIENT_RESOURCES));

@@ -47,7 +47,7 @@ TEST_CASE("an LMR has a remote key only if it has a remote right", "[lmr]") {
   }
 }
 
-TEST_CASE("a local key opens nothing to the peer", "[lmr][protection]") {
+TEST_CASE("an lkey grants the peer no access", "[lmr][protection]") {
   Pair pair;
   const Region source(pair.client, pattern(300));
   const Region memory(pair.server, 300, local_rights);
@@ -58,7 +58,7 @@ TEST_CASE("a local key opens nothing to the peer", "[lmr][protection]") {
   CHECK(memory.untouched());
 }
 
-TEST_CASE("an LMR made from an LMR has its memory, and its own zone, rights and life", "[lmr]") {
+TEST_CASE("an LMR made from an LMR has its memory, and its own zone, rights and lifetime", "[lmr]") {
   Side client;
   Side server;
   const Region source(client, pattern(5000));
@@ -174,7 +174,7 @@ TEST_CASE("the sync calls are not needed, and leave memory as it is", "[lmr]") {
   CHECK(sink.contents() == source.contents());
 }
 
-// In these the server reads the client's `source`, since it is the side with the RMR.
+// In the next cases the server reads the client's `source`, since it is the side with the RMR.
 
 TEST_CASE("a read may land in a window, or in an LMR named by its remote key", "[rmr][read]") {
   const auto scope = GENERATE(from_range(each_scope()));
@@ -223,7 +223,7 @@ TEST_CASE("a read into a window that does not allow it fails, and touches nothin
   CHECK(both.memory.untouched());
 }
 
-TEST_CASE("a read into a window is held to the peer's grant too", "[rmr][read]") {
+TEST_CASE("a read into a window is checked against the peer's rkey too", "[rmr][read]") {
   RmrFixture both(DAT_RMR_SCOPE_PZ);
   const DAT_RMR_TRIPLET sink = both.server.bind(both.rmr, both.part(1));
   must(both.server.ep.try_read_to_rmr(sink, both.source.remote(1, both.size), 1));

@@ -18,7 +18,7 @@ std::optional<unsigned long> setting(const char* name) {
   return value == nullptr ? std::nullopt : std::optional(std::stoul(value));
 }
 
-/// What the usual walks must come across, or they have stopped testing it.
+/// The states and results that the default seeds must reach, so that coverage is not lost unnoticed.
 constexpr const char* required_outcomes[] = {"reserved",
                                              "passive",
                                              "active",

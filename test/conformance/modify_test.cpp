@@ -41,7 +41,7 @@ DAT_COUNT receives_held(const Ep& ep) {
   return count;
 }
 
-TEST_CASE("an endpoint moves to other EVDs with its receives, and lets go of the old ones", "[modify]") {
+TEST_CASE("an endpoint moves to other EVDs with its receives, and releases the old ones", "[modify]") {
   Side client;
   Side server;
   const Region message(client, pattern(1000));

@@ -22,7 +22,7 @@ DAT_EP_ATTR mvapich_attributes(const Ia& ia) {
   attributes.max_recv_iov = attributes.max_request_iov = std::min(20, limits.max_iov_segments_per_dto);
   attributes.request_completion_flags = DAT_COMPLETION_UNSIGNALLED_FLAG;
   attributes.max_rdma_read_iov = attributes.max_rdma_write_iov = 0;
-  attributes.srq_soft_hw = -12345;  // It leaves this uninitialised.
+  attributes.srq_soft_hw = -12345;  // MVAPICH2 leaves this field uninitialised.
   return attributes;
 }
 
@@ -66,8 +66,8 @@ TEST_CASE("an IA has room for what MVAPICH2 takes without asking", "[mpi]") {
   CHECK(limits.max_rdma_read_per_ep_in >= 4);
   CHECK(limits.max_rdma_read_per_ep_out >= 4);
   CHECK(limits.max_rdma_size >= mib);
-  CHECK(limits.max_evd_qlen >= 6000);  // It asks for no more, and never looks for an overflow.
-  CHECK(limits.max_lmrs > 1100);       // Its cache of registrations.
+  CHECK(limits.max_evd_qlen >= 6000);  // MVAPICH2's largest EVD, whose overflow it would not notice.
+  CHECK(limits.max_lmrs > 1100);       // The size of MVAPICH2's registration cache.
 }
 
 TEST_CASE("Open MPI's two merged EVDs serve a connection, and grow while it is made", "[mpi][rnr]") {
@@ -83,7 +83,7 @@ TEST_CASE("Open MPI's two merged EVDs serve a connection, and grow while it is m
   CHECK(connections.poll().event_number == DAT_CONNECTION_EVENT_ESTABLISHED);
   peer.await_established();
 
-  // Each side greets at once, whether or not the other has a receive yet.
+  // Each side sends at once, whether or not the other has a receive yet.
   ep.receive({}, 1);
   ep.send({}, 2);
   must(dat_evd_resize(transfers, 2 * transfers.query().evd_qlen));

@@ -1,4 +1,4 @@
-// Which events wake whom: solicited and unsignalled completions, the descriptor CNO, and overflow.
+// Completion notification: solicited and unsignalled completions, the descriptor CNO, and overflow.
 
 #include <fcntl.h>
 #include <sys/epoll.h>
@@ -19,7 +19,8 @@ DAT_EP_ATTR with_flags(Ep::Flags receives, Ep::Flags requests = {}) {
   return attributes;
 }
 
-/// A connection whose server notifies of a receive only when it is told to, by the sender or by the post.
+/// A connection whose server notifies of a receive only if the send is solicited, or the receive is
+/// signalled.
 struct SelectiveNotifyPair : Pair {
   explicit SelectiveNotifyPair(Ep::Flags how) : Pair(target().entry, with_flags(how)), mode(how) {}
 
@@ -39,7 +40,7 @@ struct SelectiveNotifyPair : Pair {
 
 bool is_readable(int fd) { return becomes_readable(fd, Duration(0)); }
 
-TEST_CASE("a quiet receive wakes no waiter, and is delivered first when another does", "[notify]") {
+TEST_CASE("a non-notifying receive wakes no waiter, and is delivered first when another does", "[notify]") {
   SelectiveNotifyPair both(GENERATE(solicited, unsignalled));
   CAPTURE(both.mode);
   for (int round = 0; round < 2; ++round) {
@@ -59,7 +60,7 @@ TEST_CASE("a quiet receive wakes no waiter, and is delivered first when another 
   }
 }
 
-TEST_CASE("a quiet receive triggers no CNO, but can be polled", "[notify]") {
+TEST_CASE("a non-notifying receive triggers no CNO, but can be polled", "[notify]") {
   SelectiveNotifyPair both(GENERATE(solicited, unsignalled));
   CAPTURE(both.mode);
   Evd& evd = both.server.receives;
@@ -77,7 +78,7 @@ TEST_CASE("a quiet receive triggers no CNO, but can be polled", "[notify]") {
   }
 }
 
-TEST_CASE("an EVD that is made with a CNO is quiet from its first unsolicited receive", "[notify]") {
+TEST_CASE("an EVD that is made with a CNO ignores even its first unsolicited receive", "[notify]") {
   Side client;
   Side server;
   const Cno cno(server.ia);
@@ -92,7 +93,7 @@ TEST_CASE("an EVD that is made with a CNO is quiet from its first unsolicited re
   CHECK(cno.wait() == evd.handle());
 }
 
-TEST_CASE("a wait that times out counts the quiet receives, and the next wait takes one", "[notify]") {
+TEST_CASE("a wait that times out counts non-notifying receives, and the next wait takes one", "[notify]") {
   SelectiveNotifyPair both(GENERATE(solicited, unsignalled));
   CAPTURE(both.mode);
   DAT_EVENT event{};
@@ -111,7 +112,7 @@ TEST_CASE("a wait that times out counts the quiet receives, and the next wait ta
   CHECK(landed_in_time);
 }
 
-TEST_CASE("a failure, a flush or a software event wakes a waiter for quiet receives", "[notify]") {
+TEST_CASE("a failure, a flush or a software event wakes a waiter on a selective EVD", "[notify]") {
   SelectiveNotifyPair both(GENERATE(solicited, unsignalled));
   CAPTURE(both.mode);
   both.server.ep.receive({}, 1, both.mode == unsignalled ? unsignalled : Ep::Flags{});
@@ -136,7 +137,7 @@ TEST_CASE("a write with immediate data can solicit too", "[notify][immediate]") 
   CHECK(waiter.result() == DAT_SUCCESS);
 }
 
-TEST_CASE("an EVD with quiet completions says so, and has no thresholds while they last", "[notify]") {
+TEST_CASE("an EVD with selective notification reports it, and takes no threshold", "[notify]") {
   const auto mode = GENERATE(solicited, unsignalled);
   CAPTURE(mode);
   Side side(target().entry, with_flags(mode));
@@ -252,7 +253,7 @@ TEST_CASE("a server runs from an epoll loop alone, and misses no event", "[cno][
       server.ep.receive({});
       ++received;
     }
-    // On verbs, the first message can overtake the handshake's last word.
+    // On verbs, the first message can overtake the RTU.
     if (event.event_number == DAT_CONNECTION_EVENT_ESTABLISHED) is_established = true;
     for (; is_established && echoes < received; ++echoes) server.ep.send({});
     if (event.event_number == DAT_CONNECTION_EVENT_DISCONNECTED) is_over = true;
@@ -264,7 +265,7 @@ TEST_CASE("a server runs from an epoll loop alone, and misses no event", "[cno][
       expect(epoll_wait(loop.get(), &ready, 1, static_cast<int>(patience.count())) == 1 &&
                  Clock::now() < deadline,
              "a wake-up in time");
-      static_cast<void>(cno.take_trigger());  // It is only a hint.
+      static_cast<void>(cno.take_trigger());  // The EVD that it names is only a hint.
       for (Evd* evd : evds) {
         while (const auto event = evd->dequeue()) handle(*event);
       }
@@ -325,7 +326,7 @@ TEST_CASE("an EVD that is partly dequeued still overflows at its length", "[evd]
       ep.receive({});
       client.ep.send({});
     }
-    client.ep.write({}, {});  // Which completes only when they have all landed.
+    client.ep.write({}, {});  // Completes only when all the sends have landed.
     client.sends.await_successes(count + 1);
   };
   deliver(4);

@@ -13,7 +13,7 @@ namespace {
 constexpr std::array<std::size_t, 5> sizes{8, 61, 4 * kib + 4, 70 * kib, mib + 8};
 constexpr std::size_t largest = sizes.back();
 
-/// Makes the device believe that this thread will go on making progress for it.
+/// Polls until the device's progress thread backs off in favour of this thread.
 void poll_for_a_while(Side& side, std::chrono::milliseconds at_least = {}) {
   const auto end = Clock::now() + at_least;
   for (int i = 0; i < 2000 || Clock::now() < end; ++i)
@@ -25,7 +25,7 @@ void await_message(const Region& region, const Bytes& expected, std::size_t flag
   const std::size_t size = expected.values.size();
   const std::size_t body = size - 8;
   expect(region.sees_arrival_at(size - flag_distance), "the flag to arrive");
-  ordering::after_hearing_from_peer();  // Which stores the flag, once this process has copied its share.
+  ordering::after_hearing_from_peer();  // The peer stores the flag after this process has copied its share.
   // From the end, since that is where a copy still under way would have got to last.
   expect(std::equal(expected.values.rend() - static_cast<std::ptrdiff_t>(body), expected.values.rend(),
                     region.memory().first(body).rbegin()),
@@ -33,7 +33,7 @@ void await_message(const Region& region, const Bytes& expected, std::size_t flag
 }
 
 TEST_CASE("writes, reads and sends reach a target that makes no call", "[one-sided]") {
-  // After the longest, the software device's thread looks in less often.
+  // After the longest time, the software device's progress thread has backed off further.
   const int milliseconds_polled = GENERATE(0, 1, 25);
   Pair pair;
   for (const std::size_t size : sizes) {
@@ -49,7 +49,7 @@ TEST_CASE("writes, reads and sends reach a target that makes no call", "[one-sid
 
     poll_then_idle();
     pair.client.ep.write({source.local()}, written.remote());
-    CHECK(written.sees_arrival_at(size - 1));  // Nor does the initiator make one.
+    CHECK(written.sees_arrival_at(size - 1));  // The initiator makes no call either.
     pair.client.sends.await_successes();
     CHECK(written.contents() == source.contents());
 

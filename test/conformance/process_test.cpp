@@ -1,4 +1,4 @@
-// The stack as a guest in somebody's process: its threads and descriptors, fork, and fini.
+// The stack inside an application's process: its threads and descriptors, fork, and fini.
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -49,7 +49,7 @@ void call_fini() {
   dlclose(library);
 }
 
-/// A connection and a listener, which must come through whatever a test does.
+/// A connection and a listener, which must survive whatever a test does.
 struct LiveConnection : Listening {
   LiveConnection() {
     client.ep.connect(psp.destination(), "", timeout(patience));

@@ -199,8 +199,8 @@ TEST_CASE("a receive whose region is freed after the post touches nothing", "[pr
   CHECK(sink.untouched());
 }
 
-// A device may remember a key that it has seen, and check it in another place from then on.
-TEST_CASE("a key that has worked is still held to its bounds, its rights and its life", "[protection]") {
+// A device may cache an rkey, and check it on another path from then on.
+TEST_CASE("a key that has worked is still checked for bounds, rights and validity", "[protection]") {
   const Fault fault = GENERATE(Fault::before_start, Fault::past_end, Fault::missing_right, Fault::freed);
   const std::size_t size = GENERATE(from_range(each_size()));
   CAPTURE(fault, size);
@@ -244,7 +244,7 @@ TEST_CASE("a receive that is too short fails, and the endpoints can connect agai
   CHECK_NOTHROW(exchange_messages(pair.client, pair.server));
 }
 
-TEST_CASE("a failure on one connection spares another on the same EVDs", "[protection]") {
+TEST_CASE("a failure on one connection does not affect another on the same EVDs", "[protection]") {
   Pair pair;
   Ep active = pair.client.new_ep();
   Ep passive = pair.server.new_ep();
@@ -257,7 +257,7 @@ TEST_CASE("a failure on one connection spares another on the same EVDs", "[prote
   CHECK_NOTHROW(exchange_messages(pair.client, pair.server));
 }
 
-TEST_CASE("overlapping regions have keys and lives of their own", "[protection]") {
+TEST_CASE("overlapping regions have their own keys and lifetimes", "[protection]") {
   Pair pair;
   const Region source(pair.client, pattern(600));
   Region whole(pair.server, 1000);

@@ -177,7 +177,7 @@ TEST_CASE("a provider-made endpoint works once it has a zone and EVDs", "[psp][p
   CHECK(both.server.receives.completion() == done(1, 1000));
   CHECK(inbox.contents() == message.contents());
 
-  // From now on it is the consumer's, like any other.
+  // After the accept, the consumer owns the endpoint.
   must(both.psp.free());
   made.disconnect();
   CHECK(both.client.connections.next() == DAT_CONNECTION_EVENT_DISCONNECTED);
@@ -240,7 +240,7 @@ TEST_CASE("a request that is handed off arrives anew, with its peer and its data
   }
 }
 
-TEST_CASE("a hand-off trades the endpoint of one service point for that of the next", "[handoff]") {
+TEST_CASE("a hand-off exchanges the endpoint of one service point for that of the next", "[handoff]") {
   ProviderPspFixture both;
   Side& server = both.server;
   const SpareQualifier first_qualifier;
@@ -262,7 +262,7 @@ TEST_CASE("a hand-off trades the endpoint of one service point for that of the n
   request = server.requests.request();
   CHECK(Ep(request.query().local_ep_handle).state() == DAT_EP_STATE_TENTATIVE_CONNECTION_PENDING);
 
-  CHECK(hand_off(request, first_qualifier.value()) == bad_argument(2));  // It has had its request.
+  CHECK(hand_off(request, first_qualifier.value()) == bad_argument(2));  // The RSP is used up.
   must(hand_off(request, last_qualifier.value()));
   CHECK_NOTHROW(accept_and_use(server.requests.request(), both.client, server));
 }

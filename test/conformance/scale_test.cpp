@@ -1,4 +1,5 @@
-// More endpoints, regions and changes of pace than a device can keep on its fast path at once.
+// More endpoints, regions and switches between polling and blocking than a device can keep on its fast path
+// at once.
 
 #include <algorithm>
 #include <deque>
@@ -11,7 +12,7 @@
 namespace dapl::test {
 namespace {
 
-TEST_CASE("each of many endpoints on one EVD is heard, also after it has long been idle", "[transfer]") {
+TEST_CASE("each of many endpoints on one EVD delivers, also after a long idle time", "[transfer]") {
   constexpr std::uint64_t count = 20;
   Side client;
   Side server;
@@ -57,7 +58,7 @@ TEST_CASE("transfers among many regions reach the right one, in any order", "[tr
     for (std::size_t i = 0; i < count; ++i) REQUIRE(targets[i].contents() == sources[i].contents());
   }
 
-  // The connection has long forgotten this one, and must not take its key for good.
+  // This rkey has long left the connection's cache, and must not be accepted after the free.
   const DAT_RMR_TRIPLET stale = targets[order.front()].remote();
   must(targets[order.front()].free());
   pair.client.ep.write({sources[0].local()}, stale, 1);

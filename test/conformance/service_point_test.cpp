@@ -94,7 +94,7 @@ TEST_CASE("a qualifier is in use until its service point is freed", "[psp]") {
   CHECK(try_reserve(other, other.ep, spare.value()) == DAT_SUCCESS);
 }
 
-TEST_CASE("freeing a PSP refuses new requests, and spares old ones and connections", "[psp]") {
+TEST_CASE("freeing a PSP refuses new requests, and keeps old ones and connections", "[psp]") {
   Side client;
   Side server;
   const SpareQualifier spare;
@@ -144,7 +144,7 @@ TEST_CASE("a request arrives under its whole 64-bit qualifier", "[psp][qualifier
   Side server;
   const SpareQualifier spare;
   const Psp psp(server.ia, server.requests, widened(spare));
-  // On cma the longer of these leaves no room to send the qualifier.
+  // On cma the longer private data leaves no room to send the qualifier.
   for (const std::string& data : {std::string(44, 'a'), std::string(56, 'b')}) {
     client.ep.connect(psp.destination(), data);
     const Request request = server.requests.request();
@@ -168,7 +168,7 @@ TEST_CASE("qualifiers that share a port are not mistaken for each other", "[psp]
   CHECK_FALSE(server.requests.dequeue().has_value());
 }
 
-TEST_CASE("a qualifier that maps to port 0 cannot be had", "[psp][qualifier]") {
+TEST_CASE("a qualifier that maps to port 0 is refused", "[psp][qualifier]") {
   const Side side;
   const DAT_CONN_QUAL qualifier = target().is_cma ? 0 : scm_period - scm_port_offset;
   CHECK(try_listen(side.ia, side.requests, qualifier) == of_type(DAT_CONN_QUAL_IN_USE));

@@ -1,4 +1,4 @@
-// What the software device must do by itself, where hardware would: between processes, under duress.
+// What the software device must do by itself, where hardware would: between processes, and under faults.
 
 #include <algorithm>
 #include <array>
@@ -44,7 +44,7 @@ TEST_CASE("a polling receiver gets every message of a one-way stream, of whateve
 TEST_CASE("a solicited send completes only once it has arrived", "[soft]") {
   PeerProcess peer(kib, [](PeerProcess::Self self) {
     for (int receive = 0; receive < 2; ++receive) self.side.ep.receive({self.region.local()});
-    self.side.ep.send({});  // It brings the credit for both.
+    self.side.ep.send({});  // Carries the credits for both receives.
     self.parent.await();
   });
   Side side;
@@ -101,7 +101,7 @@ TEST_CASE("keys follow no pattern, and a stale one does not come back", "[soft]"
     std::size_t changes = 0;
     for (std::size_t i = 1; i < keys.size(); ++i) changes += (keys[i] ^ keys[i - 1]) >> bit & 1U;
     CAPTURE(bit, changes);
-    CHECK((changes > 9'000 && changes < 11'000));  // That is 14 standard deviations.
+    CHECK((changes > 9'000 && changes < 11'000));  // A margin of 14 standard deviations.
   }
   std::ranges::sort(keys);
   CHECK(std::ranges::adjacent_find(keys) == keys.end());

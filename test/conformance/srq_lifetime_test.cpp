@@ -166,7 +166,7 @@ TEST_CASE("an endpoint holds one of its SRQ's buffers at a time", "[srq][waterma
   CHECK(fixture.server.connections.next() == DAT_CONNECTION_EVENT_BROKEN);
 }
 
-TEST_CASE("each connection that ends gives one last-request event, and flushes no shared buffer", "[srq]") {
+TEST_CASE("each connection that ends gives one last-WQE event, and flushes no shared buffer", "[srq]") {
   SrqFixture fixture(5);
   fixture.post_buffers(2);
   fixture.receivers[4].disconnect(DAT_CLOSE_ABRUPT_FLAG);
@@ -187,7 +187,7 @@ TEST_CASE("each connection that ends gives one last-request event, and flushes n
   CHECK(fixture.server.receives.completion() == done(0, 0));
 }
 
-TEST_CASE("a connect that fails gives no last-request event", "[srq]") {
+TEST_CASE("a connect that fails gives no last-WQE event", "[srq]") {
   Listening both;
   Srq srq(both.client.ia, both.client.pz);
   srq.receive({});

@@ -180,7 +180,7 @@ TEST_CASE("stopped senders keep no buffer of an SRQ from a running one, and lose
   const bool with_immediate = GENERATE(false, true);
   CAPTURE(size, with_immediate);
 
-  // Each sends a message, and behind it adds 1 to a word and reads that.
+  // Each peer posts a message, then a fetch-and-add on a word, then a read of that word.
   const auto send_and_count = [&](PeerProcess::Self self) {
     const auto [scratch, word] = self.parent.receive<std::array<DAT_RMR_TRIPLET, 2>>();
     const Region results(self.side, 16);
@@ -296,7 +296,7 @@ TEST_CASE("an endpoint's zone may differ from its SRQ's if the provider says so"
   CHECK(inbox.contents() == message.contents());
   fixture.client.sends.await_successes();
 
-  // The buffer's zone is open to messages alone.
+  // The buffer's zone allows sends, but no RDMA.
   inbox.clear();
   fixture.client.ep.write({message.local()}, inbox.remote(), 2);
   CHECK(fixture.client.sends.completion() == failed(2, DAT_DTO_ERR_REMOTE_ACCESS));

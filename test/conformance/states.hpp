@@ -9,7 +9,7 @@ namespace dapl::test {
 
 struct EndpointState {
   DAT_EP_STATE state;
-  DAT_RETURN_SUBTYPE subtype;  ///< Of a call that it refuses.
+  DAT_RETURN_SUBTYPE subtype;  ///< Returned by a call that this state refuses.
   const char* name;
 };
 

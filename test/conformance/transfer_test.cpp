@@ -257,7 +257,7 @@ TEST_CASE("operations on the same memory take effect in posting order", "[transf
   }
 }
 
-TEST_CASE("reads beyond the smaller read depth wait their turn", "[transfer]") {
+TEST_CASE("reads beyond the smaller read depth are queued", "[transfer]") {
   constexpr std::size_t size = 9 * kib;
   constexpr std::uint64_t count = default_depth - 1;
   auto shallow = ep_attributes();
@@ -277,7 +277,7 @@ TEST_CASE("reads beyond the smaller read depth wait their turn", "[transfer]") {
 TEST_CASE("both sides may send, write and read megabytes at once", "[transfer]") {
   const std::size_t size = target().is_soft ? 8 * mib : mib;
   Pair pair;
-  // Each holds its own data, and then the peer's as received, as written and as read.
+  // Each region holds its own data, and then the peer's as received, as written and as read.
   Region at_client(pair.client, 4 * size);
   Region at_server(pair.server, 4 * size);
   at_client.store(pattern(size, 1));
@@ -347,7 +347,7 @@ TEST_CASE("a fenced send forwards what the read before it fetches", "[transfer][
   }
 }
 
-TEST_CASE("a send's buffer is the sender's again at completion", "[transfer]") {
+TEST_CASE("a send's buffer may be reused at completion", "[transfer]") {
   Pair pair;
   for (const std::size_t size : {8U, 5000U, 900'000U}) {
     Region source(pair.client, pattern(size));

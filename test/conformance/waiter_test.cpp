@@ -60,7 +60,7 @@ TEST_CASE("making an EVD unwaitable releases its waiter", "[waiter]") {
   must(dat_evd_clear_unwaitable(evd));
   auto next_waiter = waiter_on(evd);
   CHECK(next_waiter.stays_blocked());
-  // Even if the waiter gets no turn in between.
+  // The waiter is released even if it is not scheduled between these calls.
   must(dat_evd_set_unwaitable(evd));
   must(dat_evd_clear_unwaitable(evd));
   CHECK(next_waiter.result() == error(DAT_INVALID_STATE));

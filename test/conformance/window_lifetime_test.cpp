@@ -1,4 +1,4 @@
-// How a window ends: by a bind, a free, the peer's invalidation, or with its connection.
+// How a memory window is revoked: by a bind, a free, the peer's invalidation, or with its connection.
 
 #include <algorithm>
 
@@ -184,7 +184,7 @@ TEST_CASE("once a window has ended, a streaming or stopped peer touches it no mo
 
   if (peer_is_stopped) peer.stop();
   end_window(how, side, rmr, elsewhere);
-  // Marking is quicker than clearing, and so gets ahead of a copy that is still going on.
+  // Zeroing a few bytes is quicker than clearing all, and so overtakes a copy that is still in progress.
   std::ptrdiff_t marks = 0;
   for (std::size_t at = 0; at < size; at += 16 * kib, ++marks) memory.memory()[size - 1 - at] = 0;
   if (peer_is_stopped) peer.resume();
@@ -270,7 +270,7 @@ TEST_CASE("without its flag a send with invalidate is a plain send", "[rmr][inva
   CHECK(both.write(window) == granted);
 }
 
-TEST_CASE("a key that cannot be invalidated breaks the connection, and lives on",
+TEST_CASE("a key that cannot be invalidated breaks the connection, and stays valid",
           "[rmr][invalidate][ep_rmr]") {
   RmrFixture both(DAT_RMR_SCOPE_EP);
   Ep active = both.client.new_ep();

@@ -20,7 +20,7 @@ TEST_CASE("a bound RMR opens a part of an LMR that has no remote right", "[rmr]"
   CHECK(event.event_data.rmr_completion_event_data.rmr_handle == both.rmr.handle());
   CHECK(both.server.ep.status().requests_idle);
 
-  // The software device learns a key from its first use, and may then copy directly.
+  // The software device caches an rkey at its first use, and may then copy directly.
   for (int use = 0; use < 2; ++use) {
     both.memory.clear();
     both.fetched.clear();
@@ -55,11 +55,12 @@ TEST_CASE("an RMR reports its scope and its latest bind", "[rmr]") {
   }
 }
 
-TEST_CASE("a window is held to its own bounds and rights, not its LMR's", "[rmr][protection]") {
+TEST_CASE("a window is checked against its own bounds and rights, not its LMR's", "[rmr][protection]") {
   const auto scope = GENERATE(from_range(each_scope()));
   const std::size_t size = GENERATE(from_range(each_size()));
   const bool reads = GENERATE(false, true);
-  // Unshifted, the right is missing. Soft-RoCE checks a range against the region alone, never the window.
+  // With no shift, the window lacks the right instead. Soft-RoCE checks a range against the region alone,
+  // never the window.
   const int shift = GENERATE(from_range(target().is_soft ? std::vector{-1, 1, 0} : std::vector{0}));
   CAPTURE(scope, size, reads, shift);
   RmrFixture both(scope, size);
@@ -254,7 +255,7 @@ TEST_CASE("an RMR changes endpoints only once its bind has completed", "[rmr][so
   Ep active = both.client.new_ep();
   Ep passive = both.server.new_ep();
   connect(both.client, active, both.server, passive);
-  both.server.ep.send({}, 1);  // It finds no receive.
+  both.server.ep.send({}, 1);  // Stalls on RNR.
   both.rmr.bind(both.server.ep, both.part(0), 2);
   CHECK(both.rmr.try_bind(passive, both.part(1)) == error(DAT_INVALID_STATE));
 
@@ -268,7 +269,7 @@ TEST_CASE("an RMR changes endpoints only once its bind has completed", "[rmr][so
 TEST_CASE("a bind that finds the request queue full leaves the window as it was", "[rmr][rnr]") {
   RmrFixture both(GENERATE(from_range(each_scope())));
   const DAT_RMR_TRIPLET window = both.server.bind(both.rmr, both.part(0));
-  for (DAT_COUNT i = 0; i < default_depth; ++i) both.server.ep.send({});  // They find no receive.
+  for (DAT_COUNT i = 0; i < default_depth; ++i) both.server.ep.send({});  // Stalled on RNR.
   CHECK(both.rmr.try_bind(both.server.ep, both.part(1)) == error(DAT_INSUFFICIENT_RESOURCES));
   CHECK(both.rmr.query().rmr_context == window.rmr_context);
   CHECK(both.write(window) == granted);
@@ -306,7 +307,7 @@ TEST_CASE("a bind cannot grant more than its LMR and zones allow, and then chang
   CHECK(both.written_only_in(1));
 }
 
-TEST_CASE("a window may show memory that cannot be written", "[rmr]") {
+TEST_CASE("a window may expose memory that cannot be written", "[rmr]") {
   RmrFixture both(GENERATE(from_range(each_scope())));
   const Region constant(both.server, pattern(both.size, 5), DAT_MEM_PRIV_LOCAL_READ_FLAG);
   CHECK(both.read(both.server.bind(both.rmr, {constant, constant.local(), DAT_MEM_PRIV_REMOTE_READ_FLAG})) ==

@@ -38,7 +38,7 @@ TEST_CASE("a listener that is killed at any step of the handshake ends the conne
     victim.kill();
   }
 
-  // Its reply may or may not have left.
+  // The REP may or may not have been sent.
   const DAT_EVENT_NUMBER first = side.connections.next();
   if (step == established || (step == accepting && first == DAT_CONNECTION_EVENT_ESTABLISHED)) {
     CHECK(first == DAT_CONNECTION_EVENT_ESTABLISHED);
@@ -49,7 +49,7 @@ TEST_CASE("a listener that is killed at any step of the handshake ends the conne
   CHECK_NOTHROW(expect_torn_down(side));
 }
 
-TEST_CASE("a caller that is killed at any step of the handshake ends the accept", "[death]") {
+TEST_CASE("a client that is killed at any step of the handshake ends the accept", "[death]") {
   enum Step { before_accept, before_reading_reply, established };
   const Step step = GENERATE(before_accept, before_reading_reply, established);
   CAPTURE(step);
@@ -75,8 +75,8 @@ TEST_CASE("a caller that is killed at any step of the handshake ends the accept"
   CHECK_NOTHROW(expect_torn_down(side));
 }
 
-/// Keeps sends, writes and reads of mixed sizes going both ways until the connection ends. It throws unless
-/// each completes once and in order, and none succeeds after one has failed.
+/// Keeps sends, writes and reads of mixed sizes going both ways until the connection ends. Throws unless each
+/// completes once and in order, and none succeeds after one has failed.
 class Traffic {
  public:
   static constexpr std::size_t region_size = 256 * kib;
@@ -158,7 +158,7 @@ void kill_peer_in_traffic(std::size_t seed) {
     });
   });
   expect(killer.valid(), "the connection to last until the kill");
-  // An adapter may find out before the connection manager does.
+  // An adapter may detect the failure before the connection manager does.
   expect(event == DAT_CONNECTION_EVENT_DISCONNECTED ||
              (event == DAT_CONNECTION_EVENT_BROKEN && !target().is_soft),
          text("a disconnect, not {}", name_of(event)));

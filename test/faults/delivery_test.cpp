@@ -1,4 +1,4 @@
-// A send that has completed over TCP arrives, however its sender leaves.
+// A send that has completed over TCP arrives, however its sender shuts down.
 
 #include <sched.h>
 
@@ -18,7 +18,7 @@ void move_to_own_loopback() {
   run_command({"ip", "link", "set", "lo", "up", "mtu", "1500"});
 }
 
-TEST_CASE("a send that has completed crosses a slow link after its sender has left",
+TEST_CASE("a send that has completed crosses a slow link after its sender has shut down",
           "[delivery][soft][tcp]") {
   enum Shutdown { disconnect_and_close, close, disconnect_and_exit, exit };
   const Shutdown how = GENERATE(disconnect_and_close, close, disconnect_and_exit, exit);
@@ -44,7 +44,7 @@ TEST_CASE("a send that has completed crosses a slow link after its sender has le
     const Region buffer(side, message_size);
     side.ep.receive({buffer.local()}, 2);
     sender.connect(side);
-    // A closed socket would answer this with a reset, and drop the rest.
+    // A closed socket would answer this send with an RST, and drop the rest.
     expect(buffer.sees_arrival_at(message_size / 5), "the start of the message");
     side.ep.send({});
     expect(side.receives.completion() == done(2, message_size), "the message");
@@ -57,7 +57,7 @@ TEST_CASE("a send that has completed crosses a slow link after its sender has le
 struct Undeliverable : Pair {
   Undeliverable() {
     for (int count = 0; count < 2; ++count) server.ep.receive({});
-    client.ep.send({});  // It brings the credit for both.
+    client.ep.send({});  // Carries the credits for both receives.
     server.receives.await_successes();
     run_command(
         {"nft", "table inet partition { chain in { type filter hook input priority 0; policy drop; }; }"});
@@ -99,7 +99,7 @@ TEST_CASE("a close does not wait for a stopped peer to take what never completed
   CHECK(passes_in_child([] {
     const PeerProcess peer(more_than_a_window, [](PeerProcess::Self self) {
       self.side.ep.receive({});
-      self.side.ep.send({});  // It brings the credit.
+      self.side.ep.send({});  // Carries the receive's credit.
       self.parent.await();
     });
     Side side;

@@ -26,7 +26,8 @@ Function* from_libibverbs(const char* name) {
 
 }  // namespace
 
-// These two stand in front of libibverbs' own, since the guest's kernel copies pinned pages on fork.
+// These two functions interpose on libibverbs to simulate an old kernel: the guest's kernel copies pinned
+// pages on fork.
 [[gnu::visibility("default")]] ibv_fork_status ibv_is_fork_initialized() {
   if (simulate_old_kernel && fork_inits == 0) return IBV_FORK_DISABLED;
   return from_libibverbs<ibv_fork_status()>("ibv_is_fork_initialized")();
@@ -40,7 +41,7 @@ Function* from_libibverbs(const char* name) {
 namespace dapl::test {
 namespace {
 
-/// Threads that open, connect, transfer and close on both HCAs, until they are told to finish.
+/// Threads that open, connect, transfer and close on both HCAs, until finish().
 class Churn {
  public:
   Churn() {
@@ -58,7 +59,7 @@ class Churn {
   Churn& operator=(const Churn&) = delete;
   ~Churn() { finishing_ = true; }
 
-  /// Throws what any of them threw.
+  /// Joins the threads, and rethrows their exceptions.
   void finish() {
     finishing_ = true;
     for (auto& thread : threads_) thread.get();
@@ -69,7 +70,7 @@ class Churn {
   std::vector<std::future<void>> threads_;
 };
 
-/// Those that hold a port, a connection or a queue pair open.
+/// Counts the descriptors that hold a port, a connection or a QP open.
 std::size_t count_network_descriptors() {
   return static_cast<std::size_t>(std::ranges::count_if(described_descriptors(), [](const std::string& one) {
     return one.find("socket:") != std::string::npos || one.find("/dev/infiniband/") != std::string::npos;
@@ -114,8 +115,7 @@ TEST_CASE("a child may do anything, while its parent's threads connect, post and
       parent.await();
       actions[round % actions.size()]();
     });
-    // While the child shares the pages, this store would part the parent from the ones that it has
-    // registered.
+    // While the child shares the pages, copy-on-write could move the parent off the registered ones.
     source.store(pattern(64 * kib, round + 1));
     child.channel().notify();
     REQUIRE(child.succeeds());
@@ -175,7 +175,7 @@ TEST_CASE("a program may unload libdat2 with an IA open, and then exit", "[fork]
                {{"DAT_OVERRIDE", paths::source() / "test/faults/dat.conf"}});
   const DAT_CONN_QUAL qualifier = std::stoull(words(host.wait_for_line("qualifier")).at(1));
 
-  // Its EVD has room for one request, so its thread has to run to refuse the other.
+  // The host's EVD holds one request, so the connection thread has to run to reject the other.
   const WithSetting quiet("DAPL_DBG_TYPE", "0");
   Side side;
   Ep second = side.new_ep();

@@ -12,7 +12,7 @@
 
 namespace dapl::test {
 
-/// How often to do something.
+/// A test's number of iterations in each kind of run.
 struct IterationCounts {
   std::size_t slow;  ///< In the emulated guest, or under a sanitizer.
   std::size_t soft;
@@ -37,7 +37,7 @@ class Jitter {
   std::mt19937 random_;
 };
 
-/// What this process holds.
+/// The resources that this process holds, for leak checks.
 struct ResourceUsage {
   std::size_t descriptors;
   std::size_t threads;
@@ -45,17 +45,17 @@ struct ResourceUsage {
   std::ptrdiff_t heap_blocks;
 
   static ResourceUsage measure();
-  /// Takes it again until it is as this one, since a thread stays listed for a moment after it is joined.
+  /// Measures until no more threads exist than in this sample: a joined thread stays listed for a moment.
   [[nodiscard]] ResourceUsage remeasure() const;
   bool operator==(const ResourceUsage&) const = default;
 };
 std::ostream& operator<<(std::ostream& out, const ResourceUsage& usage);
 
-/// Opens, connects, transfers and closes, and returns the census afterwards. The libraries keep some of what
+/// Opens, connects, transfers and closes, and returns the usage afterwards. The libraries keep some of what
 /// they take on first use.
 ResourceUsage usage_after_first_use();
 
-/// A soft limit of this process.
+/// Sets a soft resource limit until destroyed.
 class WithLimit {
  public:
   WithLimit(int resource, rlim_t value);
@@ -71,7 +71,7 @@ class WithLimit {
 /// Receives that no message will come for.
 constexpr std::uint64_t early_receives = 3;
 void post_early_receives(Side& side);
-/// After a connection's last event: throws unless that many receives have been flushed, and nothing follows.
+/// After a connection's last event: throws unless `receives` receives have been flushed, and nothing follows.
 void expect_torn_down(Side& side, std::uint64_t receives = early_receives);
 
 /// Runs `body` in a child, which fails if that throws.

@@ -46,7 +46,7 @@ namespace {
 
 constexpr auto relaxed = std::memory_order_relaxed;
 
-/// By the loader's list for debuggers, which only grows in this program. dladdr takes a lock, and
+/// Walks the loader's link map, which only grows in this program. dladdr takes a lock, and
 /// _dl_find_object needs glibc 2.35. An object's code lies between its base and its dynamic section.
 bool is_under_test(void* code) noexcept {
   const auto address = reinterpret_cast<std::uintptr_t>(code);
@@ -58,8 +58,8 @@ bool is_under_test(void* code) noexcept {
   return false;
 }
 
-/// A counted block ends in a word that says so: the caller of free tells nothing, as operator delete jumps
-/// there.
+/// A counted block ends in a marker word. free() cannot use its return address, since operator delete
+/// tail-calls it.
 std::uintptr_t& last_word_of(void* block) noexcept {
   return static_cast<std::uintptr_t*>(block)[malloc_usable_size(block) / sizeof(std::uintptr_t) - 1];
 }

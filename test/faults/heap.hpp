@@ -3,13 +3,13 @@
 #include <cstddef>
 
 /// This program has its own malloc, which counts and fails the calls of the libraries under test. A build
-/// with a sanitizer has that one's instead, and then nothing is counted and nothing fails.
+/// with a sanitizer has the sanitizer's instead, and then nothing is counted and nothing fails.
 namespace dapl::test::heap {
 
 /// Blocks that are allocated now, by any thread.
 std::ptrdiff_t blocks_in_use();
 
-/// While it lives, `failures` allocations in a row fail, after `successes` have not.
+/// Until destroyed: lets `successes` allocations succeed, and then fails the next `failures`.
 class Shortage {
  public:
   Shortage(std::ptrdiff_t successes, std::ptrdiff_t failures);

@@ -79,8 +79,8 @@ TEST_CASE("descriptors 0 to 2 stay the program's, even if it has closed them", "
     const DescriptorCno cno(client.ia);
     connect(client, server);
     for (int fd = 0; fd <= STDERR_FILENO; ++fd) {
-      // A handshake may still be looking for its next caller.
-      expect(eventually([fd] { return fcntl(fd, F_GETFD) < 0; }), "it to be closed still");
+      // A handshake that is still accepting may hold the number for a moment.
+      expect(eventually([fd] { return fcntl(fd, F_GETFD) < 0; }), "the descriptor to stay closed");
     }
 
     for (FILE* stream : {stdin, stdout, stderr})

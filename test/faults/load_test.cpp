@@ -13,7 +13,7 @@
 namespace dapl::test {
 namespace {
 
-/// Many endpoints, with EVDs that hold all of their events. Each trades one number with its peer.
+/// Many endpoints, with EVDs that hold all of their events. Each exchanges one number with its peer.
 struct EndpointGroup {
   explicit EndpointGroup(std::size_t count) : size(count) {
     for (std::size_t i = 0; i < size; ++i) {
@@ -72,12 +72,12 @@ TEST_CASE("a storm of connects that overflows the listener's backlog completes",
     parent.send(psp.destination());
     for (const Ep& ep : group.eps) group.requests.request().accept(ep);
     group.await_established();
-    expect(group.exchange(0, 1).size() == count, "a message from each caller");
+    expect(group.exchange(0, 1).size() == count, "a message from each client");
     parent.await();
   });
   EndpointGroup group(count);
   const auto destination = server.channel().receive<Destination>();
-  server.stop();  // So that all of them are under way at once.
+  server.stop();  // So that all the connects are pending at once.
   for (Ep& ep : group.eps) ep.connect(destination);
   const auto start = Clock::now();
   server.resume();
@@ -99,7 +99,7 @@ TEST_CASE("cycles of open, connect and close leave descriptors, threads and memo
     if (cycle % 3 == 0) must(pair.server.ia.close(DAT_CLOSE_ABRUPT_FLAG));
   }
   const ResourceUsage after = before.remeasure();
-  // This counts what the C libraries allocate too, and what malloc keeps in its caches.
+  // mallinfo2 also counts what the C libraries allocate, and what malloc keeps in its caches.
   const auto growth = static_cast<std::ptrdiff_t>(mallinfo2().uordblks - bytes_before);
   CHECK(after == before);
   CHECK(growth < static_cast<std::ptrdiff_t>(128 * kib));

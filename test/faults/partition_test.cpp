@@ -1,4 +1,4 @@
-// Guarantee 5: a peer that is cut off without a word is noticed.
+// Guarantee 5: a peer behind a silent network partition is noticed.
 
 #include <fcntl.h>
 #include <sched.h>
@@ -54,7 +54,7 @@ struct AcrossHosts {
 
   void write(std::size_t size) { side.ep.write({source.local(0, size)}, sink); }
 
-  /// The far host drops all that arrives and leaves, and the near one is told nothing.
+  /// The far host drops all that arrives and leaves, and the near host gets no error.
   [[nodiscard]] Clock::time_point partition() const {
     run_command(hosts.second.inside({"nft", R"(table inet partition {
       chain in { type filter hook input priority 0; policy drop; }
@@ -139,14 +139,14 @@ TEST_CASE("a silent partition breaks a cma connection once a request is outstand
     connect(near, far);
     exchange_messages(near, far);
     post_early_receives(near);
-    configure_guest("ip neighbour replace 198.18.7.2 dev near lladdr 02:00:00:00:00:01");  // Nobody's.
+    configure_guest("ip neighbour replace 198.18.7.2 dev near lladdr 02:00:00:00:00:01");  // Unowned.
     const auto partitioned = Clock::now();
     expect(near.connections.stays_empty(), "an idle connection to last");
     near.ep.send({});
     expect_broken(near, partitioned, "a send outstanding");
     expect(near.sends.completion() == failed(0, DAT_DTO_ERR_TRANSPORT), "the send to fail");
     expect_torn_down(near);
-    // Or the kernel would repeat its disconnect request for many seconds, and keep the devices meanwhile.
+    // Else the kernel would retry its DREQ for many seconds, and keep the devices meanwhile.
     configure_guest("ip neighbour delete 198.18.7.2 dev near");
   }));
   for (const char* name : {"near", "far"}) configure_guest(text("rdma link delete rxe_{}", name));

@@ -6,10 +6,9 @@
 
 namespace dapl::test {
 
-/// Holds up the thread that made it, as the scheduler might, at some point of that thread's next call.
-///
-/// The way from a wait's last look to its sleep takes a fraction of a microsecond. An event hardly ever falls
-/// into it by chance, least of all one that has to come through the connection thread.
+/// Simulates a preemption of the constructing thread, at a random point of its next call.
+/// The window between a wait's last poll and its sleep is a fraction of a microsecond. An event hardly ever
+/// falls into that window by chance, least of all one that comes through the connection thread.
 class PreemptionInjector {
  public:
   PreemptionInjector();
@@ -17,7 +16,7 @@ class PreemptionInjector {
   PreemptionInjector& operator=(const PreemptionInjector&) = delete;
   ~PreemptionInjector() { timer_delete(timer_); }
 
-  /// Sets a timer, and returns at about the moment when that interrupts the thread.
+  /// Sets a timer, and returns just before the timer's signal stalls the thread.
   void arm(Jitter& jitter);
 
  private:

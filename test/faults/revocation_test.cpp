@@ -69,8 +69,8 @@ class DelayedPages {
   Descriptor faults_ = open_userfaultfd();
 };
 
-/// A peer whose write into `region` is held up half-way. It may be given a signal, which it then takes on its
-/// way out of the copy.
+/// A peer whose write into `region` stalls half-way on a page fault. release_copy() can send the peer a
+/// signal, which is delivered as the copy returns.
 struct HeldWrite {
   HeldWrite() {
     peer.connect(side);
@@ -85,7 +85,7 @@ struct HeldWrite {
       pause();
     }));
     const auto sink = self.parent.receive<DAT_RMR_TRIPLET>();
-    self.side.ep.write({self.region.local()}, sink);  // It gets the region granted.
+    self.side.ep.write({self.region.local()}, sink);  // The first access obtains the grant for direct copies.
     self.side.sends.await_successes();
 
     const DelayedPages late;

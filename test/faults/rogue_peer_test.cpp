@@ -1,4 +1,4 @@
-// Guarantee 6: what else calls on a listening port does no harm.
+// Guarantee 6: rogue connections to a listening port do no harm.
 
 #include <sys/prctl.h>
 
@@ -18,7 +18,7 @@ constexpr Duration handshake_limit{300};
 
 bool is_dropped(const Socket& socket) { return socket.has_input() && socket.receive().empty(); }
 
-TEST_CASE("a stranger that is silent, brief or slow is dropped after the time-out", "[stranger][scm]") {
+TEST_CASE("a rogue peer that is silent, brief or slow is dropped after the time-out", "[rogue][scm]") {
   enum Behaviour { silent, two_bytes, trickling };
   const Behaviour behaviour = GENERATE(silent, two_bytes, trickling);
   CAPTURE(behaviour);
@@ -42,7 +42,7 @@ TEST_CASE("a stranger that is silent, brief or slow is dropped after the time-ou
   CHECK(open_descriptors().size() == descriptors + 1);
 }
 
-TEST_CASE("an accept fails after the time-out if the caller stops before its last word", "[stranger][scm]") {
+TEST_CASE("an accept fails after the time-out if the client stops before its RTU", "[rogue][scm]") {
   Child client([](const Channel& parent) {
     Side side;
     side.ep.connect(parent.receive<Destination>());
@@ -62,8 +62,8 @@ TEST_CASE("an accept fails after the time-out if the caller stops before its las
   CHECK(mentions(captured, "DAPL_SCM_HANDSHAKE_TIMEOUT_MS"));
 }
 
-TEST_CASE("a flood of strangers gets half of the descriptors, and a real caller still connects",
-          "[stranger][scm]") {
+TEST_CASE("a flood of rogue peers gets half of the descriptors, and a real client still connects",
+          "[rogue][scm]") {
   constexpr std::size_t descriptor_limit = 300;
   constexpr std::size_t flood = 400;
   const WithSetting never("DAPL_SCM_HANDSHAKE_TIMEOUT_MS", "3600000");
@@ -83,7 +83,7 @@ TEST_CASE("a flood of strangers gets half of the descriptors, and a real caller 
   Side client;
   client.ep.connect(destination);
   CHECK(client.connections.next() == DAT_CONNECTION_EVENT_ESTABLISHED);
-  // The real caller took the place of one more.
+  // The real client displaced one more rogue connection.
   const auto dropped = static_cast<std::size_t>(std::ranges::count_if(rogues, is_dropped));
   CHECK(flood - dropped == descriptor_limit / 2 - 1);
   CHECK_FALSE(rogues.back().has_input());
@@ -91,8 +91,7 @@ TEST_CASE("a flood of strangers gets half of the descriptors, and a real caller 
   CHECK(server.succeeds());
 }
 
-TEST_CASE("a process of another user is connected by TCP, and gets no shared memory",
-          "[stranger][guest][scm]") {
+TEST_CASE("a process of another user is connected by TCP, and gets no shared memory", "[rogue][guest][scm]") {
   constexpr uid_t nobody = 65534;
   const bool other_user_listens = GENERATE(false, true);
   const auto run_end = [](bool listens, const Channel& other) {

@@ -1,4 +1,4 @@
-// Guarantee 7: a shortage is an error, and not an end.
+// Guarantee 7: resource exhaustion gives an error, and never a crash or a hang.
 
 #include <fcntl.h>
 #include <linux/capability.h>
@@ -30,7 +30,7 @@ class DescriptorShortage {
   std::vector<Descriptor> taken_;
 };
 
-/// Throws unless the attempt worked, or failed as one may that was short of something.
+/// Throws unless the attempt worked, or failed cleanly for lack of resources.
 void expect_orderly(const Attempt& attempt) {
   expect(!attempt.hung, "every event to come");
   expect(attempt.closed, "both IAs to close");
@@ -43,7 +43,7 @@ bool failure_names(std::string_view limit) { return last_failure().find(limit) !
 
 TEST_CASE("with any number of descriptors left, a call works or names the limit, and nothing leaks",
           "[shortage]") {
-  // A listener that cannot accept keeps its caller waiting.
+  // A listener that cannot accept keeps its client waiting.
   const Duration connect_limit(target().is_soft ? 300 : 2000);
   constexpr std::size_t plenty = 64;
   const auto sweep = [&] {
@@ -153,7 +153,7 @@ TEST_CASE("an open that cannot start a thread names the limits, and leaks nothin
   CHECK(passes_in_child([threads_allowed] {
     const WithSetting quiet("DAPL_DBG_TYPE", "0");
     const ResourceUsage before = usage_after_first_use();
-    // Root is not held to ulimit -u, so it is the stacks that do not fit.
+    // Root is exempt from ulimit -u, so make the thread stacks exceed the address space limit.
     constexpr rlim_t stack_size = 1024 * mib;
     pthread_attr_t attributes{};
     pthread_attr_init(&attributes);
@@ -177,7 +177,7 @@ TEST_CASE("registering beyond the locked-memory limit names it, and harms nothin
     const WithSetting quiet("DAPL_DBG_TYPE", "0");
     __user_cap_header_struct self{_LINUX_CAPABILITY_VERSION_3, 0};
     std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> none{};
-    checked(syscall(SYS_capset, &self, none.data()), "capset");  // Root is not held to the limit.
+    checked(syscall(SYS_capset, &self, none.data()), "capset");  // Root is exempt from the limit.
     Pair pair;
     const WithLimit limit(RLIMIT_MEMLOCK, mib);
 
@@ -187,7 +187,7 @@ TEST_CASE("registering beyond the locked-memory limit names it, and harms nothin
                                              memory.size(), pair.client.pz, DAT_MEM_PRIV_ALL_FLAG,
                                              DAT_VA_TYPE_VA, &lmr, nullptr, nullptr, nullptr, nullptr);
     if (target().is_soft) {
-      must(result);  // It pins nothing.
+      must(result);  // The software device pins nothing.
       must(dat_lmr_free(lmr));
     } else {
       expect(result == error(DAT_INSUFFICIENT_RESOURCES), "a lack of resources");

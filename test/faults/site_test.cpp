@@ -1,4 +1,4 @@
-// What sites have run into with DAPL, where no other suite has a case for it.
+// Problems that sites have reported with DAPL, and that no other suite covers.
 
 #include <algorithm>
 #include <deque>

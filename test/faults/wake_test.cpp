@@ -25,7 +25,7 @@ class BlockingWaiter {
     if (on_cno) must(dat_evd_modify_cno(evd, cno_.emplace(ia)));
   }
 
-  /// The event may come at any point of the way to sleep.
+  /// The event may arrive at any point between the first poll and the sleep.
   DAT_EVENT next(bool preempt) {
     preempt ? preemption_.arm(jitter_) : random_delay();
     if (!cno_) return evd_.wait();
@@ -80,7 +80,7 @@ void run_ping_pong(Stream stream, bool on_cno, std::size_t rounds) {
                [&] { run_side(pair.server, pair.client, false); }});
 }
 
-/// Signals that interrupt system calls, for as long as it lives.
+/// A periodic timer whose signals interrupt system calls.
 class SignalStorm {
  public:
   SignalStorm() {
@@ -97,7 +97,7 @@ class SignalStorm {
   SignalStorm& operator=(const SignalStorm&) = delete;
   ~SignalStorm() { timer_delete(timer_); }
 
-  /// Runs `body` on a thread that gets the signals in this one's place.
+  /// Runs `body` on a thread that receives the signals in place of the calling thread.
   void run(const std::function<void()>& body) const {
     auto running = std::async(std::launch::async, body);
     pthread_sigmask(SIG_BLOCK, &alarm_, nullptr);
@@ -208,7 +208,7 @@ TEST_CASE("making an EVD unwaitable and closing its IA takes under 100 ms", "[ca
     const DAT_RETURN result = waiter->result();
     REQUIRE((result == error(DAT_INVALID_STATE) || result == error(DAT_ABORT)));
   }
-  // A delay of our own making would be in every round. One of a busy machine's making is not.
+  // Check the shortest time: a delay in the stack would show in every round, and one from load would not.
   std::ranges::sort(spans);
   CHECK(spans.front() < Duration(100));
   report_figure(text("cancel and close {} a waiter, {} times: median {}, longest {}",
@@ -265,7 +265,7 @@ TEST_CASE("a storm, a stopped peer and a close that are stuck on one HCA delay n
         .connect(busy.psp.destination());
   }
 
-  // An agent runs on the HCA's thread. While it stays there, all of that HCA's work piles up.
+  // An agent runs on the HCA's thread. While the agent stalls, all of that HCA's work queues up.
   enum Stage { coming, inside, released, gone };
   std::atomic<Stage> agent{coming};
   const auto stall_agent = [](void* data, DAT_EVD_HANDLE) {

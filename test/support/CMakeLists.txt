@@ -12,7 +12,7 @@ target_include_directories(dapl_test_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(dapl_test_support PUBLIC dapl_util Catch2::Catch2 Threads::Threads)
 target_compile_options(dapl_test_support PRIVATE ${dapl_catch_options})
 dapl_use_precompiled(dapl_test_support catch_headers)
-# It holds all of Catch2 version 2.
+# main.cpp holds all of Catch2 version 2.
 set_source_files_properties(main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS -O0)
 set_property(SOURCE paths.cpp PROPERTY COMPILE_DEFINITIONS
   DAPL_SOURCE_DIR="${PROJECT_SOURCE_DIR}"

@@ -12,7 +12,7 @@ using Duration = std::chrono::milliseconds;
 /// allows for an emulated guest on a loaded machine.
 constexpr Duration patience = std::chrono::seconds(60);
 
-/// Watches for a state that raises no event. False if it has not come about within `limit`.
+/// Polls for a state that raises no event. False if the state is not reached within `limit`.
 [[nodiscard]] bool eventually(std::predicate auto&& holds, Duration limit = patience) {
   const auto deadline = std::chrono::steady_clock::now() + limit;
   while (!holds()) {

@@ -11,8 +11,8 @@
 
 namespace dapl::test {
 
-/// A network namespace with loopback up. It has no name, so it goes with its last process even if
-/// the test is killed. Register the test as ISOLATED or GUEST: that gives it the right to make one.
+/// A network namespace with loopback up. It has no name, so it vanishes with its last process even if
+/// the test is killed. Register the test as ISOLATED or GUEST: both may create namespaces.
 class NetworkNamespace {
  public:
   NetworkNamespace();
@@ -59,7 +59,8 @@ struct TwoHosts {
 /// ends first, or does not get there in time.
 void wait_for_listener(Process& server, std::uint16_t port, Duration limit = patience);
 
-/// Likewise, until a connection to that local port is up, whether or not its server has accepted it.
+/// As wait_for_listener(), until a connection to that local port is up, whether or not its server has
+/// accepted it.
 void wait_for_connection(Process& client, std::uint16_t port, Duration limit = patience);
 
 }  // namespace dapl::test

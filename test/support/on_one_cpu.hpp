@@ -8,7 +8,7 @@ namespace dapl::test {
 
 /// Keeps the calling thread, and the processes that it starts meanwhile, on the CPU where it is.
 ///
-/// Soft-RoCE completes a receive before it acknowledges the send, so a receiver on another CPU can hang up
+/// Soft-RoCE completes a receive before it acknowledges the send, so a receiver on another CPU can disconnect
 /// in between. The reference's dapltest server does that, and its client takes the flush for a failure.
 class OnOneCpu {
  public:

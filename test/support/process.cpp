@@ -46,7 +46,7 @@ Environment path_only() {
 }
 
 Process::Capture::Capture() : descriptor_(checked(memfd_create("output", MFD_CLOEXEC), "memfd_create")) {
-  fcntl(descriptor_, F_SETFL, O_APPEND);  // Or threads that write at once overwrite each other.
+  fcntl(descriptor_, F_SETFL, O_APPEND);  // Else concurrent writers overwrite each other.
 }
 
 Process::Capture::~Capture() { close(descriptor_); }
@@ -117,7 +117,7 @@ std::optional<std::string> Process::take_line(std::string_view part) {
 std::string Process::wait_for_line(std::string_view part, Duration limit) {
   std::optional<std::string> line;
   const auto settled = [&] {
-    const bool more_may_come = running();  // Asked first, so that the last words are not missed.
+    const bool more_may_come = running();  // Checked first, so that the final output is not missed.
     line = take_line(part);
     return line.has_value() || !more_may_come;
   };

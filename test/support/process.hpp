@@ -29,8 +29,8 @@ struct Outcome {
   std::string err;
 };
 
-/// A child process with captured output and an empty standard input. It is killed when this object
-/// goes, or the thread that made it. A wait that fails throws, quoting the output so far.
+/// A child process with captured output and an empty standard input. The child is killed when this object is
+/// destroyed, or when the thread that made it exits. A wait that fails throws, quoting the output so far.
 class Process {
  public:
   /// The program is looked up in our PATH. It sees `environment` and no other variable.

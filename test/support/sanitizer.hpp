@@ -1,6 +1,6 @@
 #pragma once
 
-/// Which sanitizer this build has. It leaves out the cases tagged [no_asan] or [no_tsan].
+/// Which sanitizer this build has. main() skips the cases tagged [no_asan] or [no_tsan].
 namespace dapl::test {
 
 #ifdef DAPL_WITH_ASAN

@@ -1,4 +1,4 @@
-// Commits the fault that its argument names. The suites would also pass under a sanitizer that sees nothing.
+// Triggers the fault that its argument names. The suites would also pass under a sanitizer that sees nothing.
 
 #include <climits>
 #include <string_view>

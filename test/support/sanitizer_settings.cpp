@@ -16,7 +16,7 @@ const char* __asan_default_options() { return DAPL_COMMON_SETTINGS ":detect_stac
 // A forked child lacks the threads that its parent's objects belong to, so all of those would seem lost.
 int __lsan_is_turned_off() { return getpid() != first_process ? 1 : 0; }
 const char* __ubsan_default_options() { return "print_stacktrace=1"; }
-// A child may open an IA, and so start threads. The second's pause at exit would slow every dapltest.
+// A child may open an IA, and so start threads. TSan's 1 s sleep at exit would slow every dapltest.
 const char* __tsan_default_options() { return DAPL_COMMON_SETTINGS ":die_after_fork=0:atexit_sleep_ms=0"; }
 }
 #pragma GCC visibility pop

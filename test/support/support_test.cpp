@@ -41,7 +41,7 @@ TEST_CASE("a child that hangs fails the wait, and can be killed") {
   CHECK(child.wait().status == 128 + SIGTERM);
 }
 
-TEST_CASE("a child and a folder go with their owners") {
+TEST_CASE("destructors kill a child and remove a folder") {
   pid_t pid = 0;
   std::filesystem::path file;
   {

@@ -15,7 +15,7 @@
 
 namespace dapl::test {
 
-/// For good, and in all threads of this process, as a container's profile does.
+/// Installs a permanent seccomp filter in all threads of this process, as a container runtime does.
 inline void filter_system_calls(std::span<sock_filter> rules) {
   const sock_fprog program{static_cast<unsigned short>(rules.size()), rules.data()};
   checked(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "prctl");

@@ -6,7 +6,7 @@
 
 namespace dapl::test {
 
-/// A new, empty folder, removed with all that is in it when this object goes.
+/// A new, empty folder, which the destructor removes with its contents.
 class TemporaryFolder {
  public:
   TemporaryFolder();

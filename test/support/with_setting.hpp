@@ -7,7 +7,8 @@
 
 namespace dapl::test {
 
-/// An environment variable. Make it before any IA is open: setenv is not thread-safe.
+/// Sets an environment variable until destroyed. Construct it before any IA is open: setenv is not
+/// thread-safe.
 class WithSetting {
  public:
   WithSetting(const char* name, const std::string& value) : name_(name) {

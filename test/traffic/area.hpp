@@ -16,7 +16,7 @@ class Area {
   [[nodiscard]] Segments triplets(const SgList& segments) const;
   void free_lmrs();
 
-  /// Its contents: after freeze(), those of that moment.
+  /// The area's contents. After freeze(), the copy that freeze() took.
   [[nodiscard]] std::span<std::uint8_t> bytes() const { return bytes_; }
   void store(const SgList& segments, const Data& data);
   /// Checks that the segments begin with `data`.
@@ -25,7 +25,7 @@ class Area {
   void erase(const SgList& segments, std::size_t length = SIZE_MAX);
   void expect_poison() const;
 
-  /// For the moment at which the product has lost all access. Moves the contents away, and leaves poison: a
+  /// Called once the provider must no longer access the area. Moves the contents away, and leaves poison: a
   /// late read then shows in what it delivers, and a late write in expect_no_stray_write().
   void freeze();
   void expect_no_stray_write() const;

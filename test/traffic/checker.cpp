@@ -10,7 +10,7 @@
 namespace dapl::test::traffic {
 namespace {
 
-/// So many of a write's last bytes land after the others.
+/// A write's last 8 bytes land after all its others.
 constexpr std::size_t tail_length = 8;
 
 std::string describe_request(const char* whose, const EndpointPlan& plan, std::size_t request) {
@@ -46,7 +46,7 @@ void expect_length(const Completion& completion, const WorkRequest& request) {
   throw_expected(text("the length {}, not {}", request.data.size(), completion.length));
 }
 
-/// Whether its success says that it has reached the peer, and with it all before it.
+/// Whether the request's success proves that it, and every earlier request, has reached the peer.
 bool confirms_arrival(const WorkRequest& request) {
   if (request.is_send()) return request.has(DAT_COMPLETION_SOLICITED_WAIT_FLAG);
   return !request.data.empty();
@@ -181,7 +181,7 @@ void Checker::complete_receive(const DAT_EVENT& event, Area& area, const SgList&
              });
 }
 
-/// As an MPI does, it clears what has come. So a byte that is stored again later shows.
+/// Poisons the writes that have landed, as an MPI clears them, so that a byte stored twice shows.
 void Checker::expect_writes(std::size_t end) {
   for (; seen_requests_ < end; ++seen_requests_) {
     const WorkRequest& write = context_.peer_plan.requests[seen_requests_];
@@ -238,7 +238,7 @@ Disruption Checker::disruption() const {
   return std::max(context_.state.disruption.load(), context_.peer_state.disruption.load());
 }
 
-/// On verbs, a transfer may find the peer gone before the news of that has come.
+/// On verbs, a transfer may fail on a peer that has gone before the DREQ arrives.
 void Checker::expect_allowed_failure(DAT_DTO_COMPLETION_STATUS status) const {
   const int number = status;
   if (!is_disrupted()) throw_expected(text("success, not status {}", number));
@@ -289,7 +289,7 @@ void Checker::expect_sends_arrived() const {
   }
 }
 
-/// What has succeeded is there, in order. Of what was flushed, any byte may be.
+/// Successful writes and atomics must have landed, in order. Any byte of a flushed one may have.
 void Checker::expect_target() {
   const auto actual = memory_.target.bytes();
   Data model = context_.plan.initial_target;

@@ -21,8 +21,8 @@ struct EndpointMemory {
   Area target;
 };
 
-/// Holds one endpoint's events and memory to the plan, and throws where they differ. It poisons memory the
-/// moment that it is the program's again. Any thread may call; it makes no DAT call itself.
+/// Compares one endpoint's events and memory with the plan, and throws where they differ. Poisons each buffer
+/// as soon as the provider has released it. Thread-safe, and makes no DAT call.
 class Checker {
  public:
   Checker(const EndpointContext& context, EndpointMemory& memory);

@@ -41,7 +41,7 @@ void Dispatchers::take(std::size_t evd, WaitMode mode, std::size_t threshold,
       case WaitMode::wait:
         expect(wait(evd, std::min(threshold, events), timeout(limit_)), "an event to wait for");
         break;
-      case WaitMode::timed_wait:  // Its time-outs race with the events.
+      case WaitMode::timed_wait:  // The time-outs race with the events.
         if (!wait(evd, std::min(threshold, events), microseconds))
           microseconds = (2 * microseconds + 1) % 1023;
         break;

@@ -20,8 +20,8 @@ class Dispatchers {
 
   Evd& operator[](std::size_t evd) { return evds_[evd]; }
 
-  /// Handles events until `missing` gives 0. That is how many are sure to come on this EVD, and unless the
-  /// mode is to dequeue, the last of them wakes a waiter.
+  /// Handles events until `missing` gives 0. `missing` counts the events that are sure to come on this EVD,
+  /// and unless the mode is to dequeue, the last of them wakes a waiter.
   void take(std::size_t evd, WaitMode mode, std::size_t threshold,
             const std::function<std::size_t()>& missing);
   void drain_all();

@@ -11,10 +11,11 @@ struct Cookie {
   std::uint32_t index;
   std::uint16_t connection;
   Queue queue;
-  std::uint8_t mark = 0xa5;  ///< So that all 64 bits are needed.
+  std::uint8_t mark = 0xa5;  ///< Shows a truncated cookie.
 };
 
-/// One end of a connection, with its memory and its RMR. It makes the calls, and its checker judges them.
+/// One end of a connection, with its memory and its RMR. Makes the DAT calls, and passes the results to its
+/// Checker.
 class Endpoint {
  public:
   /// `srq` is null unless the plan has it use one.
@@ -26,7 +27,7 @@ class Endpoint {
 
   void post_request(std::size_t index);
   void post_receive(std::size_t index);
-  /// One whose cookie names this connection.
+  /// Handles a completion whose cookie names this connection.
   void on_completion(const DAT_EVENT& event, Cookie cookie);
 
   void disconnect(DAT_CLOSE_FLAGS how);

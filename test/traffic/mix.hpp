@@ -7,7 +7,7 @@ namespace dapl::test::traffic {
 
 enum class Stopper { nobody, side_0, side_1, supervisor };
 
-/// The kind of traffic in one round. Each round leaves much out, and so does the rest for long enough to fill
+/// The kind of traffic in one round. Each round uses few features, and so uses them for long enough to fill
 /// queues and to reach the paths that only a steady load takes. Chances are in percent.
 struct Mix {
   static Mix draw(Random& random, bool soft_device);
@@ -18,7 +18,7 @@ struct Mix {
   bool soft_device = true;
   bool passive_target = false;  ///< Side 1 makes no call while the traffic lasts.
   std::size_t connections = 1;
-  std::size_t requests = 0;  ///< The round ends after so many, or after `bytes`.
+  std::size_t requests = 0;  ///< The round ends after this many requests, or after `bytes`.
   std::size_t bytes = 0;
   std::size_t longest = 0;
   std::size_t deepest = 0;

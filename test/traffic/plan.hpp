@@ -30,7 +30,7 @@ struct Range {
 };
 
 struct Sge : Range {
-  std::size_t key = 0;  ///< Which of the area's LMRs names it.
+  std::size_t key = 0;  ///< The index of the area's LMR whose key is used.
 };
 using SgList = std::vector<Sge>;
 
@@ -57,15 +57,15 @@ struct WorkRequest {
   unsigned flags = 0;
   SgList local{};
   Sge remote{};                    ///< In the peer's target area.
-  std::optional<Window> window{};  ///< The peer's, whose key it uses; of a bind, the new one.
-  Data data{};                     ///< What it carries, or must fetch.
+  std::optional<Window> window{};  ///< The peer's window, whose rkey is used; for a bind, the new window.
+  Data data{};                     ///< The payload, or the expected result of a read or atomic.
   Data new_word{};                 ///< What an atomic leaves behind.
   std::uint64_t operand = 0;       ///< To add, to swap in, or the immediate data.
   std::uint64_t compare = 0;
   bool exclusive = false;  ///< A write to memory that no other request touches.
   bool forwarded = false;  ///< A read whose memory is the source of the next request.
-  bool forwards = false;   ///< That next request.
-  bool stale_key = false;  ///< It must be refused.
+  bool forwards = false;   ///< The request that follows such a read.
+  bool stale_key = false;  ///< The rkey is stale, so the request must fail.
 
   [[nodiscard]] bool has(DAT_COMPLETION_FLAGS flag) const { return (flags & flag) != 0; }
   [[nodiscard]] bool is_send() const { return opcode == Opcode::send || opcode == Opcode::send_invalidate; }
@@ -95,10 +95,11 @@ struct EndpointPlan {
   DAT_RMR_SCOPE rmr_scope = DAT_RMR_SCOPE_PZ;
 
   std::vector<WorkRequest> requests;
-  std::vector<std::size_t> messages;  ///< Those of the requests that take a receive.
+  std::vector<std::size_t> messages;  ///< Indices of the requests that consume a receive.
   std::vector<ReceiveRequest> receives;
 
-  // Its three areas of memory. The last is what the peer's RDMA reaches, and begins with `initial_target`.
+  // The sizes of the three memory areas. The last is what the peer's RDMA reaches, and begins with
+  // `initial_target`.
   std::size_t request_area = 0;
   std::size_t receive_area = 0;
   std::size_t target_area = 0;

@@ -212,7 +212,7 @@ class PlanRunner {
     await_peer([&] { return peer_.phase >= phase; }, "the peer to catch up");
   }
 
-  /// It allows the peer the time to fail first, since that one would know why.
+  /// Waits twice the limit, so that the peer, which knows the cause, fails first.
   void await_peer(const std::function<bool()>& holds, const char* what) const {
     poll_until(holds, 2 * limit_, what);
     ordering::after_hearing_from_peer();
@@ -224,7 +224,7 @@ class PlanRunner {
     poll_until([&] { return Clock::now() >= end; }, limit_, "time to pass");
   }
 
-  /// The peer's id stays its own, since it is not reaped before this process has ended.
+  /// The peer's pid cannot be reused, since the peer is not reaped before this process has ended.
   void signal_peer(int number) const { checked(kill(peer_.pid, number), "kill"); }
 
   static void announce(ProcessState& process, Disruption disruption) {

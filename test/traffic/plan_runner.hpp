@@ -4,7 +4,7 @@
 
 namespace dapl::test::traffic {
 
-/// Plays one side of a round, and checks all that it sees. On a failure it says why and exits with 1. No wait
+/// Runs one side of a round, and checks all that it sees. On a failure it says why and exits with 1. No wait
 /// may last as long as `limit`.
 void run_side(const Plan& plan, std::size_t side, SharedState& shared, Duration limit);
 

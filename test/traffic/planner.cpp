@@ -9,7 +9,8 @@
 namespace dapl::test::traffic {
 namespace {
 
-/// Chooses what happens in a round: patterns of traffic, the lives of RMRs, and how each connection ends.
+/// Chooses what happens in a round: patterns of traffic, the binds and unbinds of RMRs, and how each
+/// connection ends.
 class Planner {
  public:
   Planner(std::uint64_t seed, bool soft_device)
@@ -24,7 +25,7 @@ class Planner {
   }
 
   Plan make() && {
-    // Some patterns post nothing, so the turns have a bound of their own.
+    // Some patterns post nothing, so the iterations have a bound of their own.
     for (std::size_t iteration = 0; iteration < mix_.requests && !is_budget_used(); ++iteration) {
       add_pattern(draw_initiator());
       if (open_.size() > 1 && random_.below(mix_.requests) < 8) end_connection(draw_initiator());
@@ -167,12 +168,12 @@ class Planner {
 
   static Stopper stopper_of(std::size_t side) { return side == 0 ? Stopper::side_0 : Stopper::side_1; }
 
-  /// Only one side of a round may, or each could stop the other.
+  /// Only one side of a round may stop its peer, or both could end up stopped.
   void maybe_stop_peer(std::size_t side) {
     if (mix_.stopper == stopper_of(side)) schedule_.stop_peer(side);
   }
 
-  // RMRs. `user` is the endpoint whose requests go through the window, and its peer owns that.
+  // RMRs. `user` is the endpoint whose requests go through the window, and its peer owns the window.
 
   void change_window(EndpointId user) {
     if (initiator(user).window && random_.percent(60)) return withdraw_window(user);
@@ -219,7 +220,7 @@ class Planner {
 
   void await_binds(EndpointId owner) { schedule_.await_requests(owner, initiator(owner).binds_end); }
 
-  // Ends. Each connection has one, and afterwards nothing is awaited on it.
+  // Teardown. Each connection ends once, and nothing is awaited on it afterwards.
 
   void end_connection(EndpointId id) {
     std::erase(open_, id.connection);
@@ -262,7 +263,7 @@ class Planner {
     for (const std::size_t connection : open_) post_after_peer_ends({other(side), connection});
   }
 
-  /// Sets traffic going both ways, so that the end which `id` is about to cause falls in the middle of it.
+  /// Sets traffic going both ways, so that the coming teardown by `id` falls in the middle of it.
   void start_traffic(EndpointId id) {
     const EndpointId peer = id.peer();
     const bool has_room = open_.size() < 4 || random_.percent(30);
@@ -289,7 +290,7 @@ class Planner {
     return may_post(id.peer()) && mix_.connections <= 4 && mix_.longest >= 65536;
   }
 
-  /// As lead_up_to_end(), but the end falls inside one long access of the peer's to the memory of `id`.
+  /// As start_traffic(), but the teardown falls inside one long access of the peer's to the memory of `id`.
   void start_long_copy(EndpointId id) {
     const EndpointId peer = id.peer();
     const Opcode opcode = random_.percent(80) ? Opcode::write : Opcode::read;
@@ -309,7 +310,7 @@ class Planner {
     pause(id.side, 200);
   }
 
-  /// As lead_up_to_end(), but the end follows sends that may have completed while the peer was stopped.
+  /// As start_traffic(), but the teardown follows sends that may have completed while the peer was stopped.
   void start_unread_sends(EndpointId id) {
     schedule_.await_requests(id, posted(id));
     post_receives_early(id.peer());
@@ -325,13 +326,13 @@ class Planner {
     schedule_.add(id.side, {Action::drain});
   }
 
-  /// The peer of an end goes on posting.
+  /// `id` goes on posting after its peer has ended the connection.
   void post_after_peer_ends(EndpointId id) {
     if (!may_post(id)) return;
     const std::size_t count = std::min(random_.below(4), schedule_.free_request_slots(id));
     for (std::size_t i = 0; i < count; ++i) {
       Opcode opcode = random_.one_of(mix_.opcodes);
-      // On verbs, any other would bring an await with it.
+      // On verbs, any other opcode would bring an await with it.
       if (!mix_.soft_device && opcode != Opcode::send) opcode = Opcode::write;
       transfer(id, opcode, mix_.draw_length(random_, mix_.longest), false);
     }

@@ -26,7 +26,7 @@ std::unique_ptr<SharedState, Unmap> map_shared_state() {
   return std::unique_ptr<SharedState, Unmap>(new (memory) SharedState);
 }
 
-/// Throws if it has ended badly. It is not reaped, so that its peer may still signal it.
+/// Throws if the child has failed. The child is not reaped, so that its peer may still signal it.
 bool has_ended(const Child& child, std::size_t side, ProcessState& state) {
   siginfo_t end{};
   checked(waitid(P_PID, static_cast<id_t>(child.pid()), &end, WEXITED | WNOHANG | WNOWAIT), "waitid");
@@ -77,7 +77,7 @@ bool run_round(const Plan& plan, std::uint64_t seed, Duration limit) {
   };
   const std::array<Child, 2> children{start(0), start(1)};
   try {
-    // Longer than any wait of theirs: this is for a call that never returns.
+    // Longer than any wait in the children: this limit catches a call that never returns.
     supervise(children, shared, plan.random_stops, Random(seed), 3 * limit);
     return true;
   } catch (const std::exception& failure) {

@@ -12,8 +12,8 @@ Schedule::Schedule(Random& random, const Mix& mix, Plan& plan) : random_(random)
 
 std::size_t Schedule::post_request(EndpointId id, WorkRequest request, bool must_give_event) {
   EndpointPlan& own = endpoint(id);
-  // Soft-RoCE may hang when it retransmits a send that waits for a receive, if a read or atomic is behind
-  // that.
+  // Soft-RoCE may hang when it retransmits a send that waits for a receive, if a read or atomic follows the
+  // send.
   if (!mix_.soft_device && (request.is_read() || request.is_atomic()) && !own.messages.empty()) {
     await_requests(id, own.messages.back() + 1);
   }
@@ -62,7 +62,7 @@ void Schedule::supply_receives(EndpointId id) { supply_receives(id, endpoint(id)
 
 void Schedule::supply_receives(EndpointId id, std::size_t requests) {
   const EndpointPlan& peer = endpoint(id.peer());
-  if (peer.uses_srq) return;  // A thread keeps that filled.
+  if (peer.uses_srq) return;  // SrqServer keeps the SRQ filled.
   const auto& messages = endpoint(id).messages;
   while (peer.receives.size() < messages.size() && messages[peer.receives.size()] < requests) {
     post_receive(id.peer());

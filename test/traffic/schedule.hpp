@@ -21,7 +21,8 @@ class Schedule {
 
   EndpointPlan& endpoint(EndpointId id) { return plan_.sides.at(id.side).endpoints[id.connection]; }
 
-  /// Returns its index. It chooses how the completion is reported, unless the request must give an event.
+  /// Returns the request's index. Chooses the completion flags at random, unless the request must give an
+  /// event.
   std::size_t post_request(EndpointId id, WorkRequest request, bool must_give_event = false);
   void post_receive(EndpointId id);
   /// Posts the peer's receives for all that `id` has sent.
@@ -31,7 +32,7 @@ class Schedule {
   /// The most that the next send may have.
   [[nodiscard]] std::size_t message_limit(EndpointId id);
 
-  /// Of the first `count`, and perhaps more.
+  /// Awaits at least the first `count` completions.
   void await_requests(EndpointId id, std::size_t count);
   void await_receives(EndpointId id, std::size_t count);
   /// The peer polls its memory for this exclusive write.
@@ -41,9 +42,9 @@ class Schedule {
   void await_post(EndpointId id, std::size_t request);
 
   void signal(std::size_t side);
-  /// For the other side's last signal.
+  /// Awaits the other side's latest signal.
   void await_signal(std::size_t side);
-  /// Until its next step that needs the peer.
+  /// The peer stays stopped until the next step of `side` that needs it.
   void stop_peer(std::size_t side);
   void resume_peer(std::size_t side);
   /// A step that needs nothing of the peer.

@@ -7,8 +7,8 @@
 
 namespace dapl::test::traffic {
 
-/// What one side has done to a connection, from the mildest. It is announced before it is done, and decides
-/// which failures either side may see from then on.
+/// What one side has done to a connection, from the mildest. A disruption is announced beforehand, and
+/// decides which failures either side may see from then on.
 enum class Disruption { none, graceful, abrupt, killed, access_error };
 
 struct EndpointState {
@@ -16,7 +16,7 @@ struct EndpointState {
   std::array<DAT_RMR_CONTEXT, max_keys> target_keys{};
   std::atomic<DAT_RMR_CONTEXT> window_key{0};
   std::atomic<std::size_t> posted{0};     ///< Requests, counted before the call.
-  std::atomic<std::size_t> succeeded{0};  ///< Requests that it knows to have.
+  std::atomic<std::size_t> succeeded{0};  ///< Requests known to have succeeded.
   std::atomic<Disruption> disruption{Disruption::none};
 
   void announce(Disruption worse) {
@@ -36,8 +36,8 @@ struct ProcessState {
   std::array<EndpointState, max_connections> endpoints;
 };
 
-/// What the processes of a round know of each other outside DAT. It lies in shared memory, so that it
-/// outlives one that is killed.
+/// What the processes of a round know of each other outside DAT. Kept in shared memory, so that it outlives a
+/// killed process.
 using SharedState = std::array<ProcessState, 2>;
 
 }  // namespace dapl::test::traffic

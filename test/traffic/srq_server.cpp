@@ -24,9 +24,9 @@ void SrqServer::stop() {
   thread_.join();
 }
 
-/// The round's time limit bounds it.
+/// Has no time-out of its own: the round's time limit applies.
 void SrqServer::serve() {
-  // With one buffer it only sleeps. With more it polls for a while first, as servers do.
+  // With one buffer the thread only blocks. With more it polls for a while first, as servers do.
   const std::size_t polls = 20 * (plan_.buffers.size() - 1);
   for (;;) {
     std::optional<DAT_EVENT> event;

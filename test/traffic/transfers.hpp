@@ -12,8 +12,8 @@ inline std::size_t longest_shared_receive(const Mix& mix) {
   return std::min<std::size_t>(mix.longest, 300'000);
 }
 
-/// Makes the transfers of one endpoint, and carries each out on a model of the peer's memory. That gives what
-/// its reads and atomics must fetch.
+/// Makes the transfers of one endpoint, and applies each to a model of the peer's memory. The model gives
+/// what the reads and atomics must fetch.
 class TransferModel {
  public:
   TransferModel(Random& random, const Mix& mix, EndpointPlan& initiator, EndpointPlan& target);

@@ -1,4 +1,4 @@
-# What Valgrind can tell: whether Memcheck is content, and how the count of instructions grows.
+# Tests under Valgrind: Memcheck reports no error, and instruction counts scale as they should.
 
 add_executable(valgrind_scenarios scenarios.cpp)
 target_link_libraries(valgrind_scenarios PRIVATE dat_fixture)

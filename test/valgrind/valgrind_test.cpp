@@ -17,7 +17,7 @@ void run_scenario(const Arguments& options, const char* name, std::size_t count,
   REQUIRE(outcome.status == 0);
 }
 
-/// Of all threads, between the scenario's two marks.
+/// The instructions of all threads, between the scenario's two marks.
 double instructions(const char* name, std::size_t count) {
   const TemporaryFolder folder;
   const std::string profile = folder.path() / "profile";
@@ -33,7 +33,7 @@ double instructions(const char* name, std::size_t count) {
   return total;
 }
 
-TEST_CASE("Memcheck takes what a peer has written for initialised") {
+TEST_CASE("Memcheck treats what a peer has written as initialised") {
   const char* link = GENERATE("auto", "tcp");
   CAPTURE(link);
   run_scenario({}, "read_written_memory", std::size_t{1} << 20, link);

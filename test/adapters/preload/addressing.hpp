@@ -2,7 +2,7 @@
 
 #include <infiniband/verbs.h>
 
-/// Ports, GIDs and paths. A port that poses as InfiniBand has one GID, and for its LID the low half of the
+/// Ports, GIDs and paths. A simulated InfiniBand port has one GID, and for its LID the low half of the
 /// Soft-RoCE device's IPv4 address.
 namespace dapl::adapters {
 

@@ -48,7 +48,7 @@ bool take_own_event(Locked& state, ContextState& known, ibv_async_event& event) 
   return is_due;
 }
 
-/// Returns whether the caller is to see it.
+/// Returns whether to pass the event on to the caller.
 bool on_kernel_event(Locked& state, const ibv_async_event& event) {
   switch (event.event_type) {
     case IBV_EVENT_CQ_ERR:

@@ -9,7 +9,7 @@ namespace dapl::adapters {
 void take_over_async_fd(Locked& state, ibv_context* context);
 void give_back_async_fd(Locked& state, ibv_context* context);
 
-/// While it lasts, async_fd is the kernel's again: libibverbs reads it, and names it in each create.
+/// Puts the kernel's async_fd back until destroyed: libibverbs reads it, and names it in each create.
 class KernelAsyncFd {
  public:
   KernelAsyncFd(Locked& state, ibv_context* context);
@@ -22,9 +22,9 @@ class KernelAsyncFd {
   int shown_;
 };
 
-/// Has the caller's event loop come by within a few milliseconds.
+/// Makes async_fd readable within a few milliseconds, to wake the caller's event loop.
 void start_timer(Locked& state, ibv_context* context);
-/// It is due a few milliseconds from now.
+/// Queues an event that is due in a few milliseconds.
 void raise_event(Locked& state, ibv_qp* queue_pair, ibv_event_type type);
 /// As ibv_destroy_qp does: drops the events that have not been read, and waits until the others are
 /// acknowledged.

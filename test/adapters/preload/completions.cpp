@@ -74,7 +74,7 @@ DAPL_INTERPOSED ibv_cq* ibv_create_cq(ibv_context* context, int cqe, void* cq_co
   Locked state;
   const KernelAsyncFd swap(state, context);
   ibv_cq* queue = DAPL_REAL(ibv_create_cq)(context, cqe, cq_context, channel, comp_vector);
-  state->overrun.erase(queue);  // That of a destroyed queue with the same address.
+  state->overrun.erase(queue);  // A destroyed CQ may have had the same address.
   return queue;
 }
 

@@ -6,9 +6,9 @@ namespace dapl::adapters {
 
 int poll_cq(ibv_cq* queue, int room, ibv_wc* entries);
 
-/// Soft-RoCE drops the one completion. An adapter's queue takes none ever again, and its queue pairs fail:
+/// On a CQ overrun Soft-RoCE drops one CQE. A real adapter's CQ takes no more CQEs, and its QPs fail:
 /// libibverbs/man/ibv_poll_cq.3, sw/rdmavt/cq.c
-/// Returns whether that is news.
+/// Returns whether this is the CQ's first overrun.
 bool on_overrun(Locked& state, ibv_cq* queue);
 
 }  // namespace dapl::adapters

@@ -70,7 +70,7 @@ void patch_tables(ibv_context* context) {
   verbs_context& extended = *verbs_get_ctx(context);
   extended.query_port = query_port;
   extended.query_device_ex = query_device_ex;
-  // What these make would escape the profile, so they give EOPNOTSUPP.
+  // Objects from the extended creates would bypass the profile, so those verbs give EOPNOTSUPP.
   extended.create_qp_ex = nullptr;
   extended.create_cq_ex = nullptr;
   extended.create_srq_ex = nullptr;

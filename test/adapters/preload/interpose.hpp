@@ -22,7 +22,7 @@ void* find_real(const char* name);
 /// For a mistake in the test's set-up, which must not pass for an adapter's behaviour.
 [[noreturn]] void die(const std::string& reason);
 
-/// As a verb that creates something fails.
+/// Fails as a create verb does: sets errno, and returns null.
 inline std::nullptr_t refuse(int error) {
   errno = error;
   return nullptr;
@@ -36,7 +36,7 @@ struct Driver {
 };
 
 const Driver& driver();
-/// Before the tables of `context` are changed. The first call counts.
+/// Saves the driver's functions before the tables of `context` are patched. Only the first call acts.
 void remember_driver(ibv_context* context);
 
 }  // namespace dapl::adapters

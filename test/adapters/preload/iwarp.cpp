@@ -35,7 +35,7 @@ bool establish(Locked& state, rdma_cm_event& response, const IwarpConnection& co
   return DAPL_REAL(rdma_establish)(response.id) == 0;
 }
 
-/// Returns whether the caller is to see it.
+/// Returns whether to pass the event on to the caller.
 bool translate_event(rdma_cm_event& event) {
   Locked state;
   for (const auto& [id, connection] : state->connections) {

@@ -49,7 +49,7 @@ struct Profile {
   [[nodiscard]] bool is_iwarp() const { return transport == IBV_TRANSPORT_IWARP; }
 };
 
-/// The one that DAPL_TEST_PROFILE names.
+/// The profile that DAPL_TEST_PROFILE names.
 const Profile& profile();
 
 /// DAPL_TEST_LAST_WQE=first: only the process's first queue pair to owe IBV_EVENT_QP_LAST_WQE_REACHED sends

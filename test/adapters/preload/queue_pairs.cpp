@@ -37,7 +37,7 @@ std::optional<std::uint32_t> inline_in_blocks(const ibv_qp_init_attr& wanted) {
   return std::max(cap.max_inline_data, std::min(wqe - overhead - inline_header, soft_roce_max_inline));
 }
 
-/// Nothing if the create fails.
+/// The inline size that the driver grants, or nullopt if the create fails.
 std::optional<std::uint32_t> granted_inline(const ibv_qp_init_attr& wanted) {
   const std::uint32_t asked = wanted.cap.max_inline_data;
   switch (profile().inline_rule) {
@@ -69,7 +69,7 @@ int translate_attributes(ibv_context* context, ibv_qp_attr& attributes, int mask
     return EINVAL;
   }
   attributes.port_num = real_port;
-  constexpr std::uint8_t max_finite_retries = 6;  // Only Soft-RoCE takes 7 for endless.
+  constexpr std::uint8_t max_finite_retries = 6;  // Only Soft-RoCE treats 7 as infinite.
   attributes.retry_cnt = std::min(attributes.retry_cnt, max_finite_retries);
   if (profile().is_iwarp()) attributes.rnr_retry = 0;  // sw/siw/siw_qp_rx.c
   return sets(IBV_QP_AV) ? translate_path(context, attributes.ah_attr) : 0;

@@ -4,7 +4,7 @@
 
 namespace dapl::adapters {
 
-/// It asks the kernel, unless that is known already.
+/// Queries the kernel, unless the QP is already known to be in the error state.
 bool is_in_error(Locked& state, ibv_qp* queue_pair);
 /// The queue pair has been seen in the error state.
 void on_error_state(Locked& state, ibv_qp* queue_pair);

@@ -34,11 +34,11 @@ struct DueEvent {
   ibv_async_event event;
 };
 
-/// The context's async_fd is an epoll descriptor over these two.
+/// The context's async_fd is an epoll descriptor over `kernel_events` and `timer`.
 struct ContextState {
   int kernel_events = -1;
   int timer = -1;
-  std::deque<DueEvent> events;  ///< Ours, in the order in which they are due.
+  std::deque<DueEvent> events;  ///< Injected events, in the order in which they are due.
 };
 
 /// What is known of an rdma_cm id on iWARP, whose kernel drives the queue pair.
@@ -59,9 +59,9 @@ struct State {
   std::condition_variable changed;
   std::map<ibv_context*, ContextState> contexts;
   std::map<ibv_qp*, QueuePairState> queue_pairs;
-  std::map<ibv_cq*, std::deque<ibv_wc>> overrun;  ///< With the completions that each held then.
+  std::map<ibv_cq*, std::deque<ibv_wc>> overrun;  ///< Overrun CQs, with the CQEs that each still holds.
   std::map<ibv_mr*, unsigned> access;
-  std::vector<ibv_async_event> unacknowledged;  ///< Of ours, which libibverbs must not count.
+  std::vector<ibv_async_event> unacknowledged;  ///< Injected events, which libibverbs must not count.
   std::map<rdma_cm_id*, IwarpConnection> connections;
   unsigned last_wqe_events = 0;
 };

@@ -14,7 +14,7 @@ Enum unknown() {
 
 enum class Null { refused, allowed };
 
-/// Short names for the tables.
+/// Short names for the handle types.
 namespace kind {
 constexpr DAT_HANDLE_TYPE ia = DAT_HANDLE_TYPE_IA;
 constexpr DAT_HANDLE_TYPE pz = DAT_HANDLE_TYPE_PZ;
@@ -39,7 +39,7 @@ class Trials {
   using Trial = std::pair<std::string, std::function<DAT_RETURN()>>;
 
   Trials(SampleObjects& samples, const char* name) : samples_(samples), name_(name) {}
-  /// Checks that each gives `wanted`, and that together they change nothing.
+  /// Checks that each trial gives `wanted`, and that together they change nothing.
   void check_refused(int position, const std::vector<Trial>& trials, Failure wanted) const;
   void require_success(DAT_RETURN result) const;
   [[nodiscard]] SampleObjects& samples() const { return samples_; }
@@ -49,7 +49,8 @@ class Trials {
   const char* name_;
 };
 
-/// A call with good arguments, of which each check spoils one. Positions count from 1, as in DAT's codes.
+/// A call with good arguments, of which each check replaces one with a bad value. Positions count from 1, as
+/// in DAT's codes.
 ///
 /// The last link of a chain is succeeds(), which proves that nothing else was wrong with the call.
 template <typename... Arguments>
@@ -91,7 +92,7 @@ class Call : Trials {
     return *this;
   }
 
-  /// Likewise, with the subtype that the kind has where its role does not matter.
+  /// As above, and expects the kind's own DAT_INVALID_HANDLE subtype.
   template <int position>
   [[nodiscard]] Call& handle(DAT_HANDLE_TYPE kind, Null null = Null::refused) {
     return handle<position>(kind, not_a(kind), null);
@@ -111,7 +112,7 @@ class Call : Trials {
   std::tuple<Arguments...> good_;
 };
 
-/// In a test that has Specimens named `s`.
+/// In a test that has SampleObjects named `s`.
 #define CALL(function, ...) Call(s, #function, function, __VA_ARGS__)
 
 }  // namespace dapl::test

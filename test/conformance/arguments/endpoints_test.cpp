@@ -13,7 +13,7 @@ DAT_EP_ATTR attributes_with(Field DAT_EP_ATTR::*field, Field value) {
   return attributes;
 }
 
-/// The checks that both calls share.
+/// The checks that dat_ep_create and dat_ep_create_with_srq share.
 template <typename Create>
 Create& check_parts(Create&& create, const Side& side) {
   const auto bad_receives = bad_handle(DAT_INVALID_HANDLE_EVD_RECV);

@@ -44,7 +44,7 @@ SampleObjects::SampleObjects() {
   make_freed_handles();
 }
 
-// Of an IA that lives on, so that the handle alone is stale.
+// Their IA stays open, so that only the handle is stale.
 void SampleObjects::make_freed_handles() {
   const Request request = new_request();
   freed_[DAT_HANDLE_TYPE_CR] = request.arrival.cr_handle;

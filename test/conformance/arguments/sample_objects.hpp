@@ -36,17 +36,17 @@ struct Outputs {
   } query;
 };
 
-/// An IA with an object of every kind, connected to another. Whatever a test adds goes with the IA.
+/// An IA with an object of every kind, connected to another. Closing the IA frees what a test adds.
 class SampleObjects {
  public:
   SampleObjects();
 
-  /// An endpoint of `home` that picture() includes.
+  /// An endpoint of `own` that snapshot() includes.
   Ep& new_ep(const DAT_EP_ATTR& attributes = ep_attributes());
-  /// Lets `peer` ask `psp` for a connection.
+  /// Connects a new endpoint of `peer` to `psp`, and returns the connection request.
   Request new_request();
   [[nodiscard]] DAT_HANDLE live(DAT_HANDLE_TYPE kind) const { return live_.at(kind); }
-  /// Every handle that an argument of this kind must refuse, with what it is. No kind stands for any.
+  /// Every handle that an argument of this kind must refuse, with a description. nullopt accepts any kind.
   [[nodiscard]] std::vector<std::pair<std::string, DAT_HANDLE>> invalid_handles(
       std::optional<DAT_HANDLE_TYPE> kind, bool or_of_another_ia) const;
   /// All that a refused call must leave as it was: objects, queues, memory, and `out`.
@@ -54,7 +54,7 @@ class SampleObjects {
 
   Side own;
   Side peer;
-  Psp listener{peer.ia, peer.requests};  ///< Through which the sides' own endpoints are connected.
+  Psp listener{peer.ia, peer.requests};  ///< Connects the two sides' own endpoints.
   Region memory{own, 256, all_rights_and_atomics};
   Region peers_memory{peer, 256, all_rights_and_atomics};
   Cno cno{own.ia};

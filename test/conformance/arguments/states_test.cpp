@@ -17,7 +17,7 @@ constexpr DAT_EP_STATE connected = DAT_EP_STATE_CONNECTED;
 constexpr DAT_EP_STATE disconnecting = DAT_EP_STATE_DISCONNECT_PENDING;
 constexpr DAT_EP_STATE disconnected = DAT_EP_STATE_DISCONNECTED;
 
-/// All that the calls need besides the endpoint, so that its state is their only fault.
+/// All that the calls need besides the endpoint, so that only its state can make them fail.
 struct EpStateFixture : Listening {
   EpStateFixture() {
     client.ep.connect(psp.destination());
@@ -122,7 +122,7 @@ TEST_CASE("a connecting endpoint's states each refuse all that they do not allow
   fixture.client.await_established();
   fixture.check_refusals(ep, connected);
 
-  ep.send({});  // It finds no receive, and so holds up a graceful disconnect.
+  ep.send({});  // Stalls on RNR, which delays a graceful disconnect.
   ep.disconnect(DAT_CLOSE_GRACEFUL_FLAG);
   fixture.check_refusals(ep, disconnecting);
 
@@ -149,7 +149,7 @@ TEST_CASE("an accepting endpoint's states each refuse all that they do not allow
   const Psp provider_psp(side.ia, side.requests, DAT_PSP_PROVIDER_FLAG);
   requester.channel().send(provider_psp.destination());
   const Request first = side.requests.request();
-  requester.stop();  // So that it cannot confirm the accept.
+  requester.stop();  // The stopped client cannot send the RTU.
   Ep made(first.query().local_ep_handle);
   DAT_EP_PARAM zone{};
   zone.pz_handle = side.pz;

@@ -192,7 +192,7 @@ TEST_CASE("the counter calls check their arguments", "[arguments][rmr][srq]") {
   const std::pair<DAT_HANDLE, int> counted[] = {
       {s.own.ia, DCNT_IA_ALL_COUNTERS}, {s.own.ep, DCNT_EP_ALL_COUNTERS}, {s.evd, DCNT_EVD_ALL_COUNTERS}};
   for (const auto& [object, all] : counted) {
-    // With the wish to reset, which a refused call must not grant.
+    // With the reset flag set: a refused call must not reset the counters.
     CALL(query_counters, object, all, s.out.counters.data(), 1)
         .handle<1>(kind::any, any_bad_handle())
         .refuses<1>(without_counters, any_bad_handle())

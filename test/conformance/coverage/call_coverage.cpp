@@ -25,7 +25,7 @@ bool can_succeed(std::string_view name) {
 CallCoverage::CallCoverage(const char* name) noexcept : name_(name), previous_(std::exchange(newest, this)) {
   if (previous_ != nullptr || secure_getenv("DAPL_TEST_COVERAGE") == nullptr) return;
   tests_process = getpid();
-  static_cast<void>(target());  // Made before the handler is registered, it is destroyed after that has run.
+  static_cast<void>(target());  // Constructed first, so that it outlives the atexit handler.
   if (std::atexit(report_gaps) != 0) std::abort();
 }
 

@@ -8,13 +8,13 @@ namespace dapl::test {
 
 /// Whether this process has seen one function, or one extension operation, succeed and fail.
 ///
-/// With DAPL_TEST_COVERAGE set, a process in which any tally lacks either says which as it exits, and fails.
+/// With DAPL_TEST_COVERAGE set, the process lists each missing outcome at exit, and fails if there is one.
 class CallCoverage {
  public:
-  /// `name` is the function's or the operation's. A tally must last as long as the process.
+  /// `name` is the function's or the operation's. The object must last as long as the process.
   explicit CallCoverage(const char* name) noexcept;
 
-  /// Passes `result` on.
+  /// Returns `result`.
   DAT_RETURN record(DAT_RETURN result) {
     (result == DAT_SUCCESS ? succeeded_ : failed_).store(true, std::memory_order_relaxed);
     return result;

@@ -12,7 +12,7 @@
 
 using dapl::test::CallCoverage;
 
-// NOLINTBEGIN(bugprone-macro-parentheses): the lists come with theirs.
+// NOLINTBEGIN(bugprone-macro-parentheses): the macro's lists are already in parentheses.
 #define FUNCTION(name, parameters, arguments)                  \
   static CallCoverage coverage_of_##name(#name);               \
   extern "C" decltype(name) __real_##name;                     \
@@ -41,7 +41,7 @@ Type next(va_list& list) {
   return va_arg(list, Type);
 }
 
-/// A variadic call can only be passed on by one who knows its arguments.
+/// Forwarding a variadic call needs the argument types of each operation.
 DAT_RETURN forward_call(DAT_HANDLE handle, DAT_EXTENDED_OP operation, va_list& list) {
   const auto with = [&]<typename... Types>(Types... /*examples*/) {
     const std::tuple<Types...> arguments{next<Types>(list)...};  // Braces fix the order.
@@ -74,7 +74,7 @@ DAT_RETURN forward_call(DAT_HANDLE handle, DAT_EXTENDED_OP operation, va_list& l
       return with(pointer);
     case DAT_IB_OPEN_QUERY_OP:
       return with(pointer, pointer, wide, pointer, wide, pointer);
-    default:  // It has no arguments, or is refused before they are read.
+    default:  // The operation has no arguments, or is refused before they are read.
       return __real_dat_extension_op(handle, operation);
   }
 }

@@ -60,7 +60,7 @@ void EndpointModel::disconnect(DAT_CLOSE_FLAGS how) {
 }
 
 void EndpointModel::end(DAT_EVENT_NUMBER event) {
-  // The peer of a broken connection may learn of the fault first, or of the hang-up.
+  // The peer of a broken connection may see either the error or the disconnect first.
   if (peer_ != nullptr)
     peer_->end_own(DAT_CONNECTION_EVENT_DISCONNECTED, event == DAT_CONNECTION_EVENT_BROKEN);
   end_own(event, false);
@@ -71,7 +71,7 @@ void EndpointModel::free() {
   end(DAT_CONNECTION_EVENT_DISCONNECTED);
 }
 
-// Requests end in order, and a send holds up the rest until the peer has a receive.
+// Requests complete in order, and a send blocks the rest until the peer has a receive.
 void EndpointModel::advance() {
   while (!requests_.empty()) {
     const Work request = requests_.front();

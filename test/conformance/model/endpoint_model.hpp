@@ -6,8 +6,8 @@
 
 namespace dapl::test::model {
 
-/// An endpoint: its state, its unfinished work, and the events that each change makes due. It makes no DAT
-/// call. All that can happen happens at once here, so the provider has to catch up with it.
+/// An endpoint: its state, its unfinished work, and the events that each change makes due. The model makes no
+/// DAT call, and applies every effect at once, so the provider has to catch up.
 class EndpointModel {
  public:
   static constexpr DAT_COUNT depth = 4;
@@ -28,7 +28,7 @@ class EndpointModel {
   /// Whether one more transfer could end the connection.
   [[nodiscard]] bool may_disconnect() const;
 
-  /// Why a call must fail that only these states allow, or only these forbid.
+  /// The expected failure, if any, of a call that only the given states allow, or forbid.
   [[nodiscard]] std::optional<Failure> refuses_unless(std::initializer_list<DAT_EP_STATE> allowed) const;
   [[nodiscard]] std::optional<Failure> refuses_if(std::initializer_list<DAT_EP_STATE> forbidden) const;
   [[nodiscard]] std::optional<Failure> refuses(const Work& work) const;

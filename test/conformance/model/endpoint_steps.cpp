@@ -1,7 +1,7 @@
 // The walk's calls on endpoints, service points and requests.
 //
 // A step that changes a state settles before and after: what a connection's end finds still in flight, and
-// so flushes, would otherwise be a matter of luck.
+// so flushes, would otherwise depend on timing.
 
 #include "common/util/text.hpp"
 #include "test/conformance/model/random_walk.hpp"
@@ -161,7 +161,7 @@ void RandomWalk::post_one(Host& host, std::size_t index, const Work& work) {
 void RandomWalk::disconnect(Host& host, std::size_t index) {
   Endpoint& endpoint = endpoint_of(host, index);
   const auto how = one_in(3) ? DAT_CLOSE_ABRUPT_FLAG : DAT_CLOSE_GRACEFUL_FLAG;
-  if (one_in(2)) post(host, index, Work::send);  // Or a disconnect would seldom find one waiting.
+  if (one_in(2)) post(host, index, Work::send);  // Else few disconnects would find a send pending.
   settle();
   if (!matches_model(
           "disconnect",

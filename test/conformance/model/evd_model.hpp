@@ -22,9 +22,9 @@ struct Event {
   [[nodiscard]] std::string describe() const;
 };
 
-/// An EVD: the events that are due on it, and its switches. It makes no DAT call.
+/// The model of an EVD: its expected events and its state flags. Makes no DAT call.
 struct EvdModel {
-  /// Removes the event that `actual` is, and throws if it is none that may come next.
+  /// Removes the expected event that matches `actual`. Throws unless that event may come next.
   void take(const Event& actual);
 
   [[nodiscard]] DAT_COUNT count() const { return static_cast<DAT_COUNT>(due.size()); }
@@ -33,7 +33,7 @@ struct EvdModel {
            (waitable ? DAT_EVD_STATE_WAITABLE : DAT_EVD_STATE_UNWAITABLE);
   }
 
-  /// Why each call must fail, if it must.
+  /// The expected failure of each call, if any.
   [[nodiscard]] std::optional<Failure> refuses_wait(DAT_COUNT threshold) const;
   [[nodiscard]] std::optional<Failure> refuses_post() const;
   [[nodiscard]] std::optional<Failure> refuses_resize(DAT_COUNT wanted) const;

@@ -83,7 +83,7 @@ void RandomWalk::modify_cno(Host& host) {
   evd.on_cno = !one_in(3);
   matches_model("modify_cno", text("{}{}", evd.name, evd.on_cno ? " on" : " off"),
                 dat_evd_modify_cno(evd.real, evd.on_cno ? host.cno.handle() : DAT_HANDLE_NULL), {});
-  // A trigger lasts while any EVD is attached, since that one's may have merged into it.
+  // A trigger lasts while any EVD is attached, since that EVD's trigger may have merged into it.
   if (!host.evds[2].on_cno && !host.evds[3].on_cno) host.cno_triggered = false;
 }
 

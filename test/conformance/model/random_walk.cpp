@@ -124,7 +124,7 @@ void RandomWalk::settle(Host& host, std::size_t index) {
   Ep::Status status{};
   DAT_COUNT receives = 0;
   const bool caught_up = spin_until([&] {
-    // Some devices tell of a failed request promptly only if its own end is polled.
+    // Some devices report a failed request promptly only if its own end is polled.
     for (const auto& peer : other(host).endpoints) static_cast<void>(peer.value().real.status());
     status = endpoint.real.status();
     must(dat_ep_recv_query(endpoint.real, &receives, nullptr));

@@ -26,12 +26,13 @@ struct Endpoint {
 
   Ep real;
   EndpointModel model;
-  /// At least as many as hold a slot in the provider, which frees one only when it takes the completion.
+  /// Upper bounds on the WQEs in use. The provider frees a WQE only when it reaps the completion.
   DAT_COUNT receive_slots = 0;
   DAT_COUNT request_slots = 0;
 };
 
-/// An IA with two endpoints: the first has one EVD for all its streams, and the second shares that.
+/// An IA with two endpoints: the first has one EVD for all its streams, and the second receives on that EVD
+/// too.
 struct Host {
   explicit Host(const std::string& name);
   void make_endpoint(std::size_t index);
@@ -53,13 +54,13 @@ struct Host {
   Endpoint* reserved = nullptr;  ///< The RSP's endpoint, until its request comes.
 };
 
-/// Makes random calls on two hosts, and holds every result, state and event to the model's.
+/// Makes random calls on two hosts, and compares every result, state and event with the model's.
 /// The calls depend on the seed alone.
 class RandomWalk {
  public:
   explicit RandomWalk(std::uint32_t seed) : seed_(seed), random_(seed) {}
 
-  /// Takes that many steps, and then all events. A difference throws, with the seed and the trace.
+  /// Takes `steps` steps, and then dequeues all events. A difference throws, with the seed and the trace.
   void run(std::size_t steps);
 
   [[nodiscard]] Host& host(std::size_t index) { return hosts_.at(index); }
@@ -71,7 +72,7 @@ class RandomWalk {
   struct Pending {
     Request request;
     Host* listener;
-    Endpoint* active;    ///< Null once it has given up.
+    Endpoint* active;    ///< Null once the client has aborted its connect.
     Endpoint* reserved;  ///< Null at a PSP.
   };
 
