@@ -9,6 +9,7 @@ add_library(adapter_profile MODULE
   preload/iwarp.cpp preload/memory.cpp preload/ports.cpp preload/posts.cpp preload/profile.cpp
   preload/queue_pairs.cpp preload/state.cpp)
 target_include_directories(adapter_profile PRIVATE ${PROJECT_SOURCE_DIR} ${profile_verbs_INCLUDE_DIRS})
+target_include_directories(adapter_profile SYSTEM PRIVATE ${DAPL_BOOST_INCLUDE_DIR})
 target_link_libraries(adapter_profile PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 if(DAPL_SANITIZE)  # Only a program with the sanitizer's runtime can then load it. See guest/sanitized.cmake.
   return()

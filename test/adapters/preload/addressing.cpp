@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <boost/endian/conversion.hpp>
 #include <cstring>
 #include <optional>
 #include <vector>
@@ -67,7 +68,7 @@ std::optional<ibv_gid_entry> ipv4_gid(ibv_context* context) {
 
 std::uint16_t lid_of(ibv_context* context) {
   const auto own = ipv4_gid(context);
-  return own ? static_cast<std::uint16_t>(own->gid.raw[14] << 8U | own->gid.raw[15]) : 0;
+  return own ? boost::endian::load_big_u16(&own->gid.raw[14]) : 0;
 }
 
 int route_by_lid(ibv_context* context, ibv_ah_attr& path) {
@@ -79,8 +80,7 @@ int route_by_lid(ibv_context* context, ibv_ah_attr& path) {
               .sgid_index = static_cast<std::uint8_t>(own->gid_index),
               .hop_limit = 1,
               .traffic_class = 0};
-  path.grh.dgid.raw[14] = static_cast<std::uint8_t>(path.dlid >> 8U);
-  path.grh.dgid.raw[15] = static_cast<std::uint8_t>(path.dlid);
+  boost::endian::store_big_u16(&path.grh.dgid.raw[14], path.dlid);
   return 0;
 }
 
