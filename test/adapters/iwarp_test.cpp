@@ -100,7 +100,7 @@ TEST_CASE("a graceful disconnect delivers the sends that have completed and are 
 }
 
 TEST_CASE("a connect that the driver does not give up holds up no other connection", "[iwarp]") {
-  const WithSetting slow_driver("DAPL_TEST_MPA_TIMEOUT_MS", std::to_string(patience.count()));
+  const WithSetting slow_driver("DAPL_TEST_MPA_TIMEOUT_MS", std::to_string(test_timeout.count()));
   Listening both;
   both.client.ep.connect(both.psp.destination());
   const Request unanswered = both.server.requests.request();
@@ -109,7 +109,7 @@ TEST_CASE("a connect that the driver does not give up holds up no other connecti
 
   Pair others;
   CHECK_NOTHROW(exchange_messages(others.client, others.server));
-  CHECK(Clock::now() - start < patience);
+  CHECK(Clock::now() - start < test_timeout);
   unanswered.reject();
   CHECK(freeing.result() == DAT_SUCCESS);
 }

@@ -10,7 +10,7 @@
 namespace dapl::test {
 namespace {
 
-constexpr auto event_timeout = std::chrono::duration_cast<std::chrono::milliseconds>(patience);
+constexpr auto event_timeout = std::chrono::duration_cast<std::chrono::milliseconds>(test_timeout);
 
 bool can_create(const VerbsDevice& device, ibv_qp_cap cap, ibv_qp_type type = IBV_QPT_RC) {
   return device.create_qp(cap, type) != nullptr;

@@ -25,8 +25,8 @@ Dapltest dapltest_on_target() {
 }
 
 TEST_CASE("what is advertised works, and all else is refused as not supported", "[all]") {
-  const Outcome check =
-      run({paths::build().bin / "datinfo", "--check", target().entry}, under_same_profile(), 3 * patience);
+  const Outcome check = run({paths::build().bin / "datinfo", "--check", target().entry}, under_same_profile(),
+                            3 * test_timeout);
   INFO(check.out << check.err);
   CHECK(check.status == 0);
 }

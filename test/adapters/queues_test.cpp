@@ -40,7 +40,7 @@ TEST_CASE("an EVD grows for each new endpoint, and each of them wakes its waiter
   constexpr std::size_t all = std::size_t{peers} * depth;
   client.sends.await_successes(all);
   CHECK_NOTHROW(shared.await_successes(all));
-  CHECK_FALSE(server.alerts.dequeue());
+  CHECK_FALSE(server.async_events.dequeue());
 }
 
 TEST_CASE("a flush that is longer than a shared EVD does not affect its other endpoints",
@@ -96,7 +96,7 @@ TEST_CASE("an endpoint with an SRQ ends well, whether or not its adapter reports
   SrqFixture fixture;
   fixture.senders.front().disconnect();
   CHECK(fixture.server.connections.next() == DAT_CONNECTION_EVENT_DISCONNECTED);
-  CHECK(fixture.server.alerts.async_event() == last_wqe_reached(fixture.receivers.front()));
+  CHECK(fixture.server.async_events.async_event() == last_wqe_reached(fixture.receivers.front()));
 }
 
 TEST_CASE("an endpoint whose last WQE is due but never reported breaks, and holds up no other", "[mlx4]") {

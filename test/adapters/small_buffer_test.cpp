@@ -91,7 +91,7 @@ TEST_CASE("small writes with immediate data carry the bytes that were posted", "
 TEST_CASE("small datagrams carry the bytes that were posted", "[hfi1][irdma-39][mlx5-vf]") {
   Side client("scm", datagram_attributes());
   Side server("scm", datagram_attributes());
-  const DAT_IB_ADDR_HANDLE to_server = introduce(client, server).of_server.address();
+  const DAT_IB_ADDR_HANDLE to_server = resolve_ud_peers(client, server).of_server.address();
   Slots slots(server);
   slots.post_receives(server.ep);
   post_burst(client, true, [&](auto from, auto /*slot*/, auto flags) {

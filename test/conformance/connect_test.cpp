@@ -200,7 +200,7 @@ TEST_CASE("a connect's time-out does not affect the established connection", "[c
   both.server.requests.request().accept(both.server.ep);
   both.client.await_established();
   both.server.await_established();
-  CHECK(both.client.connections.try_wait(timeout(limit + a_moment)) == of_type(DAT_TIMEOUT_EXPIRED));
+  CHECK(both.client.connections.try_wait(timeout(limit + quiet_period)) == of_type(DAT_TIMEOUT_EXPIRED));
   CHECK_NOTHROW(exchange_messages(both.client, both.server));
 }
 

@@ -211,12 +211,12 @@ TEST_CASE("an IA counts the connects that fail, and its asynchronous errors", "[
   client.ep.connect(spare.at(client.ia));
   client.connections.wait_for(DAT_CONNECTION_EVENT_NON_PEER_REJECTED);
   must(dat_ep_reset(client.ep));
-  client.ep.connect(both.psp.destination(), "", timeout(a_moment));
+  client.ep.connect(both.psp.destination(), "", timeout(quiet_period));
   client.connections.wait_for(DAT_CONNECTION_EVENT_TIMED_OUT);
   must(dat_ep_reset(client.ep));
   client.ep.receive({});
   must(dat_ep_set_watermark(client.ep, 0, DAT_WATERMARK_INFINITE));
-  client.alerts.wait();
+  client.async_events.wait();
   Counts counts = take_counts(client.ia);
   CHECK(counts[DCNT_IA_CM_ERR] == 2);
   CHECK(counts[DCNT_IA_CM_ERR_REFUSED] == 1);

@@ -122,7 +122,7 @@ TEST_CASE("one datagram endpoint reaches many, in either role", "[datagram][scm]
   std::vector<std::pair<UdPeerEvent, UdPeerEvent>> of_peer_and_centre;
   for (std::size_t i = 0; i < peers.size(); ++i) {
     const auto [of_server, of_client] =
-        i % 2 == 0 ? introduce(centre, peers[i]) : introduce(peers[i], centre);
+        i % 2 == 0 ? resolve_ud_peers(centre, peers[i]) : resolve_ud_peers(peers[i], centre);
     of_peer_and_centre.push_back(i % 2 == 0 ? std::pair(of_server, of_client)
                                             : std::pair(of_client, of_server));
   }
@@ -160,7 +160,7 @@ TEST_CASE("a failed address resolution is reported, and leaves the endpoint usab
     CHECK(endpoint_of(await_error(client)) == client.ep.handle());
   }
   SECTION("no answer") {
-    client.ep.connect(psp.destination(), "", timeout(a_moment));
+    client.ep.connect(psp.destination(), "", timeout(quiet_period));
     CHECK(endpoint_of(await_error(client)) == client.ep.handle());
   }
   CHECK(client.ep.state() == DAT_EP_STATE_UNCONNECTED);
@@ -222,12 +222,13 @@ TEST_CASE("an address handle is valid in its zone, for as long as its endpoint l
   DatagramSide& client = pair.client;
   Ep sibling = client.new_ep(datagram_attributes());
   CHECK(sibling.try_send_datagram({}, pair.to_server) == error(DAT_INVALID_STATE));
-  const DAT_IB_ADDR_HANDLE own = introduce(client, sibling, pair.server, pair.server.ep).of_server.address();
+  const DAT_IB_ADDR_HANDLE own =
+      resolve_ud_peers(client, sibling, pair.server, pair.server.ep).of_server.address();
   CHECK_NOTHROW(deliver(client, sibling, pair.to_server, pair.server, pair.server.ep));
 
   const Pz other_zone(client.ia);
   Ep in_other_zone(client.ia, other_zone, client.dispatchers(), datagram_attributes());
-  introduce(client, in_other_zone, pair.server, pair.server.ep);
+  resolve_ud_peers(client, in_other_zone, pair.server, pair.server.ep);
   CHECK(in_other_zone.try_send_datagram({}, pair.to_server) == error(DAT_INVALID_PARAMETER));
   CHECK(sibling.try_send_datagram({}, pair.to_client) == error(DAT_INVALID_PARAMETER));
 
@@ -276,7 +277,7 @@ TEST_CASE("a failed send disconnects a datagram endpoint until it is reset", "[d
   CHECK(client.receives.extended() == Extended{DAT_IB_UD_RECV, flushed(1)});
 
   must(dat_ep_reset(client.ep));
-  const Introduction again = introduce(client, pair.server);
+  const UdResolution again = resolve_ud_peers(client, pair.server);
   CHECK_NOTHROW(deliver(client, again.of_server.address(), pair.server));
   CHECK_NOTHROW(deliver(pair.server, again.of_client.address(), client));
 }
@@ -305,7 +306,7 @@ TEST_CASE("datagram endpoints can share an SRQ", "[datagram][srq][scm]") {
     const Region inbox(server, routing_header + 100);
     srq.receive({inbox.local()}, cookie);
     must(client.ep.try_send_datagram({message.local()},
-                                     introduce(client, client.ep, server, ep).of_server.address()));
+                                     resolve_ud_peers(client, client.ep, server, ep).of_server.address()));
     const DAT_EVENT arrival = server.receives.wait();
     CHECK(extended_of(arrival) == received(cookie, 100));
     CHECK(endpoint_of(arrival) == ep.handle());

@@ -123,8 +123,8 @@ TEST_CASE("a wait below its threshold runs its full time and removes nothing", "
   DAT_EVENT event{};
   DAT_COUNT left = -1;
   const auto start = Clock::now();
-  CHECK(dat_evd_wait(evd, timeout(a_moment), 3, &event, &left) == of_type(DAT_TIMEOUT_EXPIRED));
-  CHECK(Clock::now() - start >= a_moment);
+  CHECK(dat_evd_wait(evd, timeout(quiet_period), 3, &event, &left) == of_type(DAT_TIMEOUT_EXPIRED));
+  CHECK(Clock::now() - start >= quiet_period);
   CHECK(left == 2);
 
   must(evd.try_post(&tags[2]));
@@ -138,12 +138,12 @@ TEST_CASE("a threshold counts completions", "[evd]") {
   for (std::uint64_t cookie = 0; cookie < 3; ++cookie) pair.server.ep.receive({}, cookie);
   pair.client.ep.send({});
   pair.client.ep.send({});
-  CHECK(pair.server.receives.try_wait(timeout(a_moment), 3) == of_type(DAT_TIMEOUT_EXPIRED));
+  CHECK(pair.server.receives.try_wait(timeout(quiet_period), 3) == of_type(DAT_TIMEOUT_EXPIRED));
 
   pair.client.ep.send({});
   DAT_EVENT event{};
   DAT_COUNT left = 0;
-  must(dat_evd_wait(pair.server.receives, timeout(patience), 3, &event, &left));
+  must(dat_evd_wait(pair.server.receives, timeout(test_timeout), 3, &event, &left));
   CHECK(completion_of(event) == done(0, 0));
   CHECK(left == 2);
 }
@@ -189,7 +189,7 @@ TEST_CASE("an EVD shrinks as far as the events that it holds", "[evd]") {
   Evd& evd = pair.server.receives;
   for (std::uint64_t cookie = 0; cookie < 3; ++cookie) pair.server.ep.receive({}, cookie);
   for (int i = 0; i < 3; ++i) pair.client.ep.send({});
-  must(evd.try_wait(timeout(patience), 3));
+  must(evd.try_wait(timeout(test_timeout), 3));
   CHECK(dat_evd_resize(evd, 1) == error(DAT_INVALID_STATE));
   must(dat_evd_resize(evd, 2));
   CHECK(evd.completion() == done(1, 0));
@@ -238,7 +238,7 @@ TEST_CASE("a CNO latches a trigger until one wait takes it", "[cno]") {
   for (Evd* evd : {&first, &second}) {
     must(evd->try_post());
     CHECK(cno.wait() == evd->handle());
-    CHECK(cno.wait(a_moment) == nullptr);
+    CHECK(cno.wait(quiet_period) == nullptr);
     CHECK(evd->dequeue().has_value());
   }
   CHECK(dat_cno_wait(cno, 0, nullptr) == error(DAT_INVALID_PARAMETER, DAT_INVALID_ARG3));
@@ -286,7 +286,7 @@ TEST_CASE("a disabled EVD delivers but does not trigger its CNO", "[cno]") {
   must(dat_evd_disable(evd));
   CHECK(state_of(evd) == (DAT_EVD_STATE_DISABLED | DAT_EVD_STATE_WAITABLE));
   must(evd.try_post());
-  CHECK(cno.wait(a_moment) == nullptr);
+  CHECK(cno.wait(quiet_period) == nullptr);
   CHECK(evd.next() == DAT_SOFTWARE_EVENT);
 
   must(dat_evd_enable(evd));
@@ -312,10 +312,10 @@ TEST_CASE("a CNO's agent is called once and then removed", "[cno]") {
   CHECK(agent.last_evd.load() == evd.handle());
 
   must(evd.try_post());
-  CHECK_FALSE(eventually([&] { return agent.calls > 1; }, a_moment));
+  CHECK_FALSE(eventually([&] { return agent.calls > 1; }, quiet_period));
 
   for (int i = 0; i < 2; ++i) evd.wait();
-  static_cast<void>(cno.wait(a_moment));
+  static_cast<void>(cno.wait(quiet_period));
   must(dat_cno_modify_agent(cno, agent.proxy()));
   must(evd.try_post());
   CHECK(eventually([&] { return agent.calls == 2; }));
@@ -328,7 +328,7 @@ TEST_CASE("a CNO does not name a detached EVD", "[cno]") {
   must(evd.try_post());
   must(dat_evd_modify_cno(evd, DAT_HANDLE_NULL));
   must(evd.free());
-  CHECK(cno.wait(a_moment) == DAT_HANDLE_NULL);
+  CHECK(cno.wait(quiet_period) == DAT_HANDLE_NULL);
 }
 
 }  // namespace

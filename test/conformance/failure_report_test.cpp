@@ -78,7 +78,7 @@ TEST_CASE("a refused connect names the peer's address and port", "[report]") {
 
 TEST_CASE("a connect that times out names the peer", "[report]") {
   Listening both;
-  CHECK_THAT(report_of_connect(both.client, both.psp.destination(), timeout(a_moment),
+  CHECK_THAT(report_of_connect(both.client, both.psp.destination(), timeout(quiet_period),
                                DAT_CONNECTION_EVENT_TIMED_OUT),
              contains("time"));
 }

@@ -232,22 +232,22 @@ TEST_CASE("the receive query counts what is posted and not complete", "[watermar
 TEST_CASE("a soft watermark gives one event for each setting", "[watermark]") {
   Pair pair;
   Ep& ep = pair.server.ep;
-  Evd& alerts = pair.server.alerts;
+  Evd& async_events = pair.server.async_events;
   must(dat_ep_set_watermark(ep, 2, no_mark));
   CHECK(ep.query().ep_attr.srq_soft_hw == 2);
   for (int i = 0; i < 2; ++i) ep.receive({});
-  CHECK(alerts.stays_empty());
+  CHECK(async_events.stays_empty());
   ep.receive({});
-  CHECK(alerts.async_event() == soft_watermark(ep));
+  CHECK(async_events.async_event() == soft_watermark(ep));
   ep.receive({});
-  CHECK(alerts.stays_empty());
+  CHECK(async_events.stays_empty());
 
   must(dat_ep_set_watermark(ep, 3, no_mark));
-  CHECK(alerts.async_event() == soft_watermark(ep));
+  CHECK(async_events.async_event() == soft_watermark(ep));
   must(dat_ep_set_watermark(ep, 4, no_mark));
   must(dat_ep_set_watermark(ep, no_mark, no_mark));
   ep.receive({});
-  CHECK(alerts.stays_empty());
+  CHECK(async_events.stays_empty());
   CHECK(ep.state() == DAT_EP_STATE_CONNECTED);
 }
 
@@ -261,11 +261,11 @@ TEST_CASE("the soft watermark among the attributes counts in a modify, not at cr
   queried.ep_attr.max_request_dtos = 7;
   must(dat_ep_modify(side.ep, DAT_EP_FIELD_EP_ATTR_ALL, &queried));
   side.ep.receive({});
-  CHECK(side.alerts.stays_empty());
+  CHECK(side.async_events.stays_empty());
 
   must(modify(side.ep, DAT_EP_FIELD_EP_ATTR_SRQ_SOFT_HW, &DAT_EP_ATTR::srq_soft_hw, 3));
   side.ep.receive({});
-  CHECK(side.alerts.async_event() == soft_watermark(side.ep));
+  CHECK(side.async_events.async_event() == soft_watermark(side.ep));
 }
 
 TEST_CASE("receives that have completed do not count against a watermark", "[watermark]") {
@@ -276,7 +276,7 @@ TEST_CASE("receives that have completed do not count against a watermark", "[wat
     pair.client.ep.send({});
     REQUIRE(eventually([&] { return receives_held(pair.server.ep) == 0; }));
   }
-  CHECK(pair.server.alerts.stays_empty());
+  CHECK(pair.server.async_events.stays_empty());
   CHECK(pair.server.ep.state() == DAT_EP_STATE_CONNECTED);
 }
 

@@ -68,13 +68,13 @@ TEST_CASE("a non-notifying receive triggers no CNO, but can be polled", "[notify
   must(dat_evd_modify_cno(evd, cno));
   for (int round = 0; round < 2; ++round) {
     both.deliver(1, false);
-    CHECK(cno.wait(a_moment) == nullptr);
+    CHECK(cno.wait(quiet_period) == nullptr);
     CHECK(completion_of(evd.poll()) == done(1, 8));
-    CHECK(cno.wait(a_moment) == nullptr);
+    CHECK(cno.wait(quiet_period) == nullptr);
     both.deliver(2, true);
     CHECK(cno.wait() == evd.handle());
     CHECK(completion_of(evd.poll()) == done(2, 8));
-    static_cast<void>(cno.wait(a_moment));  // One completion may trigger twice.
+    static_cast<void>(cno.wait(quiet_period));  // One completion may trigger twice.
   }
 }
 
@@ -88,7 +88,7 @@ TEST_CASE("an EVD that is made with a CNO ignores even its first unsolicited rec
   for (int i = 0; i < 2; ++i) ep.receive({});
   client.ep.send({});
   evd.poll();
-  CHECK(cno.wait(a_moment) == nullptr);
+  CHECK(cno.wait(quiet_period) == nullptr);
   client.ep.send({}, 0, solicited);
   CHECK(cno.wait() == evd.handle());
 }
@@ -100,7 +100,7 @@ TEST_CASE("a wait that times out counts non-notifying receives, and the next wai
   DAT_COUNT left = -1;
   // The message must land within the wait, so the wait is doubled until one has been long enough.
   bool landed_in_time = false;
-  for (Duration limit = 5 * a_moment; !landed_in_time && limit < patience; limit *= 2) {
+  for (Duration limit = 5 * quiet_period; !landed_in_time && limit < test_timeout; limit *= 2) {
     const auto start = Clock::now();
     BlockedCall waiter([&] { return dat_evd_wait(both.server.receives, timeout(limit), 1, &event, &left); });
     both.deliver(1, false);
@@ -189,7 +189,7 @@ TEST_CASE("a trigger can be taken from any CNO without waiting", "[cno]") {
   for (int i = 0; i < 2; ++i) must(evd.try_post());
   CHECK(cno.take_trigger() == evd.handle());
   CHECK(cno.take_trigger() == nullptr);
-  CHECK(cno.wait(a_moment) == nullptr);
+  CHECK(cno.wait(quiet_period) == nullptr);
 }
 
 TEST_CASE("a CNO's descriptor is readable from a trigger until that is taken", "[cno][descriptor]") {
@@ -259,10 +259,10 @@ TEST_CASE("a server runs from an epoll loop alone, and misses no event", "[cno][
     if (event.event_number == DAT_CONNECTION_EVENT_DISCONNECTED) is_over = true;
   };
   const auto serve = [&] {
-    const auto deadline = Clock::now() + patience;
+    const auto deadline = Clock::now() + test_timeout;
     while (!is_over) {
       epoll_event ready{};
-      expect(epoll_wait(loop.get(), &ready, 1, static_cast<int>(patience.count())) == 1 &&
+      expect(epoll_wait(loop.get(), &ready, 1, static_cast<int>(test_timeout.count())) == 1 &&
                  Clock::now() < deadline,
              "a wake-up in time");
       static_cast<void>(cno.take_trigger());  // The EVD that it names is only a hint.
@@ -295,7 +295,7 @@ TEST_CASE("more completions than an EVD holds are reported as its overflow", "[e
   for (DAT_COUNT i = 0; i < default_depth; ++i) ep.receive({});
   for (int i = 0; i < 2; ++i) client.ep.send({});
   client.sends.await_successes(2);
-  CHECK(server.alerts.stays_empty());
+  CHECK(server.async_events.stays_empty());
 
   for (DAT_COUNT i = 2; i < default_depth; ++i) client.ep.send({});
   // Where a CQ cannot be resized, it has room for the endpoint's whole depth, and none need be lost.
@@ -303,7 +303,7 @@ TEST_CASE("more completions than an EVD holds are reported as its overflow", "[e
   DAT_COUNT delivered = 2;
   REQUIRE(eventually([&] {
     while (const auto sent = client.sends.dequeue()) delivered += completion_of(*sent) == done(0, 0) ? 1 : 0;
-    async_event = server.alerts.dequeue();
+    async_event = server.async_events.dequeue();
     return async_event || (!target().is_soft && delivered == default_depth);
   }));
   if (async_event) {
@@ -332,9 +332,9 @@ TEST_CASE("an EVD that is partly dequeued still overflows at its length", "[evd]
   deliver(4);
   REQUIRE(tiny.dequeue());
   deliver(1);
-  CHECK(server.alerts.stays_empty());
+  CHECK(server.async_events.stays_empty());
   deliver(1);
-  CHECK(server.alerts.async_event() ==
+  CHECK(server.async_events.async_event() ==
         AsyncEvent{DAT_ASYNC_ERROR_EVD_OVERFLOW, tiny, DAT_EVD_OVERFLOW_ERROR});
 }
 

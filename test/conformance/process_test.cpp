@@ -52,7 +52,7 @@ void call_fini() {
 /// A connection and a listener, which must survive whatever a test does.
 struct LiveConnection : Listening {
   LiveConnection() {
-    client.ep.connect(psp.destination(), "", timeout(patience));
+    client.ep.connect(psp.destination(), "", timeout(test_timeout));
     server.requests.request().accept(server.ep);
     client.await_established();
     server.await_established();

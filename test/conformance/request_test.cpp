@@ -146,7 +146,7 @@ TEST_CASE("a common connect can be rejected, time out, and be duplicated", "[csp
   CHECK(server.requests.request().arrival.sp_handle.csp_handle == csp.handle());
 
   Ep unanswered = client.new_ep();
-  must(unanswered.try_common_connect(csp.address(), "", timeout(a_moment)));
+  must(unanswered.try_common_connect(csp.address(), "", timeout(quiet_period)));
   CHECK(client.connections.next() == DAT_CONNECTION_EVENT_TIMED_OUT);
 }
 

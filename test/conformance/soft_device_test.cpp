@@ -134,7 +134,7 @@ TEST_CASE("an idle connection keeps one descriptor at each end, and wakes no thr
   };
   CHECK(eventually([&] {
     const std::uint64_t before = activity();
-    return !eventually([&] { return activity() != before; }, 5 * a_moment);
+    return !eventually([&] { return activity() != before; }, 5 * quiet_period);
   }));
 }
 

@@ -36,7 +36,7 @@ TEST_CASE("an SRQ reports how it was made, and holds its zone and is held by its
   CHECK(srq.free() == DAT_SUCCESS);
   CHECK(pz.free() == DAT_SUCCESS);
   CHECK(side.receives.stays_empty());
-  CHECK_FALSE(side.alerts.dequeue().has_value());
+  CHECK_FALSE(side.async_events.dequeue().has_value());
 }
 
 TEST_CASE("an SRQ counts its buffers, and takes exactly its depth", "[srq]") {
@@ -111,24 +111,24 @@ TEST_CASE("an SRQ can be resized while messages stream through it", "[srq][threa
 
 TEST_CASE("the low watermark gives one event for each setting, with nobody dequeuing", "[srq][watermark]") {
   SrqFixture fixture;
-  Evd& alerts = fixture.server.alerts;
+  Evd& async_events = fixture.server.async_events;
   fixture.post_buffers(6);
   must(dat_srq_set_lw(fixture.srq, 4));
   CHECK(fixture.srq.query().low_watermark == 4);
   fixture.send(2);
-  CHECK(alerts.stays_empty());
+  CHECK(async_events.stays_empty());
   fixture.send();
-  CHECK(alerts.async_event() == low_watermark(fixture.srq));
+  CHECK(async_events.async_event() == low_watermark(fixture.srq));
   fixture.send();
-  CHECK(alerts.stays_empty());
+  CHECK(async_events.stays_empty());
 
   must(dat_srq_set_lw(fixture.srq, 3));  // Two are left.
-  CHECK(alerts.async_event() == low_watermark(fixture.srq));
+  CHECK(async_events.async_event() == low_watermark(fixture.srq));
   must(dat_srq_set_lw(fixture.srq, 1));
   must(dat_srq_set_lw(fixture.srq, DAT_SRQ_LW_DEFAULT));
   fixture.send(2);
   fixture.server.receives.await_successes(6);
-  CHECK(alerts.stays_empty());
+  CHECK(async_events.stays_empty());
 }
 
 TEST_CASE("a low watermark given at creation waits for a buffer to be taken, and bounds a resize",
@@ -141,9 +141,9 @@ TEST_CASE("a low watermark given at creation waits for a buffer to be taken, and
   CHECK(dat_srq_resize(srq, 1) == error(DAT_INVALID_STATE));
   must(dat_srq_resize(srq, 16));
   for (int i = 0; i < 2; ++i) srq.receive({});
-  CHECK(server.alerts.stays_empty());
+  CHECK(server.async_events.stays_empty());
   client.ep.send({});
-  CHECK(server.alerts.async_event() == low_watermark(srq));
+  CHECK(server.async_events.async_event() == low_watermark(srq));
 }
 
 TEST_CASE("an endpoint holds one of its SRQ's buffers at a time", "[srq][watermark]") {
@@ -154,11 +154,11 @@ TEST_CASE("an endpoint holds one of its SRQ's buffers at a time", "[srq][waterma
   fixture.send(3);
   fixture.server.receives.await_successes(3);
   must(dat_ep_set_watermark(ep, 0, DAT_WATERMARK_INFINITE));
-  CHECK(fixture.server.alerts.stays_empty());
+  CHECK(fixture.server.async_events.stays_empty());
   fixture.send(2);
   fixture.server.receives.await_successes(2);
-  CHECK(fixture.server.alerts.async_event() == soft_watermark(ep));
-  CHECK(fixture.server.alerts.stays_empty());
+  CHECK(fixture.server.async_events.async_event() == soft_watermark(ep));
+  CHECK(fixture.server.async_events.stays_empty());
 
   must(dat_ep_set_watermark(ep, DAT_WATERMARK_INFINITE, 0));
   fixture.senders[0].send({});
@@ -176,10 +176,10 @@ TEST_CASE("each connection that ends gives one last-WQE event, and flushes no sh
   // dtestsrq expects them in the same order as the disconnects.
   for (int i = 0; i < 4; ++i) {
     DAT_EP_HANDLE ended = endpoint_of(fixture.server.connections.wait_for(DAT_CONNECTION_EVENT_DISCONNECTED));
-    CHECK(async_event_of(fixture.server.alerts.dequeue().value()) == last_wqe_reached(ended));
+    CHECK(async_event_of(fixture.server.async_events.dequeue().value()) == last_wqe_reached(ended));
   }
-  CHECK(fixture.server.alerts.stays_empty());
-  CHECK_FALSE(fixture.client.alerts.dequeue().has_value());
+  CHECK(fixture.server.async_events.stays_empty());
+  CHECK_FALSE(fixture.client.async_events.dequeue().has_value());
   CHECK_FALSE(fixture.server.receives.dequeue().has_value());
   CHECK(counts_of(fixture.srq) == std::vector{2, 2});
 
@@ -195,7 +195,7 @@ TEST_CASE("a connect that fails gives no last-WQE event", "[srq]") {
   ep.connect(both.psp.destination());
   both.server.requests.request().reject();
   CHECK(both.client.connections.next() == DAT_CONNECTION_EVENT_PEER_REJECTED);
-  CHECK(both.client.alerts.stays_empty());
+  CHECK(both.client.async_events.stays_empty());
   CHECK(counts_of(srq) == std::vector{1, 1});
 }
 
@@ -208,7 +208,7 @@ TEST_CASE("an endpoint keeps its SRQ across a reset, and a send that waited is g
     for (Side* side : {&fixture.client, &fixture.server})
       side->connections.wait_for(DAT_CONNECTION_EVENT_DISCONNECTED);
     CHECK(fixture.client.sends.completion() == flushed(9));
-    CHECK(fixture.server.alerts.async_event() == last_wqe_reached(fixture.receivers[0]));
+    CHECK(fixture.server.async_events.async_event() == last_wqe_reached(fixture.receivers[0]));
 
     fixture.post_buffers(1);
     must(dat_ep_reset(fixture.senders[0]));

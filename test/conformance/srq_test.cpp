@@ -264,13 +264,13 @@ TEST_CASE("a buffer that is too short, or not granted, breaks only the connectio
   CHECK(endpoint_of(failure) == fixture.receivers[0].handle());
   CHECK(endpoint_of(fixture.server.connections.wait_for(DAT_CONNECTION_EVENT_BROKEN)) ==
         fixture.receivers[0].handle());
-  CHECK(fixture.server.alerts.async_event() == last_wqe_reached(fixture.receivers[0]));
+  CHECK(fixture.server.async_events.async_event() == last_wqe_reached(fixture.receivers[0]));
   CHECK((is_short ? bad_buffer.margins_untouched() : bad_buffer.untouched()));
 
   fixture.senders[1].send({message.local()});
   CHECK(fixture.server.receives.completion() == done(2, size));
   CHECK(inbox.contents() == message.contents());
-  CHECK(fixture.server.alerts.stays_empty());
+  CHECK(fixture.server.async_events.stays_empty());
 }
 
 TEST_CASE("an endpoint's zone may differ from its SRQ's if the provider says so", "[srq]") {

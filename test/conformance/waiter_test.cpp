@@ -29,7 +29,7 @@ TEST_CASE("a waiter owns its EVD until a software event releases it", "[waiter]"
 
   must(evd.try_post());
   CHECK(waiter.stays_blocked());
-  CHECK(cno.wait(a_moment) == nullptr);
+  CHECK(cno.wait(quiet_period) == nullptr);
   must(evd.try_post());
   CHECK(waiter.result() == DAT_SUCCESS);
   CHECK(evd.try_dequeue() == DAT_SUCCESS);
@@ -135,7 +135,7 @@ TEST_CASE("a thread cancelled in a wait leaves everything usable", "[waiter]") {
   };
   DAT_EVD_HANDLE triggered = DAT_HANDLE_NULL;
   CHECK(cancelled_in([&] { return server.requests.try_wait(DAT_TIMEOUT_INFINITE); }));
-  CHECK(cancelled_in([&] { return server.receives.try_wait(timeout(patience)); }));
+  CHECK(cancelled_in([&] { return server.receives.try_wait(timeout(test_timeout)); }));
   CHECK(cancelled_in([&] { return dat_cno_wait(cno, DAT_TIMEOUT_INFINITE, &triggered); }));
 
   connect(client, server);
@@ -155,7 +155,7 @@ TEST_CASE("a signal does not end a wait", "[waiter]") {
 
   const Ia ia;
   Evd evd(ia, GENERATE(either_kind_of_evd()));
-  BlockedCall waiter([&] { return evd.try_wait(timeout(patience)); });
+  BlockedCall waiter([&] { return evd.try_wait(timeout(test_timeout)); });
   waiter.signal(SIGUSR1);
   CHECK(eventually([] { return handled == 1; }));
   CHECK(waiter.stays_blocked());

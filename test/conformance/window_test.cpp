@@ -245,7 +245,7 @@ TEST_CASE("suppressed binds take no room in their EVD", "[rmr][overflow]") {
   connect(both.client, active, both.server, passive);
   for (std::size_t i = 0; i < 9; ++i)
     both.rmr.bind(passive, both.part(i % 3), 0, DAT_COMPLETION_SUPPRESS_FLAG);
-  CHECK(both.server.alerts.stays_empty());
+  CHECK(both.server.async_events.stays_empty());
   both.rmr.bind(passive, both.part(1), 1);
   CHECK(tiny.bind_completion() == done(1, 0));
 }

@@ -157,7 +157,7 @@ TEST_CASE("a process may exit while its threads wait, post and connect", "[fork]
       // Copies, since exit() destroys the fixture's statics under these threads.
       for (const std::string& entry : {target().entry, target().other_entry}) {
         std::thread([entry] {
-          const auto deadline = Clock::now() + patience;
+          const auto deadline = Clock::now() + test_timeout;
           while (Clock::now() < deadline) {
             Pair pair(entry);
             exchange_messages(pair.client, pair.server);

@@ -123,7 +123,7 @@ bool expect_no_change_after(Call call) {
     must(make_call(call, held));
     return held.region.contents();
   });
-  static_cast<void>(at_return.wait_for(a_moment));
+  static_cast<void>(at_return.wait_for(quiet_period));
   {
     // Meanwhile the device's threads serve, and other regions can be freed.
     Pair others;
@@ -147,7 +147,7 @@ TEST_CASE("a free waits for a direct copy that waits for a page, and nothing els
     HeldWrite held;
     const WithLimit none_left(RLIMIT_NOFILE, 3);
     std::future<DAT_RETURN> result = std::async(std::launch::async, [&] { return make_call(call, held); });
-    const bool waited = result.wait_for(a_moment) == std::future_status::timeout;
+    const bool waited = result.wait_for(quiet_period) == std::future_status::timeout;
     held.release_copy();
     must(result.get());
     expect(waited, "the call to wait");

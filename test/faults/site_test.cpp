@@ -153,7 +153,7 @@ TEST_CASE("a wait on a full EVD takes its event, and leaves the EVD usable", "[s
   pair.client.ep.send({});
   pair.client.sends.await_successes();
 
-  CHECK(evd.try_wait(timeout(patience), length) == DAT_SUCCESS);
+  CHECK(evd.try_wait(timeout(test_timeout), length) == DAT_SUCCESS);
   for (DAT_COUNT i = 1; i < length; ++i) evd.wait_for(DAT_SOFTWARE_EVENT);
   CHECK(evd.completion() == done(1, 0));
   CHECK_NOTHROW(exchange_messages(pair.client, pair.server));
@@ -180,7 +180,7 @@ TEST_CASE("closing one IA leaves another of that name its asynchronous events an
 
   const Srq srq(pair.server.ia, pair.server.pz);
   must(dat_srq_set_lw(srq, 1));
-  CHECK(pair.server.alerts.async_event() == low_watermark(srq));
+  CHECK(pair.server.async_events.async_event() == low_watermark(srq));
 }
 
 TEST_CASE("the calls on any handle take an SRQ, and an abrupt close destroys it", "[site]") {

@@ -29,7 +29,7 @@ class BlockingWaiter {
   DAT_EVENT next(bool preempt) {
     preempt ? preemption_.arm(jitter_) : random_delay();
     if (!cno_) return evd_.wait();
-    const auto deadline = Clock::now() + patience;
+    const auto deadline = Clock::now() + test_timeout;
     std::optional<DAT_EVENT> event;
     while (!(event = evd_.dequeue())) {
       expect(cno_->wait() == evd_.handle() && Clock::now() < deadline, "the event to wake the CNO's waiter");
@@ -169,7 +169,7 @@ TEST_CASE("signals neither cut a time-out short nor stretch it", "[cancel]") {
   const auto start = Clock::now();
   CHECK_NOTHROW(storm.run([&] { expect(times_out(), "a time-out"); }));
   CHECK(Clock::now() - start >= limit);
-  CHECK(Clock::now() - start < patience);
+  CHECK(Clock::now() - start < test_timeout);
   CHECK(SignalStorm::handled > before);
 }
 
@@ -185,7 +185,7 @@ TEST_CASE("setting the clock does not move a time-out", "[cancel][guest][scm]") 
   BlockedCall short_wait([&] { return side.receives.try_wait(timeout(Duration(1000))); });
   move_clock(-std::chrono::hours(1));
   CHECK(short_wait.result() == of_type(DAT_TIMEOUT_EXPIRED));
-  BlockedCall long_wait([&] { return side.receives.try_wait(timeout(patience)); });
+  BlockedCall long_wait([&] { return side.receives.try_wait(timeout(test_timeout)); });
   move_clock(std::chrono::hours(1));
   CHECK(long_wait.stays_blocked());
 }

@@ -10,10 +10,10 @@ using Duration = std::chrono::milliseconds;
 
 /// How long to wait for something that must happen. Only a failing test waits this long, so it
 /// allows for an emulated guest on a loaded machine.
-constexpr Duration patience = std::chrono::seconds(60);
+constexpr Duration test_timeout = std::chrono::seconds(60);
 
 /// Polls for a state that raises no event. False if the state is not reached within `limit`.
-[[nodiscard]] bool eventually(std::predicate auto&& holds, Duration limit = patience) {
+[[nodiscard]] bool eventually(std::predicate auto&& holds, Duration limit = test_timeout) {
   const auto deadline = std::chrono::steady_clock::now() + limit;
   while (!holds()) {
     if (std::chrono::steady_clock::now() >= deadline) return false;

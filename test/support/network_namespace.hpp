@@ -57,10 +57,10 @@ struct TwoHosts {
 
 /// Waits until a TCP socket listens on `port` in the namespace of `server`. Throws if the server
 /// ends first, or does not get there in time.
-void wait_for_listener(Process& server, std::uint16_t port, Duration limit = patience);
+void wait_for_listener(Process& server, std::uint16_t port, Duration limit = test_timeout);
 
 /// As wait_for_listener(), until a connection to that local port is up, whether or not its server has
 /// accepted it.
-void wait_for_connection(Process& client, std::uint16_t port, Duration limit = patience);
+void wait_for_connection(Process& client, std::uint16_t port, Duration limit = test_timeout);
 
 }  // namespace dapl::test

@@ -48,8 +48,8 @@ class Process {
 
   /// Returns the next whole line of standard output that has `part` in it. Each call goes on
   /// from the line that the last one returned.
-  std::string wait_for_line(std::string_view part, Duration limit = patience);
-  Outcome wait(Duration limit = patience);
+  std::string wait_for_line(std::string_view part, Duration limit = test_timeout);
+  Outcome wait(Duration limit = test_timeout);
   /// Does nothing once the child has been seen to end.
   void kill(int signal);
 
@@ -81,6 +81,6 @@ class Process {
 };
 
 /// Runs a child to its end.
-Outcome run(const Arguments& arguments, const Environment& environment = {}, Duration limit = patience);
+Outcome run(const Arguments& arguments, const Environment& environment = {}, Duration limit = test_timeout);
 
 }  // namespace dapl::test

@@ -27,7 +27,7 @@ struct Options {
   std::uint64_t seed = 1;
   std::uint64_t rounds = 100;
   std::uint64_t repeat = 1;
-  std::uint64_t seconds = std::chrono::duration_cast<std::chrono::seconds>(patience).count();
+  std::uint64_t seconds = std::chrono::duration_cast<std::chrono::seconds>(test_timeout).count();
   bool print = false;
 };
 

@@ -198,9 +198,9 @@ class PlanRunner {
     }
     for_each_endpoint([](Endpoint& endpoint) { endpoint.release(); });
     evds_.drain_all();
-    Evd alerts(ia_);
+    Evd async_events(ia_);
     for (std::size_t i = 0; i < endpoints_.size(); ++i) {
-      const auto event = alerts.dequeue();
+      const auto event = async_events.dequeue();
       expect(!event || async_event_of(*event).event == DAT_ASYNC_ERROR_EP_BROKEN,
              "no overflow, and no failure of the IA");
     }

@@ -12,7 +12,7 @@ namespace {
 void run_scenario(const Arguments& options, const char* name, std::size_t count, const char* link = "auto") {
   const Outcome outcome = run(words("valgrind --quiet --error-exitcode=9 --fair-sched=yes") + options +
                                   Arguments{SCENARIOS, name, text("{}", count)},
-                              {{"DAT_OVERRIDE", SCENARIOS_CONF}, {"DAPL_SOFT_LINK", link}}, 2 * patience);
+                              {{"DAT_OVERRIDE", SCENARIOS_CONF}, {"DAPL_SOFT_LINK", link}}, 2 * test_timeout);
   INFO(outcome.err);
   REQUIRE(outcome.status == 0);
 }

@@ -107,7 +107,7 @@ std::string SampleObjects::snapshot() {
   show_counters(dump, own.ep, DCNT_EP_ALL_COUNTERS, DCNT_EP_ALL_COUNTERS);
   show_endpoint(dump, own.ep);
   for (const Ep& ep : endpoints_) show_endpoint(dump, ep);
-  for (Evd* each : {&evd, &own.alerts, &own.requests, &own.connections, &own.receives, &own.sends,
+  for (Evd* each : {&evd, &own.async_events, &own.requests, &own.connections, &own.receives, &own.sends,
                     &peer.requests, &peer.connections, &peer.receives}) {
     const DAT_EVD_PARAM now = each->query();
     expect(!each->dequeue(), "no event that the test has not taken");

@@ -150,7 +150,7 @@ TEST_CASE("the datagram calls check their arguments", "[arguments][scm][rmr][srq
   SampleObjects s;
   Ep& ep = s.new_ep(datagram_attributes());
   Ep peers = s.peer.new_ep(datagram_attributes());
-  const UdPeerEvent peer = introduce(s.own, ep, s.peer, peers).of_server;
+  const UdPeerEvent peer = resolve_ud_peers(s.own, ep, s.peer, peers).of_server;
   DAT_IB_ADDR_HANDLE address = peer.address();
   DAT_IB_ADDR_HANDLE blank{};
   DAT_IB_ADDR_HANDLE made_up = address;

@@ -40,7 +40,8 @@ void RandomWalk::wait(Dispatcher& evd) {
   if (settled) settle();
   DAT_EVENT event{};
   DAT_COUNT left = -1;
-  const DAT_RETURN result = dat_evd_wait(evd.real, settled ? 0 : timeout(patience), threshold, &event, &left);
+  const DAT_RETURN result =
+      dat_evd_wait(evd.real, settled ? 0 : timeout(test_timeout), threshold, &event, &left);
   if (matches_model("wait", text("{} for {}", evd.name, threshold), result, refusal)) {
     take(evd, event);
   } else if (result != of_type(DAT_TIMEOUT_EXPIRED)) {
