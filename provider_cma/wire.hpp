@@ -7,7 +7,7 @@
 
 #include "dapl/cm/connection_manager.hpp"
 
-/// What DAT adds to rdma_cm's messages, as the reference has it. docs/protocols.md has the layout.
+/// What DAT adds to rdma_cm's messages, as the reference has it. docs/architecture.md has the layout.
 namespace dapl::cma {
 
 constexpr std::size_t max_connect_data = 56;

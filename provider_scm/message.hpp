@@ -9,7 +9,7 @@
 
 #include "dapl/cm/connection_manager.hpp"
 
-/// The messages of the handshake, as the reference has them. docs/protocols.md has the layout.
+/// The messages of the handshake, as the reference has them. docs/architecture.md has the layout.
 namespace dapl::scm {
 
 constexpr std::size_t header_size = 148;
