@@ -20,7 +20,7 @@ struct IterationCounts {
 };
 std::size_t iterations(IterationCounts counts);
 
-/// Prints what a test has measured, for docs/guarantees.md.
+/// Prints what a test has measured.
 void report_figure(const std::string& figure);
 std::string in_milliseconds(Clock::duration span);
 

@@ -1,4 +1,4 @@
-// The software device's frames, as docs/protocols.md has them, against a peer written over a plain socket.
+// The software device's frames, as docs/architecture.md has them, against a peer on a plain socket.
 
 #include <sys/mman.h>
 

@@ -1,4 +1,4 @@
-# The lookup of paths at the InfiniBand subnet administrator. See docs/path-lookup.md.
+# The lookup of paths at the InfiniBand subnet administrator. See docs/configuration.md.
 
 dapl_test_program(path_test LIBRARIES dapl_sa interop_fixture SOURCES
   fake_administrator.cpp lookup_test.cpp ${PROJECT_SOURCE_DIR}/dapl/verbs/path_settings.cpp)
