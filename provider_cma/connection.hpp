@@ -5,8 +5,8 @@
 #include "common/util/error.hpp"
 #include "dapl/cm/connect_retry.hpp"
 #include "dapl/verbs/queue_pair.hpp"
+#include "provider_cma/async_id_destroyer.hpp"
 #include "provider_cma/channel.hpp"
-#include "provider_cma/id_disposal.hpp"
 
 namespace dapl::cma {
 

@@ -5,8 +5,8 @@
 
 #include "common/util/error.hpp"
 #include "dapl/cm/connect_retry.hpp"
-#include "provider_scm/awaited_path.hpp"
 #include "provider_scm/stream.hpp"
+#include "provider_scm/timed_path_lookup.hpp"
 
 namespace dapl::scm {
 

@@ -6,7 +6,7 @@
 #include <mutex>
 
 #include "mpi_bridge/entries.hpp"
-#include "mpi_bridge/provider/greeting.hpp"
+#include "mpi_bridge/provider/cm_data.hpp"
 #include "mpi_bridge/provider/object.hpp"
 
 namespace dapl::bridge {

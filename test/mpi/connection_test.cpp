@@ -5,7 +5,7 @@
 #include <cstring>
 #include <future>
 
-#include "mpi_bridge/provider/greeting.hpp"
+#include "mpi_bridge/provider/cm_data.hpp"
 #include "test/mpi/harness.hpp"
 #include "test/support/with_setting.hpp"
 

@@ -13,7 +13,7 @@
 #include "test/conformance/fixture/datagram.hpp"
 #include "test/conformance/fixture/inspection.hpp"
 #include "test/interop/guest_network.hpp"
-#include "test/path/fake_administrator.hpp"
+#include "test/path/fake_sa.hpp"
 #include "test/path/lookups.hpp"
 #include "test/support/catch.hpp"
 

@@ -9,7 +9,7 @@
 #include "dapl/verbs/path_settings.hpp"
 #include "test/conformance/fixture/child.hpp"
 #include "test/conformance/fixture/inspection.hpp"
-#include "test/path/fake_administrator.hpp"
+#include "test/path/fake_sa.hpp"
 #include "test/path/lookups.hpp"
 #include "test/support/catch.hpp"
 

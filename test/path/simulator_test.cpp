@@ -8,7 +8,7 @@
 #include <deque>
 
 #include "test/conformance/fixture/child.hpp"
-#include "test/path/fake_administrator.hpp"
+#include "test/path/fake_sa.hpp"
 #include "test/path/lookups.hpp"
 #include "test/support/catch.hpp"
 #include "test/support/paths.hpp"

@@ -1,4 +1,4 @@
-#include "test/path/fake_administrator.hpp"
+#include "test/path/fake_sa.hpp"
 
 #include <array>
 #include <cstring>
