@@ -10,17 +10,17 @@ namespace dapl::cma {
 
 /// Destroys an id on a thread of its own. On iWARP, that waits until the driver has ended a pending connect:
 /// for up to a minute.
-class IdDisposal : NonCopyable {
+class AsyncIdDestroyer : NonCopyable {
  public:
   /// If no thread can be started, it destroys the id itself, and throws.
-  explicit IdDisposal(Id id) : id_(std::move(id)) {
+  explicit AsyncIdDestroyer(Id id) : id_(std::move(id)) {
     id_->context = nullptr;
     thread_ = start_thread("dapl-cm-close", [this] {
       id_.reset();
       done_ = true;
     });
   }
-  ~IdDisposal() { thread_.join(); }
+  ~AsyncIdDestroyer() { thread_.join(); }
 
   [[nodiscard]] bool is_done() const { return done_; }
 

@@ -14,7 +14,7 @@ namespace cma {
 namespace {
 
 /// librdmacm has much the same answer for every address that it cannot use.
-Error why_unbound(const SocketAddress& address) {
+Error bind_error(const SocketAddress& address) {
   constexpr DAT_RETURN code = failure(DAT_INVALID_ADDRESS);
   const auto holder = interface_with(address);
   if (!holder)
@@ -36,9 +36,9 @@ class RdmaConnectionManager final : public ConnectionManager, Channel::Handler {
       : observer_(observer), channel_(thread) {
     for (const AddressChoice& choice : choices) {
       SocketAddress address = choice.address;
-      anchor_ = channel_.create_id(*this);
-      const int error = rdma_bind_addr(anchor_.get(), address.get()) == 0 ? 0 : errno;
-      if (error == 0 && anchor_->verbs != nullptr) {
+      bound_id_ = channel_.create_id(*this);
+      const int error = rdma_bind_addr(bound_id_.get(), address.get()) == 0 ? 0 : errno;
+      if (error == 0 && bound_id_->verbs != nullptr) {
         info_.address = address;
         info_.address_reason = choice.reason;
         return;
@@ -46,12 +46,12 @@ class RdmaConnectionManager final : public ConnectionManager, Channel::Handler {
       if (error != 0 && error != ENODEV && error != EADDRNOTAVAIL && error != EACCES && error != ENOENT)
         throw os_error(text("bind {}", address), error);
     }
-    throw why_unbound(choices.front().address);
+    throw bind_error(choices.front().address);
   }
 
   /// Not librdmacm's own context, which a forked child would share with its parent.
   [[nodiscard]] verbs::OpenedPort open_port() const {
-    return verbs::open_port(ibv_get_device_name(anchor_->verbs->device), anchor_->port_num);
+    return verbs::open_port(ibv_get_device_name(bound_id_->verbs->device), bound_id_->port_num);
   }
 
   [[nodiscard]] const ConnectionManagerInfo& info() const override { return info_; }
@@ -65,14 +65,14 @@ class RdmaConnectionManager final : public ConnectionManager, Channel::Handler {
   std::unique_ptr<Connection> connect(Connectable& queue_pair, const SocketAddress& peer,
                                       DAT_CONN_QUAL qualifier, PrivateData data,
                                       Connection::Observer& observer) override {
-    return std::make_unique<ActiveConnection>(channel_, queue_pair, observer, settings_, anchor_,
+    return std::make_unique<ActiveConnection>(channel_, queue_pair, observer, settings_, bound_id_,
                                               info_.address, peer, encode_request(data, qualifier));
   }
 
  private:
   void on_event(Event& event) override {
     if (event.type == RDMA_CM_EVENT_DEVICE_REMOVAL) {
-      anchor_.reset();
+      bound_id_.reset();
       observer_.on_async_error(Device::AsyncError::fatal, "the device has been removed");
     } else if (event.type == RDMA_CM_EVENT_ADDR_CHANGE) {
       observer_.on_async_error(Device::AsyncError::transient, "the IA's address has moved to another port");
@@ -89,7 +89,7 @@ class RdmaConnectionManager final : public ConnectionManager, Channel::Handler {
                               .serves_datagrams = false};
   ResolveSettings settings_;
   Channel channel_;
-  Id anchor_;  // Bound to the IA's address, so that even an idle IA hears what becomes of it.
+  Id bound_id_;  // Bound to the IA's address, so that even an idle IA hears what becomes of it.
 };
 
 }  // namespace

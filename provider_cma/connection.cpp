@@ -11,11 +11,11 @@ namespace dapl::cma {
 namespace {
 
 // InfiniBand's reasons for a reject. iWARP gives a negative errno value instead.
-constexpr int nobody_listens = 8;
-constexpr int rejected_by_program = 28;
+constexpr int rej_invalid_service_id = 8;
+constexpr int rej_consumer_defined = 28;
 
 /// For a send that finds no receive, this means for ever.
-constexpr std::uint8_t most_retries = 7;
+constexpr std::uint8_t max_retry_count = 7;
 
 std::string reason_of(const Event& event) {
   return event.status < 0 ? system_reason(-event.status) : text("reason {}", event.status);
@@ -43,32 +43,32 @@ void CmConnection::on_event(Event& event) {
   }
   awaits_driver_ = false;
   if (!established_) return attempt([&] { on_handshake_event(event); });
-  if (event.type == RDMA_CM_EVENT_DISCONNECTED) return answer_disconnect();
+  if (event.type == RDMA_CM_EVENT_DISCONNECTED) return reply_to_disconnect();
   // The passive side gave up at the last moment.
   if (event.type == RDMA_CM_EVENT_REJECTED) end(DAT_CONNECTION_EVENT_DISCONNECTED, {});
 }
 
 // On iWARP, stopping the queue pair would reset the TCP connection, and drop sends that have completed.
 Connection::Closing CmConnection::close() noexcept {
-  constexpr std::chrono::seconds longest_answer{
+  constexpr std::chrono::seconds disconnect_timeout{
       5};  // It is the peer's adapter that answers, not its program.
   if (!queue_pair_.capabilities().is_iwarp) return Closing::done;
   if (awaits_driver_ && id_) {
     try {
-      disposal_.emplace(std::move(id_));
+      id_destroyer_.emplace(std::move(id_));
     } catch (const std::exception& error) {
       log(Log::warnings, "{}", cause_of(error));
     }
   }
-  if (disposal_) return disposal_->is_done() ? Closing::done : Closing::under_way;
+  if (id_destroyer_) return id_destroyer_->is_done() ? Closing::done : Closing::under_way;
   if (!established_) return Closing::done;
 
   const auto now = std::chrono::steady_clock::now();
-  if (!answer_due_) {
+  if (!disconnect_deadline_) {
     if (rdma_disconnect(id_.get()) != 0) return Closing::done;
-    answer_due_ = now + longest_answer;
+    disconnect_deadline_ = now + disconnect_timeout;
   }
-  return now < *answer_due_ ? Closing::under_way : Closing::unanswered;
+  return now < *disconnect_deadline_ ? Closing::under_way : Closing::unanswered;
 }
 
 rdma_conn_param CmConnection::parameters(PrivateData data, std::uint8_t reads_in,
@@ -78,8 +78,8 @@ rdma_conn_param CmConnection::parameters(PrivateData data, std::uint8_t reads_in
           .responder_resources = reads_in,
           .initiator_depth = reads_out,
           .flow_control = 1,
-          .retry_count = most_retries,
-          .rnr_retry_count = most_retries,
+          .retry_count = max_retry_count,
+          .rnr_retry_count = max_retry_count,
           .srq = queue_pair_.shares_receives() ? std::uint8_t{1} : std::uint8_t{0},
           .qp_num = queue_pair_.number()};
 }
@@ -108,7 +108,7 @@ void CmConnection::establish(PrivateData data) noexcept {
   observer_.on_established(data);
 }
 
-void CmConnection::answer_disconnect() noexcept {
+void CmConnection::reply_to_disconnect() noexcept {
   rdma_disconnect(id_.get());
   established_ = false;
   end(DAT_CONNECTION_EVENT_DISCONNECTED, {});
@@ -126,11 +126,11 @@ void CmConnection::release_id() noexcept {
 }
 
 ActiveConnection::ActiveConnection(Channel& channel, Connectable& queue_pair, Observer& observer,
-                                   const ResolveSettings& settings, const Id& anchor,
+                                   const ResolveSettings& settings, const Id& bound_id,
                                    const SocketAddress& own, const SocketAddress& peer, Bytes request)
     : CmConnection(channel, queue_pair, observer),
       settings_(settings),
-      anchor_(anchor),
+      bound_id_(bound_id),
       own_(own),
       peer_(peer),
       request_(std::move(request)) {
@@ -150,7 +150,7 @@ void ActiveConnection::resolve_address() {
   const int error = errno;
   if (error == ENOMEM) throw os_error("resolve the peer's address", error);
   throw Error(failure(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_UNREACHABLE),
-              own_fault_or(text("no way leads there from {}: {}", own_, system_reason(error))));
+              local_port_fault_or(text("no way leads there from {}: {}", own_, system_reason(error))));
 }
 
 void ActiveConnection::resolve_route() {
@@ -158,7 +158,7 @@ void ActiveConnection::resolve_route() {
   if (rdma_resolve_route(id_.get(), settings_.route.timeout_ms) == 0) return;
   const int error = errno;
   end(DAT_CONNECTION_EVENT_UNREACHABLE,
-      own_fault_or(text("cannot resolve the route: {}", system_reason(error))));
+      local_port_fault_or(text("cannot resolve the route: {}", system_reason(error))));
 }
 
 void ActiveConnection::send_request() {
@@ -167,17 +167,18 @@ void ActiveConnection::send_request() {
   awaits_driver_ = true;
 }
 
-bool ActiveConnection::may_repeat(const Event& event, const ResolveSettings::Step& step,
-                                  std::string_view goal) {
+bool ActiveConnection::should_retry(const Event& event, const ResolveSettings::Step& step,
+                                    std::string_view goal) {
   if (event.status == -ETIMEDOUT && ++failures_ < step.tries) return true;
-  end(DAT_CONNECTION_EVENT_UNREACHABLE, own_fault_or(text("cannot resolve {}: {}", goal, reason_of(event))));
+  end(DAT_CONNECTION_EVENT_UNREACHABLE,
+      local_port_fault_or(text("cannot resolve {}: {}", goal, reason_of(event))));
   return false;
 }
 
-std::string ActiveConnection::own_fault_or(const std::string& cause) const {
+std::string ActiveConnection::local_port_fault_or(const std::string& cause) const {
   ibv_port_attr port{};
-  if (!anchor_ || ibv_query_port(anchor_->verbs, anchor_->port_num, &port) != 0) return cause;
-  const std::string fault = verbs::inactivity(*anchor_->verbs, anchor_->port_num, port.state);
+  if (!bound_id_ || ibv_query_port(bound_id_->verbs, bound_id_->port_num, &port) != 0) return cause;
+  const std::string fault = verbs::inactivity(*bound_id_->verbs, bound_id_->port_num, port.state);
   return fault.empty() ? cause : fault;
 }
 
@@ -187,13 +188,13 @@ void ActiveConnection::on_handshake_event(Event& event) {
       failures_ = 0;
       return resolve_route();
     case RDMA_CM_EVENT_ADDR_ERROR:
-      if (may_repeat(event, settings_.address, "the peer's address")) resolve_address();
+      if (should_retry(event, settings_.address, "the peer's address")) resolve_address();
       return;
     case RDMA_CM_EVENT_ROUTE_RESOLVED:
       failures_ = 0;
       return send_request();
     case RDMA_CM_EVENT_ROUTE_ERROR:
-      if (may_repeat(event, settings_.route, "the route")) resolve_route();
+      if (should_retry(event, settings_.route, "the route")) resolve_route();
       return;
     case RDMA_CM_EVENT_CONNECT_RESPONSE:
       make_queue_pair_ready(queue_pair_.reads_in(), std::min(queue_pair_.reads_out(), event.initiator_depth));
@@ -205,26 +206,26 @@ void ActiveConnection::on_handshake_event(Event& event) {
       return on_rejected(event);
     default:
       return end(DAT_CONNECTION_EVENT_UNREACHABLE,
-                 own_fault_or(text("the peer does not answer: {}", reason_of(event))));
+                 local_port_fault_or(text("the peer does not answer: {}", reason_of(event))));
   }
 }
 
 void ActiveConnection::on_rejected(const Event& event) {
-  if (event.status == rejected_by_program || event.status < 0) {
+  if (event.status == rej_consumer_defined || event.status < 0) {
     if (const auto data = decode_reject(event.private_data()))
       return end(DAT_CONNECTION_EVENT_PEER_REJECTED, {}, *data);
   }
-  if (event.status == rejected_by_program) {
+  if (event.status == rej_consumer_defined) {
     return end(failure_event(),
                "refused: the peer's service point is full, reserved, closing, or for another qualifier");
   }
-  if (event.status != nobody_listens && event.status >= 0)
+  if (event.status != rej_invalid_service_id && event.status >= 0)
     return end(failure_event(), text("refused: {}", reason_of(event)));
 
   const auto delay = retry_.next_delay();
   if (!delay) return end(failure_event(), "refused: nothing listens there");
   id_.reset();
-  redial_timer_.emplace(channel_.thread(), *delay, [this] { attempt([this] { resolve_address(); }); });
+  retry_timer_.emplace(channel_.thread(), *delay, [this] { attempt([this] { resolve_address(); }); });
 }
 
 void PassiveConnection::accept(Event& request, PrivateData data) noexcept {
@@ -247,7 +248,7 @@ void PassiveConnection::on_handshake_event(Event& event) {
   }
   // A peer that disconnects was connected, even if its last word of the handshake got lost.
   establish({});
-  if (event.type == RDMA_CM_EVENT_DISCONNECTED) answer_disconnect();
+  if (event.type == RDMA_CM_EVENT_DISCONNECTED) reply_to_disconnect();
 }
 
 }  // namespace dapl::cma

@@ -57,7 +57,7 @@ class CmConnection : public Connection, protected Channel::Handler {
   void establish(PrivateData data) noexcept;
   void end(DAT_EVENT_NUMBER event, std::string_view cause, PrivateData data = {}) noexcept;
   /// The peer has asked, and waits for our answer.
-  void answer_disconnect() noexcept;
+  void reply_to_disconnect() noexcept;
 
   Channel& channel_;
   verbs::VerbsQueuePair& queue_pair_;
@@ -70,15 +70,15 @@ class CmConnection : public Connection, protected Channel::Handler {
 
   Observer& observer_;
   bool established_ = false;
-  std::optional<std::chrono::steady_clock::time_point> answer_due_;  // To our disconnect.
-  std::optional<IdDisposal> disposal_;
+  std::optional<std::chrono::steady_clock::time_point> disconnect_deadline_;  // To our disconnect.
+  std::optional<AsyncIdDestroyer> id_destroyer_;
 };
 
 class ActiveConnection final : public CmConnection {
  public:
-  /// `peer` has the port, and `request` is the private data as it is sent. `anchor` is bound to `own`.
+  /// `peer` has the port, and `request` is the private data as it is sent. `bound_id` is bound to `own`.
   ActiveConnection(Channel& channel, Connectable& queue_pair, Observer& observer,
-                   const ResolveSettings& settings, const Id& anchor, const SocketAddress& own,
+                   const ResolveSettings& settings, const Id& bound_id, const SocketAddress& own,
                    const SocketAddress& peer, Bytes request);
 
  private:
@@ -92,18 +92,18 @@ class ActiveConnection final : public CmConnection {
   void send_request();
   void on_rejected(const Event& event);
   /// Whether to repeat the step that failed with `event`. If not, the connection has ended.
-  bool may_repeat(const Event& event, const ResolveSettings::Step& step, std::string_view goal);
+  bool should_retry(const Event& event, const ResolveSettings::Step& step, std::string_view goal);
   /// rdma_cm blames the peer or the route when it is our own port that is down.
-  [[nodiscard]] std::string own_fault_or(const std::string& cause) const;
+  [[nodiscard]] std::string local_port_fault_or(const std::string& cause) const;
 
   const ResolveSettings& settings_;
-  const Id& anchor_;
+  const Id& bound_id_;
   SocketAddress own_;
   SocketAddress peer_;
   Bytes request_;
   unsigned failures_ = 0;  // Of the present step.
   ConnectRetry retry_;
-  std::optional<CmThread::Timer> redial_timer_;
+  std::optional<CmThread::Timer> retry_timer_;
 };
 
 class PassiveConnection final : public CmConnection {

@@ -71,7 +71,7 @@ AddressChoices addresses_of_host(const std::string& name) {
   return choices;
 }
 
-Error for_device_name(const std::string& device) {
+Error device_name_error(const std::string& device) {
   std::vector<std::string> interfaces;
   for (const RdmaPort& port : rdma_ports()) {
     if (port.device == device)
@@ -87,7 +87,7 @@ AddressChoices addresses_of_item(const AddressPattern& item) {
   if (!item.is_name()) return addresses_matching(item, origin);
   const std::string& name = item.text;
   if (interface_exists(name)) return addresses_of_interface(item);
-  if (std::ranges::count(rdma_device_names(), name) > 0) throw for_device_name(name);
+  if (std::ranges::count(rdma_device_names(), name) > 0) throw device_name_error(name);
   if (may_be_host_name(name)) {
     if (auto choices = addresses_of_host(name); !choices.empty()) return choices;
   }

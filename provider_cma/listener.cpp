@@ -53,8 +53,8 @@ void CmListener::listen() {
   if (address_.port() == 0) throw cannot_listen(address_, qualifier_, 0);
   id_ = channel_.create_id(*this);
   const FdCreationGuard creating_fds;
-  constexpr int kernels_most = 0;
-  if (rdma_bind_addr(id_.get(), address_.get()) != 0 || rdma_listen(id_.get(), kernels_most) != 0) {
+  constexpr int default_backlog = 0;
+  if (rdma_bind_addr(id_.get(), address_.get()) != 0 || rdma_listen(id_.get(), default_backlog) != 0) {
     throw cannot_listen(address_, qualifier_, errno);
   }
 }

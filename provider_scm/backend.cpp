@@ -18,7 +18,7 @@ namespace dapl {
 namespace scm {
 namespace {
 
-sa::PidGuarded<sa::PathResolver> path_finder_for(const Device& device) {
+sa::PidGuarded<sa::PathResolver> path_resolver_for(const Device& device) {
   auto port = setting::service_level.is_auto() ? device.infiniband_port() : std::nullopt;
   if (!port) return nullptr;
   return sa::PathResolver::create(std::move(*port), static_cast<std::uint16_t>(setting::partition_key.get()));
@@ -28,7 +28,7 @@ class SocketConnectionManager final : public ConnectionManager {
  public:
   SocketConnectionManager(CmThread& thread, const AddressChoice& own, const std::string& port_reason,
                           const Device& device)
-      : paths_(path_finder_for(device)),
+      : paths_(path_resolver_for(device)),
         context_{.thread = thread,
                  .address = own.address,
                  .handshake_timeout = std::chrono::milliseconds(setting::handshake_timeout.get()),

@@ -9,29 +9,29 @@ namespace {
 
 constexpr DAT_EVENT_NUMBER accept_failed = DAT_CONNECTION_EVENT_ACCEPT_COMPLETION_ERROR;
 
-constexpr const char* left_during_lookup =
+constexpr const char* peer_left_during_lookup =
     "the peer gave up before the subnet administrator had answered our query for the path";
 
-Refusal refusal_for(const std::exception& error) {
+RejectReason reject_reason_for(const std::exception& error) {
   const auto* lookup = dynamic_cast<const sa::PathError*>(&error);
-  if (lookup == nullptr) return Refusal::cannot_connect;
-  if (lookup->lacking() == sa::Lacking::path) return Refusal::no_path;
-  return lookup->lacking() == sa::Lacking::administrator ? Refusal::no_administrator : Refusal::no_mad_device;
+  if (lookup == nullptr) return RejectReason::cannot_connect;
+  if (lookup->reason() == sa::PathFailure::no_path) return RejectReason::no_path;
+  return lookup->reason() == sa::PathFailure::no_sa ? RejectReason::no_sa : RejectReason::no_mad_device;
 }
 
-std::string describe_refusal(const Message& reject, DeviceKind own_device) {
-  switch (reject.extension ? reject.extension->refusal : Refusal::unsaid) {
-    case Refusal::other_device:
+std::string describe_reject(const Message& reject, DeviceKind own_device) {
+  switch (reject.extension ? reject.extension->reject_reason : RejectReason::unspecified) {
+    case RejectReason::other_device:
       return device_mismatch(own_device, reject.device());
-    case Refusal::other_qualifier:
+    case RejectReason::other_qualifier:
       return "refused: the peer listens on another qualifier that has the same TCP port";
-    case Refusal::cannot_connect:
+    case RejectReason::cannot_connect:
       return "refused: the peer could not set up its queue pair";
-    case Refusal::no_path:
+    case RejectReason::no_path:
       return "refused: the subnet administrator has given the peer no path to this port";
-    case Refusal::no_administrator:
+    case RejectReason::no_sa:
       return "refused: no subnet administrator answers the peer's query for the path";
-    case Refusal::no_mad_device:
+    case RejectReason::no_mad_device:
       return "refused: the peer cannot ask for the path, as it has no MAD device or no permission on it";
     default:
       return "refused: the peer's service point is full, reserved or closing";
@@ -40,9 +40,10 @@ std::string describe_refusal(const Message& reject, DeviceKind own_device) {
 
 }  // namespace
 
-void refuse(Stream& stream, DeviceKind own_device, Refusal refusal) noexcept {
+void send_reject(Stream& stream, DeviceKind own_device, RejectReason reject_reason) noexcept {
   try {
-    stream.send({.operation = Operation::provider_reject, .extension = Extension{own_device, 0, refusal}});
+    stream.send(
+        {.operation = Operation::provider_reject, .extension = Extension{own_device, 0, reject_reason}});
   } catch (const std::bad_alloc&) {  // The peer then sees the stream close.
   }
 }
@@ -56,7 +57,7 @@ std::string device_mismatch(DeviceKind own, DeviceKind peers) {
 }
 
 SocketConnection::~SocketConnection() {
-  if (established_ && stream_) stream_->send(disconnect_word);
+  if (established_ && stream_) stream_->send(dreq_message);
 }
 
 const char* SocketConnection::cause_of_delay() const {
@@ -67,8 +68,8 @@ const char* SocketConnection::cause_of_delay() const {
 // It ends before the passive side tires of waiting for the active side's last word.
 void SocketConnection::after_lookup(const QueuePairAddress& peer, CmThread::Action step) {
   if (context_.paths == nullptr) return step();
-  lookup_ = std::make_unique<sa::AwaitedPath>(context_.thread, *context_.paths, peer.lid,
-                                              context_.handshake_timeout * 9 / 10, std::move(step));
+  lookup_ = std::make_unique<sa::TimedPathLookup>(context_.thread, *context_.paths, peer.lid,
+                                                  context_.handshake_timeout * 9 / 10, std::move(step));
 }
 
 QueuePairAddress SocketConnection::with_path(QueuePairAddress peer) {
@@ -106,7 +107,7 @@ ActiveConnection::ActiveConnection(const Context& context, Connectable& queue_pa
                .queue_pair = queue_pair.offer(),
                .extension = extension,
                .private_data = {data.begin(), data.end()}} {
-  dial();
+  start_tcp_connect();
 }
 
 const char* ActiveConnection::cause_of_delay() const {
@@ -114,19 +115,21 @@ const char* ActiveConnection::cause_of_delay() const {
   return "timed out: the peer has not answered; it may be waiting for the subnet administrator";
 }
 
-void ActiveConnection::dial() {
-  stream_ = Stream::dial(context_, peer_);
-  stream_->when_connected(
-      [this](int error) { attempt(DAT_CONNECTION_EVENT_NON_PEER_REJECTED, [&] { on_dialled(error); }); });
+void ActiveConnection::start_tcp_connect() {
+  stream_ = Stream::connect_to(context_, peer_);
+  stream_->when_connected([this](int error) {
+    attempt(DAT_CONNECTION_EVENT_NON_PEER_REJECTED, [&] { on_tcp_connected(error); });
+  });
 }
 
-void ActiveConnection::on_dialled(int error) {
+void ActiveConnection::on_tcp_connected(int error) {
   if (error == ECONNREFUSED) {
     const auto delay = retry_.next_delay();
     if (!delay) return end(DAT_CONNECTION_EVENT_NON_PEER_REJECTED, "refused: nothing listens there");
     stream_.reset();
-    timer_.emplace(context_.thread, *delay,
-                   [this] { attempt(DAT_CONNECTION_EVENT_NON_PEER_REJECTED, [this] { dial(); }); });
+    timer_.emplace(context_.thread, *delay, [this] {
+      attempt(DAT_CONNECTION_EVENT_NON_PEER_REJECTED, [this] { start_tcp_connect(); });
+    });
     return;
   }
   if (error != 0) {
@@ -141,15 +144,15 @@ void ActiveConnection::on_dialled(int error) {
   stream_->read_message([this](const std::optional<Message>& answer, std::string_view problem) {
     if (stream_->has_lost_contact()) return end(DAT_CONNECTION_EVENT_UNREACHABLE, problem);
     if (!answer) return end(DAT_CONNECTION_EVENT_NON_PEER_REJECTED, problem);
-    attempt(DAT_CONNECTION_EVENT_NON_PEER_REJECTED, [&] { on_answer(*answer); });
+    attempt(DAT_CONNECTION_EVENT_NON_PEER_REJECTED, [&] { on_response(*answer); });
   });
 }
 
-void ActiveConnection::on_answer(const Message& answer) {
+void ActiveConnection::on_response(const Message& answer) {
   if (answer.operation == Operation::consumer_reject)
     return end(DAT_CONNECTION_EVENT_PEER_REJECTED, {}, answer.private_data);
   if (answer.operation != Operation::reply) {
-    return end(DAT_CONNECTION_EVENT_NON_PEER_REJECTED, describe_refusal(answer, request_.device()));
+    return end(DAT_CONNECTION_EVENT_NON_PEER_REJECTED, describe_reject(answer, request_.device()));
   }
   if (answer.device() != request_.device()) {
     return end(DAT_CONNECTION_EVENT_NON_PEER_REJECTED, device_mismatch(request_.device(), answer.device()));
@@ -158,7 +161,8 @@ void ActiveConnection::on_answer(const Message& answer) {
                [this, answer] { attempt(DAT_CONNECTION_EVENT_NON_PEER_REJECTED, [&] { confirm(answer); }); });
   // Handing the stream over ends this wait.
   if (awaits_path())
-    stream_->when_readable([this](int) { end(DAT_CONNECTION_EVENT_NON_PEER_REJECTED, left_during_lookup); });
+    stream_->when_readable(
+        [this](int) { end(DAT_CONNECTION_EVENT_NON_PEER_REJECTED, peer_left_during_lookup); });
 }
 
 void ActiveConnection::confirm(const Message& reply) {
@@ -167,7 +171,7 @@ void ActiveConnection::confirm(const Message& reply) {
   } catch (const sa::PathError& error) {
     return end(DAT_CONNECTION_EVENT_UNREACHABLE, error.what());
   }
-  stream_->send(ready_word);
+  stream_->send(rtu_message);
   establish(reply.private_data);
 }
 
@@ -176,10 +180,10 @@ void PassiveConnection::accept(std::unique_ptr<Stream> stream, const Message& re
   stream_ = std::move(stream);
   attempt(accept_failed, [&] {
     // Before the reply, so that a peer that leaves meanwhile is noticed.
-    stream_->read_word([this](const std::optional<Word>& word) {
-      if (awaits_path()) return end(accept_failed, left_during_lookup);
+    stream_->read_rtu([this](const std::optional<ShortMessage>& rtu) {
+      if (awaits_path()) return end(accept_failed, peer_left_during_lookup);
       // The version in it is an echo.
-      if (word && std::ranges::equal(std::span(*word).last<2>(), std::span(ready_word).last<2>()))
+      if (rtu && std::ranges::equal(std::span(*rtu).last<2>(), std::span(rtu_message).last<2>()))
         return establish({});
       end(accept_failed, "the peer gave up before the connection was established");
     });
@@ -188,17 +192,17 @@ void PassiveConnection::accept(std::unique_ptr<Stream> stream, const Message& re
                   .extension = request.extension,
                   .private_data = {data.begin(), data.end()}};
     after_lookup(request.queue_pair, [this, request, reply = std::move(reply)] {
-      attempt(accept_failed, [&] { answer(request, reply); });
+      attempt(accept_failed, [&] { send_reply(request, reply); });
     });
   });
 }
 
-void PassiveConnection::answer(const Message& request, Message reply) {
+void PassiveConnection::send_reply(const Message& request, Message reply) {
   try {
     // Before the reply leaves: the peer's first transfer can overtake its last word.
     reply.queue_pair = queue_pair_.answer(with_path(request.queue_pair));
   } catch (const std::exception& error) {
-    refuse(*stream_, request.device(), refusal_for(error));
+    send_reject(*stream_, request.device(), reject_reason_for(error));
     throw;
   }
   stream_->send(reply);

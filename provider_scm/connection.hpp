@@ -46,7 +46,7 @@ class SocketConnection : public Connection {
 
  private:
   Observer& observer_;
-  std::unique_ptr<sa::AwaitedPath> lookup_;
+  std::unique_ptr<sa::TimedPathLookup> lookup_;
   bool established_ = false;
 };
 
@@ -59,9 +59,9 @@ class ActiveConnection final : public SocketConnection {
   [[nodiscard]] const char* cause_of_delay() const override;
 
  private:
-  void dial();
-  void on_dialled(int error);
-  void on_answer(const Message& answer);
+  void start_tcp_connect();
+  void on_tcp_connected(int error);
+  void on_response(const Message& answer);
   void confirm(const Message& reply);
 
   SocketAddress peer_;
@@ -79,12 +79,12 @@ class PassiveConnection final : public SocketConnection {
   void accept(std::unique_ptr<Stream> stream, const Message& request, PrivateData data) noexcept;
 
  private:
-  void answer(const Message& request, Message reply);
+  void send_reply(const Message& request, Message reply);
 };
 
 /// Tells the sender of a request that the provider will not connect it. Merely closing would not do:
 /// the reference would dial again.
-void refuse(Stream& stream, DeviceKind own_device, Refusal refusal) noexcept;
+void send_reject(Stream& stream, DeviceKind own_device, RejectReason reject_reason) noexcept;
 
 /// Why two ends with these devices cannot connect.
 std::string device_mismatch(DeviceKind own, DeviceKind peers);

@@ -11,10 +11,10 @@ namespace dapl::scm {
 namespace {
 
 /// A real caller sends its request at once. So when room is short, one that has not in this time gives way.
-constexpr std::chrono::seconds callers_grace{1};
+constexpr std::chrono::seconds request_grace_period{1};
 
 /// How many callers may be waiting to send their request. They must leave descriptors for the real ones.
-std::size_t room_for_callers() {
+std::size_t max_pending_sockets() {
   constexpr rlim_t least = 128;
   constexpr rlim_t most = 4096;
   rlimit descriptors{};
@@ -29,7 +29,7 @@ class SocketRequest final : public IncomingRequest {
       : context_(context), stream_(std::move(stream)), peer_(peer), message_(std::move(message)) {}
 
   ~SocketRequest() override {
-    if (stream_) refuse(*stream_, message_.device(), Refusal::unsaid);
+    if (stream_) send_reject(*stream_, message_.device(), RejectReason::unspecified);
   }
 
   [[nodiscard]] const SocketAddress& peer() const override { return peer_; }
@@ -70,19 +70,19 @@ Descriptor listen_on(const SocketAddress& address, DAT_CONN_QUAL qualifier) {
 SocketListener::SocketListener(const Context& context, const SocketAddress& address, DAT_CONN_QUAL qualifier,
                                DeviceKind device, Observer& observer)
     : context_(context),
-      max_callers_(room_for_callers()),
+      max_pending_(max_pending_sockets()),
       qualifier_(qualifier),
       device_(device),
       observer_(observer),
       socket_(listen_on(address.with_port(port_of(qualifier)), qualifier)),
       watch_(context.thread, socket_.get()) {
-  await_callers();
+  await_sockets();
 }
 
-void SocketListener::await_callers() {
+void SocketListener::await_sockets() {
   watch_.when_readable([this] {
     try {
-      if (accept_callers()) return await_callers();
+      if (accept_sockets()) return await_sockets();
     } catch (const std::exception& error) {
       if (!std::exchange(shortage_reported_, true))
         log(Log::errors, "{}: qualifier {}: {}", observer_.entry_name(), qualifier_, cause_of(error));
@@ -91,14 +91,14 @@ void SocketListener::await_callers() {
   });
 }
 
-bool SocketListener::accept_callers() {
+bool SocketListener::accept_sockets() {
   constexpr int batch = 32;  // Then the handshakes under way get their turn.
   for (int count = 0; count < batch; ++count) {
-    const bool full = callers_.size() == max_callers_;
-    if (full && callers_.front().stream->age() < callers_grace) return false;
+    const bool full = pending_.size() == max_pending_;
+    if (full && pending_.front().stream->age() < request_grace_period) return false;
     if (Descriptor socket = socket_.accept()) {
-      if (full) callers_.pop_front();
-      greet(std::move(socket));
+      if (full) pending_.pop_front();
+      await_request(std::move(socket));
       shortage_reported_ = false;
     } else if (errno == EAGAIN) {
       break;
@@ -111,42 +111,42 @@ bool SocketListener::accept_callers() {
 
 // The socket stays readable meanwhile, so waiting for it would spin.
 void SocketListener::pause_accepting() {
-  pause_.emplace(context_.thread, std::chrono::milliseconds(50), [this] { await_callers(); });
+  pause_.emplace(context_.thread, std::chrono::milliseconds(50), [this] { await_sockets(); });
 }
 
-void SocketListener::greet(Descriptor socket) {
-  Callers newcomer(1);  // It joins the others once nothing can fail.
-  const auto caller = newcomer.begin();
-  caller->address = SocketAddress::of_peer(socket.get());
-  caller->stream = std::make_unique<Stream>(context_, std::move(socket));
-  caller->patience.emplace(context_.thread, context_.handshake_timeout,
-                           [this, caller] { callers_.erase(caller); });
-  caller->stream->read_message([this, caller](std::optional<Message> message, std::string_view problem) {
-    if (message && message->operation == Operation::request) return on_request(caller, std::move(*message));
+void SocketListener::await_request(Descriptor socket) {
+  PendingSockets node(1);  // It joins the others once nothing can fail.
+  const auto pending = node.begin();
+  pending->address = SocketAddress::of_peer(socket.get());
+  pending->stream = std::make_unique<Stream>(context_, std::move(socket));
+  pending->timeout.emplace(context_.thread, context_.handshake_timeout,
+                           [this, pending] { pending_.erase(pending); });
+  pending->stream->read_message([this, pending](std::optional<Message> message, std::string_view problem) {
+    if (message && message->operation == Operation::request) return on_request(pending, std::move(*message));
     // Health checks connect and close all day.
-    log(caller->stream->has_read_anything() ? Log::warnings : Log::connections,
-        "{}: qualifier {}: dropped {}: {}", observer_.entry_name(), qualifier_, caller->address,
+    log(pending->stream->has_read_anything() ? Log::warnings : Log::connections,
+        "{}: qualifier {}: dropped {}: {}", observer_.entry_name(), qualifier_, pending->address,
         message ? "it sent no request" : problem);
-    callers_.erase(caller);
+    pending_.erase(pending);
   });
-  callers_.splice(callers_.end(), newcomer);
+  pending_.splice(pending_.end(), node);
 }
 
-void SocketListener::on_request(Callers::iterator caller, Message request) {
-  std::unique_ptr<Stream> stream = std::move(caller->stream);
-  const SocketAddress peer = caller->address;
-  callers_.erase(caller);
+void SocketListener::on_request(PendingSockets::iterator pending, Message request) {
+  std::unique_ptr<Stream> stream = std::move(pending->stream);
+  const SocketAddress peer = pending->address;
+  pending_.erase(pending);
 
-  const auto turn_away = [&](Refusal refusal, const std::string& cause) {
+  const auto reject = [&](RejectReason reject_reason, const std::string& cause) {
     log(Log::warnings, "{}: connection from {}, qualifier {}: {}", observer_.entry_name(), peer, qualifier_,
         cause);
-    refuse(*stream, device_, refusal);
+    send_reject(*stream, device_, reject_reason);
   };
   if (request.device() != device_)
-    return turn_away(Refusal::other_device, device_mismatch(device_, request.device()));
+    return reject(RejectReason::other_device, device_mismatch(device_, request.device()));
   if (request.extension && request.extension->qualifier != qualifier_) {
-    return turn_away(Refusal::other_qualifier, text("refused: it is for {}, which has the same TCP port",
-                                                    request.extension->qualifier));
+    return reject(RejectReason::other_qualifier,
+                  text("refused: it is for {}, which has the same TCP port", request.extension->qualifier));
   }
   observer_.on_request(
       std::make_unique<SocketRequest>(context_, std::move(stream), peer, std::move(request)));

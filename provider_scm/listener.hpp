@@ -17,22 +17,22 @@ class SocketListener final : public Listener {
 
  private:
   /// One that has not yet sent its whole request.
-  struct Caller {
+  struct PendingSocket {
     std::unique_ptr<Stream> stream;
     SocketAddress address;
-    std::optional<CmThread::Timer> patience;
+    std::optional<CmThread::Timer> timeout;
   };
-  using Callers = std::list<Caller>;
+  using PendingSockets = std::list<PendingSocket>;
 
-  void await_callers();
+  void await_sockets();
   /// False if there is no room for more yet.
-  bool accept_callers();
+  bool accept_sockets();
   void pause_accepting();
-  void greet(Descriptor socket);
-  void on_request(Callers::iterator caller, Message request);
+  void await_request(Descriptor socket);
+  void on_request(PendingSockets::iterator pending, Message request);
 
   const Context& context_;
-  std::size_t max_callers_;
+  std::size_t max_pending_;
   DAT_CONN_QUAL qualifier_;
   DeviceKind device_;
   Observer& observer_;
@@ -40,7 +40,7 @@ class SocketListener final : public Listener {
   CmThread::Watch watch_;
   std::optional<CmThread::Timer> pause_;
   bool shortage_reported_ = false;
-  Callers callers_;  // Oldest first.
+  PendingSockets pending_;  // Oldest first.
 };
 
 }  // namespace dapl::scm

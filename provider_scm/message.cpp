@@ -40,7 +40,7 @@ constexpr std::size_t sender_offset = 64;
 constexpr Field<std::uint32_t> marker{92};
 constexpr Field<std::uint8_t> extension_version{96};
 constexpr Field<DeviceKind> device{97};
-constexpr Field<Refusal> refusal{98};
+constexpr Field<RejectReason> reject_reason{98};
 constexpr Field<DAT_CONN_QUAL> qualifier{100};
 constexpr std::size_t details_offset = 108;
 
@@ -50,7 +50,7 @@ constexpr std::uint8_t our_extension_version = 1;
 
 /// Version 8 lacks only the MTU, and takes 2048 bytes. Older ones have another header.
 constexpr std::uint16_t oldest_version = 8;
-constexpr std::uint8_t oldest_versions_mtu_code = 4;
+constexpr std::uint8_t v8_mtu_code = 4;
 
 constexpr std::uint8_t reliable_connected = 2;
 constexpr std::uint8_t unreliable_datagram = 4;
@@ -74,7 +74,7 @@ std::vector<std::byte> encode(const Message& message) {
     marker.put(bytes, our_marker);
     extension_version.put(bytes, our_extension_version);
     device.put(bytes, message.extension->device);
-    refusal.put(bytes, message.extension->refusal);
+    reject_reason.put(bytes, message.extension->reject_reason);
     qualifier.put(bytes, message.extension->qualifier);
     if (message.queue_pair.details)
       std::ranges::copy(std::as_bytes(std::span(*message.queue_pair.details)), &bytes[details_offset]);
@@ -99,20 +99,21 @@ std::size_t private_data_size(Header header) {
 }
 
 Message decode(Header header, PrivateData private_data) {
-  Message message{.operation = operation.get(header),
-                  .queue_pair = {.number = queue_pair_number.get(header),
-                                 .lid = lid.get(header),
-                                 .mtu_code = version.get(header) > oldest_version ? mtu_code.get(header)
-                                                                                  : oldest_versions_mtu_code,
-                                 .reads_in = reads_in.get(header),
-                                 .is_datagram = queue_pair_type.get(header) == unreliable_datagram,
-                                 .details = std::nullopt},
-                  .private_data = {private_data.begin(), private_data.end()}};
+  Message message{
+      .operation = operation.get(header),
+      .queue_pair = {.number = queue_pair_number.get(header),
+                     .lid = lid.get(header),
+                     .mtu_code = version.get(header) > oldest_version ? mtu_code.get(header) : v8_mtu_code,
+                     .reads_in = reads_in.get(header),
+                     .is_datagram = queue_pair_type.get(header) == unreliable_datagram,
+                     .details = std::nullopt},
+      .private_data = {private_data.begin(), private_data.end()}};
   std::memcpy(message.queue_pair.gid.data(), &header[gid_offset], message.queue_pair.gid.size());
 
   if (marker.get(header) == our_marker && extension_version.get(header) >= our_extension_version) {
-    message.extension = {
-        .device = device.get(header), .qualifier = qualifier.get(header), .refusal = refusal.get(header)};
+    message.extension = {.device = device.get(header),
+                         .qualifier = qualifier.get(header),
+                         .reject_reason = reject_reason.get(header)};
     auto& details = message.queue_pair.details.emplace();
     std::memcpy(details.data(), &header[details_offset], details.size());
   }

@@ -17,9 +17,9 @@ constexpr std::size_t max_private_data = 68;
 constexpr std::uint16_t protocol_version = 9;
 
 /// Both are this short: ready to use, which ends the handshake, and disconnect.
-using Word = std::array<std::uint8_t, 4>;
-constexpr Word ready_word{0, protocol_version, 0, 5};
-constexpr Word disconnect_word{0, 0, 0xde, 0xad};
+using ShortMessage = std::array<std::uint8_t, 4>;
+constexpr ShortMessage rtu_message{0, protocol_version, 0, 5};
+constexpr ShortMessage dreq_message{0, 0, 0xde, 0xad};
 
 /// The TCP port for a qualifier. 0 for those that cannot be had.
 constexpr std::uint16_t port_of(DAT_CONN_QUAL qualifier) {
@@ -29,13 +29,13 @@ constexpr std::uint16_t port_of(DAT_CONN_QUAL qualifier) {
 enum class Operation : std::uint16_t { request = 1, reply = 2, consumer_reject = 3, provider_reject = 4 };
 
 /// Why the provider rejects.
-enum class Refusal : std::uint8_t {
-  unsaid,
+enum class RejectReason : std::uint8_t {
+  unspecified,
   other_device,
   other_qualifier,
   cannot_connect,
   no_path,
-  no_administrator,
+  no_sa,
   no_mad_device
 };
 
@@ -44,7 +44,7 @@ enum class Refusal : std::uint8_t {
 struct Extension {
   DeviceKind device;
   DAT_CONN_QUAL qualifier;
-  Refusal refusal = Refusal::unsaid;
+  RejectReason reject_reason = RejectReason::unspecified;
 };
 
 struct Message {

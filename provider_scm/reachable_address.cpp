@@ -11,7 +11,7 @@ namespace dapl::scm {
 namespace {
 
 /// Both have the best first.
-enum class Drawback { none, no_route, link_local, no_carrier, host_only, down };
+enum class LinkProblem { none, no_route, link_local, no_carrier, host_only, down };
 enum class RouteKind { default_route, gateway, subnet, none };
 
 /// An address, with a route that has it as its source.
@@ -22,12 +22,12 @@ struct Candidate {
   std::uint32_t metric = 0;
   bool gateway_is_in_subnet = false;  ///< By this the kernel picks one of an interface's addresses.
 
-  [[nodiscard]] Drawback drawback() const {
-    if (!link->up) return Drawback::down;
-    if (link->host_only && route != RouteKind::default_route) return Drawback::host_only;
-    if (!link->has_carrier) return Drawback::no_carrier;
-    if (own->address.is_ipv4_link_local()) return Drawback::link_local;
-    return route == RouteKind::none ? Drawback::no_route : Drawback::none;
+  [[nodiscard]] LinkProblem problem() const {
+    if (!link->up) return LinkProblem::down;
+    if (link->host_only && route != RouteKind::default_route) return LinkProblem::host_only;
+    if (!link->has_carrier) return LinkProblem::no_carrier;
+    if (own->address.is_ipv4_link_local()) return LinkProblem::link_local;
+    return route == RouteKind::none ? LinkProblem::no_route : LinkProblem::none;
   }
 
   /// Lower is better. IPv4 comes first since the reference, and many programs, know nothing else.
@@ -35,7 +35,7 @@ struct Candidate {
     const bool by_route = preference == Preference::default_route;
     const bool by_gateway = by_route && route <= RouteKind::gateway;
     const bool is_ipoib = link->name.find("ib") != std::string::npos;  // As the reference tells.
-    return std::tuple(drawback(), own->address.family() != AF_INET, by_route ? route : RouteKind::none,
+    return std::tuple(problem(), own->address.family() != AF_INET, by_route ? route : RouteKind::none,
                       by_gateway ? metric : 0, is_ipoib, own->secondary, by_gateway && !gateway_is_in_subnet,
                       own->interface.loopback, own);
   }
@@ -75,19 +75,19 @@ std::vector<Candidate> candidates(const std::vector<Interface>& links,
   return all;
 }
 
-std::string drawback_in_words(const Candidate& candidate) {
-  constexpr std::array words{"",
-                             " has no route",
-                             " has a link-local address",
-                             " has no carrier",
-                             " is a bridge with no port that leaves this host",
-                             " is down"};
-  return candidate.link->name + words.at(static_cast<std::size_t>(candidate.drawback()));
+std::string describe_problem(const Candidate& candidate) {
+  constexpr std::array descriptions{"",
+                                    " has no route",
+                                    " has a link-local address",
+                                    " has no carrier",
+                                    " is a bridge with no port that leaves this host",
+                                    " is down"};
+  return candidate.link->name + descriptions.at(static_cast<std::size_t>(candidate.problem()));
 }
 
-std::string merit_in_words(const Candidate& best, Preference preference) {
+std::string describe_choice(const Candidate& best, Preference preference) {
   const std::string& name = best.link->name;
-  if (best.drawback() != Drawback::none) return text("none is better, though {}", drawback_in_words(best));
+  if (best.problem() != LinkProblem::none) return text("none is better, though {}", describe_problem(best));
   if (preference == Preference::first_interface)
     return text("{} is the first interface with a carrier and a route, IPoIB counting last", name);
   if (best.route == RouteKind::default_route) return text("{} has the default route", name);
@@ -98,14 +98,14 @@ std::string merit_in_words(const Candidate& best, Preference preference) {
 
 /// Why the first of `ranked` is taken, and what is wrong with some of the others.
 std::string reason_for(const std::vector<Candidate>& ranked, Preference preference) {
-  constexpr std::size_t most_clauses = 5;
-  std::vector<std::string> clauses{merit_in_words(ranked.front(), preference)};
+  constexpr std::size_t max_clauses = 5;
+  std::vector<std::string> clauses{describe_choice(ranked.front(), preference)};
   std::vector<unsigned> seen;
   for (const Candidate& candidate : ranked) {
     if (std::ranges::count(seen, candidate.link->index) > 0) continue;
     seen.push_back(candidate.link->index);
-    if (candidate.drawback() > ranked.front().drawback() && clauses.size() < most_clauses)
-      clauses.push_back(drawback_in_words(candidate));
+    if (candidate.problem() > ranked.front().problem() && clauses.size() < max_clauses)
+      clauses.push_back(describe_problem(candidate));
   }
   return joined(clauses, "; ");
 }

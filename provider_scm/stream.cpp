@@ -11,21 +11,21 @@
 namespace dapl::scm {
 namespace {
 
-void turn_on(const Descriptor& socket, int level, int option) {
+void enable_option(const Descriptor& socket, int level, int option) {
   const int on = 1;
   setsockopt(socket.get(), level, option, &on, sizeof on);
 }
 
 }  // namespace
 
-std::unique_ptr<Stream> Stream::dial(const Context& context, const SocketAddress& peer) {
+std::unique_ptr<Stream> Stream::connect_to(const Context& context, const SocketAddress& peer) {
   constexpr DAT_RETURN unreachable = failure(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_UNREACHABLE);
   auto stream = std::make_unique<Stream>(context, Descriptor::stream_socket(peer.family()));
   // Or the port that the kernel picks here could keep a service point from listening on it.
-  turn_on(stream->socket_, SOL_SOCKET, SO_REUSEADDR);
+  enable_option(stream->socket_, SOL_SOCKET, SO_REUSEADDR);
   // The source decides the route where there are source rules. connect() picks the port, as it can give
   // one port to connections with different peers.
-  turn_on(stream->socket_, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT);
+  enable_option(stream->socket_, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT);
   const SocketAddress& own = context.address;
   if (bind(stream->socket_.get(), own.get(), own.size()) != 0) {
     if (errno != EADDRNOTAVAIL) throw os_error(text("bind a socket to {}", own));
@@ -39,13 +39,13 @@ std::unique_ptr<Stream> Stream::dial(const Context& context, const SocketAddress
   if (error == EINVAL && own.is_loopback())
     throw Error(unreachable, text("the IA has the loopback address {}, so it reaches no other host", own));
   if (error != ECONNREFUSED) throw Error(unreachable, text("{} from {}", system_reason(error), own));
-  stream->dial_error_ = error;
+  stream->connect_error_ = error;
   return stream;
 }
 
 Stream::Stream(const Context& context, Descriptor socket)
     : thread_(context.thread), socket_(std::move(socket)) {
-  turn_on(socket_, IPPROTO_TCP, TCP_NODELAY);
+  enable_option(socket_, IPPROTO_TCP, TCP_NODELAY);
   keep_alive(socket_.get(), context.silence_timeout);
   limit_retransmission(socket_.get(), context.silence_timeout);
 }
@@ -73,7 +73,7 @@ void Stream::when_connected(std::function<void(int error)> action) {
 
 void Stream::await_connection() {
   watch().when_writable([this] {
-    const int error = dial_error_ != 0 ? dial_error_ : pending_error();
+    const int error = connect_error_ != 0 ? connect_error_ : pending_error();
     if (error != 0) return std::exchange(on_event_, {})(error);
     const SocketAddress peer = SocketAddress::of_peer(socket_.get());
     // Asio may report readiness that belonged to a socket that has just been closed.
@@ -147,34 +147,34 @@ std::optional<Message> Stream::take_message() {
   const auto decoded = [&] { return decode(header, std::span(input_).first(filled_).last(size)); };
   Message message = decoded();
   if (message.operation == Operation::request && !message.extension &&
-      fill(filled_ + second_attempts_surplus) == Fill::complete) {
+      fill(filled_ + legacy_header_extra) == Fill::complete) {
     message = decoded();
   }
   filled_ = 0;
   return message;
 }
 
-void Stream::read_word(std::function<void(std::optional<Word> word)> action) {
-  on_word_ = std::move(action);
-  await_word();
+void Stream::read_rtu(std::function<void(std::optional<ShortMessage> message)> action) {
+  on_rtu_ = std::move(action);
+  await_rtu();
 }
 
-void Stream::await_word() {
+void Stream::await_rtu() {
   watch().when_readable([this] {
-    Word word{};
-    const Fill progress = fill(word.size());
-    if (progress == Fill::incomplete) return await_word();
-    std::memcpy(word.data(), input_.data(), word.size());
+    ShortMessage message{};
+    const Fill progress = fill(message.size());
+    if (progress == Fill::incomplete) return await_rtu();
+    std::memcpy(message.data(), input_.data(), message.size());
     filled_ = 0;
-    std::exchange(on_word_, {})(progress == Fill::complete ? std::optional(word) : std::nullopt);
+    std::exchange(on_rtu_, {})(progress == Fill::complete ? std::optional(message) : std::nullopt);
   });
 }
 
 // A socket that has carried nothing but the handshake always has room for it.
 void Stream::send(const Message& message) { socket_io::send(socket_.get(), encode(message)); }
 
-void Stream::send(const Word& word) noexcept {
-  socket_io::send(socket_.get(), std::as_bytes(std::span(word)));
+void Stream::send(const ShortMessage& message) noexcept {
+  socket_io::send(socket_.get(), std::as_bytes(std::span(message)));
 }
 
 bool Stream::hand_over(Connectable& queue_pair) {

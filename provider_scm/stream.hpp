@@ -29,7 +29,7 @@ struct Context {
 class Stream : NonCopyable {
  public:
   /// From the IA's address. Throws if the kernel refuses at once for another reason than that nobody listens.
-  static std::unique_ptr<Stream> dial(const Context& context, const SocketAddress& peer);
+  static std::unique_ptr<Stream> connect_to(const Context& context, const SocketAddress& peer);
 
   Stream(const Context& context, Descriptor socket);
 
@@ -40,14 +40,14 @@ class Stream : NonCopyable {
   using OnMessage = std::function<void(std::optional<Message> message, std::string_view problem)>;
   void read_message(OnMessage action);
   /// `action` gets nothing if the peer closed first.
-  void read_word(std::function<void(std::optional<Word> word)> action);
+  void read_rtu(std::function<void(std::optional<ShortMessage> message)> action);
   /// For any byte, and for the end of the stream. `action` gets 0, or why contact was lost, as an errno
   /// value.
   void when_readable(std::function<void(int error)> action);
 
   /// In one piece, since the reference does not reassemble. If the peer has gone, the next read says so.
   void send(const Message& message);
-  void send(const Word& word) noexcept;
+  void send(const ShortMessage& message) noexcept;
 
   [[nodiscard]] SocketAddress local_address() const { return SocketAddress::of_socket(socket_.get()); }
   /// Of a stream that has sent nothing. It includes the time in the listener's backlog.
@@ -62,12 +62,12 @@ class Stream : NonCopyable {
  private:
   /// After one failed attempt, the reference takes us for an old peer and sends a header that is two bytes
   /// longer. Nothing else tells that form apart, and nothing else follows a request.
-  static constexpr std::size_t second_attempts_surplus = 2;
+  static constexpr std::size_t legacy_header_extra = 2;
 
   void await_connection();
   void await_byte();
   void await_message();
-  void await_word();
+  void await_rtu();
   /// Empty if more is to come. Throws if it will not.
   std::optional<Message> take_message();
 
@@ -79,13 +79,13 @@ class Stream : NonCopyable {
   CmThread& thread_;
   Descriptor socket_;
   std::optional<CmThread::Watch> watch_;
-  int dial_error_ = 0;
+  int connect_error_ = 0;
   int read_error_ = 0;  // Other than a reset, which is as good as a close.
-  std::array<std::byte, header_size + max_private_data + second_attempts_surplus> input_{};
+  std::array<std::byte, header_size + max_private_data + legacy_header_extra> input_{};
   std::size_t filled_ = 0;
   std::function<void(int error)> on_event_;
   OnMessage on_message_;
-  std::function<void(std::optional<Word> word)> on_word_;
+  std::function<void(std::optional<ShortMessage> message)> on_rtu_;
 };
 
 }  // namespace dapl::scm

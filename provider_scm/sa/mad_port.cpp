@@ -16,7 +16,7 @@ namespace {
 using std::chrono::milliseconds;
 
 /// Room for a datagram behind the kernel's header, which has one of two sizes.
-struct alignas(ib_user_mad_t) Envelope : std::array<std::byte, sizeof(ib_user_mad_t) + Mad::capacity> {};
+struct alignas(ib_user_mad_t) UmadBuffer : std::array<std::byte, sizeof(ib_user_mad_t) + Mad::capacity> {};
 
 /// For what umad_open_port has returned, and left in errno.
 Error cannot_open(const std::string& name, int result, int error) {
@@ -53,20 +53,19 @@ MadPort::MadPort(const InfiniBandPort& port)
   if (const int error = errno; agent_ < 0) throw os_error(text("register with {}", name_), error);
 }
 
-void MadPort::send(const Mad& request, const Administrator& to, milliseconds patience) {
-  constexpr int general_services_queue_pair = 1;
-  Envelope envelope{};
-  std::memcpy(umad_get_mad(&envelope), request.bytes.data(), request.size);
-  umad_set_addr(&envelope, to.lid, general_services_queue_pair, to.service_level,
-                static_cast<int>(UMAD_QKEY));
-  umad_set_pkey(&envelope, to.partition_index);
+void MadPort::send(const Mad& request, const SaAddress& to, milliseconds timeout) {
+  constexpr int gsi_qp = 1;
+  UmadBuffer buffer{};
+  std::memcpy(umad_get_mad(&buffer), request.bytes.data(), request.size);
+  umad_set_addr(&buffer, to.lid, gsi_qp, to.service_level, static_cast<int>(UMAD_QKEY));
+  umad_set_pkey(&buffer, to.partition_index);
   if (to.gid) {
-    ib_mad_addr_t& address = *umad_get_mad_addr(&envelope);
+    ib_mad_addr_t& address = *umad_get_mad_addr(&buffer);
     address.grh_present = 1;
     std::ranges::copy(*to.gid, address.gid);
   }
-  const int result = umad_send(descriptors_->device.get(), agent_, &envelope, static_cast<int>(request.size),
-                               static_cast<int>(patience.count()), 0);
+  const int result = umad_send(descriptors_->device.get(), agent_, &buffer, static_cast<int>(request.size),
+                               static_cast<int>(timeout.count()), 0);
   if (const int error = errno; result < 0) throw os_error(text("send through {}", name_), error);
 }
 
@@ -106,13 +105,13 @@ bool MadPort::await(milliseconds limit) {
 }
 
 bool MadPort::read(Mad& into) {
-  Envelope envelope{};
+  UmadBuffer buffer{};
   int size = Mad::capacity;
-  const int result = umad_recv(descriptors_->device.get(), &envelope, &size, 0);
+  const int result = umad_recv(descriptors_->device.get(), &buffer, &size, 0);
   if (result == -EAGAIN || result == -EINTR) return false;
   if (result < 0) throw os_error(text("receive from {}", name_), -result);
-  into = {.size = static_cast<std::size_t>(size), .came_back = umad_status(&envelope) != 0};
-  std::memcpy(into.bytes.data(), umad_get_mad(&envelope), into.size);
+  into = {.size = static_cast<std::size_t>(size), .timed_out = umad_status(&buffer) != 0};
+  std::memcpy(into.bytes.data(), umad_get_mad(&buffer), into.size);
   return true;
 }
 

@@ -17,7 +17,7 @@ struct Mad {
 
   std::array<std::byte, capacity> bytes{};
   std::size_t size = 0;
-  bool came_back = false;  ///< It is a request of ours, which nobody has answered.
+  bool timed_out = false;  ///< It is a request of ours, which nobody has answered.
 };
 
 /// A port's MAD device, for talking to the subnet administrator, with a receive that another thread can end.
@@ -31,8 +31,8 @@ class MadPort : NonCopyable {
 
   explicit MadPort(const InfiniBandPort& port);
 
-  /// The kernel lets an answer through for as long as `patience`, and then sends the request back.
-  void send(const Mad& request, const Administrator& to, std::chrono::milliseconds patience);
+  /// The kernel lets an answer through for as long as `timeout`, and then sends the request back.
+  void send(const Mad& request, const SaAddress& to, std::chrono::milliseconds timeout);
   /// A stop comes before a cancel, and that before a datagram, which stays for the next call.
   Outcome receive(Mad& into, Deadline deadline = Deadline::max());
 

@@ -4,18 +4,18 @@
 
 namespace dapl::sa {
 
-enum class Lacking : std::uint8_t { path, administrator, mad_device };
+enum class PathFailure : std::uint8_t { no_path, no_sa, no_mad_device };
 
 /// Why a lookup has failed.
 class PathError : public Error {
  public:
-  PathError(Lacking lacking, const std::string& cause)
-      : Error(failure(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_UNREACHABLE), cause), lacking_(lacking) {}
+  PathError(PathFailure reason, const std::string& cause)
+      : Error(failure(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_UNREACHABLE), cause), reason_(reason) {}
 
-  [[nodiscard]] Lacking lacking() const { return lacking_; }
+  [[nodiscard]] PathFailure reason() const { return reason_; }
 
  private:
-  Lacking lacking_;
+  PathFailure reason_;
 };
 
 }  // namespace dapl::sa

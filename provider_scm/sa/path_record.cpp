@@ -16,7 +16,7 @@ constexpr std::size_t headers_size = offsetof(umad_sa_packet, data);
 /// The administrator's own codes are in the upper byte of the status.
 constexpr unsigned status_of(unsigned code) { return code << 8U; }
 
-std::optional<Record> record_in(const umad_sa_packet& packet, const PathQuery& question) {
+std::optional<Record> decode_record(const umad_sa_packet& packet, const PathQuery& query) {
   ibv_path_record wire{};
   std::memcpy(&wire, packet.data, sizeof wire);
   const Record record{.source_lid = be16toh(wire.slid),
@@ -28,16 +28,16 @@ std::optional<Record> record_in(const umad_sa_packet& packet, const PathQuery& q
                                .mtu_code = umad_sa_get_rate_mtu_or_life(wire.mtu),
                                .rate_code = umad_sa_get_rate_mtu_or_life(wire.rate),
                                .lifetime_code = umad_sa_get_rate_mtu_or_life(wire.packetlifetime)}};
-  const bool is_sound = record.source_lid == question.source_lid &&
-                        record.destination_lid == question.destination_lid &&
+  const bool is_valid = record.source_lid == query.source_lid &&
+                        record.destination_lid == query.destination_lid &&
                         record.path.mtu_code >= IBV_MTU_256 && record.path.mtu_code <= IBV_MTU_4096 &&
                         record.path.rate_code >= IBV_RATE_2_5_GBPS;
-  return is_sound ? std::optional(record) : std::nullopt;
+  return is_valid ? std::optional(record) : std::nullopt;
 }
 
 }  // namespace
 
-Mad encode(const PathQuery& question) {
+Mad encode(const PathQuery& query) {
   enum Component : std::uint64_t {
     destination_lid = 1U << 4U,
     source_lid = 1U << 5U,
@@ -46,30 +46,30 @@ Mad encode(const PathQuery& question) {
     partition_key = 1U << 13U,
   };
   ibv_path_record wanted{};
-  wanted.dlid = htobe16(question.destination_lid);
-  wanted.slid = htobe16(question.source_lid);
+  wanted.dlid = htobe16(query.destination_lid);
+  wanted.slid = htobe16(query.source_lid);
   wanted.reversible_numpath = IBV_PATH_RECORD_REVERSIBLE | 1;
-  wanted.pkey = htobe16(question.partition_key);
+  wanted.pkey = htobe16(query.partition_key);
 
   umad_sa_packet packet{};
   packet.mad_hdr.base_version = UMAD_BASE_VERSION;
   packet.mad_hdr.mgmt_class = UMAD_CLASS_SUBN_ADM;
   packet.mad_hdr.class_version = UMAD_SA_CLASS_VERSION;
   packet.mad_hdr.method = UMAD_METHOD_GET;
-  packet.mad_hdr.tid = htobe64(question.transaction);
+  packet.mad_hdr.tid = htobe64(query.transaction);
   packet.mad_hdr.attr_id = htobe16(UMAD_SA_ATTR_PATH_REC);
   packet.comp_mask = htobe64(destination_lid | source_lid | reversible | number_of_paths | partition_key);
   std::memcpy(packet.data, &wanted, sizeof wanted);
   return {.bytes = std::bit_cast<decltype(Mad::bytes)>(packet), .size = sizeof packet};
 }
 
-std::optional<Answer> answer_in(const Mad& mad, const PathQuery& question) {
+std::optional<Response> decode_response(const Mad& mad, const PathQuery& query) {
   const auto packet = std::bit_cast<umad_sa_packet>(mad.bytes);
   const umad_hdr& header = packet.mad_hdr;
   // The upper half of the transaction's number is the kernel's.
-  if (mad.size < sizeof header || static_cast<std::uint32_t>(be64toh(header.tid)) != question.transaction)
+  if (mad.size < sizeof header || static_cast<std::uint32_t>(be64toh(header.tid)) != query.transaction)
     return std::nullopt;
-  if (mad.came_back) return Setback::lost;
+  if (mad.timed_out) return RetryCause::timeout;
   if (mad.size < headers_size || header.base_version != UMAD_BASE_VERSION ||
       header.mgmt_class != UMAD_CLASS_SUBN_ADM || header.class_version != UMAD_SA_CLASS_VERSION ||
       header.method != UMAD_METHOD_GET_RESP || be16toh(header.attr_id) != UMAD_SA_ATTR_PATH_REC) {
@@ -78,14 +78,14 @@ std::optional<Answer> answer_in(const Mad& mad, const PathQuery& question) {
 
   const std::uint16_t status = be16toh(header.status);
   if ((status & UMAD_STATUS_BUSY) != 0 || status == status_of(UMAD_SA_STATUS_NO_RESOURCES))
-    return Setback::busy;
-  if (status != UMAD_STATUS_SUCCESS) return Denial{status};
+    return RetryCause::busy;
+  if (status != UMAD_STATUS_SUCCESS) return ErrorStatus{status};
   if (mad.size < headers_size + sizeof(ibv_path_record)) return std::nullopt;
-  return record_in(packet, question);
+  return decode_record(packet, query);
 }
 
-std::string describe(Denial denial) {
-  switch (denial.status) {
+std::string describe(ErrorStatus error_status) {
+  switch (error_status.status) {
     case status_of(UMAD_SA_STATUS_NO_RECORDS):
       return "the subnet administrator knows none";
     case status_of(UMAD_SA_STATUS_REQ_DENIED):
@@ -93,7 +93,7 @@ std::string describe(Denial denial) {
     case UMAD_STATUS_REDIRECT:
       return "the subnet administrator redirects the query, which is not supported";
     default:
-      return text("the subnet administrator refuses the query with status {:#x}", denial.status);
+      return text("the subnet administrator refuses the query with status {:#x}", error_status.status);
   }
 }
 

@@ -27,16 +27,16 @@ struct PathQuery {
   std::uint16_t partition_key;
 };
 
-enum class Setback : std::uint8_t { lost, busy };  ///< Both are worth another try.
-struct Denial {
+enum class RetryCause : std::uint8_t { timeout, busy };  ///< Both are worth another try.
+struct ErrorStatus {
   std::uint16_t status;
 };
-using Answer = std::variant<Record, Setback, Denial>;
+using Response = std::variant<Record, RetryCause, ErrorStatus>;
 
-Mad encode(const PathQuery& question);
+Mad encode(const PathQuery& query);
 /// Empty if `mad` is short, malformed or about something else.
-std::optional<Answer> answer_in(const Mad& mad, const PathQuery& question);
+std::optional<Response> decode_response(const Mad& mad, const PathQuery& query);
 /// What the subnet administrator means by it.
-std::string describe(Denial denial);
+std::string describe(ErrorStatus error_status);
 
 }  // namespace dapl::sa

@@ -10,11 +10,11 @@ namespace {
 
 using std::chrono::milliseconds;
 
-constexpr unsigned most_doublings_of_patience = 2;
-constexpr unsigned most_doublings_of_pause = 5;
+constexpr unsigned max_timeout_doublings = 2;
+constexpr unsigned max_backoff_doublings = 5;
 
-milliseconds doubled(milliseconds first, unsigned times, unsigned most) {
-  return first * (1U << std::min(times, most));
+milliseconds doubled(milliseconds first, unsigned times, unsigned max_times) {
+  return first * (1U << std::min(times, max_times));
 }
 
 /// Runs `call` without the lock, and has it back afterwards whatever happens.
@@ -30,20 +30,21 @@ auto unlocked(std::unique_lock<std::mutex>& guard, const auto& call) {
 // Its query stays: one that is under way still counts against the bound, and its answer is worth keeping.
 PathResolver::Lookup::~Lookup() {
   const std::lock_guard guard(resolver_.mutex_);
-  if (query_ != nullptr) query_->lookups.erase(place_);
+  if (query_ != nullptr) query_->lookups.erase(position_);
 }
 
 Record PathResolver::Lookup::result() const {
   const std::lock_guard guard(resolver_.mutex_);
   if (record_) return *record_;
-  if (query_ != nullptr) throw PathError(Lacking::administrator, resolver_.describe_wait(*query_));
+  if (query_ != nullptr) throw PathError(PathFailure::no_sa, resolver_.describe_wait(*query_));
   const char* cause = cause_.empty() ? out_of_memory : cause_.c_str();
-  const char* lead = lacking_ == Lacking::path ? "no path to LID " : "cannot ask for the path to LID ";
-  throw PathError(lacking_, text("{}{}: {}", lead, lid_, cause));
+  const char* prefix =
+      reason_ == PathFailure::no_path ? "no path to LID " : "cannot ask for the path to LID ";
+  throw PathError(reason_, text("{}{}: {}", prefix, lid_, cause));
 }
 
 void PathResolver::Lookup::fail(const std::exception& error) noexcept {
-  if (const auto* known = dynamic_cast<const PathError*>(&error)) lacking_ = known->lacking();
+  if (const auto* known = dynamic_cast<const PathError*>(&error)) reason_ = known->reason();
   try {
     cause_ = cause_of(error);
   } catch (const std::bad_alloc&) {  // No words stand for that.
@@ -66,64 +67,64 @@ PathResolver::~PathResolver() {
   thread_.join();
 }
 
-PidGuarded<PathResolver::Lookup> PathResolver::find(std::uint16_t lid, std::function<void()> on_end) {
-  PidGuarded<Lookup> lookup(new Lookup(*this, lid, std::move(on_end)));
+PidGuarded<PathResolver::Lookup> PathResolver::find(std::uint16_t lid, std::function<void()> on_done) {
+  PidGuarded<Lookup> lookup(new Lookup(*this, lid, std::move(on_done)));
   const std::lock_guard guard(mutex_);
-  notice_changes();
-  if (const auto found = known_.find(lid); found != known_.end()) {
+  check_port_changes();
+  if (const auto found = cache_.find(lid); found != cache_.end()) {
     lookup->record_ = found->second;
   } else {
     try {
-      enlist(*lookup);
+      enqueue(*lookup);
       return lookup;
     } catch (const std::exception& error) {
       lookup->fail(error);
     }
   }
-  lookup->on_end_();
+  lookup->on_done_();
   return lookup;
 }
 
-void PathResolver::enlist(Lookup& lookup) {
+void PathResolver::enqueue(Lookup& lookup) {
   const std::uint16_t lid = lookup.lid_;
-  if (lid == 0 || lid > last_unicast_lid) throw PathError(Lacking::path, "no port can have that LID");
+  if (lid == 0 || lid > last_unicast_lid) throw PathError(PathFailure::no_path, "no port can have that LID");
   if (!running_) start();
   if (!by_lid_.contains(lid)) {
-    Queries newcomer{{.lid = lid}};  // It joins the others once nothing can fail.
-    by_lid_.emplace(lid, newcomer.begin());
-    line_.splice(line_.end(), newcomer);
-    if (line_.size() <= pace_.most_outstanding) mad_port_->cancel();
+    Queries node{{.lid = lid}};  // It joins the others once nothing can fail.
+    by_lid_.emplace(lid, node.begin());
+    queue_.splice(queue_.end(), node);
+    if (queue_.size() <= pace_.most_outstanding) mad_port_->cancel();
   }
   Query& query = *by_lid_.at(lid);
-  lookup.place_ = query.lookups.insert(query.lookups.end(), &lookup);
+  lookup.position_ = query.lookups.insert(query.lookups.end(), &lookup);
   lookup.query_ = &query;
 }
 
 void PathResolver::start() {
   if (thread_.joinable()) thread_.join();  // It has failed, and let go of the lock for good.
   mad_port_.emplace(port_);
-  standing_is_stale_ = true;
+  attributes_are_stale_ = true;
   thread_ = start_thread("dapl-path", [this] { run(); });
   running_ = true;
 }
 
-void PathResolver::notice_changes() noexcept {
+void PathResolver::check_port_changes() noexcept {
   const std::uint32_t changes = port_.changes != nullptr ? port_.changes->load() : 0;
   if (std::exchange(changes_seen_, changes) == changes) return;
-  standing_is_stale_ = true;
-  forget();
+  attributes_are_stale_ = true;
+  invalidate_cache();
 }
 
-void PathResolver::forget() noexcept {
-  known_.clear();
-  for (Query& query : line_) query.outdated = true;
+void PathResolver::invalidate_cache() noexcept {
+  cache_.clear();
+  for (Query& query : queue_) query.outdated = true;
 }
 
 std::string PathResolver::describe_wait(const Query& query) const {
   // One that has not had its turn is held up by what holds up the first.
-  const bool busy = (query.tries > 0 ? query : line_.front()).last_setback == Setback::busy;
+  const bool busy = (query.tries > 0 ? query : queue_.front()).last_retry_cause == RetryCause::busy;
   return text("the subnet administrator{}{} the query for the path to LID {}",
-              standing_ ? text(" at LID {}", standing_->administrator.lid) : "",
+              attributes_ ? text(" at LID {}", attributes_->sa_address.lid) : "",
               busy ? " is too busy to answer" : " does not answer", query.lid);
 }
 
@@ -131,97 +132,99 @@ void PathResolver::run() noexcept {
   std::unique_lock guard(mutex_);
   try {
     for (Mad mad;;) {
-      const Clock::time_point due = send_what_is_due(guard);
+      const Clock::time_point due = send_due_queries(guard);
       const MadPort::Outcome outcome = unlocked(guard, [&] { return mad_port_->receive(mad, due); });
       if (outcome == MadPort::Outcome::stopped) return;
-      if (outcome == MadPort::Outcome::received) take(mad);
+      if (outcome == MadPort::Outcome::received) handle_response(mad);
     }
   } catch (const std::exception& error) {
     // This is about the port, and so about every query. The next one starts afresh.
-    while (!line_.empty()) finish(line_.front(), [&](Lookup& lookup) { lookup.fail(error); });
+    while (!queue_.empty()) finish(queue_.front(), [&](Lookup& lookup) { lookup.fail(error); });
     running_ = false;
   }
 }
 
-PathResolver::Clock::time_point PathResolver::send_what_is_due(std::unique_lock<std::mutex>& guard) {
+PathResolver::Clock::time_point PathResolver::send_due_queries(std::unique_lock<std::mutex>& guard) {
   const auto now = Clock::now();
   auto next = Clock::time_point::max();
-  std::size_t turns = 0;
+  std::size_t active = 0;
   // Others only append to the line, so it stays sound while a send has released the lock.
-  for (auto place = line_.begin(); place != line_.end() && turns < pace_.most_outstanding;) {
-    Query& query = *place;
+  for (auto position = queue_.begin(); position != queue_.end() && active < pace_.most_outstanding;) {
+    Query& query = *position;
     // The kernel would say so too, but a simulator does not.
-    if (query.under_way && query.due <= now) put_off(query, Setback::lost);
-    if (!query.under_way && query.lookups.empty()) {
+    if (query.in_flight && query.due <= now) schedule_retry(query, RetryCause::timeout);
+    if (!query.in_flight && query.lookups.empty()) {
       by_lid_.erase(query.lid);
-      place = line_.erase(place);
+      position = queue_.erase(position);
       continue;
     }
     if (query.due <= now) send(query, guard);
     next = std::min(next, query.due);
-    ++place;
-    ++turns;
+    ++position;
+    ++active;
   }
   return next;
 }
 
 void PathResolver::send(Query& query, std::unique_lock<std::mutex>& guard) {
-  for (notice_changes(); std::exchange(standing_is_stale_, false); notice_changes()) {
-    const Standing fresh = unlocked(guard, [this] { return standing_of(port_); });
-    if (std::exchange(standing_, fresh) != fresh) forget();
+  for (check_port_changes(); std::exchange(attributes_are_stale_, false); check_port_changes()) {
+    const PortAttributes fresh = unlocked(guard, [this] { return attributes_of(port_); });
+    if (std::exchange(attributes_, fresh) != fresh) invalidate_cache();
   }
-  const Standing standing = *standing_;
-  const milliseconds patience = doubled(pace_.first_patience, query.tries++, most_doublings_of_patience);
-  query.under_way = {.transaction = ++last_transaction_,
-                     .source_lid = standing.lid,
+  const PortAttributes attributes = *attributes_;
+  const milliseconds timeout = doubled(pace_.first_patience, query.tries++, max_timeout_doublings);
+  query.in_flight = {.transaction = ++last_transaction_,
+                     .source_lid = attributes.lid,
                      .destination_lid = query.lid,
-                     .partition_key = partition_key_ != 0 ? partition_key_ : standing.first_partition_key};
+                     .partition_key = partition_key_ != 0 ? partition_key_ : attributes.first_partition_key};
   query.outdated = false;
-  const Mad request = encode(*query.under_way);
-  unlocked(guard, [&] { mad_port_->send(request, standing.administrator, patience); });
-  query.due = Clock::now() + patience;
+  const Mad request = encode(*query.in_flight);
+  unlocked(guard, [&] { mad_port_->send(request, attributes.sa_address, timeout); });
+  query.due = Clock::now() + timeout;
 }
 
-void PathResolver::take(const Mad& mad) {
-  notice_changes();
-  std::size_t turns = 0;
-  for (Query& query : line_) {
-    if (turns++ == pace_.most_outstanding) return;
-    const auto answer = query.under_way ? answer_in(mad, *query.under_way) : std::nullopt;
-    if (!answer) continue;
+void PathResolver::handle_response(const Mad& mad) {
+  check_port_changes();
+  std::size_t active = 0;
+  for (Query& query : queue_) {
+    if (active++ == pace_.most_outstanding) return;
+    const auto response = query.in_flight ? decode_response(mad, *query.in_flight) : std::nullopt;
+    if (!response) continue;
 
-    if (const auto* setback = std::get_if<Setback>(&*answer)) return put_off(query, *setback);
-    if (query.outdated) return put_off(query, Setback::lost);
-    if (const auto* denial = std::get_if<Denial>(&*answer)) {
-      const PathError error(Lacking::path, text("{} (from LID {}, partition key {:#x})", describe(*denial),
-                                                query.under_way->source_lid, query.under_way->partition_key));
+    if (const auto* cause = std::get_if<RetryCause>(&*response)) return schedule_retry(query, *cause);
+    if (query.outdated) return schedule_retry(query, RetryCause::timeout);
+    if (const auto* error_status = std::get_if<ErrorStatus>(&*response)) {
+      const PathError error(PathFailure::no_path,
+                            text("{} (from LID {}, partition key {:#x})", describe(*error_status),
+                                 query.in_flight->source_lid, query.in_flight->partition_key));
       return finish(query, [&](Lookup& lookup) { lookup.fail(error); });
     }
-    const auto& record = std::get<Record>(*answer);
-    known_.insert_or_assign(query.lid, record);
+    const auto& record = std::get<Record>(*response);
+    cache_.insert_or_assign(query.lid, record);
     log(Log::connections, "{}: the path to LID {} has service level {} and MTU {}", name_of(port_), query.lid,
         record.path.service_level, bytes_of_mtu(record.path.mtu_code));
     return finish(query, [&](Lookup& lookup) { lookup.record_ = record; });
   }
 }
 
-void PathResolver::put_off(Query& query, Setback setback) noexcept {
-  query.under_way.reset();
-  query.last_setback = setback;
-  if (setback == Setback::lost) standing_is_stale_ = true;  // Another subnet manager may have taken over.
+void PathResolver::schedule_retry(Query& query, RetryCause cause) noexcept {
+  query.in_flight.reset();
+  query.last_retry_cause = cause;
+  if (cause == RetryCause::timeout)
+    attributes_are_stale_ = true;  // Another subnet manager may have taken over.
   // Up to half as much again, or the processes of a job would all come back at once.
-  const milliseconds pause = doubled(pace_.first_pause, query.tries - 1, most_doublings_of_pause);
-  std::uniform_int_distribution<milliseconds::rep> extra(0, pause.count() / 2);
-  query.due = Clock::now() + pause + milliseconds(extra(jitter_));
+  const milliseconds backoff = doubled(pace_.first_pause, query.tries - 1, max_backoff_doublings);
+  std::uniform_int_distribution<milliseconds::rep> extra(0, backoff.count() / 2);
+  query.due = Clock::now() + backoff + milliseconds(extra(jitter_));
 }
 
-void PathResolver::finish(Query& query, const std::function<void(Lookup&)>& settle) noexcept {
+void PathResolver::finish(Query& query, const std::function<void(Lookup&)>& set_result) noexcept {
   for (Lookup* lookup : query.lookups) {
-    settle(*lookup);
+    set_result(*lookup);
     lookup->query_ = nullptr;
-    lookup->on_end_();
+    lookup->on_done_();
   }
-  line_.erase(by_lid_.extract(query.lid).mapped());
+  queue_.erase(by_lid_.extract(query.lid).mapped());
 }
 
 }  // namespace dapl::sa

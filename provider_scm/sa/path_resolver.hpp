@@ -36,17 +36,17 @@ class PathResolver : NonCopyable {
 
    private:
     friend PathResolver;
-    Lookup(PathResolver& resolver, std::uint16_t lid, std::function<void()> on_end)
-        : resolver_(resolver), lid_(lid), on_end_(std::move(on_end)) {}
+    Lookup(PathResolver& resolver, std::uint16_t lid, std::function<void()> on_done)
+        : resolver_(resolver), lid_(lid), on_done_(std::move(on_done)) {}
     void fail(const std::exception& error) noexcept;
 
     PathResolver& resolver_;
     std::uint16_t lid_;
-    std::function<void()> on_end_;
+    std::function<void()> on_done_;
     Query* query_ = nullptr;  // While it waits.
-    std::list<Lookup*>::iterator place_;
+    std::list<Lookup*>::iterator position_;
     std::optional<Record> record_;
-    Lacking lacking_ = Lacking::mad_device;
+    PathFailure reason_ = PathFailure::no_mad_device;
     std::string cause_;
   };
 
@@ -54,9 +54,9 @@ class PathResolver : NonCopyable {
   static PidGuarded<PathResolver> create(InfiniBandPort port, std::uint16_t partition_key, Pace pace = {});
   ~PathResolver();
 
-  /// `on_end` is called once, on any thread and under a lock, so it only passes word on. That may be before
+  /// `on_done` is called once, on any thread and under a lock, so it only passes word on. That may be before
   /// this returns, and is never after the lookup is destroyed.
-  PidGuarded<Lookup> find(std::uint16_t lid, std::function<void()> on_end);
+  PidGuarded<Lookup> find(std::uint16_t lid, std::function<void()> on_done);
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -65,10 +65,10 @@ class PathResolver : NonCopyable {
   struct Query {
     std::uint16_t lid;
     std::list<Lookup*> lookups{};
-    std::optional<PathQuery> under_way{};
+    std::optional<PathQuery> in_flight{};
     bool outdated = false;  // The port has changed since it was sent.
     unsigned tries = 0;
-    std::optional<Setback> last_setback{};
+    std::optional<RetryCause> last_retry_cause{};
     Clock::time_point due{};  // To be sent; or to be taken for lost, if it is under way.
   };
   using Queries = std::list<Query>;
@@ -76,32 +76,32 @@ class PathResolver : NonCopyable {
   PathResolver(InfiniBandPort port, std::uint16_t partition_key, Pace pace);
 
   // Under the lock:
-  void enlist(Lookup& lookup);
+  void enqueue(Lookup& lookup);
   void start();
-  void notice_changes() noexcept;
-  void forget() noexcept;
+  void check_port_changes() noexcept;
+  void invalidate_cache() noexcept;
   [[nodiscard]] std::string describe_wait(const Query& query) const;
 
   // On the thread, which holds the lock except while it is in the kernel:
   void run() noexcept;
   /// Returns when there will be more to do.
-  Clock::time_point send_what_is_due(std::unique_lock<std::mutex>& guard);
+  Clock::time_point send_due_queries(std::unique_lock<std::mutex>& guard);
   void send(Query& query, std::unique_lock<std::mutex>& guard);
-  void take(const Mad& mad);
-  void put_off(Query& query, Setback setback) noexcept;
-  void finish(Query& query, const std::function<void(Lookup&)>& settle) noexcept;
+  void handle_response(const Mad& mad);
+  void schedule_retry(Query& query, RetryCause cause) noexcept;
+  void finish(Query& query, const std::function<void(Lookup&)>& set_result) noexcept;
 
   const InfiniBandPort port_;
   const std::uint16_t partition_key_;
   const Pace pace_;
 
   std::mutex mutex_;
-  std::unordered_map<std::uint16_t, Record> known_;
-  Queries line_;  // Oldest first. Only those at the front are sent, and they keep their place when put off.
+  std::unordered_map<std::uint16_t, Record> cache_;
+  Queries queue_;  // Oldest first. Only those at the front are sent, and they keep their place when put off.
   std::unordered_map<std::uint16_t, Queries::iterator> by_lid_;
   std::uint32_t changes_seen_ = 0;
-  std::optional<Standing> standing_;
-  bool standing_is_stale_ = true;
+  std::optional<PortAttributes> attributes_;
+  bool attributes_are_stale_ = true;
   std::uint32_t last_transaction_ = 0;
   std::minstd_rand jitter_;
 

@@ -17,13 +17,13 @@ namespace dapl::sa {
 namespace {
 
 /// What libibumad reads of a port.
-class PortFiles : NonCopyable {
+class UmadPort : NonCopyable {
  public:
-  explicit PortFiles(const InfiniBandPort& port) {
+  explicit UmadPort(const InfiniBandPort& port) {
     const NoFork no_fork;  // It opens files.
     found_ = umad_get_port(port.device.c_str(), port.number, &port_) == 0;
   }
-  ~PortFiles() {
+  ~UmadPort() {
     if (found_) umad_release_port(&port_);
   }
 
@@ -55,7 +55,7 @@ std::optional<std::uint16_t> default_partition_in(std::span<const std::uint16_t>
 }
 
 /// The administrator answers to this well-known GUID on every subnet, whichever port it runs on.
-std::array<std::uint8_t, 16> administrators_gid(__be64 subnet_prefix) {
+std::array<std::uint8_t, 16> sa_gid(__be64 subnet_prefix) {
   constexpr std::uint64_t guid = 0x0200'0000'0000'0002;
   return std::bit_cast<std::array<std::uint8_t, 16>>(std::array<__be64, 2>{subnet_prefix, htobe64(guid)});
 }
@@ -73,27 +73,27 @@ std::set<std::string> device_names() {
 
 std::string name_of(const InfiniBandPort& port) { return text("port {} of {}", port.number, port.device); }
 
-Standing standing_of(const InfiniBandPort& port) {
-  const PortFiles files(port);
-  if (!files)
-    throw PathError(Lacking::mad_device, text("cannot read {}{}", name_of(port), " in " SYS_INFINIBAND));
+PortAttributes attributes_of(const InfiniBandPort& port) {
+  const UmadPort info(port);
+  if (!info)
+    throw PathError(PathFailure::no_mad_device,
+                    text("cannot read {}{}", name_of(port), " in " SYS_INFINIBAND));
 
-  const auto nobody = [&](const char* why) {
-    return PathError(Lacking::administrator, text("no subnet administrator: {}{}", name_of(port), why));
+  const auto no_sa = [&](const char* why) {
+    return PathError(PathFailure::no_sa, text("no subnet administrator: {}{}", name_of(port), why));
   };
-  if (!files.is_infiniband()) throw nobody(" is not InfiniBand");
-  if (files->sm_lid == 0) throw nobody(" knows no subnet manager; is one running?");
-  if (!files.is_active()) throw nobody(" is not active");
-  const auto partition = default_partition_in({files->pkeys, files->pkeys_size});
-  if (!partition) throw nobody(" is not in the default partition");
+  if (!info.is_infiniband()) throw no_sa(" is not InfiniBand");
+  if (info->sm_lid == 0) throw no_sa(" knows no subnet manager; is one running?");
+  if (!info.is_active()) throw no_sa(" is not active");
+  const auto partition = default_partition_in({info->pkeys, info->pkeys_size});
+  if (!partition) throw no_sa(" is not in the default partition");
 
-  return {.lid = static_cast<std::uint16_t>(files->base_lid),
-          .first_partition_key = files->pkeys[0],
-          .administrator = {.lid = static_cast<std::uint16_t>(files->sm_lid),
-                            .service_level = static_cast<std::uint8_t>(files->sm_sl),
-                            .partition_index = *partition,
-                            .gid = port.requires_grh ? std::optional(administrators_gid(files->gid_prefix))
-                                                     : std::nullopt}};
+  return {.lid = static_cast<std::uint16_t>(info->base_lid),
+          .first_partition_key = info->pkeys[0],
+          .sa_address = {.lid = static_cast<std::uint16_t>(info->sm_lid),
+                         .service_level = static_cast<std::uint8_t>(info->sm_sl),
+                         .partition_index = *partition,
+                         .gid = port.requires_grh ? std::optional(sa_gid(info->gid_prefix)) : std::nullopt}};
 }
 
 InfiniBandPort first_active_port(unsigned preferred) {
@@ -101,9 +101,9 @@ InfiniBandPort first_active_port(unsigned preferred) {
   for (const std::string& device : device_names()) {
     std::optional<InfiniBandPort> best;
     for (InfiniBandPort port{device, 1}; port.number < UMAD_CA_MAX_PORTS; ++port.number) {
-      const PortFiles files(port);
-      if (!files || !files.is_infiniband()) continue;
-      if (!files.is_active()) {
+      const UmadPort info(port);
+      if (!info || !info.is_infiniband()) continue;
+      if (!info.is_active()) {
         inactive = text("; {} is down, or no subnet manager has set it up", name_of(port));
       } else if (!best || port.number == preferred) {
         best = port;
@@ -111,7 +111,7 @@ InfiniBandPort first_active_port(unsigned preferred) {
     }
     if (best) return *best;
   }
-  throw PathError(Lacking::administrator, "there is no active InfiniBand port" + inactive);
+  throw PathError(PathFailure::no_sa, "there is no active InfiniBand port" + inactive);
 }
 
 }  // namespace dapl::sa

@@ -10,26 +10,26 @@
 namespace dapl::sa {
 
 /// Where a port's queries go.
-struct Administrator {
+struct SaAddress {
   std::uint16_t lid;
   std::uint8_t service_level;
   std::uint16_t partition_index;  ///< Of the default partition, in our port's table.
   /// Only if our port must send a global routing header.
   std::optional<std::array<std::uint8_t, 16>> gid{};
 
-  bool operator==(const Administrator&) const = default;
+  bool operator==(const SaAddress&) const = default;
 };
 
-struct Standing {
+struct PortAttributes {
   std::uint16_t lid;
   std::uint16_t first_partition_key;
-  Administrator administrator;
+  SaAddress sa_address;
 
-  bool operator==(const Standing&) const = default;
+  bool operator==(const PortAttributes&) const = default;
 };
 
 /// Throws PathError if the port has no subnet administrator to ask.
-Standing standing_of(const InfiniBandPort& port);
+PortAttributes attributes_of(const InfiniBandPort& port);
 
 /// Of the first device that has one: `preferred`, if that is one of them. Throws PathError if there is none.
 InfiniBandPort first_active_port(unsigned preferred = 1);

@@ -27,7 +27,7 @@ bool same(const scm::Message& one, const scm::Message& other) {
     const auto extension = message.extension.value_or(scm::Extension{});
     return std::tuple(message.operation, address.number, address.lid, address.gid, address.mtu_code,
                       address.reads_in, address.details, message.private_data, message.extension.has_value(),
-                      extension.device, extension.qualifier, extension.refusal);
+                      extension.device, extension.qualifier, extension.reject_reason);
   };
   return meaning(one) == meaning(other);
 }
@@ -40,7 +40,7 @@ scm::Message any_message(Input& input) {
   message.queue_pair.mtu_code = input.any<std::uint8_t>();
   message.queue_pair.reads_in = input.any<std::uint8_t>();
   if (input.flag()) {
-    message.extension = {input.any<DeviceKind>(), input.any<DAT_CONN_QUAL>(), input.any<scm::Refusal>()};
+    message.extension = {input.any<DeviceKind>(), input.any<DAT_CONN_QUAL>(), input.any<scm::RejectReason>()};
     message.queue_pair.details = input.any<Details>();
   }
   message.private_data = any_bytes(input, scm::max_private_data);

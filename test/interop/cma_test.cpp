@@ -118,7 +118,7 @@ TEST_CASE("removing a device breaks its connections, and spares another device's
   const ExtraDevice device;
   ExtraDevice::add_address("198.18.5.1");
   Child user([](const Channel& parent) {
-    Pair spared("cma");
+    Pair unaffected("cma");
     Pair pair("cma-extra");
     const Psp psp(pair.server.ia, pair.server.requests);
     pair.client.ep.receive({}, 1);
@@ -126,11 +126,12 @@ TEST_CASE("removing a device breaks its connections, and spares another device's
     // Their sends wait for a receive, and a device that has gone will never flush them.
     constexpr std::size_t busy_count = 8;
     Side busy("cma-extra");
-    Side deaf("cma-extra");
+    Side no_receives("cma-extra");
     std::deque<Ep> endpoints;
     for (std::size_t count = 0; count < busy_count; ++count) {
       Ep& sender = endpoints.emplace_back(busy.ia, busy.pz, busy.dispatchers());
-      connect(busy, sender, deaf, endpoints.emplace_back(deaf.ia, deaf.pz, deaf.dispatchers()));
+      connect(busy, sender, no_receives,
+              endpoints.emplace_back(no_receives.ia, no_receives.pz, no_receives.dispatchers()));
       sender.send({});
     }
     const CapturedStderr log;
@@ -153,10 +154,10 @@ TEST_CASE("removing a device breaks its connections, and spares another device's
     for (const std::string& line : log.lines())
       expect(line.find("has not flushed") == std::string::npos, "no wait for the device that has gone");
     must(busy.ia.close(DAT_CLOSE_ABRUPT_FLAG));
-    must(deaf.ia.close(DAT_CLOSE_ABRUPT_FLAG));
+    must(no_receives.ia.close(DAT_CLOSE_ABRUPT_FLAG));
     must(pair.client.ia.close(DAT_CLOSE_ABRUPT_FLAG));
     must(pair.server.ia.close(DAT_CLOSE_ABRUPT_FLAG));
-    exchange_messages(spared.client, spared.server);
+    exchange_messages(unaffected.client, unaffected.server);
   });
   user.channel().await();
   // It returns only when the device's last user has gone.

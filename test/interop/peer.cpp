@@ -35,7 +35,7 @@ Ep new_endpoint(const Side& side, Role role) {
   return side.new_ep(attributes);
 }
 
-DAT_RMR_TRIPLET trade_keys(Side& side, Ep& ep, DAT_RMR_TRIPLET key) {
+DAT_RMR_TRIPLET exchange_keys(Side& side, Ep& ep, DAT_RMR_TRIPLET key) {
   const Region out(side, sizeof key);
   const Region in(side, sizeof key);
   std::memcpy(out.memory().data(), &key, sizeof key);
@@ -47,14 +47,14 @@ DAT_RMR_TRIPLET trade_keys(Side& side, Ep& ep, DAT_RMR_TRIPLET key) {
   return key;
 }
 
-/// Each end writes to the other, reads that back in pieces, and sends it. Then `leaver` disconnects.
-void transfer_and_part(Side& side, Ep& ep, Role role, Role leaver) {
+/// Each end writes to the other, reads that back in pieces, and sends it. Then `disconnector` disconnects.
+void transfer_and_disconnect(Side& side, Ep& ep, Role role, Role disconnector) {
   const auto data_of = [](bool listener) { return pattern(pieces * piece, listener ? 1 : 2); };
   const Region source(side, data_of(role == Role::listener));
   const Region written(side, pieces * piece);
   const Region fetched(side, pieces * piece);
   const Region received(side, pieces * piece);
-  const DAT_RMR_TRIPLET theirs = trade_keys(side, ep, written.remote());
+  const DAT_RMR_TRIPLET theirs = exchange_keys(side, ep, written.remote());
 
   ep.receive({received.local()});
   ep.receive({});
@@ -69,7 +69,7 @@ void transfer_and_part(Side& side, Ep& ep, Role role, Role leaver) {
   expect(written.contents() == data_of(role != Role::listener), "the peer's write to be intact");
   expect(received.contents() == written.contents(), "the peer's message to be intact");
 
-  if (role == leaver) {
+  if (role == disconnector) {
     side.receives.await_successes();  // The peer has finished too.
     ep.disconnect(DAT_CLOSE_GRACEFUL_FLAG);
   } else {
@@ -80,7 +80,7 @@ void transfer_and_part(Side& side, Ep& ep, Role role, Role leaver) {
   side.connections.wait_for(DAT_CONNECTION_EVENT_DISCONNECTED);
 }
 
-void serve(Side& side, DAT_CONN_QUAL qualifier) {
+void run_server(Side& side, DAT_CONN_QUAL qualifier) {
   const Psp psp(side.ia, side.requests, qualifier);
   std::cout << "listening" << std::endl;
   const auto next_request = [&] {
@@ -93,15 +93,15 @@ void serve(Side& side, DAT_CONN_QUAL qualifier) {
   };
 
   next_request().reject(private_data(side, reject_seed));
-  for (const Role leaver : {Role::connector, Role::listener}) {
+  for (const Role disconnector : {Role::connector, Role::listener}) {
     Ep ep = new_endpoint(side, Role::listener);
     next_request().accept(ep, private_data(side, accept_seed));
     side.await_established();
-    transfer_and_part(side, ep, Role::listener, leaver);
+    transfer_and_disconnect(side, ep, Role::listener, disconnector);
   }
 }
 
-void call(Side& side, DAT_CONN_QUAL qualifier) {
+void run_client(Side& side, DAT_CONN_QUAL qualifier) {
   const auto connect_expecting = [&](Ep& ep, DAT_EVENT_NUMBER outcome, Seed answer) {
     ep.connect({side.ia.address(), qualifier}, private_data(side, request_seed));
     expect(private_data_of(side.connections.wait_for(outcome)).starts_with(private_data(side, answer)),
@@ -109,10 +109,10 @@ void call(Side& side, DAT_CONN_QUAL qualifier) {
   };
 
   connect_expecting(side.ep, DAT_CONNECTION_EVENT_PEER_REJECTED, reject_seed);
-  for (const Role leaver : {Role::connector, Role::listener}) {
+  for (const Role disconnector : {Role::connector, Role::listener}) {
     Ep ep = new_endpoint(side, Role::connector);
     connect_expecting(ep, DAT_CONNECTION_EVENT_ESTABLISHED, accept_seed);
-    transfer_and_part(side, ep, Role::connector, leaver);
+    transfer_and_disconnect(side, ep, Role::connector, disconnector);
   }
 }
 
@@ -130,7 +130,7 @@ void run(const std::vector<std::string>& arguments) {
   expect(arguments.size() == 3, "the arguments listen|connect ENTRY QUALIFIER");
   Side side(arguments[1]);
   print_dat_libraries();
-  (arguments[0] == "listen" ? serve : call)(side, std::stoull(arguments[2]));
+  (arguments[0] == "listen" ? run_server : run_client)(side, std::stoull(arguments[2]));
 }
 
 }  // namespace

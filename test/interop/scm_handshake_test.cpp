@@ -14,23 +14,23 @@ using scm::Message;
 using scm::Socket;
 
 /// Our endpoint has dialled a plain socket, and its request has been read.
-struct Dialled {
+struct RawServer {
   Side client;
   scm::Listener listener;
-  Socket socket = dial();
+  Socket socket = accept_from_client();
   Message request = socket.receive_message();
 
-  Socket dial() {
+  Socket accept_from_client() {
     client.ep.connect(listener.destination(), "REQUEST");
     return listener.accept();
   }
 };
 
 /// A plain socket has dialled our service point, and has sent nothing yet.
-struct Answering {
+struct RawClient {
   Side server;
   Psp psp{server.ia, server.requests};
-  Socket socket = Socket::dial(psp.destination());
+  Socket socket = Socket::connect_to(psp.destination());
 
   Message accept_next_request() {
     server.requests.request().accept(server.ep, "REPLY");
@@ -58,25 +58,25 @@ std::string everything_in(const CapturedStderr& captured) {
 }
 
 TEST_CASE("an active end sends a request, confirms the reply and says when it leaves", "[scm][verbs]") {
-  Dialled peer;
+  RawServer peer;
   CHECK(peer.request.get(scm::operation) == scm::request);
   CHECK(peer.request.get(scm::mtu_code) == 5);
   CHECK(peer.request.private_data() == "REQUEST");
   check_describes_sender(peer.request, peer.socket);
 
   peer.socket.send(Message::of(scm::reply, "REPLY").fill_unused_bytes('\xaa').bytes);
-  CHECK(peer.socket.receive() == scm::ready_to_use);
+  CHECK(peer.socket.receive() == scm::rtu);
   CHECK(private_data_of(peer.client.connections.wait_for(DAT_CONNECTION_EVENT_ESTABLISHED)) == "REPLY");
   CHECK(peer.client.connections.stays_empty());
   CHECK_FALSE(peer.socket.has_input());  // To the reference, any byte would be a disconnect.
 
   peer.client.ep.disconnect();
-  CHECK(peer.socket.receive() == scm::disconnect_word);
+  CHECK(peer.socket.receive() == scm::dreq);
   CHECK(peer.socket.receive().empty());
 }
 
 TEST_CASE("a passive end replies with the smaller MTU, whatever is in the unused bytes", "[scm][verbs]") {
-  Answering peer;
+  RawClient peer;
   const char junk = GENERATE('\0', '\xaa', '\xff');
   peer.socket.send(Message::of(scm::request).set(scm::mtu_code, 3).fill_unused_bytes(junk).bytes);
   const Message reply = peer.accept_next_request();
@@ -87,32 +87,32 @@ TEST_CASE("a passive end replies with the smaller MTU, whatever is in the unused
 
   CHECK(peer.server.connections.stays_empty());
   CHECK(peer.server.ep.state() == DAT_EP_STATE_COMPLETION_PENDING);
-  peer.socket.send(scm::ready_to_use);
+  peer.socket.send(scm::rtu);
   CHECK(peer.server.connections.next() == DAT_CONNECTION_EVENT_ESTABLISHED);
 }
 
 TEST_CASE("after the handshake, the word, any byte or a close is a disconnect", "[scm][verbs]") {
-  const std::string farewell = GENERATE(as<std::string>(), scm::disconnect_word, "x", "");
-  Answering peer;
+  const std::string last_bytes = GENERATE(as<std::string>(), scm::dreq, "x", "");
+  RawClient peer;
   peer.socket.send(Message::of(scm::request).bytes);
   peer.accept_next_request();
-  peer.socket.send(std::string(scm::ready_to_use) + farewell);
-  if (farewell.empty()) peer.socket.close();
+  peer.socket.send(std::string(scm::rtu) + last_bytes);
+  if (last_bytes.empty()) peer.socket.close();
   CHECK(peer.server.connections.next() == DAT_CONNECTION_EVENT_ESTABLISHED);
   CHECK(peer.server.connections.next() == DAT_CONNECTION_EVENT_DISCONNECTED);
 }
 
 TEST_CASE("an accept fails if the confirmation does not come", "[scm][verbs]") {
-  Answering peer;
+  RawClient peer;
   peer.socket.send(Message::of(scm::request).bytes);
   peer.accept_next_request();
   SECTION("but a close") { peer.socket.close(); }
-  SECTION("but other bytes") { peer.socket.send(scm::disconnect_word); }
+  SECTION("but other bytes") { peer.socket.send(scm::dreq); }
   CHECK(peer.server.connections.next() == DAT_CONNECTION_EVENT_ACCEPT_COMPLETION_ERROR);
 }
 
 TEST_CASE("a refusal is always a message, for the reference dials again after a bare close", "[scm][verbs]") {
-  Answering peer;
+  RawClient peer;
   peer.socket.send(Message::of(scm::request, "REQUEST").bytes);
   const Request request = peer.server.requests.request();
   SECTION("by the consumer") {
@@ -131,7 +131,7 @@ TEST_CASE("a refusal is always a message, for the reference dials again after a 
 
 TEST_CASE("the reference's 150-byte second attempt is understood", "[scm][verbs]") {
   const std::string data = GENERATE(as<std::string>(), "", "REQUEST", std::string(67, 'x') + 'y');
-  Answering peer;
+  RawClient peer;
   std::string bytes = Message::of(scm::request, data).bytes;
   bytes.insert(scm::header_size, (data + std::string(2, '\0')).substr(0, 2));
   peer.socket.send(bytes);
@@ -140,12 +140,12 @@ TEST_CASE("the reference's 150-byte second attempt is understood", "[scm][verbs]
   CHECK(request.private_data() == data);
   request.accept(peer.server.ep);
   CHECK(peer.socket.receive_message().get(scm::operation) == scm::reply);
-  peer.socket.send(scm::ready_to_use);
+  peer.socket.send(scm::rtu);
   CHECK(peer.server.connections.next() == DAT_CONNECTION_EVENT_ESTABLISHED);
 }
 
 TEST_CASE("a reject that echoes our own request is understood", "[scm]") {
-  Dialled peer;
+  RawServer peer;
   Message reject = peer.request;
   SECTION("from the consumer") {
     peer.socket.send(reject.set(scm::operation, scm::consumer_reject).bytes);
@@ -159,7 +159,7 @@ TEST_CASE("a reject that echoes our own request is understood", "[scm]") {
 }
 
 TEST_CASE("a connect fails if what answers is no scm peer", "[scm]") {
-  Dialled peer;
+  RawServer peer;
   Message answer = Message::of(scm::reply);
   SECTION("a close") { peer.socket.close(); }
   SECTION("half a header, then a close") {
@@ -181,7 +181,7 @@ TEST_CASE("a handshake works when it arrives one byte at a time", "[scm]") {
   const Psp psp(server.ia, server.requests, relay.destination().qualifier);
   client.ep.connect(relay.destination(), "REQUEST");
   const Socket near = relay.accept();
-  const Socket far = Socket::dial(psp.destination());
+  const Socket far = Socket::connect_to(psp.destination());
   // The pause between two tries of eventually() keeps the bytes apart.
   const auto relay_until_event_on = [&](Evd& evd) {
     std::optional<DAT_EVENT> event;
@@ -208,15 +208,16 @@ TEST_CASE("a handshake works when it arrives one byte at a time", "[scm]") {
 
 TEST_CASE("strangers on the listening port delay no real connection", "[scm]") {
   Listening both;
-  std::vector<Socket> strangers;
+  std::vector<Socket> foreign_clients;
   const std::string oversize = Message::of(scm::request, std::string(69, 'x')).bytes;
   const std::string unfinished = Message::of(scm::request, "REQUEST").bytes.substr(0, scm::header_size + 3);
-  for (const std::string& greeting : {std::string(), std::string("hi"), std::string("GET / HTTP/1.0\r\n\r\n"),
-                                      unfinished, std::string(300, '\xff'), oversize}) {
-    strangers.push_back(Socket::dial(both.psp.destination()));
-    strangers.back().send(greeting);
+  for (const std::string& first_bytes :
+       {std::string(), std::string("hi"), std::string("GET / HTTP/1.0\r\n\r\n"), unfinished,
+        std::string(300, '\xff'), oversize}) {
+    foreign_clients.push_back(Socket::connect_to(both.psp.destination()));
+    foreign_clients.back().send(first_bytes);
   }
-  Socket::dial(both.psp.destination()).close();
+  Socket::connect_to(both.psp.destination()).close();
 
   both.client.ep.connect(both.psp.destination(), "real");
   const Request request = both.server.requests.request();
@@ -224,7 +225,7 @@ TEST_CASE("strangers on the listening port delay no real connection", "[scm]") {
   request.accept(both.server.ep);
   both.client.await_established();
   both.server.await_established();
-  CHECK_FALSE(strangers.front().has_input());  // It was not dropped first, to make way.
+  CHECK_FALSE(foreign_clients.front().has_input());  // It was not dropped first, to make way.
   CHECK_NOTHROW(exchange_messages(both.client, both.server));
   CHECK(both.server.requests.stays_empty());
 }
@@ -232,16 +233,16 @@ TEST_CASE("strangers on the listening port delay no real connection", "[scm]") {
 TEST_CASE("a software end refuses a verbs peer's request and reply, and says why", "[scm][soft]") {
   const CapturedStderr captured;
   SECTION("a request") {
-    Answering peer;
+    RawClient peer;
     peer.socket.send(Message::of(scm::request).bytes);
     CHECK(peer.socket.receive_message().get(scm::operation) == scm::provider_reject);
     CHECK(peer.server.requests.stays_empty());
   }
   SECTION("a reply") {
-    Dialled peer;
+    RawServer peer;
     peer.socket.send(Message::of(scm::reply).bytes);
     CHECK(peer.client.connections.next() == DAT_CONNECTION_EVENT_NON_PEER_REJECTED);
-    CHECK(peer.socket.receive() != scm::ready_to_use);
+    CHECK(peer.socket.receive() != scm::rtu);
   }
   CHECK_THAT(everything_in(captured), contains("software"));
 }

@@ -77,7 +77,7 @@ Socket::Socket(Descriptor connected) : socket_(std::move(connected)) {
   checked(setsockopt(socket_.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on), "setsockopt");
 }
 
-Socket Socket::dial(Destination listener) {
+Socket Socket::connect_to(Destination listener) {
   Descriptor socket = tcp_socket();
   const sockaddr_in to = with_port(listener.address, listener.qualifier + scm_port_offset);
   checked(::connect(socket.get(), reinterpret_cast<const sockaddr*>(&to), sizeof to), "connect");

@@ -9,8 +9,8 @@
 namespace dapl::test::scm {
 
 constexpr std::size_t header_size = 148;
-constexpr std::string_view ready_to_use{"\x00\x09\x00\x05", 4};
-constexpr std::string_view disconnect_word{"\x00\x00\xde\xad", 4};
+constexpr std::string_view rtu{"\x00\x09\x00\x05", 4};
+constexpr std::string_view dreq{"\x00\x00\xde\xad", 4};
 
 enum Operation : std::uint32_t { request = 1, reply = 2, consumer_reject = 3, provider_reject = 4 };
 
@@ -45,7 +45,7 @@ struct Message {
 class Socket {
  public:
   explicit Socket(Descriptor connected);
-  static Socket dial(Destination listener);
+  static Socket connect_to(Destination listener);
 
   void send(std::string_view bytes) const;
   /// What one read gives, at most `limit` bytes. Empty when the other end has closed.

@@ -43,7 +43,7 @@ std::string text_of(const Bytes& bytes) { return {bytes.values.begin(), bytes.va
 struct FramePeer {
   Side server;
   Psp psp{server.ia, server.requests};
-  scm::Socket socket = scm::Socket::dial(psp.destination());
+  scm::Socket socket = scm::Socket::connect_to(psp.destination());
 
   FramePeer() {
     constexpr scm::Field marker{92, 4};
@@ -61,7 +61,7 @@ struct FramePeer {
     socket.send(request.set(low_qualifier, static_cast<std::uint32_t>(psp.destination().qualifier)).bytes);
     server.requests.request().accept(server.ep);
     expect(socket.receive_message().get(link) == 1, "the reply to choose TCP");
-    socket.send(scm::ready_to_use);
+    socket.send(scm::rtu);
     server.await_established();
   }
 

@@ -32,11 +32,11 @@ void check_connection(const TwoHosts& hosts, const std::string& near_entry, cons
 void check_datagram(Side& from, DAT_IB_ADDR_HANDLE address, Side& to) {
   CHECK(Address(reinterpret_cast<sockaddr*>(&address.ia_addr)).numeric() == to.ia.address().numeric());
   const Region message(from, pattern(220));
-  const Region inbox(to, routing_header + 220);
-  to.ep.receive({inbox.local()});
+  const Region receive_buffer(to, routing_header + 220);
+  to.ep.receive({receive_buffer.local()});
   must(from.ep.try_send_datagram({message.local()}, address));
   CHECK(to.receives.extended() == Extended{DAT_IB_UD_RECV, done(0, routing_header + 220)});
-  CHECK(inbox.contents(routing_header, 220) == message.contents());
+  CHECK(receive_buffer.contents(routing_header, 220) == message.contents());
 }
 
 void check_datagrams(const TwoHosts& hosts, const std::string& near_entry, const std::string& far_entry) {

@@ -22,10 +22,10 @@ Function* original(const char* library, const char* name, Function& /*stand_in*/
 }
 
 /// How often this process has called umad_send, on any device.
-unsigned datagrams_sent();
+unsigned mads_sent();
 
 /// A query as it was sent. A test turns it into the reply.
-struct Datagram {
+struct FakeMad {
   int socket;
   std::uint16_t to_lid;
   std::uint8_t service_level;
@@ -38,29 +38,29 @@ struct Datagram {
   [[nodiscard]] std::uint16_t destination() const { return be16toh(record().dlid); }
   void set_record(const ibv_path_record& record);
 
-  [[nodiscard]] Datagram answered(FabricPath path) const;
-  [[nodiscard]] Datagram refused(std::uint16_t status) const;
+  [[nodiscard]] FakeMad answered(FabricPath path) const;
+  [[nodiscard]] FakeMad refused(std::uint16_t status) const;
   /// What the kernel makes of a query that nobody has answered.
-  [[nodiscard]] Datagram timed_out() const;
+  [[nodiscard]] FakeMad timed_out() const;
   void send() const;
 };
 
 /// While one exists, every MAD device is a socket that leads to it, and every port is as it says.
 /// It answers nothing by itself.
-class FakeAdministrator {
+class FakeSa {
  public:
-  static constexpr std::uint16_t ports_lid = 3;
+  static constexpr std::uint16_t port_lid = 3;
   static constexpr std::uint8_t service_level = 6;
   static constexpr std::uint16_t first_partition_key = 0x8001;
   static constexpr std::uint64_t subnet_prefix = 0xfec0'0000'0000'0007;
 
-  FakeAdministrator();
-  FakeAdministrator(const FakeAdministrator&) = delete;
-  FakeAdministrator& operator=(const FakeAdministrator&) = delete;
-  ~FakeAdministrator();
+  FakeSa();
+  FakeSa(const FakeSa&) = delete;
+  FakeSa& operator=(const FakeSa&) = delete;
+  ~FakeSa();
 
-  std::optional<Datagram> take_query();
-  Datagram next_query();
+  std::optional<FakeMad> take_query();
+  FakeMad next_query();
   bool gets_no_query();
   /// Ends every device, as a removed adapter does.
   void unplug();

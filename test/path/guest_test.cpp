@@ -31,7 +31,7 @@ using Lids = std::set<std::uint16_t>;
 /// The service level, rate, MTU and time-out that a queue pair or an address handle was given.
 using Programmed = std::array<unsigned, 4>;
 
-struct Pose {
+struct Emulation {
   bool as_infiniband = false;
   Lids requiring_grh{};
   decltype(verbs_context::query_port) query_port = nullptr;
@@ -39,21 +39,22 @@ struct Pose {
   std::map<ibv_qp*, std::uint16_t> destinations{};
   std::map<std::uint16_t, Programmed> programmed{};  // By destination.
   unsigned events_handled = 0;
-} pose;
-std::mutex pose_mutex;
+} emulation;
+std::mutex emulation_mutex;
 
-int query_posing_port(ibv_context* context, std::uint8_t port, ibv_port_attr* attributes, std::size_t size) {
-  const std::scoped_lock lock(pose_mutex);
-  const int result = pose.query_port(context, port, attributes, size);
+int query_emulated_port(ibv_context* context, std::uint8_t port, ibv_port_attr* attributes,
+                        std::size_t size) {
+  const std::scoped_lock lock(emulation_mutex);
+  const int result = emulation.query_port(context, port, attributes, size);
   attributes->link_layer = IBV_LINK_LAYER_INFINIBAND;
-  attributes->lid = pose.lids.at(context);
-  attributes->flags = pose.requiring_grh.contains(attributes->lid) ? IBV_QPF_GRH_REQUIRED : 0;
+  attributes->lid = emulation.lids.at(context);
+  attributes->flags = emulation.requiring_grh.contains(attributes->lid) ? IBV_QPF_GRH_REQUIRED : 0;
   return result;
 }
 
-auto look_at(auto Pose::*part) {
-  const std::scoped_lock lock(pose_mutex);
-  return pose.*part;
+auto snapshot(auto Emulation::*part) {
+  const std::scoped_lock lock(emulation_mutex);
+  return emulation.*part;
 }
 
 }  // namespace
@@ -63,29 +64,30 @@ extern "C" {
 
 ibv_context* ibv_open_device(ibv_device* device) {
   ibv_context* context = original(libibverbs, __func__, ibv_open_device)(device);
-  const std::scoped_lock lock(pose_mutex);
-  if (context != nullptr && pose.as_infiniband) {
-    pose.query_port = std::exchange(verbs_get_ctx(context)->query_port, query_posing_port);
-    pose.lids.emplace(context, clients_lid + pose.lids.size());
+  const std::scoped_lock lock(emulation_mutex);
+  if (context != nullptr && emulation.as_infiniband) {
+    emulation.query_port = std::exchange(verbs_get_ctx(context)->query_port, query_emulated_port);
+    emulation.lids.emplace(context, clients_lid + emulation.lids.size());
   }
   return context;
 }
 
 int ibv_modify_qp(ibv_qp* qp, ibv_qp_attr* attr, int attr_mask) {
   const int result = original(libibverbs, __func__, ibv_modify_qp)(qp, attr, attr_mask);
-  const std::scoped_lock lock(pose_mutex);
+  const std::scoped_lock lock(emulation_mutex);
   if ((attr_mask & IBV_QP_AV) != 0) {
-    pose.destinations[qp] = attr->ah_attr.dlid;
-    pose.programmed[attr->ah_attr.dlid] = {attr->ah_attr.sl, attr->ah_attr.static_rate, attr->path_mtu};
+    emulation.destinations[qp] = attr->ah_attr.dlid;
+    emulation.programmed[attr->ah_attr.dlid] = {attr->ah_attr.sl, attr->ah_attr.static_rate, attr->path_mtu};
   }
-  if ((attr_mask & IBV_QP_TIMEOUT) != 0) pose.programmed[pose.destinations[qp]].back() = attr->timeout;
+  if ((attr_mask & IBV_QP_TIMEOUT) != 0)
+    emulation.programmed[emulation.destinations[qp]].back() = attr->timeout;
   return result;
 }
 
 ibv_ah* ibv_create_ah(ibv_pd* pd, ibv_ah_attr* attr) {
   ibv_ah* handle = original(libibverbs, __func__, ibv_create_ah)(pd, attr);
-  const std::scoped_lock lock(pose_mutex);
-  pose.programmed[attr->dlid] = {attr->sl, attr->static_rate};
+  const std::scoped_lock lock(emulation_mutex);
+  emulation.programmed[attr->dlid] = {attr->sl, attr->static_rate};
   return handle;
 }
 
@@ -98,8 +100,8 @@ int ibv_get_async_event(ibv_context* context, ibv_async_event* event) {
 
 void ibv_ack_async_event(ibv_async_event* event) {
   original(libibverbs, __func__, ibv_ack_async_event)(event);
-  const std::scoped_lock lock(pose_mutex);
-  ++pose.events_handled;
+  const std::scoped_lock lock(emulation_mutex);
+  ++emulation.events_handled;
 }
 }
 #pragma GCC visibility pop
@@ -107,7 +109,7 @@ void ibv_ack_async_event(ibv_async_event* event) {
 namespace {
 
 /// How the client and the server are set up.
-struct Plan {
+struct FabricOptions {
   const char* clients_level = "auto";
   const char* servers_level = "auto";
   bool as_infiniband = true;
@@ -119,19 +121,19 @@ struct Plan {
 
 /// A client and a server on an HCA each.
 struct Fabric {
-  explicit Fabric(const Plan& plan = {})
-      : client(prepared(plan), plan.attributes),
-        server(with_level(plan.servers_level, "other"), plan.attributes) {}
+  explicit Fabric(const FabricOptions& options = {})
+      : client(prepared(options), options.attributes),
+        server(with_level(options.servers_level, "other"), options.attributes) {}
 
   static const char* with_level(const char* level, const char* entry) {
     setenv("DAPL_IB_SL", level, 1);
     return entry;
   }
-  static const char* prepared(const Plan& plan) {
-    pose = {.as_infiniband = plan.as_infiniband, .requiring_grh = plan.requiring_grh};
-    setenv("DAPL_GLOBAL_ROUTING", plan.global_routing, 1);
-    setenv("DAPL_SCM_HANDSHAKE_TIMEOUT_MS", plan.handshake_timeout, 1);
-    return with_level(plan.clients_level, "one");
+  static const char* prepared(const FabricOptions& options) {
+    emulation = {.as_infiniband = options.as_infiniband, .requiring_grh = options.requiring_grh};
+    setenv("DAPL_GLOBAL_ROUTING", options.global_routing, 1);
+    setenv("DAPL_SCM_HANDSHAKE_TIMEOUT_MS", options.handshake_timeout, 1);
+    return with_level(options.clients_level, "one");
   }
 
   void begin(Ep& active, Ep& passive, DAT_TIMEOUT limit = DAT_TIMEOUT_INFINITE) {
@@ -141,12 +143,12 @@ struct Fabric {
   void begin() { begin(client.ep, server.ep); }
 
   /// Answers queries until each side has an event, and returns the LIDs that they were about.
-  Lids settle(const std::function<Datagram(const Datagram&)>& reply = answer) {
+  Lids serve_queries(const std::function<FakeMad(const FakeMad&)>& reply = answer) {
     Lids asked;
     std::optional<DAT_EVENT> clients;
     std::optional<DAT_EVENT> servers;
     const auto both_have_one = [&] {
-      while (const auto query = administrator.take_query()) {
+      while (const auto query = fake_sa.take_query()) {
         asked.insert(query->destination());
         reply(*query).send();
       }
@@ -159,7 +161,7 @@ struct Fabric {
     servers_event = *servers;
     return asked;
   }
-  static Datagram answer(const Datagram& query) {
+  static FakeMad answer(const FakeMad& query) {
     return query.answered(query.destination() == clients_lid ? to_client : to_server);
   }
 
@@ -167,7 +169,7 @@ struct Fabric {
   Lids connect_again() {
     Ep& active = more.emplace_back(client.ia, client.pz, client.dispatchers());
     begin(active, more.emplace_back(server.ia, server.pz, server.dispatchers()));
-    Lids asked = settle();
+    Lids asked = serve_queries();
     expect(clients_event.event_number == DAT_CONNECTION_EVENT_ESTABLISHED, "a connection");
     return asked;
   }
@@ -178,7 +180,7 @@ struct Fabric {
     return all;
   }
 
-  FakeAdministrator administrator;
+  FakeSa fake_sa;
   CapturedStderr captured;
   Side client;
   Side server;
@@ -201,7 +203,7 @@ TEST_CASE("a receive that is blocked on the kernel's MAD device is cancelled", "
 
 TEST_CASE("a real port says that it is not InfiniBand, absent or forbidden", "[guest]") {
   const auto look_up = [](const char* device) {
-    return Wish(*sa::PathResolver::create({device, 1}, 0), 7).path();
+    return TestLookup(*sa::PathResolver::create({device, 1}, 0), 7).path();
   };
   CHECK_THROWS_WITH(look_up("rxe0"), contains("no subnet administrator: port 1 of rxe0 is not InfiniBand"));
   CHECK_THROWS_WITH(look_up("rxe7"), contains("the MAD device for port 1 of rxe7 does not exist"));
@@ -216,16 +218,18 @@ TEST_CASE("a real port says that it is not InfiniBand, absent or forbidden", "[g
 TEST_CASE("both sides program their queue pair from their path, and ask again after a change", "[guest]") {
   Fabric fabric;
   fabric.begin();
-  CHECK(fabric.settle() == Lids{clients_lid, servers_lid});
+  CHECK(fabric.serve_queries() == Lids{clients_lid, servers_lid});
   REQUIRE(fabric.clients_event.event_number == DAT_CONNECTION_EVENT_ESTABLISHED);
   CHECK(private_data_of(fabric.clients_event) == "reply");
-  CHECK(look_at(&Pose::programmed).at(clients_lid) == Programmed{5, IBV_RATE_40_GBPS, IBV_MTU_1024, 18});
-  CHECK(look_at(&Pose::programmed).at(servers_lid) == Programmed{9, IBV_RATE_100_GBPS, IBV_MTU_1024, 21});
+  CHECK(snapshot(&Emulation::programmed).at(clients_lid) ==
+        Programmed{5, IBV_RATE_40_GBPS, IBV_MTU_1024, 18});
+  CHECK(snapshot(&Emulation::programmed).at(servers_lid) ==
+        Programmed{9, IBV_RATE_100_GBPS, IBV_MTU_1024, 21});
   CHECK_NOTHROW(exchange_messages(fabric.client, fabric.server));
   CHECK(fabric.connect_again().empty());
 
   configure_guest("ip address add 198.18.0.9/24 dev d0");
-  REQUIRE(eventually([] { return look_at(&Pose::events_handled) >= 2; }));
+  REQUIRE(eventually([] { return snapshot(&Emulation::events_handled) >= 2; }));
   CHECK(fabric.connect_again() == Lids{clients_lid, servers_lid});
   CHECK(fabric.log().empty());
 }
@@ -233,17 +237,17 @@ TEST_CASE("both sides program their queue pair from their path, and ask again af
 TEST_CASE("an address handle takes its service level and rate from the path", "[guest]") {
   Fabric fabric({.attributes = datagram_attributes()});
   fabric.begin();
-  fabric.settle();
+  fabric.serve_queries();
   CHECK(fabric.clients_event.event_number == as_event(DAT_IB_UD_CONNECTION_EVENT_ESTABLISHED));
-  CHECK(look_at(&Pose::programmed).at(clients_lid) == Programmed{5, IBV_RATE_40_GBPS});
-  CHECK(look_at(&Pose::programmed).at(servers_lid) == Programmed{9, IBV_RATE_100_GBPS});
+  CHECK(snapshot(&Emulation::programmed).at(clients_lid) == Programmed{5, IBV_RATE_40_GBPS});
+  CHECK(snapshot(&Emulation::programmed).at(servers_lid) == Programmed{9, IBV_RATE_100_GBPS});
 }
 
 TEST_CASE("both sides send a routing header if either port requires one, and else neither", "[guest]") {
   for (const std::uint16_t lid : {clients_lid, servers_lid}) {
     Fabric fabric({.requiring_grh = {lid}, .global_routing = "0"});
     fabric.begin();
-    fabric.settle([&](const Datagram& query) {
+    fabric.serve_queries([&](const FakeMad& query) {
       CHECK(query.to_gid.has_value() == (query.destination() != lid));  // Only that port's own query has one.
       return Fabric::answer(query);
     });
@@ -252,7 +256,7 @@ TEST_CASE("both sides send a routing header if either port requires one, and els
   }
   Fabric fabric({.global_routing = "0"});
   fabric.begin();
-  fabric.settle();
+  fabric.serve_queries();
   CHECK_THAT(fabric.log(), contains("cannot set the queue pair's path to the peer"));
 }
 
@@ -260,36 +264,36 @@ TEST_CASE("a number, the default, RoCE and the software device send no query", "
   {
     Fabric fabric({.clients_level = "7", .servers_level = ""});
     fabric.connect_again();
-    CHECK(look_at(&Pose::programmed).at(servers_lid) == Programmed{7, IBV_RATE_MAX, IBV_MTU_4096, 20});
-    CHECK(look_at(&Pose::programmed).at(clients_lid) == Programmed{0, IBV_RATE_MAX, IBV_MTU_4096, 20});
-    CHECK(fabric.administrator.opens == 0);
+    CHECK(snapshot(&Emulation::programmed).at(servers_lid) == Programmed{7, IBV_RATE_MAX, IBV_MTU_4096, 20});
+    CHECK(snapshot(&Emulation::programmed).at(clients_lid) == Programmed{0, IBV_RATE_MAX, IBV_MTU_4096, 20});
+    CHECK(fabric.fake_sa.opens == 0);
   }
   Fabric fabric({.as_infiniband = false});
   fabric.connect_again();
   const Pair software("dapl-local");
-  CHECK(fabric.administrator.opens == 0);
+  CHECK(fabric.fake_sa.opens == 0);
   CHECK(fabric.log().empty());
 }
 
 TEST_CASE("a connect without a path, an administrator or permission fails, and says which", "[guest]") {
   const bool client_asks = GENERATE(true, false);
   Fabric fabric({.clients_level = client_asks ? "auto" : "0", .servers_level = client_asks ? "0" : "AUTO"});
-  const auto fails_with = [&](const std::string& askers_line, const std::string& refusal) {
+  const auto fails_with = [&](const std::string& querier_line, const std::string& refusal) {
     fabric.begin();
-    fabric.settle([](const Datagram& query) { return query.refused(0x300); });
+    fabric.serve_queries([](const FakeMad& query) { return query.refused(0x300); });
     CHECK(fabric.clients_event.event_number ==
           (client_asks ? DAT_CONNECTION_EVENT_UNREACHABLE : DAT_CONNECTION_EVENT_NON_PEER_REJECTED));
     CHECK(fabric.servers_event.event_number == DAT_CONNECTION_EVENT_ACCEPT_COMPLETION_ERROR);
-    CHECK_THAT(fabric.log(), contains(askers_line) && contains(client_asks ? "the peer gave up" : refusal));
+    CHECK_THAT(fabric.log(), contains(querier_line) && contains(client_asks ? "the peer gave up" : refusal));
     must(dat_ep_reset(fabric.client.ep));
     must(dat_ep_reset(fabric.server.ep));
   };
-  fabric.administrator.open_error = EACCES;
+  fabric.fake_sa.open_error = EACCES;
   fails_with("no permission to open the MAD device", "has no MAD device or no permission");
-  fabric.administrator.open_error = 0;
-  fabric.administrator.lid = 0;
+  fabric.fake_sa.open_error = 0;
+  fabric.fake_sa.lid = 0;
   fails_with("knows no subnet manager", "no subnet administrator answers the peer");
-  fabric.administrator.lid = 1;
+  fabric.fake_sa.lid = 1;
   fails_with(text("no path to LID {}", client_asks ? servers_lid : clients_lid),
              "has given the peer no path");
 }
@@ -297,7 +301,7 @@ TEST_CASE("a connect without a path, an administrator or permission fails, and s
 TEST_CASE("a connect fails if its path is narrower than the MTU that the peer has taken", "[guest]") {
   Fabric fabric({.servers_level = "0"});
   fabric.begin();
-  fabric.settle();
+  fabric.serve_queries();
   CHECK(fabric.clients_event.event_number == DAT_CONNECTION_EVENT_NON_PEER_REJECTED);
   CHECK_THAT(fabric.log(), contains("DAPL_IB_MTU=2048"));
 }
@@ -323,7 +327,7 @@ TEST_CASE("a side that waits for its path notices that its peer has left", "[gue
   const bool client_asks = GENERATE(true, false);
   Fabric fabric({.servers_level = client_asks ? "0" : "auto", .handshake_timeout = "3600000"});
   fabric.begin();
-  fabric.administrator.next_query();
+  fabric.fake_sa.next_query();
   (client_asks ? fabric.server : fabric.client).ep.disconnect();
   CHECK(
       (client_asks ? fabric.client : fabric.server).connections.next() ==
@@ -343,10 +347,11 @@ TEST_CASE("an outstanding query holds up neither freeing an endpoint nor closing
   }
   CHECK_NOTHROW(expect_under_100_ms(closing ? "a close" : "a free", [&] {
     Fabric fabric({.servers_level = client_asks ? "0" : "auto"});
-    Side& asker = client_asks ? fabric.client : fabric.server;
+    Side& querier = client_asks ? fabric.client : fabric.server;
     fabric.begin();
-    fabric.administrator.next_query();
-    return time_of([&] { must(closing ? asker.ia.close(DAT_CLOSE_ABRUPT_FLAG) : asker.ep.free()); }) - usual;
+    fabric.fake_sa.next_query();
+    return time_of([&] { must(closing ? querier.ia.close(DAT_CLOSE_ABRUPT_FLAG) : querier.ep.free()); }) -
+           usual;
   }));
   CHECK(open_descriptors() == before);
   CHECK(eventually([] { return std::ranges::count(threads(), "dapl-path", &Thread::name) == 0; }));

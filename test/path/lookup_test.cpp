@@ -27,13 +27,13 @@ struct Subnet {
       : resolver(sa::PathResolver::create({"fake0", 1, &changes}, partition_key, pace)) {}
 
   /// Looks `lid` up, which must take a query.
-  void learn(unsigned lid, FabricPath path) {
-    const Wish wish(*resolver, lid);
-    administrator.next_query().answered(path).send();
-    expect(wish.path() == path, "the path that was sent");
+  void resolve(unsigned lid, FabricPath path) {
+    const TestLookup lookup(*resolver, lid);
+    fake_sa.next_query().answered(path).send();
+    expect(lookup.path() == path, "the path that was sent");
   }
 
-  FakeAdministrator administrator;
+  FakeSa fake_sa;
   std::atomic<std::uint32_t> changes{0};
   sa::PidGuarded<sa::PathResolver> resolver;
 };
@@ -62,18 +62,18 @@ TEST_CASE("a queue pair takes its service level, MTU, rate and time-out from the
 }
 
 TEST_CASE("a port that requires a routing header asks at the administrator's well-known GID", "[lookup]") {
-  FakeAdministrator administrator;
+  FakeSa fake_sa;
   const auto resolver = sa::PathResolver::create({"fake0", 1, nullptr, true}, 0, patient);
-  const Wish wish(*resolver, 7);
+  const TestLookup lookup(*resolver, 7);
   constexpr std::array<std::uint8_t, 16> gid{0xfe, 0xc0, 0, 0, 0, 0, 0, 7, 2, 0, 0, 0, 0, 0, 0, 2};
-  CHECK((administrator.next_query().to_gid == gid));
+  CHECK((fake_sa.next_query().to_gid == gid));
 }
 
 TEST_CASE("a cancel ends one receive and loses no datagram, and a stop ends all", "[lookup]") {
-  FakeAdministrator administrator;
+  FakeSa fake_sa;
   sa::MadPort port({"fake0", 1});
   port.send(sa::encode({1, 3, 7, 0xffff}), {1, 0, 0}, patience);
-  administrator.next_query().answered(some_path).send();
+  fake_sa.next_query().answered(some_path).send();
   port.cancel();
   sa::Mad mad;
   CHECK(port.receive(mad) == sa::MadPort::Outcome::cancelled);
@@ -85,179 +85,180 @@ TEST_CASE("a cancel ends one receive and loses no datagram, and a stop ends all"
 TEST_CASE("a query asks the subnet manager's port for one reversible path in our partition", "[lookup]") {
   const auto chosen_key = GENERATE(as<std::uint16_t>{}, 0, 0x8123);
   Subnet subnet(patient, chosen_key);
-  const Wish wish(*subnet.resolver, 0x107);
-  const Datagram query = subnet.administrator.next_query();
+  const TestLookup lookup(*subnet.resolver, 0x107);
+  const FakeMad query = subnet.fake_sa.next_query();
   CHECK(query.to_lid == 1);
-  CHECK(query.service_level == FakeAdministrator::service_level);
-  CHECK(subnet.administrator.partition_index == 2);
+  CHECK(query.service_level == FakeSa::service_level);
+  CHECK(subnet.fake_sa.partition_index == 2);
   CHECK(be64toh(query.packet.comp_mask) == 0x3830);
   CHECK(query.destination() == 0x107);
-  CHECK(be16toh(query.record().slid) == FakeAdministrator::ports_lid);
-  CHECK(be16toh(query.record().pkey) == (chosen_key != 0 ? 0x8123 : FakeAdministrator::first_partition_key));
+  CHECK(be16toh(query.record().slid) == FakeSa::port_lid);
+  CHECK(be16toh(query.record().pkey) == (chosen_key != 0 ? 0x8123 : FakeSa::first_partition_key));
   CHECK(query.record().reversible_numpath == 0x81);
 }
 
 TEST_CASE("lookups of one destination share a query, whose answer lasts until the port changes", "[lookup]") {
   Subnet subnet;
-  std::optional<Wish> withdrawn(std::in_place, *subnet.resolver, 7);
-  const Wish first(*subnet.resolver, 7);
-  const Datagram query = subnet.administrator.next_query();
-  const Wish second(*subnet.resolver, 7);
-  withdrawn.reset();
+  std::optional<TestLookup> cancelled(std::in_place, *subnet.resolver, 7);
+  const TestLookup first(*subnet.resolver, 7);
+  const FakeMad query = subnet.fake_sa.next_query();
+  const TestLookup second(*subnet.resolver, 7);
+  cancelled.reset();
   query.answered(some_path).send();
   CHECK(first.path() == some_path);
   CHECK(second.path() == some_path);
-  CHECK(Wish(*subnet.resolver, 7).so_far().path == some_path);
-  CHECK(subnet.administrator.gets_no_query());
+  CHECK(TestLookup(*subnet.resolver, 7).current_result().path == some_path);
+  CHECK(subnet.fake_sa.gets_no_query());
 
-  subnet.administrator.lid = 2;
+  subnet.fake_sa.lid = 2;
   ++subnet.changes;
-  const Wish later(*subnet.resolver, 7);
-  const Datagram overtaken = subnet.administrator.next_query();
-  CHECK(overtaken.to_lid == 2);
+  const TestLookup later(*subnet.resolver, 7);
+  const FakeMad stale = subnet.fake_sa.next_query();
+  CHECK(stale.to_lid == 2);
   ++subnet.changes;
-  overtaken.answered(some_path).send();
-  subnet.administrator.next_query().answered(other_path).send();
+  stale.answered(some_path).send();
+  subnet.fake_sa.next_query().answered(other_path).send();
   CHECK(later.path() == other_path);
 }
 
 TEST_CASE("a lost query finds a new subnet manager, and what the old one said is dropped", "[lookup]") {
   Subnet subnet;
-  subnet.learn(7, some_path);
-  const Wish wish(*subnet.resolver, 8);
-  const Datagram lost = subnet.administrator.next_query();
-  subnet.administrator.lid = 2;
+  subnet.resolve(7, some_path);
+  const TestLookup lookup(*subnet.resolver, 8);
+  const FakeMad lost = subnet.fake_sa.next_query();
+  subnet.fake_sa.lid = 2;
   lost.timed_out().send();
-  const Datagram again = subnet.administrator.next_query();
+  const FakeMad again = subnet.fake_sa.next_query();
   CHECK(again.to_lid == 2);
   again.answered(other_path).send();
-  CHECK(wish.path() == other_path);
-  subnet.learn(7, other_path);
+  CHECK(lookup.path() == other_path);
+  subnet.resolve(7, other_path);
 }
 
 TEST_CASE("at most 16 queries are outstanding, withdrawn ones included", "[lookup]") {
   constexpr unsigned destinations = 40;
   Subnet subnet;
-  std::deque<Wish> wishes;
-  for (unsigned lid = 1; lid <= destinations; ++lid) wishes.emplace_back(*subnet.resolver, lid);
-  std::deque<Datagram> outstanding;
-  while (outstanding.size() < 16) outstanding.push_back(subnet.administrator.next_query());
-  wishes.pop_front();
-  wishes.pop_back();
-  CHECK(subnet.administrator.gets_no_query());
+  std::deque<TestLookup> lookups;
+  for (unsigned lid = 1; lid <= destinations; ++lid) lookups.emplace_back(*subnet.resolver, lid);
+  std::deque<FakeMad> outstanding;
+  while (outstanding.size() < 16) outstanding.push_back(subnet.fake_sa.next_query());
+  lookups.pop_front();
+  lookups.pop_back();
+  CHECK(subnet.fake_sa.gets_no_query());
 
   for (unsigned lid = 1; lid < destinations; ++lid) {
     REQUIRE(outstanding.front().destination() == lid);
     outstanding.front().answered({static_cast<std::uint8_t>(lid % 16), 4, 3, 18}).send();
     outstanding.pop_front();
-    if (lid + 16 < destinations) outstanding.push_back(subnet.administrator.next_query());
-    if (lid == 1) CHECK(subnet.administrator.gets_no_query());
+    if (lid + 16 < destinations) outstanding.push_back(subnet.fake_sa.next_query());
+    if (lid == 1) CHECK(subnet.fake_sa.gets_no_query());
   }
-  for (const Wish& wish : wishes) CHECK(wish.path().service_level == wish.record().destination_lid % 16);
-  CHECK(subnet.administrator.gets_no_query());  // Nobody wants the last one any more.
+  for (const TestLookup& lookup : lookups)
+    CHECK(lookup.path().service_level == lookup.record().destination_lid % 16);
+  CHECK(subnet.fake_sa.gets_no_query());  // Nobody wants the last one any more.
 }
 
 TEST_CASE("a busy or lost reply is retried after ever longer pauses", "[lookup]") {
   Subnet subnet;
-  const Wish wish(*subnet.resolver, 7);
-  Datagram query = subnet.administrator.next_query();
+  const TestLookup lookup(*subnet.resolver, 7);
+  FakeMad query = subnet.fake_sa.next_query();
   std::set transactions{query.packet.mad_hdr.tid};
-  const auto pause_after = [&](const Datagram& setback) {
+  const auto backoff_after = [&](const FakeMad& response) {
     return time_of([&] {
-      setback.send();
-      query = subnet.administrator.next_query();
+      response.send();
+      query = subnet.fake_sa.next_query();
       transactions.insert(query.packet.mad_hdr.tid);
     });
   };
-  CHECK(pause_after(query.refused(UMAD_STATUS_BUSY)) >= milliseconds(50));
-  CHECK_THROWS_WITH(wish.so_far(), contains("administrator at LID 1 is too busy"));
-  CHECK(pause_after(query.timed_out()) >= milliseconds(100));
-  CHECK_THROWS_WITH(wish.so_far(), contains("administrator at LID 1 does not answer"));
-  CHECK(pause_after(query.refused(0x100)) >= milliseconds(200));
+  CHECK(backoff_after(query.refused(UMAD_STATUS_BUSY)) >= milliseconds(50));
+  CHECK_THROWS_WITH(lookup.current_result(), contains("administrator at LID 1 is too busy"));
+  CHECK(backoff_after(query.timed_out()) >= milliseconds(100));
+  CHECK_THROWS_WITH(lookup.current_result(), contains("administrator at LID 1 does not answer"));
+  CHECK(backoff_after(query.refused(0x100)) >= milliseconds(200));
   CHECK(transactions.size() == 4);
   query.answered(some_path).send();
-  CHECK(wish.path() == some_path);
+  CHECK(lookup.path() == some_path);
 }
 
 TEST_CASE("a query that meets silence is repeated for as long as somebody waits", "[lookup]") {
   Subnet subnet({.first_patience = milliseconds(2), .first_pause = milliseconds(0)});
   {
-    const Wish wish(*subnet.resolver, 7);
-    for (int tries = 0; tries < 4; ++tries) CHECK(subnet.administrator.next_query().destination() == 7);
-    CHECK_FALSE(wish.has_ended());
+    const TestLookup lookup(*subnet.resolver, 7);
+    for (int tries = 0; tries < 4; ++tries) CHECK(subnet.fake_sa.next_query().destination() == 7);
+    CHECK_FALSE(lookup.has_ended());
   }
-  CHECK(eventually([&] { return subnet.administrator.gets_no_query(); }));
+  CHECK(eventually([&] { return subnet.fake_sa.gets_no_query(); }));
 }
 
 TEST_CASE("a short, malformed or unrelated reply is ignored", "[lookup]") {
   Subnet subnet;
-  const Wish wish(*subnet.resolver, 7);
-  const Datagram query = subnet.administrator.next_query();
-  const auto send_spoilt = [&](const std::function<void(Datagram&, ibv_path_record&)>& spoil) {
-    Datagram reply = query.answered(other_path);
+  const TestLookup lookup(*subnet.resolver, 7);
+  const FakeMad query = subnet.fake_sa.next_query();
+  const auto send_corrupted = [&](const std::function<void(FakeMad&, ibv_path_record&)>& corrupt) {
+    FakeMad reply = query.answered(other_path);
     ibv_path_record record = reply.record();
-    spoil(reply, record);
+    corrupt(reply, record);
     reply.set_record(record);
     reply.send();
   };
   for (const std::size_t size : {0U, 23U, 55U, 119U})
-    send_spoilt([size](Datagram& reply, ibv_path_record&) { reply.size = size; });
+    send_corrupted([size](FakeMad& reply, ibv_path_record&) { reply.size = size; });
   // The versions, class, method, transaction and attribute; then both LIDs, the MTU and the rate.
   for (const std::size_t offset : {0U, 1U, 2U, 3U, 15U, 17U}) {
-    send_spoilt([offset](Datagram& reply, ibv_path_record&) {
+    send_corrupted([offset](FakeMad& reply, ibv_path_record&) {
       reinterpret_cast<std::uint8_t*>(&reply.packet)[offset] ^= 0x80U;
     });
   }
-  send_spoilt([](Datagram&, ibv_path_record& record) { record.dlid = htobe16(8); });
-  send_spoilt([](Datagram&, ibv_path_record& record) { record.slid = htobe16(8); });
-  send_spoilt([](Datagram&, ibv_path_record& record) { record.mtu = 0x80; });
-  send_spoilt([](Datagram&, ibv_path_record& record) { record.mtu = 0x86; });
-  send_spoilt([](Datagram&, ibv_path_record& record) { record.rate = 0x80; });
-  Datagram short_refusal = query.refused(no_records);
+  send_corrupted([](FakeMad&, ibv_path_record& record) { record.dlid = htobe16(8); });
+  send_corrupted([](FakeMad&, ibv_path_record& record) { record.slid = htobe16(8); });
+  send_corrupted([](FakeMad&, ibv_path_record& record) { record.mtu = 0x80; });
+  send_corrupted([](FakeMad&, ibv_path_record& record) { record.mtu = 0x86; });
+  send_corrupted([](FakeMad&, ibv_path_record& record) { record.rate = 0x80; });
+  FakeMad short_refusal = query.refused(no_records);
   --short_refusal.size;
   short_refusal.send();
 
   query.answered(some_path).send();
-  CHECK(wish.path() == some_path);
-  CHECK(subnet.administrator.gets_no_query());
+  CHECK(lookup.path() == some_path);
+  CHECK(subnet.fake_sa.gets_no_query());
 }
 
 TEST_CASE("a failure names what is lacking, and is not remembered", "[lookup]") {
   Subnet subnet;
-  const auto failure_for = [&](unsigned lid) { return Wish(*subnet.resolver, lid).path(); };
+  const auto failure_for = [&](unsigned lid) { return TestLookup(*subnet.resolver, lid).path(); };
   CHECK_THROWS_WITH(failure_for(0), "no path to LID 0: no port can have that LID");
   CHECK_THROWS_WITH(failure_for(0xc000), contains("no port can have that LID"));
-  CHECK(subnet.administrator.opens == 0);
+  CHECK(subnet.fake_sa.opens == 0);
 
-  subnet.administrator.open_error = EACCES;
+  subnet.fake_sa.open_error = EACCES;
   CHECK_THROWS_WITH(failure_for(7), contains("no permission to open the MAD device for port 1 of fake0"));
-  subnet.administrator.open_error = EMFILE;
+  subnet.fake_sa.open_error = EMFILE;
   CHECK_THROWS_WITH(failure_for(7), contains("ulimit -n"));
-  subnet.administrator.open_error = 0;
-  subnet.administrator.lid = 0;
+  subnet.fake_sa.open_error = 0;
+  subnet.fake_sa.lid = 0;
   CHECK_THROWS_WITH(failure_for(7),
                     contains("no subnet administrator: port 1 of fake0 knows no subnet manager"));
-  subnet.administrator.lid = 1;
+  subnet.fake_sa.lid = 1;
 
-  const Wish unknown(*subnet.resolver, 7);
-  subnet.administrator.next_query().refused(no_records).send();
+  const TestLookup unknown(*subnet.resolver, 7);
+  subnet.fake_sa.next_query().refused(no_records).send();
   CHECK_THROWS_WITH(unknown.path(), contains("no path to LID 7: the subnet administrator knows none"));
-  const Wish invalid(*subnet.resolver, 7);
-  subnet.administrator.next_query().refused(0x200).send();
+  const TestLookup invalid(*subnet.resolver, 7);
+  subnet.fake_sa.next_query().refused(0x200).send();
   CHECK_THROWS_WITH(invalid.path(), contains("status 0x200"));
-  const Wish cut_off(*subnet.resolver, 7);
-  subnet.administrator.next_query();
-  subnet.administrator.unplug();
+  const TestLookup cut_off(*subnet.resolver, 7);
+  subnet.fake_sa.next_query();
+  subnet.fake_sa.unplug();
   CHECK_THROWS_WITH(cut_off.path(), contains("has gone"));
-  subnet.learn(7, some_path);
+  subnet.resolve(7, some_path);
 }
 
 TEST_CASE("a child closes the MAD device, and its teardown touches nothing", "[lookup]") {
   Subnet subnet;
   const std::vector<int> before = open_descriptors();
   std::optional<sa::MadPort> port(std::in_place, InfiniBandPort{"fake0", 1});
-  std::optional<Wish> wish(std::in_place, *subnet.resolver, 7);
-  const Datagram query = subnet.administrator.next_query();
+  std::optional<TestLookup> lookup(std::in_place, *subnet.resolver, 7);
+  const FakeMad query = subnet.fake_sa.next_query();
   const std::size_t in_parent = open_descriptors().size();
 
   const auto tear_down = [&](const Channel&) {
@@ -271,7 +272,7 @@ TEST_CASE("a child closes the MAD device, and its teardown touches nothing", "[l
     const std::vector<int> own = open_descriptors();
     port->stop();
     port.reset();
-    wish.reset();
+    lookup.reset();
     subnet.resolver.reset();
     expect(open_descriptors() == own && !becomes_readable(reader, {}),
            "the child's descriptors to be left alone");
@@ -279,11 +280,11 @@ TEST_CASE("a child closes the MAD device, and its teardown touches nothing", "[l
   CHECK(Child(tear_down).succeeds());
 
   query.answered(some_path).send();
-  CHECK(wish->path() == some_path);
-  wish.reset();
+  CHECK(lookup->path() == some_path);
+  lookup.reset();
   port.reset();
   subnet.resolver.reset();
-  subnet.administrator.unplug();
+  subnet.fake_sa.unplug();
   CHECK(open_descriptors() == before);
 }
 

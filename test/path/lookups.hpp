@@ -12,16 +12,16 @@ namespace dapl::test {
 constexpr sa::Pace patient{.first_patience = 2 * patience};
 
 /// A lookup that a test can wait for.
-class Wish {
+class TestLookup {
  public:
-  Wish(sa::PathResolver& resolver, unsigned lid)
+  TestLookup(sa::PathResolver& resolver, unsigned lid)
       : lookup_(resolver.find(static_cast<std::uint16_t>(lid), [this] { ++ends_; })) {}
 
   [[nodiscard]] bool has_ended() const { return ends_ > 0; }
-  [[nodiscard]] sa::Record so_far() const { return lookup_->result(); }
+  [[nodiscard]] sa::Record current_result() const { return lookup_->result(); }
   [[nodiscard]] sa::Record record() const {
     expect(eventually([this] { return has_ended(); }) && ends_ == 1, "the lookup to end, once");
-    return so_far();
+    return current_result();
   }
   [[nodiscard]] FabricPath path() const { return record().path; }
 

@@ -116,7 +116,7 @@ class Simulation {
   std::optional<Process> manager_;
 };
 
-sa::PidGuarded<sa::PathResolver> new_finder() {
+sa::PidGuarded<sa::PathResolver> new_resolver() {
   return sa::PathResolver::create(sa::first_active_port(), 0, patient);
 }
 
@@ -142,7 +142,7 @@ TEST_CASE("our answer equals saquery's, with the service level of the QoS policy
     const auto number = [&](const char* name) { return std::stoul(field_of(listing, name), nullptr, 0); };
     CHECK(number("sl") == destination.second);
     CHECK(simulation.passes([&] {
-      const sa::Record ours = Wish(*new_finder(), destination.first).record();
+      const sa::Record ours = TestLookup(*new_resolver(), destination.first).record();
       expect(ours.path.service_level == number("sl"), "the same service level");
       expect(ours.path.mtu_code == (number("mtu") & 0x3fU), "the same MTU");
       expect(ours.path.rate_code == (number("rate") & 0x3fU), "the same rate");
@@ -160,14 +160,14 @@ TEST_CASE("a thousand lookups of one destination send one query", "[simulator]")
   Simulation simulation;
   simulation.start_manager();
   CHECK(simulation.passes([] {
-    const auto resolver = new_finder();
-    const unsigned before = datagrams_sent();
-    std::deque<Wish> at_once;
+    const auto resolver = new_resolver();
+    const unsigned before = mads_sent();
+    std::deque<TestLookup> at_once;
     while (at_once.size() < 1000) at_once.emplace_back(*resolver, lid_of_a);
-    for (const Wish& wish : at_once) expect(wish.path().service_level == 3, "the path");
+    for (const TestLookup& lookup : at_once) expect(lookup.path().service_level == 3, "the path");
     for (int count = 0; count < 1000; ++count)
-      expect(Wish(*resolver, lid_of_a).path().service_level == 3, "the path, later on");
-    expect(datagrams_sent() == before + 1, text("one query, not {}", datagrams_sent() - before));
+      expect(TestLookup(*resolver, lid_of_a).path().service_level == 3, "the path, later on");
+    expect(mads_sent() == before + 1, text("one query, not {}", mads_sent() - before));
   }));
 }
 
@@ -213,18 +213,18 @@ TEST_CASE("with the subnet manager stopped, cancel and close return in time", "[
   CHECK(simulation.passes([] {
     const InfiniBandPort own = sa::first_active_port();
     sa::MadPort port(own);
-    port.send(sa::encode({1, own_lid, lid_of_a, 0xffff}), sa::standing_of(own).administrator, patience);
+    port.send(sa::encode({1, own_lid, lid_of_a, 0xffff}), sa::attributes_of(own).sa_address, patience);
     expect_cancellable(port);
   }));
   CHECK(simulation.passes([] {
     expect_under_100_ms("a close", [] {
-      auto resolver = new_finder();
-      const unsigned before = datagrams_sent();
-      std::optional<Wish> wish(std::in_place, *resolver, lid_of_a);
-      expect(eventually([&] { return datagrams_sent() > before; }), "a query");
-      expect(!eventually([&] { return wish->has_ended(); }, a_moment), "no answer");
+      auto resolver = new_resolver();
+      const unsigned before = mads_sent();
+      std::optional<TestLookup> lookup(std::in_place, *resolver, lid_of_a);
+      expect(eventually([&] { return mads_sent() > before; }), "a query");
+      expect(!eventually([&] { return lookup->has_ended(); }, a_moment), "no answer");
       return time_of([&] {
-        wish.reset();
+        lookup.reset();
         resolver.reset();
       });
     });
