@@ -30,20 +30,20 @@ struct Assignment {
   std::string value;
 };
 
-bool is_one_of(std::string_view word, std::initializer_list<std::string_view> options) {
-  if (!word.starts_with('-')) return false;
-  word.remove_prefix(word.starts_with("--") ? 2 : 1);
-  return std::ranges::find(options, word.substr(0, word.find('='))) != options.end();
+bool is_one_of(std::string_view argument, std::initializer_list<std::string_view> options) {
+  if (!argument.starts_with('-')) return false;
+  argument.remove_prefix(argument.starts_with("--") ? 2 : 1);
+  return std::ranges::find(options, argument.substr(0, argument.find('='))) != options.end();
 }
 
-/// What the option at the front of `words` sets, if anything.
-std::optional<Assignment> assignment_in(std::span<char* const> words) {
-  if (words.size() >= 3 && is_one_of(words[0], {"mca", "gmca"}))
-    return {{text("OMPI_MCA_{}", words[1]), words[2]}};
-  if (words.size() < 2 || !is_one_of(words[0], {"x", "env", "genv"})) return std::nullopt;
-  if (char* equals = std::strchr(words[1], '=')) return {{{words[1], equals}, equals + 1}};
-  if (words.size() < 3 || is_one_of(words[0], {"x"})) return std::nullopt;
-  return {{words[1], words[2]}};
+/// What the option at the front of `arguments` sets, if anything.
+std::optional<Assignment> assignment_in(std::span<char* const> arguments) {
+  if (arguments.size() >= 3 && is_one_of(arguments[0], {"mca", "gmca"}))
+    return {{text("OMPI_MCA_{}", arguments[1]), arguments[2]}};
+  if (arguments.size() < 2 || !is_one_of(arguments[0], {"x", "env", "genv"})) return std::nullopt;
+  if (char* equals = std::strchr(arguments[1], '=')) return {{{arguments[1], equals}, equals + 1}};
+  if (arguments.size() < 3 || is_one_of(arguments[0], {"x"})) return std::nullopt;
+  return {{arguments[1], arguments[2]}};
 }
 
 /// Open MPI's other components for one-sided calls have transports of their own.
@@ -124,16 +124,16 @@ void check_bridge() {
 
 void check_options(std::span<char* const> command, const std::vector<Variable>& variables) {
   for (const Variable& variable : variables) check_windows({variable.name, variable.value});
-  for (auto words = command.subspan(1); !words.empty(); words = words.subspan(1)) {
-    if (is_one_of(words[0], {"envnone", "genvnone", "envlist", "genvlist"}))
-      throw std::runtime_error(text("{} would keep the bridge's settings from the ranks", words[0]));
-    const std::optional<Assignment> assignment = assignment_in(words);
+  for (auto arguments = command.subspan(1); !arguments.empty(); arguments = arguments.subspan(1)) {
+    if (is_one_of(arguments[0], {"envnone", "genvnone", "envlist", "genvlist"}))
+      throw std::runtime_error(text("{} would keep the bridge's settings from the ranks", arguments[0]));
+    const std::optional<Assignment> assignment = assignment_in(arguments);
     if (!assignment) continue;
     check_windows(*assignment);
     const auto variable = std::ranges::find(variables, assignment->name, &Variable::name);
     if (variable != variables.end() && variable->essential && variable->value != assignment->value) {
       throw std::runtime_error(text("\"{} {}\" would take the job off the bridge, which needs {}={}",
-                                    words[0], words[1], variable->name, variable->value));
+                                    arguments[0], arguments[1], variable->name, variable->value));
     }
   }
 }

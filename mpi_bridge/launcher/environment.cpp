@@ -21,7 +21,7 @@ Variable preset(const char* name, const char* value) {
 }
 
 /// By its path, since Intel MPI's scripts put a libfabric first that takes no provider of others.
-Variable stock_libfabric() {
+Variable system_libfabric() {
   return preset("I_MPI_OFI_LIBRARY",
                 std::filesystem::exists(DAPL_LIBFABRIC) ? DAPL_LIBFABRIC : "libfabric.so.1");
 }
@@ -46,7 +46,7 @@ std::string names_to_forward(const std::vector<Variable>& variables) {
 
 std::filesystem::path bridge_folder() { return registry_folder() / "libfabric"; }
 
-std::string libfabric_path() { return stock_libfabric().value; }
+std::string libfabric_path() { return system_libfabric().value; }
 
 std::vector<Variable> variables_for(const Target& target) {
   std::vector<Variable> variables{
@@ -68,7 +68,7 @@ std::vector<Variable> variables_for(const Target& target) {
       {"I_MPI_FABRICS", "ofi", true},
       {"I_MPI_OFI_PROVIDER", provider_name, true},
       {"I_MPI_HYDRA_ENV", "all", true},
-      stock_libfabric(),
+      system_libfabric(),
   };
   // Up to this size, ofi_rxm copies a message in pieces of 16 KiB to spare it a registration. The software
   // device pins nothing, so there one read soon costs less than the pieces.

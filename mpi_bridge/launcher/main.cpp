@@ -47,7 +47,7 @@ struct Options {
   std::span<char* const> command;
 };
 
-Options parse(int count, char** words) {
+Options parse(int count, char** arguments) {
   constexpr auto known = std::to_array<option>({{"entry", required_argument, nullptr, 'D'},
                                                 {"print", no_argument, nullptr, 'p'},
                                                 {"no-check", no_argument, nullptr, 'n'},
@@ -56,19 +56,19 @@ Options parse(int count, char** words) {
                                                 {}});
   Options options;
   for (;;) {
-    const char* word = words[optind];
-    const int letter = getopt_long(count, words, "+:D:h", known.data(), nullptr);
+    const char* argument = arguments[optind];
+    const int letter = getopt_long(count, arguments, "+:D:h", known.data(), nullptr);
     if (letter == -1) break;
-    if (letter == '?') throw UsageError(text("unknown option {}", word));
+    if (letter == '?') throw UsageError(text("unknown option {}", argument));
     if (letter == ':' || (letter == 'D' && *optarg == '\0'))
-      throw UsageError(text("{} needs the name of an entry", word));
+      throw UsageError(text("{} needs the name of an entry", argument));
     if (letter == 'D') options.entry = optarg;
     if (letter == 'p') options.print = true;
     if (letter == 'n') options.check = false;
     if (letter == 'h') options.reply = usage;
     if (letter == 'v') options.reply = "dapl-run " DAPL_VERSION "\n";
   }
-  options.command = {words + optind, words + count};
+  options.command = {arguments + optind, arguments + count};
   if (options.reply != nullptr) return options;
   if (options.print != options.command.empty())
     throw UsageError(options.print ? "--print takes no command" : "there is no command to run");
@@ -119,10 +119,10 @@ int run(const Options& options) {
 }  // namespace
 }  // namespace dapl::bridge
 
-int main(int count, char** words) {
+int main(int count, char** arguments) {
   using namespace dapl::bridge;
   try {
-    return run(parse(count, words));
+    return run(parse(count, arguments));
   } catch (const UsageError& error) {
     std::cerr << "dapl-run: " << error.what() << "; see dapl-run --help\n";
     return wrong_usage;

@@ -57,7 +57,7 @@ void check(DAT_RETURN status, std::string_view action) {
     throw Failure(error_for(status), text("cannot {}: {}", action, cause_of(status)));
 }
 
-void inform(const std::string& message) noexcept { log(FI_LOG_INFO, message.c_str()); }
+void log_info(const std::string& message) noexcept { log(FI_LOG_INFO, message.c_str()); }
 
 int report(const std::exception& failure) noexcept {
   log(FI_LOG_WARN, failure.what());
@@ -65,9 +65,9 @@ int report(const std::exception& failure) noexcept {
   return dynamic_cast<const std::bad_alloc*>(&failure) != nullptr ? -FI_ENOMEM : -FI_EOTHER;
 }
 
-const char* give_words(const char* words, char* buffer, std::size_t size) noexcept {
-  if (buffer == nullptr || size == 0) return words;
-  std::snprintf(buffer, size, "%s", words);
+const char* copy_error_string(const char* message, char* buffer, std::size_t size) noexcept {
+  if (buffer == nullptr || size == 0) return message;
+  std::snprintf(buffer, size, "%s", message);
   return buffer;
 }
 

@@ -37,7 +37,7 @@ int error_for(DAT_RETURN status) noexcept;
 void check(DAT_RETURN status, std::string_view action);
 
 /// Shown with FI_LOG_LEVEL=info.
-void inform(const std::string& message) noexcept;
+void log_info(const std::string& message) noexcept;
 
 /// Logs the cause, for FI_LOG_LEVEL=warn, and returns the negative FI_E* value.
 int report(const std::exception& failure) noexcept;
@@ -47,7 +47,7 @@ int report(const std::exception& failure) noexcept;
 template <typename Call>
 [[gnu::noinline]] auto translating_errors(const Call& call) {
   using Result = std::invoke_result_t<Call>;
-  using Returned = std::conditional_t<std::is_void_v<Result>, int, Result>;
+  using ReturnType = std::conditional_t<std::is_void_v<Result>, int, Result>;
   try {
     if constexpr (std::is_void_v<Result>) {
       call();
@@ -56,7 +56,7 @@ template <typename Call>
       return call();
     }
   } catch (const std::exception& failure) {
-    return Returned{report(failure)};
+    return ReturnType{report(failure)};
   }
 }
 
@@ -87,7 +87,7 @@ constexpr Table table(void (*fill)(Table&)) {
 }
 
 /// As fi_cq_strerror and fi_eq_strerror return their words.
-const char* give_words(const char* words, char* buffer, std::size_t size) noexcept;
+const char* copy_error_string(const char* message, char* buffer, std::size_t size) noexcept;
 
 template <DAT_RETURN (*free)(DAT_HANDLE)>
 struct FreeWith {

@@ -13,7 +13,7 @@
 namespace dapl::bridge {
 
 /// Where an endpoint takes notes; see Receives.
-struct Mailbox {
+struct CqDataRing {
   std::uint64_t address;
   std::uint32_t key;
   std::uint32_t slots;
@@ -26,44 +26,44 @@ inline Bytes bytes_of(const void* data, std::size_t size) {
   return {first, first + size};
 }
 
-struct Greeting {
+struct CmData {
   /// In the sender's byte order, so that the mark of a peer with another does not match.
   struct Header {
-    static constexpr std::uint16_t our_mark = 0xdf01;  // The second byte is the version.
+    static constexpr std::uint16_t magic_value = 0xdf01;  // The second byte is the version.
 
     std::uint64_t address;
     std::uint32_t key;
-    std::uint16_t mark;
+    std::uint16_t magic;
     std::uint8_t slots_log2;
     std::uint8_t size;  // Some transports pad what follows.
   };
 
-  Mailbox mailbox{};
+  CqDataRing cq_data_ring{};
   Bytes data;
 
   /// How many of the program's bytes fit into that much private data.
-  static std::size_t room_in(std::size_t private_data) {
+  static std::size_t max_user_data(std::size_t private_data) {
     return std::clamp(private_data, sizeof(Header), sizeof(Header) + UINT8_MAX) - sizeof(Header);
   }
 
   /// Empty if the peer is not a bridge.
-  static std::optional<Greeting> decode(const void* private_data, DAT_COUNT size) {
+  static std::optional<CmData> decode(const void* private_data, DAT_COUNT size) {
     Header header{};
     if (size < static_cast<DAT_COUNT>(sizeof header)) return std::nullopt;
     std::memcpy(&header, private_data, sizeof header);
-    if (header.mark != Header::our_mark || header.slots_log2 >= 32 ||
-        header.size > room_in(static_cast<std::size_t>(size))) {
+    if (header.magic != Header::magic_value || header.slots_log2 >= 32 ||
+        header.size > max_user_data(static_cast<std::size_t>(size))) {
       return std::nullopt;
     }
-    return Greeting{{header.address, header.key, 1U << header.slots_log2},
-                    bytes_of(static_cast<const std::byte*>(private_data) + sizeof header, header.size)};
+    return CmData{{header.address, header.key, 1U << header.slots_log2},
+                  bytes_of(static_cast<const std::byte*>(private_data) + sizeof header, header.size)};
   }
 
   /// As libfabric asks, data that does not fit is cut off.
   [[nodiscard]] Bytes encode(std::size_t max_private_data) const {
-    const Header header{mailbox.address, mailbox.key, Header::our_mark,
-                        static_cast<std::uint8_t>(std::bit_width(mailbox.slots >> 1)),
-                        static_cast<std::uint8_t>(std::min(data.size(), room_in(max_private_data)))};
+    const Header header{cq_data_ring.address, cq_data_ring.key, Header::magic_value,
+                        static_cast<std::uint8_t>(std::bit_width(cq_data_ring.slots >> 1)),
+                        static_cast<std::uint8_t>(std::min(data.size(), max_user_data(max_private_data)))};
     Bytes bytes(sizeof header + header.size);
     std::memcpy(bytes.data(), &header, sizeof header);
     std::copy_n(data.begin(), header.size, bytes.begin() + sizeof header);

@@ -26,7 +26,7 @@ std::size_t size_of(fi_cq_format format) {
 }
 
 /// ofi_rxm asks for room for a thousand peers, which an adapter would pin.
-std::size_t first_length(std::size_t wanted, const Entry& entry) {
+std::size_t initial_length(std::size_t wanted, const Entry& entry) {
   return std::min(std::clamp<std::size_t>(wanted, 512, 8192), entry.max_events);
 }
 
@@ -46,7 +46,7 @@ int error_for(DAT_DTO_COMPLETION_STATUS status) {
   }
 }
 
-const char* words_for_completion(int status) {
+const char* describe_completion(int status) {
   return status == DAT_DTO_ERR_FLUSHED ? "the connection ended first"
                                        : describe(static_cast<DAT_DTO_COMPLETION_STATUS>(status));
 }
@@ -82,7 +82,7 @@ constinit fi_ops_cq completion_operations = table<fi_ops_cq>([](fi_ops_cq& ops) 
     return 0;
   };
   ops.strerror = [](fid_cq*, int status, const void*, char* buffer, std::size_t size) {
-    return give_words(words_for_completion(status), buffer, size);
+    return copy_error_string(describe_completion(status), buffer, size);
   };
 });
 
@@ -92,14 +92,14 @@ CompletionQueue::CompletionQueue(Domain& domain, const fi_cq_attr& attributes, v
     : Object(context),
       domain_(&domain),
       entry_size_(size_of(attributes.format)),
-      length_(first_length(attributes.size, domain.fabric().entry())),
+      length_(initial_length(attributes.size, domain.fabric().entry())),
       dispatcher_(domain.fabric().adapter(), length_, DAT_EVD_DTO_FLAG, attributes.wait_obj) {
   ops = &completion_operations;
 }
 
-void CompletionQueue::make_room(std::size_t depth) {
+void CompletionQueue::reserve(std::size_t depth) {
   const std::lock_guard guard(lock_);
-  const std::size_t needed = promised_ + depth;
+  const std::size_t needed = reserved_ + depth;
   const std::size_t most = domain_->fabric().entry().max_events;
   require(needed <= most, FI_ENOSPC, "the adapter's completion queues are too short for another endpoint");
   if (needed > length_) {
@@ -107,13 +107,13 @@ void CompletionQueue::make_room(std::size_t depth) {
     check(dat_evd_resize(handle(), static_cast<DAT_COUNT>(length)), "lengthen a completion queue");
     length_ = length;
   }
-  promised_ = needed;
+  reserved_ = needed;
 }
 
 void CompletionQueue::release_when_drained(std::size_t depth, std::shared_ptr<void> owner) {
   const std::lock_guard guard(lock_);
-  ended_.push_back(std::move(owner));
-  promised_to_ended_ += depth;
+  closed_owners_.push_back(std::move(owner));
+  reserved_by_closed_ += depth;
 }
 
 bool CompletionQueue::fetch() noexcept {
@@ -132,9 +132,9 @@ ssize_t CompletionQueue::read(void* entries, std::size_t count) noexcept {
   const std::lock_guard guard(lock_);
   if (!fetch()) {
     batch_ = 1;
-    if (!ended_.empty()) [[unlikely]] {
-      ended_.clear();
-      promised_ -= std::exchange(promised_to_ended_, 0);
+    if (!closed_owners_.empty()) [[unlikely]] {
+      closed_owners_.clear();
+      reserved_ -= std::exchange(reserved_by_closed_, 0);
     }
     return -FI_EAGAIN;
   }
@@ -163,7 +163,7 @@ ssize_t CompletionQueue::read_error(fi_cq_err_entry& entry) noexcept {
     if (!std::exchange(has_logged_inject_, true)) {
       Log::for_provider().write(Log::errors, "{}: an injected transfer has failed: {}",
                                 domain_->fabric().entry().name,
-                                words_for_completion(static_cast<int>(next_.status)));
+                                describe_completion(static_cast<int>(next_.status)));
     }
     return -error_for(next_.status);
   }
@@ -180,12 +180,12 @@ ssize_t CompletionQueue::read_error(fi_cq_err_entry& entry) noexcept {
 }
 
 ssize_t CompletionQueue::wait_and_read(void* entries, std::size_t count, int milliseconds) {
-  const auto read_or_give_up = [&] {
+  const auto read_or_cancel = [&] {
     const ssize_t result = read(entries, count);
     return result == -FI_EAGAIN && signalled_.exchange(false) ? -FI_ECANCELED : result;
   };
   const ssize_t result = dispatcher_.wait_for(
-      read_or_give_up, [this] { return pending() || signalled_; }, milliseconds);
+      read_or_cancel, [this] { return pending() || signalled_; }, milliseconds);
   return result == -FI_ECANCELED ? -FI_EAGAIN : result;
 }
 

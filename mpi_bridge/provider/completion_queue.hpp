@@ -18,7 +18,7 @@ class CompletionQueue : public Object<CompletionQueue, fid_cq, FI_CLASS_CQ> {
   [[nodiscard]] DAT_EVD_HANDLE handle() const { return dispatcher_.handle(); }
 
   /// Grows to hold what a further queue of this depth can complete, so that it never overflows.
-  void make_room(std::size_t depth);
+  void reserve(std::size_t depth);
   /// That queue has ended. Its room is given back, and `owner` let go, once a read has found nothing left.
   void release_when_drained(std::size_t depth, std::shared_ptr<void> owner);
 
@@ -46,9 +46,9 @@ class CompletionQueue : public Object<CompletionQueue, fid_cq, FI_CLASS_CQ> {
   bool has_logged_inject_ = false;
   Completion next_{};
   std::size_t batch_ = 1;
-  std::size_t promised_ = 0;
-  std::size_t promised_to_ended_ = 0;
-  std::vector<std::shared_ptr<void>> ended_;
+  std::size_t reserved_ = 0;
+  std::size_t reserved_by_closed_ = 0;
+  std::vector<std::shared_ptr<void>> closed_owners_;
 };
 
 }  // namespace dapl::bridge

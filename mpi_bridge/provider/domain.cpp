@@ -10,8 +10,8 @@ class MemoryRegion : public Object<MemoryRegion, fid_mr, FI_CLASS_MR> {
  public:
   MemoryRegion(Domain& domain, const iovec& memory, std::uint64_t access, void* context)
       : Object(context), domain_(&domain), registration_(domain, memory.iov_base, memory.iov_len, access) {
-    mem_desc = reinterpret_cast<void*>(std::uintptr_t{registration_.local_key()});
-    key = registration_.remote_key();
+    mem_desc = reinterpret_cast<void*>(std::uintptr_t{registration_.lkey()});
+    key = registration_.rkey();
   }
 
  private:
@@ -71,7 +71,7 @@ DAT_MEM_PRIV_FLAGS rights_for(std::uint64_t access) {
 }  // namespace
 
 Domain::Domain(Fabric& fabric, const fi_info& info, void* context)
-    : Object(context), fabric_(&fabric), is_under_rxm_(is_offer_to_layer(info)) {
+    : Object(context), fabric_(&fabric), is_under_rxm_(is_for_utility_provider(info)) {
   ops = &domain_operations;
   mr = &memory_operations;
   DAT_PZ_HANDLE zone = DAT_HANDLE_NULL;
@@ -83,8 +83,8 @@ Registration::Registration(const Domain& domain, const void* memory, std::size_t
   if (size == 0) return;
   DAT_LMR_HANDLE region = DAT_HANDLE_NULL;
   check(dat_lmr_create(domain.fabric().adapter(), DAT_MEM_TYPE_VIRTUAL, {.for_va = const_cast<void*>(memory)},
-                       size, domain.zone(), rights_for(access), DAT_VA_TYPE_VA, &region, &local_key_,
-                       &remote_key_, nullptr, nullptr),
+                       size, domain.zone(), rights_for(access), DAT_VA_TYPE_VA, &region, &lkey_, &rkey_,
+                       nullptr, nullptr),
         "register memory");
   region_.reset(region);
 }

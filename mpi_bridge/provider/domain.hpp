@@ -27,17 +27,17 @@ class Registration {
   /// `access` is of libfabric's bits.
   Registration(const Domain& domain, const void* memory, std::size_t size, std::uint64_t access);
 
-  [[nodiscard]] DAT_LMR_CONTEXT local_key() const { return local_key_; }
-  [[nodiscard]] DAT_RMR_CONTEXT remote_key() const { return remote_key_; }
+  [[nodiscard]] DAT_LMR_CONTEXT lkey() const { return lkey_; }
+  [[nodiscard]] DAT_RMR_CONTEXT rkey() const { return rkey_; }
 
  private:
   Owned<dat_lmr_free> region_;
-  DAT_LMR_CONTEXT local_key_ = 0;
-  DAT_RMR_CONTEXT remote_key_ = 0;
+  DAT_LMR_CONTEXT lkey_ = 0;
+  DAT_RMR_CONTEXT rkey_ = 0;
 };
 
 /// A memory descriptor is the local key itself.
-inline DAT_LMR_CONTEXT key_in(const void* descriptor) {
+inline DAT_LMR_CONTEXT lkey_of(const void* descriptor) {
   return static_cast<DAT_LMR_CONTEXT>(reinterpret_cast<std::uintptr_t>(descriptor));
 }
 

@@ -39,10 +39,10 @@ int error_for(DAT_EVENT_NUMBER event) {
 constinit fi_ops_cm connection_operations = table<fi_ops_cm>([](fi_ops_cm& ops) {
   ops.getname = [](fid_t endpoint, void* address, std::size_t* size) {
     return at_boundary(
-        [&] { return give_address(Endpoint::of(endpoint).fabric().entry().address, address, size); });
+        [&] { return copy_address(Endpoint::of(endpoint).fabric().entry().address, address, size); });
   };
   ops.getpeer = [](fid_ep* endpoint, void* address, std::size_t* size) {
-    return at_boundary([&] { return give_address(Endpoint::of(endpoint).peer(), address, size); });
+    return at_boundary([&] { return copy_address(Endpoint::of(endpoint).peer(), address, size); });
   };
   ops.connect = [](fid_ep* endpoint, const void* address, const void* data, std::size_t size) {
     return at_boundary([&] { Endpoint::of(endpoint).connect(address, bytes_of(data, size)); });
@@ -63,7 +63,7 @@ constinit fi_ops_cm connection_operations = table<fi_ops_cm>([](fi_ops_cm& ops) 
 
 Endpoint* Endpoint::open(Domain& domain, const fi_info& info, void* context) {
   const auto endpoint = std::make_shared<Endpoint>(domain, info, context);
-  endpoint->while_open_ = endpoint;
+  endpoint->self_ = endpoint;
   return endpoint.get();
 }
 
@@ -72,9 +72,9 @@ Endpoint::Endpoint(Domain& domain, const fi_info& info, void* context)
       domain_(&domain),
       transmit_{given(info.tx_attr).op_flags},
       receive_{given(info.rx_attr).op_flags},
-      requests_(domain, depth_for(given(info.tx_attr).size, domain),
-                (given(info.tx_attr).msg_order & orders_after_read) != 0),
-      receives_(domain, depth_for(given(info.rx_attr).size, domain)),
+      send_queue_(domain, depth_for(given(info.tx_attr).size, domain),
+                  (given(info.tx_attr).msg_order & orders_after_read) != 0),
+      recv_queue_(domain, depth_for(given(info.rx_attr).size, domain)),
       request_(info.handle),
       peer_(read_address(info.dest_addr, info.dest_addrlen)) {
   ops = &endpoint_operations<Endpoint>;
@@ -91,7 +91,7 @@ const SocketAddress& Endpoint::peer() const {
 int Endpoint::bind(fid_t queue, std::uint64_t flags) {
   require(handle_ == DAT_HANDLE_NULL, FI_EOPBADSTATE, "an endpoint takes its queues before it is enabled");
   if (!CompletionQueue::is(queue)) {
-    events_ = EventQueue::claim(queue, fabric());
+    events_ = EventQueue::acquire(queue, fabric());
     return 0;
   }
   CompletionQueue& completions = CompletionQueue::of(queue);
@@ -120,17 +120,17 @@ void Endpoint::enable() {
   if (!transmit_.completions) transmit_.completions = UseRef(receive_.completions.get());
   if (!receive_.completions) receive_.completions = UseRef(transmit_.completions.get());
   for (const auto& [direction, depth] :
-       {std::pair{&transmit_, requests_.depth()}, {&receive_, receives_.depth()}}) {
-    direction->completions->make_room(depth - direction->room);
-    direction->room = depth;
+       {std::pair{&transmit_, send_queue_.depth()}, {&receive_, recv_queue_.depth()}}) {
+    direction->completions->reserve(depth - direction->reserved);
+    direction->reserved = depth;
   }
 
   const Entry& entry = fabric().entry();
   DAT_EP_ATTR attributes{};
   attributes.service_type = DAT_SERVICE_TYPE_RC;
   attributes.max_message_size = attributes.max_rdma_size = static_cast<DAT_SEG_LENGTH>(entry.max_transfer);
-  attributes.max_recv_dtos = static_cast<DAT_COUNT>(receives_.depth());
-  attributes.max_request_dtos = static_cast<DAT_COUNT>(requests_.depth());
+  attributes.max_recv_dtos = static_cast<DAT_COUNT>(recv_queue_.depth());
+  attributes.max_request_dtos = static_cast<DAT_COUNT>(send_queue_.depth());
   attributes.max_recv_iov = attributes.max_request_iov = attributes.max_rdma_read_iov =
       attributes.max_rdma_write_iov = static_cast<DAT_COUNT>(std::min(max_segments, entry.max_segments));
   attributes.max_rdma_read_in = attributes.max_rdma_read_out = std::min(reads_in_flight, entry.max_reads);
@@ -140,16 +140,16 @@ void Endpoint::enable() {
           "create an endpoint");
     return handle_;
   });
-  requests_.start(handle_, *transmit_.completions, transmit_.selective);
-  receives_.start(handle_, *receive_.completions, receive_.selective);
+  send_queue_.start(handle_, *transmit_.completions, transmit_.selective);
+  recv_queue_.start(handle_, *receive_.completions, receive_.selective);
 }
 
 void Endpoint::connect(const void* address, Bytes data) {
   if (address != nullptr) peer_ = read_address(address, fabric().entry().address.size());
   require(peer_.has_value(), FI_EINVAL, "there is no address to connect to");
   enable();
-  requests_.set_connecting(true);
-  Bytes bytes = Greeting{receives_.mailbox(), std::move(data)}.encode(fabric().entry().max_private_data);
+  send_queue_.set_connecting(true);
+  Bytes bytes = CmData{recv_queue_.cq_data_ring(), std::move(data)}.encode(fabric().entry().max_private_data);
   // No time limit: ofi_rxm accepts only when its rank next calls MPI, which may be hours away.
   check(dat_ep_common_connect(handle_, peer_->get(), DAT_TIMEOUT_INFINITE,
                               static_cast<DAT_COUNT>(bytes.size()), bytes.data()),
@@ -157,18 +157,18 @@ void Endpoint::connect(const void* address, Bytes data) {
 }
 
 void Endpoint::accept(Bytes data) {
-  const Mailbox peers_mailbox = fabric().request(request_).mailbox;
+  const CqDataRing peer_ring = fabric().request(request_).cq_data_ring;
   enable();
-  requests_.set_peers_mailbox(peers_mailbox);
-  requests_.set_connecting(true);
+  send_queue_.set_peer_ring(peer_ring);
+  send_queue_.set_connecting(true);
   accepting_ = true;
-  fabric().accept(request_, handle_, {receives_.mailbox(), std::move(data)});
+  fabric().accept(request_, handle_, {recv_queue_.cq_data_ring(), std::move(data)});
   request_ = nullptr;
 }
 
 void Endpoint::shut_down() {
   require(handle_ != DAT_HANDLE_NULL, FI_EOPBADSTATE, "the endpoint is not enabled");
-  requests_.set_connecting(false);
+  send_queue_.set_connecting(false);
   check(dat_ep_disconnect(handle_, DAT_CLOSE_GRACEFUL_FLAG), "disconnect");
 }
 
@@ -185,39 +185,39 @@ bool Endpoint::linger() {
 }
 
 void Endpoint::close() {
-  requests_.stop();
-  receives_.stop();
-  const bool finished = !requests_.ends_unreported() || linger();
+  send_queue_.stop();
+  recv_queue_.stop();
+  const bool finished = !send_queue_.last_is_unreported() || linger();
   if (handle_ != DAT_HANDLE_NULL) events_->detach(&fid, handle_, dat_ep_free);
   for (Direction* direction : {&transmit_, &receive_}) {
-    if (direction->room > 0) direction->completions->release_when_drained(direction->room, while_open_);
+    if (direction->reserved > 0) direction->completions->release_when_drained(direction->reserved, self_);
     direction->completions = {};
   }
   events_ = {};
   domain_ = {};  // A completion queue that keeps this endpoint keeps the domain too.
-  const std::shared_ptr<Endpoint> last_use = std::move(while_open_);
+  const std::shared_ptr<Endpoint> last_reference = std::move(self_);
   require(finished, FI_ETIMEDOUT, "the endpoint is closed, but its last requests had not finished");
 }
 
-std::optional<EventQueue::Event> Endpoint::interpret(const DAT_EVENT& event) {
+std::optional<EventQueue::Event> Endpoint::translate(const DAT_EVENT& event) {
   const DAT_CONNECTION_EVENT_DATA& connection = event.event_data.connect_event_data;
-  const auto greeting = Greeting::decode(connection.private_data, connection.private_data_size);
-  const Bytes data = greeting ? greeting->data : Bytes{};
+  const auto cm_data = CmData::decode(connection.private_data, connection.private_data_size);
+  const Bytes data = cm_data ? cm_data->data : Bytes{};
   const Phase before = std::exchange(phase_, Phase::ended);
   if (before == Phase::ended) return std::nullopt;
 
   if (event.event_number == DAT_CONNECTION_EVENT_ESTABLISHED) {
-    if (accepting_ || greeting) {
-      if (!accepting_) requests_.set_peers_mailbox(greeting->mailbox);
+    if (accepting_ || cm_data) {
+      if (!accepting_) send_queue_.set_peer_ring(cm_data->cq_data_ring);
       phase_ = Phase::connected;
-      return {{.type = FI_CONNECTED, .subject = &fid, .data = data}};
+      return {{.type = FI_CONNECTED, .owner = &fid, .data = data}};
     }
     dat_ep_disconnect(handle_, DAT_CLOSE_ABRUPT_FLAG);
   }
-  requests_.set_connecting(false);
-  if (before == Phase::connected) return {{.type = FI_SHUTDOWN, .subject = &fid}};
+  send_queue_.set_connecting(false);
+  if (before == Phase::connected) return {{.type = FI_SHUTDOWN, .owner = &fid}};
   return {
-      {.subject = &fid, .data = data, .error = error_for(event.event_number), .reason = event.event_number}};
+      {.owner = &fid, .data = data, .error = error_for(event.event_number), .reason = event.event_number}};
 }
 
 }  // namespace dapl::bridge

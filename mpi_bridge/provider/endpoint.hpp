@@ -16,8 +16,8 @@ class Endpoint final : public Object<Endpoint, fid_ep, FI_CLASS_EP>, EventQueue:
   Endpoint(Domain& domain, const fi_info& info, void* context);
 
   [[nodiscard]] Fabric& fabric() const { return domain_->fabric(); }
-  Requests& requests() { return requests_; }
-  Receives& receives() { return receives_; }
+  SendQueue& send_queue() { return send_queue_; }
+  RecvQueue& recv_queue() { return recv_queue_; }
   /// The flags of the calls that take none.
   [[nodiscard]] std::uint64_t request_flags() const { return transmit_.flags; }
   [[nodiscard]] std::uint64_t receive_flags() const { return receive_.flags; }
@@ -37,21 +37,21 @@ class Endpoint final : public Object<Endpoint, fid_ep, FI_CLASS_EP>, EventQueue:
     std::uint64_t flags;
     UseRef<CompletionQueue> completions{};
     bool selective = false;
-    std::size_t room = 0;  // That it has been given in the queue.
+    std::size_t reserved = 0;  // That it has been given in the queue.
   };
 
   void enable();
   /// False if it has given up.
   bool linger();
-  std::optional<EventQueue::Event> interpret(const DAT_EVENT& event) override;
+  std::optional<EventQueue::Event> translate(const DAT_EVENT& event) override;
 
-  std::shared_ptr<Endpoint> while_open_;
+  std::shared_ptr<Endpoint> self_;
   UseRef<Domain> domain_;
   UseRef<EventQueue> events_;
   Direction transmit_;
   Direction receive_;
-  Requests requests_;
-  Receives receives_;
+  SendQueue send_queue_;
+  RecvQueue recv_queue_;
   DAT_EP_HANDLE handle_ = DAT_HANDLE_NULL;  // The event queue frees it.
   fid_t request_ = nullptr;                 // That it was made for.
   std::optional<SocketAddress> peer_;

@@ -5,21 +5,21 @@
 namespace dapl::bridge {
 namespace {
 
-using Kind = Requests::Kind;
+using Kind = SendQueue::Kind;
 using std::size_t;
 using std::uint64_t;
 
 ssize_t receive(fid_ep* handle, const iovec* parts, void** descriptors, size_t count, fi_addr_t /*peer*/,
                 void* context) {
   Endpoint& endpoint = Endpoint::of(handle);
-  return endpoint.receives().post({{parts, count}, descriptors, context, endpoint.receive_flags()});
+  return endpoint.recv_queue().post({{parts, count}, descriptors, context, endpoint.receive_flags()});
 }
 
 /// For the calls that take no flags, and so have the endpoint's.
 ssize_t post(fid_ep* handle, Kind kind, Transfer transfer) {
   Endpoint& endpoint = Endpoint::of(handle);
   transfer.flags |= endpoint.request_flags();
-  return endpoint.requests().post(kind, transfer);
+  return endpoint.send_queue().post(kind, transfer);
 }
 
 ssize_t post_one(fid_ep* handle, Kind kind, const void* memory, size_t size, void* descriptor,
@@ -35,7 +35,7 @@ ssize_t inject(fid_ep* handle, Kind kind, const void* memory, size_t size, Trans
   transfer.parts = {&part, 1};
   transfer.flags |= FI_INJECT;
   transfer.silent = true;
-  return Endpoint::of(handle).requests().post(kind, transfer);
+  return Endpoint::of(handle).send_queue().post(kind, transfer);
 }
 
 template <Kind kind, typename Memory>
@@ -54,13 +54,13 @@ ssize_t rma_vector(fid_ep* handle, const iovec* parts, void** descriptors, size_
 template <Kind kind>
 ssize_t rma_message(fid_ep* handle, const fi_msg_rma* message, uint64_t flags) {
   if (message->rma_iov_count != 1) return -FI_EINVAL;
-  return Endpoint::of(handle).requests().post(kind, {{message->msg_iov, message->iov_count},
-                                                     message->desc,
-                                                     message->context,
-                                                     flags,
-                                                     message->data,
-                                                     message->rma_iov->addr,
-                                                     message->rma_iov->key});
+  return Endpoint::of(handle).send_queue().post(kind, {{message->msg_iov, message->iov_count},
+                                                       message->desc,
+                                                       message->context,
+                                                       flags,
+                                                       message->data,
+                                                       message->rma_iov->addr,
+                                                       message->rma_iov->key});
 }
 
 Transfer transfer_of(const fi_msg& message, uint64_t flags) {
@@ -76,7 +76,7 @@ constinit fi_ops_msg message_operations = table<fi_ops_msg>([](fi_ops_msg& ops) 
   };
   ops.recvv = receive;
   ops.recvmsg = [](fid_ep* handle, const fi_msg* message, uint64_t flags) {
-    return Endpoint::of(handle).receives().post(transfer_of(*message, flags));
+    return Endpoint::of(handle).recv_queue().post(transfer_of(*message, flags));
   };
   ops.send = [](fid_ep* handle, const void* memory, size_t size, void* descriptor, fi_addr_t, void* context) {
     return post_one(handle, Kind::send, memory, size, descriptor, {.context = context});
@@ -86,7 +86,7 @@ constinit fi_ops_msg message_operations = table<fi_ops_msg>([](fi_ops_msg& ops) 
     return post(handle, Kind::send, {{parts, count}, descriptors, context});
   };
   ops.sendmsg = [](fid_ep* handle, const fi_msg* message, uint64_t flags) {
-    return Endpoint::of(handle).requests().post(Kind::send, transfer_of(*message, flags));
+    return Endpoint::of(handle).send_queue().post(Kind::send, transfer_of(*message, flags));
   };
   ops.senddata = [](fid_ep* handle, const void* memory, size_t size, void* descriptor, uint64_t data,
                     fi_addr_t, void* context) {

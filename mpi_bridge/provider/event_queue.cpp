@@ -6,9 +6,9 @@ namespace dapl::bridge {
 namespace {
 
 /// It is the listeners' backlog too, and every rank of a job may call at once.
-constexpr std::size_t least_backlog = 8192;
+constexpr std::size_t min_backlog = 8192;
 
-const char* words_for(int reason) {
+const char* describe_event(int reason) {
   switch (reason) {
     case DAT_CONNECTION_EVENT_PEER_REJECTED:
       return "the peer rejected the connection";
@@ -44,12 +44,12 @@ constinit fi_ops_eq event_operations = table<fi_ops_eq>([](fi_ops_eq& ops) {
     });
   };
   ops.strerror = [](fid_eq*, int reason, const void*, char* buffer, std::size_t size) {
-    return give_words(words_for(reason), buffer, size);
+    return copy_error_string(describe_event(reason), buffer, size);
   };
 });
 
 /// Returns how much has fitted.
-std::size_t give_bytes(const Bytes& bytes, void* place, std::size_t room) {
+std::size_t copy_bytes(const Bytes& bytes, void* place, std::size_t room) {
   const std::size_t size = std::min(bytes.size(), room);
   std::copy_n(bytes.begin(), size, static_cast<std::byte*>(place));
   return size;
@@ -61,14 +61,14 @@ EventQueue::EventQueue(Fabric& fabric, const fi_eq_attr& attributes, void* conte
     : Object(context),
       fabric_(&fabric),
       dispatcher_(fabric.adapter(),
-                  std::min(std::max(attributes.size, least_backlog), fabric.entry().max_events),
+                  std::min(std::max(attributes.size, min_backlog), fabric.entry().max_events),
                   DAT_EVD_CR_FLAG | DAT_EVD_CONNECTION_FLAG,
                   // An endpoint's close may wait, even if the program never does.
                   attributes.wait_obj == FI_WAIT_NONE ? FI_WAIT_FD : attributes.wait_obj) {
   ops = &event_operations;
 }
 
-UseRef<EventQueue> EventQueue::claim(fid_t queue, const Fabric& fabric) {
+UseRef<EventQueue> EventQueue::acquire(fid_t queue, const Fabric& fabric) {
   require(is(queue) && &*of(queue).fabric_ == &fabric, FI_EINVAL,
           "that is no queue of the endpoint's fabric");
   return UseRef(&of(queue));
@@ -79,25 +79,25 @@ void EventQueue::attach(Source& source, const std::function<DAT_HANDLE(DAT_EVD_H
   sources_[create(dispatcher_.handle())] = &source;
 }
 
-void EventQueue::detach(fid_t subject, DAT_HANDLE object, DAT_RETURN (*free)(DAT_HANDLE)) {
+void EventQueue::detach(fid_t owner, DAT_HANDLE object, DAT_RETURN (*free)(DAT_HANDLE)) {
   const std::lock_guard guard(mutex_);
   sources_.erase(object);
   free(object);
   fetch();  // Now, before DAT can use the handle in its last events for another object.
   events_.remove_if([&](const Event& event) {
-    if (event.subject == subject && event.info) fabric_->reject(event.info->handle);
-    return event.subject == subject;
+    if (event.owner == owner && event.info) fabric_->reject(event.info->handle);
+    return event.owner == owner;
   });
 }
 
-bool EventQueue::await(const std::function<bool()>& holds, std::chrono::milliseconds limit) {
-  const auto look = [&] {
+bool EventQueue::await(const std::function<bool()>& condition, std::chrono::milliseconds limit) {
+  const auto check_condition = [&] {
     const std::lock_guard guard(mutex_);
     fetch();
-    return holds();
+    return condition();
   };
-  const ssize_t result =
-      dispatcher_.wait_for([&] { return look() ? 0 : -FI_EAGAIN; }, look, static_cast<int>(limit.count()));
+  const ssize_t result = dispatcher_.wait_for([&] { return check_condition() ? 0 : -FI_EAGAIN; },
+                                              check_condition, static_cast<int>(limit.count()));
   if (pending()) dispatcher_.wake();  // The wait may have taken the trigger of another source's event.
   return result == 0;
 }
@@ -108,9 +108,10 @@ void EventQueue::fetch() {
     const bool request = event.event_number == DAT_CONNECTION_REQUEST_EVENT;
     const auto source = sources_.find(request ? data.cr_arrival_event_data.sp_handle.csp_handle
                                               : data.connect_event_data.ep_handle);
-    std::optional<Event> meaning = source != sources_.end() ? source->second->interpret(event) : std::nullopt;
-    if (meaning) {
-      events_.push_back(std::move(*meaning));
+    std::optional<Event> translated =
+        source != sources_.end() ? source->second->translate(event) : std::nullopt;
+    if (translated) {
+      events_.push_back(std::move(*translated));
     } else if (request) {
       dat_cr_reject(data.cr_arrival_event_data.cr_handle, 0, nullptr);
     }
@@ -130,15 +131,15 @@ ssize_t EventQueue::read(std::uint32_t& type, void* entry, std::size_t size, std
   Event& event = events_.front();
   if (event.error != 0) return -FI_EAVAIL;
 
-  const std::size_t header = event.subject != nullptr ? sizeof(fi_eq_cm_entry) : 0;
-  if (size < (event.subject != nullptr ? header : event.data.size())) return -FI_ETOOSMALL;
+  const std::size_t header = event.owner != nullptr ? sizeof(fi_eq_cm_entry) : 0;
+  if (size < (event.owner != nullptr ? header : event.data.size())) return -FI_ETOOSMALL;
   type = event.type;
   const std::size_t given =
-      header + give_bytes(event.data, static_cast<std::byte*>(entry) + header, size - header);
+      header + copy_bytes(event.data, static_cast<std::byte*>(entry) + header, size - header);
   const bool taken = (flags & FI_PEEK) == 0;
-  if (event.subject != nullptr) {
+  if (event.owner != nullptr) {
     auto& connection = *static_cast<fi_eq_cm_entry*>(entry);
-    connection.fid = event.subject;
+    connection.fid = event.owner;
     connection.info = taken ? event.info.release() : event.info.get();
   }
   if (taken) events_.pop_front();
@@ -150,13 +151,13 @@ ssize_t EventQueue::read_error(fi_eq_err_entry& entry, std::uint64_t flags) {
   fetch();
   if (events_.empty() || events_.front().error == 0) return -FI_EAGAIN;
   const Event& event = events_.front();
-  entry.fid = event.subject;
-  entry.context = event.subject->context;
+  entry.fid = event.owner;
+  entry.context = event.owner->context;
   entry.data = 0;
   entry.err = event.error;
   entry.prov_errno = static_cast<int>(event.reason);
   if (fabric_->api_version >= FI_VERSION(1, 5) && entry.err_data_size > 0) {
-    entry.err_data_size = give_bytes(event.data, entry.err_data, entry.err_data_size);
+    entry.err_data_size = copy_bytes(event.data, entry.err_data, entry.err_data_size);
   } else {
     last_error_data_ = event.data;
     entry.err_data = event.data.empty() ? nullptr : last_error_data_.data();

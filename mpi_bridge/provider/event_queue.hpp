@@ -17,7 +17,7 @@ class EventQueue : public Object<EventQueue, fid_eq, FI_CLASS_EQ> {
  public:
   struct Event {
     std::uint32_t type = 0;
-    fid_t subject = nullptr;  ///< Null for an event of the program's, whose `data` is the whole entry.
+    fid_t owner = nullptr;  ///< Null for an event of the program's, whose `data` is the whole entry.
     Bytes data{};
     Info info{};
     int error = 0;
@@ -27,7 +27,7 @@ class EventQueue : public Object<EventQueue, fid_eq, FI_CLASS_EQ> {
   /// An endpoint of either kind. It is called with the queue's lock held.
   class Source {
    public:
-    virtual std::optional<Event> interpret(const DAT_EVENT& event) = 0;
+    virtual std::optional<Event> translate(const DAT_EVENT& event) = 0;
 
    protected:
     ~Source() = default;
@@ -36,15 +36,15 @@ class EventQueue : public Object<EventQueue, fid_eq, FI_CLASS_EQ> {
   EventQueue(Fabric& fabric, const fi_eq_attr& attributes, void* context);
 
   /// For fi_ep_bind and fi_pep_bind. Throws unless `queue` is an event queue of that fabric.
-  static UseRef<EventQueue> claim(fid_t queue, const Fabric& fabric);
+  static UseRef<EventQueue> acquire(fid_t queue, const Fabric& fabric);
 
   /// Gives `source` the events of the DAT object that `create` makes to feed this EVD.
   void attach(Source& source, const std::function<DAT_HANDLE(DAT_EVD_HANDLE)>& create);
-  /// Frees that object. No event names `subject` afterwards, and its unread requests are rejected.
-  void detach(fid_t subject, DAT_HANDLE object, DAT_RETURN (*free)(DAT_HANDLE));
-  /// Gives sources their events until `holds`, which is called with the queue's lock held. False if that
+  /// Frees that object. No event names `owner` afterwards, and its unread requests are rejected.
+  void detach(fid_t owner, DAT_HANDLE object, DAT_RETURN (*free)(DAT_HANDLE));
+  /// Gives sources their events until `condition`, which is called with the queue's lock held. False if that
   /// takes longer than `limit`.
-  bool await(const std::function<bool()>& holds, std::chrono::milliseconds limit);
+  bool await(const std::function<bool()>& condition, std::chrono::milliseconds limit);
 
   ssize_t read(std::uint32_t& type, void* entry, std::size_t size, std::uint64_t flags);
   ssize_t read_error(fi_eq_err_entry& entry, std::uint64_t flags);

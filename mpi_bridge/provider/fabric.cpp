@@ -36,14 +36,14 @@ constinit fi_ops_fabric fabric_operations = table<fi_ops_fabric>([](fi_ops_fabri
   ops.wait_open = unsupported;
 });
 
-struct BareHandle {
+struct ConnreqFid {
   struct fid fid;
 };
 
 }  // namespace
 
 /// Closing it rejects the request.
-class Fabric::RequestHandle : public Object<RequestHandle, BareHandle, FI_CLASS_CONNREQ> {
+class Fabric::RequestHandle : public Object<RequestHandle, ConnreqFid, FI_CLASS_CONNREQ> {
  public:
   RequestHandle(Fabric& fabric, const Request& request)
       : Object(nullptr), fabric_(fabric), request_(request) {}
@@ -85,21 +85,21 @@ Fabric::Request Fabric::request(fid_t handle) {
   return found->second->request();
 }
 
-void Fabric::accept(fid_t handle, DAT_EP_HANDLE endpoint, const Greeting& greeting) {
-  Bytes bytes = greeting.encode(entry_.max_private_data);
+void Fabric::accept(fid_t handle, DAT_EP_HANDLE endpoint, const CmData& cm_data) {
+  Bytes bytes = cm_data.encode(entry_.max_private_data);
   check(dat_cr_accept(request(handle).handle, endpoint, static_cast<DAT_COUNT>(bytes.size()), bytes.data()),
         "accept a connection");
-  forget(handle);
+  remove_request(handle);
 }
 
 void Fabric::reject(fid_t handle, Bytes data) {
-  Bytes bytes = Greeting{.data = std::move(data)}.encode(entry_.max_private_data);
+  Bytes bytes = CmData{.data = std::move(data)}.encode(entry_.max_private_data);
   check(dat_cr_reject(request(handle).handle, static_cast<DAT_COUNT>(bytes.size()), bytes.data()),
         "reject a connection");
-  forget(handle);
+  remove_request(handle);
 }
 
-void Fabric::forget(fid_t handle) {
+void Fabric::remove_request(fid_t handle) {
   const std::lock_guard guard(mutex_);
   requests_.erase(handle);
 }
@@ -107,7 +107,7 @@ void Fabric::forget(fid_t handle) {
 int Fabric::get_option(int level, int name, void* value, std::size_t* size) const {
   if (level != FI_OPT_ENDPOINT || name != FI_OPT_CM_DATA_SIZE) return -FI_ENOPROTOOPT;
   if (std::exchange(*size, sizeof(std::size_t)) < sizeof(std::size_t)) return -FI_ETOOSMALL;
-  *static_cast<std::size_t*>(value) = Greeting::room_in(entry_.max_private_data);
+  *static_cast<std::size_t*>(value) = CmData::max_user_data(entry_.max_private_data);
   return 0;
 }
 

@@ -17,7 +17,7 @@ class Fabric : public Object<Fabric, fid_fabric, FI_CLASS_FABRIC> {
   /// A peer's attempt to connect.
   struct Request {
     DAT_CR_HANDLE handle;
-    Mailbox mailbox;
+    CqDataRing cq_data_ring;
   };
 
   static int open(fi_fabric_attr* attributes, fid_fabric** fabric, void* context);
@@ -30,7 +30,7 @@ class Fabric : public Object<Fabric, fid_fabric, FI_CLASS_FABRIC> {
   fid_t add_request(const Request& request);
   /// Throws unless `handle` is of an unanswered request.
   Request request(fid_t handle);
-  void accept(fid_t handle, DAT_EP_HANDLE endpoint, const Greeting& greeting);
+  void accept(fid_t handle, DAT_EP_HANDLE endpoint, const CmData& cm_data);
   void reject(fid_t handle, Bytes data = {});
 
   /// fi_getopt, for endpoints of either kind.
@@ -43,7 +43,7 @@ class Fabric : public Object<Fabric, fid_fabric, FI_CLASS_FABRIC> {
   static DAT_RETURN close_adapter(DAT_IA_HANDLE adapter) {
     return dat_ia_close(adapter, DAT_CLOSE_ABRUPT_FLAG);
   }
-  void forget(fid_t handle);
+  void remove_request(fid_t handle);
 
   Entry entry_;
   Owned<close_adapter> adapter_;

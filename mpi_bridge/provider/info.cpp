@@ -16,19 +16,19 @@
 namespace dapl::bridge {
 namespace {
 
-constexpr std::uint64_t reach = FI_LOCAL_COMM | FI_REMOTE_COMM;
+constexpr std::uint64_t comm_scope = FI_LOCAL_COMM | FI_REMOTE_COMM;
 constexpr std::uint64_t message_directions = FI_SEND | FI_RECV;
 constexpr std::uint64_t rma_directions = FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE;
 constexpr std::uint64_t all_capabilities =
-    FI_MSG | message_directions | FI_RMA | rma_directions | FI_FENCE | reach;
+    FI_MSG | message_directions | FI_RMA | rma_directions | FI_FENCE | comm_scope;
 constexpr std::uint64_t receive_only = FI_RECV | FI_REMOTE_READ | FI_REMOTE_WRITE;
 constexpr std::uint64_t transmit_only = FI_SEND | FI_READ | FI_WRITE | FI_FENCE;
 
 // There are no atomics here. Those of ofi_rxm are messages, and so keep every order.
-constexpr std::uint64_t free_orders = FI_ORDER_RAR | FI_ORDER_RAW | FI_ORDER_RAS | FI_ORDER_WAW |
-                                      FI_ORDER_WAS | FI_ORDER_SAW | FI_ORDER_SAS | FI_ORDER_RMA_RAR |
-                                      FI_ORDER_RMA_RAW | FI_ORDER_RMA_WAW | FI_ORDER_ATOMIC_RAR |
-                                      FI_ORDER_ATOMIC_RAW | FI_ORDER_ATOMIC_WAR | FI_ORDER_ATOMIC_WAW;
+constexpr std::uint64_t unfenced_orders = FI_ORDER_RAR | FI_ORDER_RAW | FI_ORDER_RAS | FI_ORDER_WAW |
+                                          FI_ORDER_WAS | FI_ORDER_SAW | FI_ORDER_SAS | FI_ORDER_RMA_RAR |
+                                          FI_ORDER_RMA_RAW | FI_ORDER_RMA_WAW | FI_ORDER_ATOMIC_RAR |
+                                          FI_ORDER_ATOMIC_RAW | FI_ORDER_ATOMIC_WAR | FI_ORDER_ATOMIC_WAW;
 constexpr std::uint64_t transmit_flags =
     FI_COMPLETION | FI_INJECT | FI_INJECT_COMPLETE | FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE;
 constexpr int remote_key_modes = FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
@@ -40,18 +40,18 @@ constexpr std::uint64_t strict_order = 0x1ff;             // FI_ORDER_STRICT
 constexpr std::uint64_t data_order = 1ULL << 16;          // FI_ORDER_DATA
 
 /// The flag with which libfabric's own layers ask.
-constexpr std::uint64_t asked_by_layer = 1ULL << 59;
+constexpr std::uint64_t utility_provider_flag = 1ULL << 59;
 /// Marks an offer to one of them. Nothing else tells who then opens the domain.
-constexpr std::uint32_t protocol_under_layer = 0x80000001;  // The top bit is for a provider's own.
+constexpr std::uint32_t core_provider_protocol = 0x80000001;  // The top bit is for a provider's own.
 
 /// An fi_info must have the size that the running library gives it. Linked as usual, these functions would be
 /// those for programs as old as our headers.
 template <typename Function>
-Function* newest(const char* name) {
+Function* latest_symbol(const char* name) {
   return reinterpret_cast<Function*>(dlsym(RTLD_DEFAULT, name));
 }
-const auto duplicate_info = newest<decltype(fi_dupinfo)>("fi_dupinfo");
-const auto free_info = newest<decltype(fi_freeinfo)>("fi_freeinfo");
+const auto duplicate_info = latest_symbol<decltype(fi_dupinfo)>("fi_dupinfo");
+const auto free_info = latest_symbol<decltype(fi_freeinfo)>("fi_freeinfo");
 
 /// fi_freeinfo frees it.
 void* copy_to_heap(const void* bytes, std::size_t size) {
@@ -156,7 +156,7 @@ std::uint64_t capabilities_for(std::uint64_t wanted) {
   if ((wanted & (FI_MSG | FI_RMA)) == 0) wanted |= FI_MSG | FI_RMA;
   if ((wanted & FI_MSG) != 0 && (wanted & message_directions) == 0) wanted |= message_directions;
   if ((wanted & FI_RMA) != 0 && (wanted & rma_directions) == 0) wanted |= rma_directions;
-  return wanted | reach;
+  return wanted | comm_scope;
 }
 
 void offer_endpoint(std::size_t max_size, const fi_ep_attr& wanted, fi_ep_attr& offer) {
@@ -174,10 +174,10 @@ template <typename Attributes>
 void offer_queue(const Entry& entry, const Attributes& wanted, std::uint64_t flags, Attributes& offer) {
   need_subset(wanted.caps, all_capabilities, "capabilities beyond messages and RMA");
   need_subset(wanted.op_flags, flags, "other default flags");
-  need_subset(wanted.msg_order, free_orders | orders_after_read, "another order of messages");
+  need_subset(wanted.msg_order, unfenced_orders | orders_after_read, "another order of messages");
   need_subset(wanted.comp_order, strict_order | data_order, "another order of completions");
   offer.op_flags = wanted.op_flags;
-  offer.msg_order = wanted.msg_order | free_orders;
+  offer.msg_order = wanted.msg_order | unfenced_orders;
   offer.comp_order = wanted.comp_order;
   offer.size = offered_depth(wanted.size, entry);
   offer.iov_limit = limit(wanted.iov_limit, std::min(max_segments, entry.max_segments), "more segments");
@@ -200,9 +200,9 @@ void offer_registration(std::uint32_t version, const fi_info& hints, fi_info& of
 void offer_domain(const Entry& entry, const fi_info& hints, fi_info& offer) {
   const fi_domain_attr& wanted = *hints.domain_attr;
   fi_domain_attr& domain = *offer.domain_attr;
-  need_subset(wanted.caps, reach, "other capabilities of the domain");
+  need_subset(wanted.caps, comm_scope, "other capabilities of the domain");
   domain.name = copy_to_heap(entry.name);
-  domain.caps = reach;
+  domain.caps = comm_scope;
   domain.threading = wanted.threading != FI_THREAD_UNSPEC ? wanted.threading : FI_THREAD_SAFE;
   domain.control_progress = domain.data_progress = FI_PROGRESS_AUTO;
   domain.resource_mgmt = FI_RM_ENABLED;
@@ -231,25 +231,25 @@ Info offer_of(const Entry& entry, std::uint32_t version, std::uint64_t flags, co
   offer_domain(entry, hints, *offer);
 
   offer_queue(entry, *hints.rx_attr, FI_COMPLETION, *offer->rx_attr);
-  offer->rx_attr->caps = offer->caps & ~(transmit_only | reach);
+  offer->rx_attr->caps = offer->caps & ~(transmit_only | comm_scope);
   offer_queue(entry, *hints.tx_attr, transmit_flags, *offer->tx_attr);
-  offer->tx_attr->caps = offer->caps & ~(receive_only | reach);
+  offer->tx_attr->caps = offer->caps & ~(receive_only | comm_scope);
   offer->tx_attr->inject_size = limit(hints.tx_attr->inject_size, max_inject, "longer injects");
   offer->tx_attr->rma_iov_limit = limit(hints.tx_attr->rma_iov_limit, 1, "several remote segments");
 
   // One size stands for messages and RMA. ofi_rxm sends only small messages, and moves the others by RMA.
-  const std::size_t max_size = (flags & asked_by_layer) != 0
+  const std::size_t max_size = (flags & utility_provider_flag) != 0
                                    ? max_rma_size(request_depth(offer->tx_attr->size), entry.max_transfer)
                                    : entry.max_transfer;
   offer_endpoint(max_size, *hints.ep_attr, *offer->ep_attr);
-  if ((flags & asked_by_layer) != 0) offer->ep_attr->protocol = protocol_under_layer;
+  if ((flags & utility_provider_flag) != 0) offer->ep_attr->protocol = core_provider_protocol;
   return offer;
 }
 
 /// Hints with every part there. An absent part asks for nothing, and accepts every mode.
-class WholeHints {
+class NormalizedHints {
  public:
-  explicit WholeHints(const fi_info* given) {
+  explicit NormalizedHints(const fi_info* given) {
     hints_.mode = ~std::uint64_t{0};
     domain_.mr_mode = FI_MR_LOCAL | remote_key_modes;
     if (given != nullptr) hints_ = *given;
@@ -279,8 +279,8 @@ class WholeHints {
 
 void FreeInfo::operator()(fi_info* info) const noexcept { free_info(info); }
 
-bool is_offer_to_layer(const fi_info& info) {
-  return info.ep_attr != nullptr && info.ep_attr->protocol == protocol_under_layer;
+bool is_for_utility_provider(const fi_info& info) {
+  return info.ep_attr != nullptr && info.ep_attr->protocol == core_provider_protocol;
 }
 
 Info copy_info(const fi_info* info) {
@@ -303,7 +303,7 @@ std::optional<SocketAddress> read_address(const void* address, std::size_t size)
   return copy;
 }
 
-int give_address(const SocketAddress& address, void* buffer, std::size_t* size) noexcept {
+int copy_address(const SocketAddress& address, void* buffer, std::size_t* size) noexcept {
   const std::size_t room = std::exchange(*size, address.size());
   if (room > 0) std::memcpy(buffer, address.get(), std::min(room, *size));
   return room < *size ? -FI_ETOOSMALL : 0;
@@ -312,15 +312,15 @@ int give_address(const SocketAddress& address, void* buffer, std::size_t* size) 
 int get_info(std::uint32_t version, const char* node, const char* service, std::uint64_t flags,
              const fi_info* hints, fi_info** list) {
   return at_boundary([&] {
-    const WholeHints whole(hints);
+    const NormalizedHints normalized(hints);
     std::vector<Info> offers;
     for (const Entry& entry : offered_entries()) {
-      if (!whole.allow(entry)) continue;
+      if (!normalized.allow(entry)) continue;
       try {
-        const Addresses addresses = addresses_for(entry, node, service, flags, whole.get());
-        offers.push_back(offer_of(entry, version, flags, addresses, whole.get()));
+        const Addresses addresses = addresses_for(entry, node, service, flags, normalized.get());
+        offers.push_back(offer_of(entry, version, flags, addresses, normalized.get()));
       } catch (const Mismatch& mismatch) {
-        inform(text("{} does not fit the hints, which ask for {}", entry.name, mismatch.what));
+        log_info(text("{} does not fit the hints, which ask for {}", entry.name, mismatch.what));
       }
     }
     for (Info& offer : offers) {

@@ -36,7 +36,7 @@ struct FreeInfo {
 using Info = std::unique_ptr<fi_info, FreeInfo>;
 
 /// Whether `info` was made for a provider that libfabric puts on top of this one: for ofi_rxm.
-bool is_offer_to_layer(const fi_info& info);
+bool is_for_utility_provider(const fi_info& info);
 
 /// An empty one for null.
 Info copy_info(const fi_info* info);
@@ -45,7 +45,7 @@ void set_destination(fi_info& info, const SocketAddress& address);
 /// Empty for null. Throws if it is no IP address.
 std::optional<SocketAddress> read_address(const void* address, std::size_t size);
 /// As fi_getname returns one.
-int give_address(const SocketAddress& address, void* buffer, std::size_t* size) noexcept;
+int copy_address(const SocketAddress& address, void* buffer, std::size_t* size) noexcept;
 
 /// The provider's fi_getinfo.
 int get_info(std::uint32_t version, const char* node, const char* service, std::uint64_t flags,

@@ -12,7 +12,7 @@ constinit fi_ops_cm listener_operations = table<fi_ops_cm>([](fi_ops_cm& ops) {
     return at_boundary([&] { PassiveEndpoint::of(endpoint).set_name(read_address(address, size)); });
   };
   ops.getname = [](fid_t endpoint, void* address, std::size_t* size) {
-    return at_boundary([&] { return give_address(PassiveEndpoint::of(endpoint).name(), address, size); });
+    return at_boundary([&] { return copy_address(PassiveEndpoint::of(endpoint).name(), address, size); });
   };
   ops.listen = [](fid_pep* endpoint) { return at_boundary([&] { PassiveEndpoint::of(endpoint).listen(); }); };
   ops.reject = [](fid_pep* endpoint, fid_t request, const void* data, std::size_t size) {
@@ -36,7 +36,7 @@ PassiveEndpoint::PassiveEndpoint(Fabric& fabric, const fi_info& info, void* cont
 
 int PassiveEndpoint::bind(fid_t queue, std::uint64_t /*flags*/) {
   require(!events_, FI_EINVAL, "the endpoint has an event queue already");
-  events_ = EventQueue::claim(queue, *fabric_);
+  events_ = EventQueue::acquire(queue, *fabric_);
   return 0;
 }
 
@@ -72,20 +72,20 @@ void PassiveEndpoint::close() {
   delete this;
 }
 
-std::optional<EventQueue::Event> PassiveEndpoint::interpret(const DAT_EVENT& event) {
+std::optional<EventQueue::Event> PassiveEndpoint::translate(const DAT_EVENT& event) {
   DAT_CR_HANDLE handle = event.event_data.cr_arrival_event_data.cr_handle;
   DAT_CR_PARAM request{};
   check(dat_cr_query(handle, DAT_CR_FIELD_ALL, &request), "read a connection request");
   const auto peer = SocketAddress::copy_of(request.remote_ia_address_ptr);
-  auto greeting = Greeting::decode(request.private_data, request.private_data_size);
-  if (!peer || !greeting) {
-    inform("rejected a DAT program that is not this bridge");
+  auto cm_data = CmData::decode(request.private_data, request.private_data_size);
+  if (!peer || !cm_data) {
+    log_info("rejected a DAT program that is not this bridge");
     return std::nullopt;
   }
   Info info = copy_info(info_.get());
   set_destination(*info, *peer);
-  info->handle = fabric_->add_request({handle, greeting->mailbox});
-  return {{.type = FI_CONNREQ, .subject = &fid, .data = std::move(greeting->data), .info = std::move(info)}};
+  info->handle = fabric_->add_request({handle, cm_data->cq_data_ring});
+  return {{.type = FI_CONNREQ, .owner = &fid, .data = std::move(cm_data->data), .info = std::move(info)}};
 }
 
 }  // namespace dapl::bridge

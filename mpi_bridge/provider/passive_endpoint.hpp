@@ -18,7 +18,7 @@ class PassiveEndpoint final : public Object<PassiveEndpoint, fid_pep, FI_CLASS_P
   void close();
 
  private:
-  std::optional<EventQueue::Event> interpret(const DAT_EVENT& event) override;
+  std::optional<EventQueue::Event> translate(const DAT_EVENT& event) override;
 
   UseRef<Fabric> fabric_;
   Info info_;

@@ -33,12 +33,12 @@ struct Transfer {
 
 /// DAT has no send with immediate data, so libfabric's completion data goes ahead of its message, by an RDMA
 /// write into the receiver's mailbox. The slot is that of the message's number.
-struct Note {
-  enum class About : std::uint64_t { nothing, send, write };
+struct CqDataSlot {
+  enum class Operation : std::uint64_t { none, send, write };
 
   std::uint64_t data;
   std::uint64_t length;
-  About about;
+  Operation operation;
 };
 
 /// Work is posted under the queue's own lock, and completes in order under that of the completion queue.
@@ -56,7 +56,7 @@ class WorkQueue : NonCopyable {
  protected:
   enum class Report : std::uint8_t { with_next, failure, always };
 
-  struct Record {
+  struct Wqe {
     WorkQueue* queue;
     void* context;
     std::uint64_t flags;
@@ -72,15 +72,16 @@ class WorkQueue : NonCopyable {
   WorkQueue(std::size_t depth, std::size_t max_length);
   ~WorkQueue() = default;
 
-  /// The error that refuses the transfer, or 0 and its length. It may have `most` bytes.
-  [[nodiscard]] int measure(const Transfer& transfer, std::size_t most, std::size_t& length) const noexcept;
+  /// The error that refuses the transfer, or 0 and its length. It may have `max_bytes` bytes.
+  [[nodiscard]] int validate(const Transfer& transfer, std::size_t max_bytes,
+                             std::size_t& length) const noexcept;
   bool has_room(std::size_t slots) noexcept;
   /// Of `length` bytes of the transfer, from `offset` on.
   static Segments segments_of(const Transfer& transfer, std::size_t offset, std::size_t length) noexcept;
   [[nodiscard]] Report report_for(const Transfer& transfer) const noexcept;
   /// The cookie of the next work, which counts as posted once `posted_` is raised.
-  DAT_DTO_COOKIE record(void* context, std::uint64_t flags, Report report) noexcept;
-  [[nodiscard]] std::size_t next_slot() const { return posted_ & (records_.size() - 1); }
+  DAT_DTO_COOKIE fill_wqe(void* context, std::uint64_t flags, Report report) noexcept;
+  [[nodiscard]] std::size_t next_slot() const { return posted_ & (wqes_.size() - 1); }
 
   /// Adds to the entry of work that has succeeded.
   virtual void finish(std::uint32_t /*number*/, fi_cq_tagged_entry& /*entry*/) noexcept {}
@@ -92,18 +93,18 @@ class WorkQueue : NonCopyable {
   std::uint32_t posted_ = 0;
 
  private:
-  std::vector<Record> records_;
+  std::vector<Wqe> wqes_;
   CompletionQueue* completions_ = nullptr;
   bool selective_ = false;
   std::atomic<std::uint32_t> retired_{0};
-  DAT_DTO_COMPLETION_STATUS failure_of_part_ = DAT_DTO_SUCCESS;
+  DAT_DTO_COMPLETION_STATUS chain_status_ = DAT_DTO_SUCCESS;
 };
 
-class Receives final : public WorkQueue {
+class RecvQueue final : public WorkQueue {
  public:
-  Receives(const Domain& domain, std::size_t depth);
+  RecvQueue(const Domain& domain, std::size_t depth);
 
-  [[nodiscard]] Mailbox mailbox() const;
+  [[nodiscard]] CqDataRing cq_data_ring() const;
   ssize_t post(const Transfer& transfer) noexcept;
 
  private:
@@ -111,11 +112,11 @@ class Receives final : public WorkQueue {
 
   // More slots than receives. A note is written only after the message before it has found a receive, so the
   // last one in its slot has been read by then.
-  std::vector<Note> notes_;
+  std::vector<CqDataSlot> cq_data_slots_;
   Registration registration_;
 };
 
-class Requests final : public WorkQueue {
+class SendQueue final : public WorkQueue {
  public:
   enum class Kind : std::uint64_t {
     send = FI_MSG | FI_SEND,
@@ -124,38 +125,38 @@ class Requests final : public WorkQueue {
   };
 
   /// If `fenced`, no request overtakes an earlier read.
-  Requests(const Domain& domain, std::size_t depth, bool fenced);
+  SendQueue(const Domain& domain, std::size_t depth, bool fenced);
 
   /// Whether a post that finds no connection is told to try again.
   void set_connecting(bool connecting) noexcept { connecting_ = connecting; }
-  void set_peers_mailbox(const Mailbox& mailbox) noexcept;
+  void set_peer_ring(const CqDataRing& cq_data_ring) noexcept;
   ssize_t post(Kind kind, const Transfer& transfer) noexcept;
   /// Whether the program may take a request for done that is not. Only once posts are refused.
-  [[nodiscard]] bool ends_unreported() const { return ends_unreported_; }
+  [[nodiscard]] bool last_is_unreported() const { return last_is_unreported_; }
 
  private:
   /// One of the DAT requests that a transfer is made of.
-  struct Step {
+  struct WorkRequest {
     Kind kind;
     std::span<const iovec> to_copy;  // Posted in place of the segments.
     Segments segments;
     DAT_RMR_TRIPLET remote;
   };
 
-  [[nodiscard]] static Step piece_of(Kind kind, const Transfer& transfer, std::size_t offset,
-                                     std::size_t length) noexcept;
-  DAT_RETURN post_step(Step& step, Kind whole, const Transfer& transfer, Report report) noexcept;
-  ssize_t post_in_steps(Kind kind, const Transfer& transfer, std::size_t length) noexcept;
-  [[nodiscard]] ssize_t refusal(DAT_RETURN status) const noexcept;
+  [[nodiscard]] static WorkRequest make_wr(Kind kind, const Transfer& transfer, std::size_t offset,
+                                           std::size_t length) noexcept;
+  DAT_RETURN post_wr(WorkRequest& wr, Kind whole, const Transfer& transfer, Report report) noexcept;
+  ssize_t post_chain(Kind kind, const Transfer& transfer, std::size_t length) noexcept;
+  [[nodiscard]] ssize_t post_error(DAT_RETURN status) const noexcept;
 
   bool fenced_;
-  std::unique_ptr<std::byte[]> copies_;  // max_inject bytes for each slot.
+  std::unique_ptr<std::byte[]> inject_buffers_;  // max_inject bytes for each slot.
   Registration registration_;
   std::atomic<bool> connecting_{false};
-  Mailbox peers_mailbox_{};
+  CqDataRing peer_ring_{};
   std::uint32_t messages_ = 0;
   std::uint32_t unsignalled_ = 0;
-  bool ends_unreported_ = false;
+  bool last_is_unreported_ = false;
 };
 
 }  // namespace dapl::bridge

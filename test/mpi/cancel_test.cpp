@@ -49,9 +49,10 @@ TEST_CASE("a thread that is cancelled in a wait leaves the queue usable", "[canc
   fi_cq_data_entry completion{};
   fi_eq_entry event{};
   std::uint32_t type = 0;
-  CHECK_FALSE(survives([&] { fi_cq_sread(server.completions.get(), &completion, 1, nullptr, patience_ms); }));
   CHECK_FALSE(
-      survives([&] { fi_eq_sread(server.events.get(), &type, &event, sizeof event, patience_ms, 0); }));
+      survives([&] { fi_cq_sread(server.completions.get(), &completion, 1, nullptr, wait_limit_ms); }));
+  CHECK_FALSE(
+      survives([&] { fi_eq_sread(server.events.get(), &type, &event, sizeof event, wait_limit_ms, 0); }));
 
   server.post_receive(0, 8);
   REQUIRE(fi_inject(pair.client.endpoint.get(), "x", 1, 0) == 0);

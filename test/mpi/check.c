@@ -200,13 +200,13 @@ static void put_and_get(void) {
 }
 
 static void shared_counter(void) {
-  enum { turns = 20 };
+  enum { rounds = 20 };
   const int one = 1;
   int counters[2] = {0, 0};
   int sum = 0;
   MPI_Win window;
   MPI_Win_create(counters, sizeof counters, sizeof(int), MPI_INFO_NULL, MPI_COMM_WORLD, &window);
-  for (int turn = 0; turn < turns; ++turn) {
+  for (int round = 0; round < rounds; ++round) {
     int ticket = -1;
     MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, window);
     MPI_Fetch_and_op(&one, &ticket, MPI_INT, 0, 0, MPI_SUM, window);
@@ -216,14 +216,14 @@ static void shared_counter(void) {
   }
   MPI_Win_free(&window);
 
-  const int tickets = turns * ranks;
+  const int tickets = rounds * ranks;
   MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
   REQUIRE(sum == tickets * (tickets - 1) / 2);
-  REQUIRE(rank != 0 || (counters[0] == tickets && counters[1] == turns * ranks * (ranks - 1) / 2));
+  REQUIRE(rank != 0 || (counters[0] == tickets && counters[1] == rounds * ranks * (ranks - 1) / 2));
 }
 
 /* A rank ends while its last messages, more than ofi_rxm keeps receives for, wait for a busy peer. */
-static void parting_messages(void) {
+static void messages_before_finalize(void) {
   enum { messages = 200, size = 8, busy_microseconds = 300000 };
   MPI_Barrier(MPI_COMM_WORLD);
   if (rank == 1) usleep(busy_microseconds);
@@ -274,7 +274,7 @@ int main(int argc, char** argv) {
   collectives();
   put_and_get();
   shared_counter();
-  parting_messages();
+  messages_before_finalize();
 
   MPI_Finalize();
   fprintf(stderr, "passed, and received = %lld\n", received);

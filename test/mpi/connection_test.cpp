@@ -26,9 +26,9 @@ void start_connect(Side& client, const sockaddr_in& name, const std::string& dat
 }  // namespace
 
 TEST_CASE("hints that the bridge cannot meet get no offer") {
-  const auto offered = [](void (*spoil)(fi_info&)) {
+  const auto offered = [](void (*modify)(fi_info&)) {
     const Info hints = good_hints();
-    spoil(*hints);
+    modify(*hints);
     return offer_for(*hints) != nullptr;
   };
   CHECK(offered([](fi_info&) {}));
@@ -112,7 +112,7 @@ TEST_CASE("closing a listener refuses its unread requests, and later ones") {
   start_connect(client, name);
   std::uint32_t type = 0;
   fi_eq_entry entry{};
-  REQUIRE(fi_eq_sread(server.events.get(), &type, &entry, sizeof entry, patience_ms, FI_PEEK) > 0);
+  REQUIRE(fi_eq_sread(server.events.get(), &type, &entry, sizeof entry, wait_limit_ms, FI_PEEK) > 0);
   listener.reset();
   CHECK(has_no_event(server));
   CHECK(client.next_failed_event().err == FI_ECONNREFUSED);
@@ -147,13 +147,13 @@ TEST_CASE("a DAT program that is not the bridge is rejected") {
 }
 
 TEST_CASE("a greeting that is cut short or has another mark is not taken for one") {
-  using bridge::Greeting;
-  bridge::Bytes bytes = Greeting{{1, 2, 256}, bridge::bytes_of("hello", 5)}.encode(64);
+  using bridge::CmData;
+  bridge::Bytes bytes = CmData{{1, 2, 256}, bridge::bytes_of("hello", 5)}.encode(64);
   const auto size = static_cast<DAT_COUNT>(bytes.size());
-  CHECK(Greeting::decode(bytes.data(), size).value().mailbox.slots == 256);
-  for (DAT_COUNT cut = -1; cut < size; ++cut) CHECK(!Greeting::decode(bytes.data(), cut));
-  std::swap(bytes[offsetof(Greeting::Header, mark)], bytes[offsetof(Greeting::Header, mark) + 1]);
-  CHECK(!Greeting::decode(bytes.data(), size));
+  CHECK(CmData::decode(bytes.data(), size).value().cq_data_ring.slots == 256);
+  for (DAT_COUNT cut = -1; cut < size; ++cut) CHECK(!CmData::decode(bytes.data(), cut));
+  std::swap(bytes[offsetof(CmData::Header, magic)], bytes[offsetof(CmData::Header, magic) + 1]);
+  CHECK(!CmData::decode(bytes.data(), size));
 }
 
 TEST_CASE("closing an endpoint disconnects it, and cancels the receives of both ends") {

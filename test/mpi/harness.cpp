@@ -66,7 +66,7 @@ Open<fid_pep> Side::listen() const {
 Event Side::next_event(std::uint32_t type) const {
   alignas(fi_eq_cm_entry) std::array<char, 512> bytes{};
   Event event{};
-  const ssize_t size = fi_eq_sread(events.get(), &event.type, bytes.data(), bytes.size(), patience_ms, 0);
+  const ssize_t size = fi_eq_sread(events.get(), &event.type, bytes.data(), bytes.size(), wait_limit_ms, 0);
   REQUIRE(size >= static_cast<ssize_t>(sizeof(fi_eq_cm_entry)));
   const auto* entry = reinterpret_cast<const fi_eq_cm_entry*>(bytes.data());
   event.subject = entry->fid;
@@ -79,20 +79,20 @@ Event Side::next_event(std::uint32_t type) const {
 fi_eq_err_entry Side::next_failed_event() const {
   std::uint32_t type = 0;
   fi_eq_err_entry entry{};
-  REQUIRE(fi_eq_sread(events.get(), &type, &entry, sizeof entry, patience_ms, 0) == -FI_EAVAIL);
+  REQUIRE(fi_eq_sread(events.get(), &type, &entry, sizeof entry, wait_limit_ms, 0) == -FI_EAVAIL);
   REQUIRE(fi_eq_readerr(events.get(), &entry, 0) == sizeof entry);
   return entry;
 }
 
 fi_cq_data_entry Side::next_completion() const {
   fi_cq_data_entry entry{};
-  REQUIRE(fi_cq_sread(completions.get(), &entry, 1, nullptr, patience_ms) == 1);
+  REQUIRE(fi_cq_sread(completions.get(), &entry, 1, nullptr, wait_limit_ms) == 1);
   return entry;
 }
 
 fi_cq_err_entry Side::next_failure() const {
   fi_cq_err_entry entry{};
-  REQUIRE(fi_cq_sread(completions.get(), &entry, 1, nullptr, patience_ms) == -FI_EAVAIL);
+  REQUIRE(fi_cq_sread(completions.get(), &entry, 1, nullptr, wait_limit_ms) == -FI_EAVAIL);
   REQUIRE(fi_cq_readerr(completions.get(), &entry, 0) == 1);
   return entry;
 }

@@ -54,11 +54,11 @@ class Job {
     INFO(job.transcript() << reports());
     REQUIRE(status == 0);
     for (int rank = 0; rank < ranks_; ++rank) {
-      const std::string said = report(rank);
-      REQUIRE_THAT(said, contains("passed") && contains(entry_ + ": DCNT_EP_"));
-      const std::uint64_t received = sum_of(said, "received");
+      const std::string output = report(rank);
+      REQUIRE_THAT(output, contains("passed") && contains(entry_ + ": DCNT_EP_"));
+      const std::uint64_t received = sum_of(output, "received");
       CHECK(received > 32 << 20);
-      CHECK(sum_of(said, "DCNT_EP_RECV_DATA") + sum_of(said, "DCNT_EP_POST_READ_DATA") >= received);
+      CHECK(sum_of(output, "DCNT_EP_RECV_DATA") + sum_of(output, "DCNT_EP_POST_READ_DATA") >= received);
     }
   }
 

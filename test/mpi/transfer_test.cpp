@@ -294,7 +294,7 @@ TEST_CASE("the descriptor is quiet after fi_trywait, and readable for the next c
     server.post_receive(0, 8);
     REQUIRE(eventually([&] { return fi_trywait(server.fabric.get(), &queue, 1) == 0; }));
     REQUIRE(fi_inject(client.endpoint.get(), "x", 1, 0) == 0);
-    REQUIRE(poll(&watched, 1, patience_ms) == 1);
+    REQUIRE(poll(&watched, 1, wait_limit_ms) == 1);
     REQUIRE(fi_trywait(server.fabric.get(), &queue, 1) == -FI_EAGAIN);
     REQUIRE(!server.has_no_completion());
   }
