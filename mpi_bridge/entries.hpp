@@ -29,7 +29,7 @@ struct Entry {
   DAT_COUNT max_reads;
 };
 
-/// Throws std::runtime_error, with the cause, if it does not open.
+/// Throws std::runtime_error, with the cause, if the entry does not open.
 Entry look_up_entry(const std::string& name);
 
 /// In the order of dat.conf.

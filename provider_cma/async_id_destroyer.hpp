@@ -8,11 +8,11 @@
 
 namespace dapl::cma {
 
-/// Destroys an id on a thread of its own. On iWARP, that waits until the driver has ended a pending connect:
-/// for up to a minute.
+/// Destroys an id on a thread of its own. On iWARP, rdma_destroy_id blocks until the driver has ended a
+/// pending connect: for up to a minute.
 class AsyncIdDestroyer : NonCopyable {
  public:
-  /// If no thread can be started, it destroys the id itself, and throws.
+  /// If no thread can be started, destroys the id on the calling thread, and throws.
   explicit AsyncIdDestroyer(Id id) : id_(std::move(id)) {
     id_->context = nullptr;
     thread_ = start_thread("dapl-cm-close", [this] {

@@ -13,7 +13,7 @@ namespace dapl {
 namespace cma {
 namespace {
 
-/// librdmacm has much the same answer for every address that it cannot use.
+/// librdmacm gives nearly the same errno value for every address that it cannot use.
 Error bind_error(const SocketAddress& address) {
   constexpr DAT_RETURN code = failure(DAT_INVALID_ADDRESS);
   const auto holder = interface_with(address);
@@ -22,7 +22,7 @@ Error bind_error(const SocketAddress& address) {
   const std::string subject = text("{} of the interface {}", address, holder->label);
   const auto port = rdma_port_of(holder->label);
   if (!port) return Error::quiet(code, subject + " is not on an RDMA device", FailureCause::not_rdma);
-  verbs::open_port(port->device, port->number);  // It throws if the device is at fault.
+  verbs::open_port(port->device, port->number);  // Throws if the device is at fault.
   return {
       code,
       text("rdma_cm does not take {}; port {} of {} is {}", subject, port->number, port->device, port->state),
@@ -31,7 +31,7 @@ Error bind_error(const SocketAddress& address) {
 
 class RdmaConnectionManager final : public ConnectionManager, Channel::Handler {
  public:
-  /// It takes the first of `choices` that an RDMA device has.
+  /// Binds to the first of `choices` that an RDMA device has.
   RdmaConnectionManager(CmThread& thread, const AddressChoices& choices, Device::Observer& observer)
       : observer_(observer), channel_(thread) {
     for (const AddressChoice& choice : choices) {
@@ -89,13 +89,13 @@ class RdmaConnectionManager final : public ConnectionManager, Channel::Handler {
                               .serves_datagrams = false};
   ResolveSettings settings_;
   Channel channel_;
-  Id bound_id_;  // Bound to the IA's address, so that even an idle IA hears what becomes of it.
+  Id bound_id_;  // Bound to the IA's address, so that even an idle IA gets device and address events.
 };
 
 }  // namespace
 }  // namespace cma
 
-// The device string's second word is 0 by custom, and plays no part.
+// The device string's second word is 0 by convention, and is ignored.
 Backend open_backend(const DeviceString& words, CmThread& thread, Device::Observer& observer) {
   if (words.size() > 1 && (words[0].ends_with(',') || words[1].starts_with(','))) {
     throw Error(failure(DAT_INVALID_PARAMETER), "a list in a device string must have no blanks",

@@ -68,14 +68,14 @@ void Channel::disconnect(Id id) noexcept {
   key->context = nullptr;
   try {
     disconnecting_.emplace(key, std::move(id));
-  } catch (const std::bad_alloc&) {  // The message has gone out once.
+  } catch (const std::bad_alloc&) {  // The DREQ has been sent once, and is not retransmitted.
   }
 }
 
 void Channel::await_events() {
   watch_.when_readable([this] {
     await_events();
-    constexpr int batch = 32;  // Then the tasks get their turn.
+    constexpr int batch = 32;  // So that the CM thread's tasks are not starved.
     for (int count = 0; count < batch && dispatch_one(); ++count) {
     }
   });
@@ -95,8 +95,8 @@ bool Channel::dispatch_one() {
   if (event.request) event.request->context = nullptr;
   const auto* data = static_cast<const std::byte*>(taken->param.conn.private_data);
   if (data != nullptr) event.data.assign(data, data + taken->param.conn.private_data_len);
-  auto* handler = static_cast<Handler*>(subject->context);  // First: an IdDisposal only waits for this.
-  rdma_ack_cm_event(taken);
+  auto* handler = static_cast<Handler*>(subject->context);
+  rdma_ack_cm_event(taken);  // From here on, an AsyncIdDestroyer may free the id.
 
   log(Log::connections, "{}, status {}", rdma_event_str(event.type), event.status);
   if (handler != nullptr) {

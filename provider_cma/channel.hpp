@@ -17,14 +17,14 @@ struct DestroyId {
 };
 using Id = std::unique_ptr<rdma_cm_id, DestroyId>;
 
-/// A copy, since an id cannot be destroyed while one of its events is unacknowledged.
+/// A copy of an rdma_cm_event, since an id cannot be destroyed while one of its events is unacknowledged.
 struct Event {
   rdma_cm_event_type type;
   int status;
   std::uint8_t responder_resources;
   std::uint8_t initiator_depth;
   boost::container::static_vector<std::byte, private_data_capacity>
-      data;    // No event is lost for want of memory.
+      data;    // Inline, so that copying cannot fail.
   Id request;  // The new id of a connect request.
 
   [[nodiscard]] PrivateData private_data() const { return {data.data(), data.size()}; }
@@ -33,7 +33,7 @@ struct Event {
 /// One HCA's rdma_cm event channel, read by that HCA's thread.
 ///
 /// librdmacm takes global locks to make, bind, route and destroy an id, and to read an event. So those calls
-/// are made under NoFork; or under Opening, where it may open a device.
+/// are made under NoFork; or under FdCreationGuard, where they may open a device.
 class Channel : NonCopyable {
  public:
   class Handler {
@@ -47,12 +47,11 @@ class Channel : NonCopyable {
   explicit Channel(CmThread& thread);
 
   [[nodiscard]] CmThread& thread() const { return thread_; }
-  /// DAPL_ACK_TIMER and DAPL_ACK_RETRY, where they are set, replace what rdma_cm has worked out.
+  /// DAPL_ACK_TIMER and DAPL_ACK_RETRY, where they are set, override rdma_cm's values.
   void apply_settings(ibv_qp_attr& attributes) const;
   Id create_id(Handler& handler);
 
-  /// Disconnects, and keeps the id until the peer has answered: the kernel repeats a lost message only so
-  /// long.
+  /// Sends a DREQ, and keeps the id until the DREP: the kernel retransmits only while the id exists.
   void disconnect(Id id) noexcept;
 
  private:

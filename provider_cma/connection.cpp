@@ -10,11 +10,11 @@
 namespace dapl::cma {
 namespace {
 
-// InfiniBand's reasons for a reject. iWARP gives a negative errno value instead.
+// The InfiniBand CM's REJ reasons. iWARP gives a negative errno value instead.
 constexpr int rej_invalid_service_id = 8;
 constexpr int rej_consumer_defined = 28;
 
-/// For a send that finds no receive, this means for ever.
+/// As an RNR retry count, 7 means no limit.
 constexpr std::uint8_t max_retry_count = 7;
 
 std::string reason_of(const Event& event) {
@@ -34,7 +34,7 @@ void CmConnection::on_event(Event& event) {
   switch (event.type) {
     case RDMA_CM_EVENT_DEVICE_REMOVAL:
       return end(DAT_CONNECTION_EVENT_BROKEN, "the RDMA device has been removed");
-    // A bond has failed over. The queue pair may well survive that, and breaks by itself if it does not.
+    // A bond has failed over. The queue pair may survive that, and breaks by itself if it does not.
     case RDMA_CM_EVENT_ADDR_CHANGE:
     case RDMA_CM_EVENT_TIMEWAIT_EXIT:
       return;
@@ -50,8 +50,7 @@ void CmConnection::on_event(Event& event) {
 
 // On iWARP, stopping the queue pair would reset the TCP connection, and drop sends that have completed.
 Connection::Closing CmConnection::close() noexcept {
-  constexpr std::chrono::seconds disconnect_timeout{
-      5};  // It is the peer's adapter that answers, not its program.
+  constexpr std::chrono::seconds disconnect_timeout{5};  // The peer's adapter replies, not its program.
   if (!queue_pair_.capabilities().is_iwarp) return Closing::done;
   if (awaits_driver_ && id_) {
     try {
@@ -137,7 +136,7 @@ ActiveConnection::ActiveConnection(Channel& channel, Connectable& queue_pair, Ob
   resolve_address();
 }
 
-// With a new id each time, since one that has failed cannot start over.
+// Each try takes a new id, since a failed id cannot be reused.
 void ActiveConnection::resolve_address() {
   id_ = channel_.create_id(*this);
   std::uint8_t type_of_service = settings_.type_of_service;
@@ -246,7 +245,7 @@ void PassiveConnection::on_handshake_event(Event& event) {
   if (event.type != RDMA_CM_EVENT_ESTABLISHED && event.type != RDMA_CM_EVENT_DISCONNECTED) {
     return end(failure_event(), "the peer gave up before the connection was established");
   }
-  // A peer that disconnects was connected, even if its last word of the handshake got lost.
+  // A peer that disconnects was connected, even if its RTU was lost.
   establish({});
   if (event.type == RDMA_CM_EVENT_DISCONNECTED) reply_to_disconnect();
 }

@@ -10,7 +10,7 @@
 
 namespace dapl::cma {
 
-/// The DAPL_CM_* settings. They are read when the HCA opens.
+/// The DAPL_CM_* settings, read when the HCA opens.
 struct ResolveSettings {
   struct Step {
     int timeout_ms;
@@ -24,10 +24,10 @@ struct ResolveSettings {
   std::uint8_t type_of_service;
 };
 
-/// What the two sides have in common.
+/// Base of the active and passive sides.
 ///
 /// The queue pair is the endpoint's, made on a verbs context of our own and not on librdmacm's. So rdma_cm is
-/// given only its number, and we move it through its states with the attributes that rdma_cm works out.
+/// given only its number, and we move it through its states with the attributes from rdma_init_qp_attr.
 class CmConnection : public Connection, protected Channel::Handler {
  public:
   ~CmConnection() override { release_id(); }
@@ -40,7 +40,7 @@ class CmConnection : public Connection, protected Channel::Handler {
         queue_pair_(static_cast<verbs::VerbsQueuePair&>(queue_pair)),
         observer_(observer) {}
 
-  /// An event during the handshake. If it throws, the connection ends with `failure_event`.
+  /// Handles an event during the handshake. If this throws, the connection ends with `failure_event`.
   virtual void on_handshake_event(Event& event) = 0;
   [[nodiscard]] virtual DAT_EVENT_NUMBER failure_event() const = 0;
 
@@ -56,7 +56,7 @@ class CmConnection : public Connection, protected Channel::Handler {
   void make_queue_pair_ready(std::uint8_t reads_in, std::uint8_t reads_out);
   void establish(PrivateData data) noexcept;
   void end(DAT_EVENT_NUMBER event, std::string_view cause, PrivateData data = {}) noexcept;
-  /// The peer has asked, and waits for our answer.
+  /// Sends the DREP for the peer's DREQ, and ends the connection.
   void reply_to_disconnect() noexcept;
 
   Channel& channel_;
@@ -70,13 +70,13 @@ class CmConnection : public Connection, protected Channel::Handler {
 
   Observer& observer_;
   bool established_ = false;
-  std::optional<std::chrono::steady_clock::time_point> disconnect_deadline_;  // To our disconnect.
+  std::optional<std::chrono::steady_clock::time_point> disconnect_deadline_;
   std::optional<AsyncIdDestroyer> id_destroyer_;
 };
 
 class ActiveConnection final : public CmConnection {
  public:
-  /// `peer` has the port, and `request` is the private data as it is sent. `bound_id` is bound to `own`.
+  /// `peer` includes the port, and `request` is the private data as it is sent. `bound_id` is bound to `own`.
   ActiveConnection(Channel& channel, Connectable& queue_pair, Observer& observer,
                    const ResolveSettings& settings, const Id& bound_id, const SocketAddress& own,
                    const SocketAddress& peer, Bytes request);
@@ -91,9 +91,9 @@ class ActiveConnection final : public CmConnection {
   void resolve_route();
   void send_request();
   void on_rejected(const Event& event);
-  /// Whether to repeat the step that failed with `event`. If not, the connection has ended.
+  /// Whether to retry the step that failed with `event`. If not, the connection has ended.
   bool should_retry(const Event& event, const ResolveSettings::Step& step, std::string_view goal);
-  /// rdma_cm blames the peer or the route when it is our own port that is down.
+  /// rdma_cm reports a peer or route error even when the local port is down.
   [[nodiscard]] std::string local_port_fault_or(const std::string& cause) const;
 
   const ResolveSettings& settings_;
@@ -101,7 +101,7 @@ class ActiveConnection final : public CmConnection {
   SocketAddress own_;
   SocketAddress peer_;
   Bytes request_;
-  unsigned failures_ = 0;  // Of the present step.
+  unsigned failures_ = 0;  // Of the current step.
   ConnectRetry retry_;
   std::optional<CmThread::Timer> retry_timer_;
 };
@@ -111,7 +111,7 @@ class PassiveConnection final : public CmConnection {
   PassiveConnection(Channel& channel, Connectable& queue_pair, Observer& observer)
       : CmConnection(channel, queue_pair, observer) {}
 
-  /// Takes the id from `request`, and answers it. A failure is reported as the connection's end.
+  /// Takes the id from `request`, and sends the REP. A failure is reported as the connection's end.
   void accept(Event& request, PrivateData data) noexcept;
 
  private:

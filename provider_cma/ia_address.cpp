@@ -31,7 +31,7 @@ bool is_in_hosts_file(const std::string& name) {
   });
 }
 
-/// Programs try every entry, and most name an interface that is absent. Asking DNS for each would take long.
+/// Programs try every entry, and most name an interface that is absent. A DNS query for each would be slow.
 bool may_be_host_name(const std::string& name) {
   std::array<char, 256> own{};
   gethostname(own.data(), own.size() - 1);
@@ -39,8 +39,8 @@ bool may_be_host_name(const std::string& name) {
   if (own.front() != '\0' && strcasestr(name.c_str(), own.data()) != nullptr)
     return true;  // As "node3-ib" on node3.
 
-  const std::size_t dot =
-      name.rfind('.');  // After that of a VLAN's or a partition's interface comes a number.
+  // In the name of a VLAN or P_Key interface, a number follows the dot.
+  const std::size_t dot = name.rfind('.');
   if (dot != std::string::npos && name.find_first_not_of("0123456789abcdef", dot + 1) != std::string::npos)
     return true;
   return is_in_hosts_file(name);

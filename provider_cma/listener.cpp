@@ -7,7 +7,8 @@
 namespace dapl::cma {
 namespace {
 
-/// Destroying its id unanswered makes the kernel send a reject without data, which is a provider's.
+/// Destroying an unanswered request makes the kernel send a REJ without data, which counts as a provider
+/// reject.
 class CmRequest final : public IncomingRequest {
  public:
   CmRequest(Channel& channel, Event event)
@@ -27,7 +28,7 @@ class CmRequest final : public IncomingRequest {
 
   void reject(PrivateData data) override {
     const Bytes message = encode_reject(data);
-    // It fails only if the peer has given up.
+    // rdma_reject fails only if the peer has given up.
     rdma_reject(event_.request.get(), message.data(), static_cast<std::uint8_t>(message.size()));
   }
 

@@ -65,7 +65,7 @@ const char* SocketConnection::cause_of_delay() const {
                        : nullptr;
 }
 
-// It ends before the passive side tires of waiting for the active side's last word.
+// The lookup times out before the passive side's wait for the RTU does.
 void SocketConnection::after_lookup(const QueuePairAddress& peer, CmThread::Action step) {
   if (context_.paths == nullptr) return step();
   lookup_ = std::make_unique<sa::TimedPathLookup>(context_.thread, *context_.paths, peer.lid,
@@ -79,12 +79,12 @@ QueuePairAddress SocketConnection::with_path(QueuePairAddress peer) {
 
 void SocketConnection::establish(PrivateData data) noexcept {
   timer_.reset();
-  // First, so that no completion of the software device's can come before the event.
+  // First, so that no completion of the software device can come before the event.
   observer_.on_established(data);
   attempt(DAT_CONNECTION_EVENT_BROKEN, [this] {
     if (stream_->hand_over(queue_pair_)) return stream_.reset();
     established_ = true;
-    // Any byte, the end of the stream and a reset all mean the same.
+    // Any byte, the end of the stream and a reset all count as a DREQ.
     stream_->when_readable([this](int error) {
       if (error == 0) return observer_.on_ended(DAT_CONNECTION_EVENT_DISCONNECTED, {}, {});
       end(DAT_CONNECTION_EVENT_BROKEN, host_is_silent);
@@ -159,7 +159,7 @@ void ActiveConnection::on_response(const Message& answer) {
   }
   after_lookup(answer.queue_pair,
                [this, answer] { attempt(DAT_CONNECTION_EVENT_NON_PEER_REJECTED, [&] { confirm(answer); }); });
-  // Handing the stream over ends this wait.
+  // Stream::hand_over cancels this wait.
   if (awaits_path())
     stream_->when_readable(
         [this](int) { end(DAT_CONNECTION_EVENT_NON_PEER_REJECTED, peer_left_during_lookup); });
@@ -182,7 +182,7 @@ void PassiveConnection::accept(std::unique_ptr<Stream> stream, const Message& re
     // Before the reply, so that a peer that leaves meanwhile is noticed.
     stream_->read_rtu([this](const std::optional<ShortMessage>& rtu) {
       if (awaits_path()) return end(accept_failed, peer_left_during_lookup);
-      // The version in it is an echo.
+      // The RTU's version field is only an echo.
       if (rtu && std::ranges::equal(std::span(*rtu).last<2>(), std::span(rtu_message).last<2>()))
         return establish({});
       end(accept_failed, "the peer gave up before the connection was established");
@@ -199,7 +199,7 @@ void PassiveConnection::accept(std::unique_ptr<Stream> stream, const Message& re
 
 void PassiveConnection::send_reply(const Message& request, Message reply) {
   try {
-    // Before the reply leaves: the peer's first transfer can overtake its last word.
+    // Before the reply is sent: the peer's first transfer can overtake its RTU.
     reply.queue_pair = queue_pair_.answer(with_path(request.queue_pair));
   } catch (const std::exception& error) {
     send_reject(*stream_, request.device(), reject_reason_for(error));

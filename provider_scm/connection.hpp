@@ -10,7 +10,7 @@
 
 namespace dapl::scm {
 
-/// What the two sides have in common: a stream, which after the handshake only tells of the connection's end.
+/// Base of the active and passive sides. After the handshake, the stream only signals the disconnect.
 class SocketConnection : public Connection {
  public:
   ~SocketConnection() override;
@@ -31,9 +31,9 @@ class SocketConnection : public Connection {
       end(event, cause_of(error));
     }
   }
-  /// Runs `step` once the subnet administrator has had its say on the way to `peer`; at once, if it has none.
+  /// Runs `step` when the path lookup for `peer` has ended; at once, if paths are not looked up.
   void after_lookup(const QueuePairAddress& peer, CmThread::Action step);
-  /// For that step: `peer` with the way to it. Throws PathError.
+  /// For after_lookup's step: `peer` with its path filled in. Throws PathError.
   QueuePairAddress with_path(QueuePairAddress peer);
   [[nodiscard]] bool awaits_path() const { return lookup_ != nullptr; }
   void establish(PrivateData data) noexcept;
@@ -52,7 +52,7 @@ class SocketConnection : public Connection {
 
 class ActiveConnection final : public SocketConnection {
  public:
-  /// `peer` has the port.
+  /// `peer` includes the TCP port.
   ActiveConnection(const Context& context, Connectable& queue_pair, Observer& observer,
                    const SocketAddress& peer, const Extension& extension, PrivateData data);
 
@@ -75,15 +75,14 @@ class PassiveConnection final : public SocketConnection {
   PassiveConnection(const Context& context, Connectable& queue_pair, Observer& observer)
       : SocketConnection(context, queue_pair, observer) {}
 
-  /// Answers `request`. A failure is reported as the connection's end.
+  /// Replies to `request`. A failure is reported as the connection's end.
   void accept(std::unique_ptr<Stream> stream, const Message& request, PrivateData data) noexcept;
 
  private:
   void send_reply(const Message& request, Message reply);
 };
 
-/// Tells the sender of a request that the provider will not connect it. Merely closing would not do:
-/// the reference would dial again.
+/// Sends a provider reject. After a bare close, the reference would connect again.
 void send_reject(Stream& stream, DeviceKind own_device, RejectReason reject_reason) noexcept;
 
 /// Why two ends with these devices cannot connect.

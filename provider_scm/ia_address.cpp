@@ -8,7 +8,7 @@
 namespace dapl::scm {
 namespace {
 
-/// The best of `list`, in which `automatic` answers for "auto".
+/// The best of `list`, where `automatic` resolves the item "auto".
 AddressChoice choose(std::string_view list, std::string_view origin,
                      const std::function<AddressChoice()>& automatic) {
   const auto match = [&](const AddressPattern& pattern) {
@@ -27,7 +27,7 @@ AddressChoice by_routes(Preference preference) {
   if (auto choice = reachable_address(preference)) return std::move(*choice);
   constexpr DAT_RETURN code = failure(DAT_INVALID_ADDRESS);
   constexpr const char* cause = "no network interface but the loopback has an address";
-  // On verbs the device is there, so the operator should hear of it.
+  // On verbs the device is there, so the failure is logged.
   if (preference == Preference::first_interface) throw Error(code, cause, FailureCause::no_address);
   throw Error::quiet(code, cause, FailureCause::no_address);
 }

@@ -4,11 +4,11 @@
 
 #include "common/sys/net/address_list.hpp"
 
-/// The address that an scm adapter listens on and connects from. Each throws DAT_INVALID_ADDRESS if there is
-/// none, and DAT_INVALID_PARAMETER for a malformed list.
+/// The address that an scm adapter listens on and connects from. Both functions throw DAT_INVALID_ADDRESS if
+/// there is none, and DAT_INVALID_PARAMETER for a malformed list.
 namespace dapl::scm {
 
-/// For a verbs device, with which it has nothing to do: DAPL_SCM_NETDEV's, else one that peers can reach.
+/// DAPL_SCM_NETDEV's address, or else one that peers can reach. It is independent of the verbs device.
 AddressChoice address_for_verbs();
 
 /// For the software device. `list` has interfaces, addresses, subnets, or "auto", which chooses as for verbs

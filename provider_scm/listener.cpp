@@ -10,10 +10,11 @@
 namespace dapl::scm {
 namespace {
 
-/// A real caller sends its request at once. So when room is short, one that has not in this time gives way.
+/// A real peer sends its request at once. At the limit of pending sockets, one that is older than this is
+/// dropped.
 constexpr std::chrono::seconds request_grace_period{1};
 
-/// How many callers may be waiting to send their request. They must leave descriptors for the real ones.
+/// Sockets that have sent no request must leave descriptors for real connections.
 std::size_t max_pending_sockets() {
   constexpr rlim_t least = 128;
   constexpr rlim_t most = 4096;
@@ -50,7 +51,7 @@ class SocketRequest final : public IncomingRequest {
 
  private:
   const Context& context_;
-  std::unique_ptr<Stream> stream_;  // Null once it is answered.
+  std::unique_ptr<Stream> stream_;  // Null after an accept or a reject.
   SocketAddress peer_;
   Message message_;
 };
@@ -92,7 +93,7 @@ void SocketListener::await_sockets() {
 }
 
 bool SocketListener::accept_sockets() {
-  constexpr int batch = 32;  // Then the handshakes under way get their turn.
+  constexpr int batch = 32;  // So that handshakes in progress are not starved.
   for (int count = 0; count < batch; ++count) {
     const bool full = pending_.size() == max_pending_;
     if (full && pending_.front().stream->age() < request_grace_period) return false;
@@ -104,18 +105,18 @@ bool SocketListener::accept_sockets() {
       break;
     } else if (errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == ENOBUFS) {
       throw os_error("accept a connection");
-    }  // Any other error is that one caller's.
+    }  // Any other error concerns only that connection.
   }
   return true;
 }
 
-// The socket stays readable meanwhile, so waiting for it would spin.
+// The listening socket stays readable, so waiting for it would spin.
 void SocketListener::pause_accepting() {
   pause_.emplace(context_.thread, std::chrono::milliseconds(50), [this] { await_sockets(); });
 }
 
 void SocketListener::await_request(Descriptor socket) {
-  PendingSockets node(1);  // It joins the others once nothing can fail.
+  PendingSockets node(1);  // Spliced into `pending_` once nothing can throw.
   const auto pending = node.begin();
   pending->address = SocketAddress::of_peer(socket.get());
   pending->stream = std::make_unique<Stream>(context_, std::move(socket));

@@ -9,14 +9,14 @@
 namespace dapl::scm {
 
 /// Accepts TCP connections, and delivers those that bring a request for its qualifier and its kind of device.
-/// Whatever else calls on the port delays nobody, and is dropped.
+/// Other connections to the port are dropped, and delay no handshake.
 class SocketListener final : public Listener {
  public:
   SocketListener(const Context& context, const SocketAddress& address, DAT_CONN_QUAL qualifier,
                  DeviceKind device, Observer& observer);
 
  private:
-  /// One that has not yet sent its whole request.
+  /// An accepted socket whose request has not fully arrived.
   struct PendingSocket {
     std::unique_ptr<Stream> stream;
     SocketAddress address;

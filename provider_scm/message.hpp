@@ -16,12 +16,12 @@ constexpr std::size_t header_size = 148;
 constexpr std::size_t max_private_data = 68;
 constexpr std::uint16_t protocol_version = 9;
 
-/// Both are this short: ready to use, which ends the handshake, and disconnect.
+/// An RTU (ready to use), which ends the handshake, or a DREQ (disconnect request).
 using ShortMessage = std::array<std::uint8_t, 4>;
 constexpr ShortMessage rtu_message{0, protocol_version, 0, 5};
 constexpr ShortMessage dreq_message{0, 0, 0xde, 0xad};
 
-/// The TCP port for a qualifier. 0 for those that cannot be had.
+/// The TCP port for a qualifier. 0 if the qualifier has no usable port.
 constexpr std::uint16_t port_of(DAT_CONN_QUAL qualifier) {
   return static_cast<std::uint16_t>(qualifier + 1000);
 }
@@ -39,8 +39,8 @@ enum class RejectReason : std::uint8_t {
   no_mad_device
 };
 
-/// What our own ends add, in bytes that the reference ignores. It echoes them in a reject, so only a request
-/// or a reply with them shows that the peer is one of ours.
+/// What our own ends add, in bytes that the reference ignores. The reference echoes them in a reject, so only
+/// a request or a reply with them shows that the peer is one of ours.
 struct Extension {
   DeviceKind device;
   DAT_CONN_QUAL qualifier;
@@ -49,7 +49,7 @@ struct Extension {
 
 struct Message {
   Operation operation;
-  /// It has `details` just if there is an extension.
+  /// Has `details` if and only if there is an extension.
   QueuePairAddress queue_pair{};
   /// The sender's end of the TCP connection. It is sent for the reference's sake, and not read.
   SocketAddress sender{};
@@ -63,7 +63,7 @@ using Header = std::span<const std::byte, header_size>;
 
 std::vector<std::byte> encode(const Message& message);
 
-/// The size of the private data that follows `header`. Throws Error if that is no header that we can read.
+/// The size of the private data that follows `header`. Throws Error if the header is invalid or too old.
 std::size_t private_data_size(Header header);
 /// `header` has passed private_data_size.
 Message decode(Header header, PrivateData private_data);

@@ -10,17 +10,17 @@
 namespace dapl::scm {
 namespace {
 
-/// Both have the best first.
+/// Both enumerations are ordered from best to worst.
 enum class LinkProblem { none, no_route, link_local, no_carrier, host_only, down };
 enum class RouteKind { default_route, gateway, subnet, none };
 
 /// An address, with a route that has it as its source.
 struct Candidate {
   const InterfaceAddress* own;
-  const Interface* link;  ///< The route's, which need not be the one that has the address.
+  const Interface* link;  ///< The route's interface, which need not have the address.
   RouteKind route = RouteKind::none;
   std::uint32_t metric = 0;
-  bool gateway_is_in_subnet = false;  ///< By this the kernel picks one of an interface's addresses.
+  bool gateway_is_in_subnet = false;  ///< The kernel's rule for choosing a source address.
 
   [[nodiscard]] LinkProblem problem() const {
     if (!link->up) return LinkProblem::down;
@@ -34,7 +34,7 @@ struct Candidate {
   [[nodiscard]] auto rank(Preference preference) const {
     const bool by_route = preference == Preference::default_route;
     const bool by_gateway = by_route && route <= RouteKind::gateway;
-    const bool is_ipoib = link->name.find("ib") != std::string::npos;  // As the reference tells.
+    const bool is_ipoib = link->name.find("ib") != std::string::npos;  // The reference's test.
     return std::tuple(problem(), own->address.family() != AF_INET, by_route ? route : RouteKind::none,
                       by_gateway ? metric : 0, is_ipoib, own->secondary, by_gateway && !gateway_is_in_subnet,
                       own->interface.loopback, own);

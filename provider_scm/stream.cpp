@@ -21,7 +21,7 @@ void enable_option(const Descriptor& socket, int level, int option) {
 std::unique_ptr<Stream> Stream::connect_to(const Context& context, const SocketAddress& peer) {
   constexpr DAT_RETURN unreachable = failure(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_UNREACHABLE);
   auto stream = std::make_unique<Stream>(context, Descriptor::stream_socket(peer.family()));
-  // Or the port that the kernel picks here could keep a service point from listening on it.
+  // Otherwise this socket's ephemeral port could keep a service point from listening there.
   enable_option(stream->socket_, SOL_SOCKET, SO_REUSEADDR);
   // The source decides the route where there are source rules. connect() picks the port, as it can give
   // one port to connections with different peers.
@@ -78,7 +78,8 @@ void Stream::await_connection() {
     const SocketAddress peer = SocketAddress::of_peer(socket_.get());
     // Asio may report readiness that belonged to a socket that has just been closed.
     if (peer.family() == AF_UNSPEC) return await_connection();
-    // Where nobody listens on an ephemeral port of this host, the kernel may pick it as the source too.
+    // Where nobody listens on an ephemeral port of this host, the kernel may pick it as the source too: a TCP
+    // self-connect.
     const SocketAddress own = local_address();
     const bool to_itself = peer.port() == own.port() && peer.as_ipv6() == own.as_ipv6();
     if (to_itself) {
@@ -170,7 +171,7 @@ void Stream::await_rtu() {
   });
 }
 
-// A socket that has carried nothing but the handshake always has room for it.
+// A socket that has carried nothing but the handshake always has room for a message.
 void Stream::send(const Message& message) { socket_io::send(socket_.get(), encode(message)); }
 
 void Stream::send(const ShortMessage& message) noexcept {

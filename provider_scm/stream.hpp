@@ -19,16 +19,16 @@ struct Context {
   CmThread& thread;
   SocketAddress address;                        ///< The IA's, with port 0.
   std::chrono::milliseconds handshake_timeout;  ///< For each message that the passive side waits for.
-  std::chrono::seconds silence_timeout;         ///< For any sign of the peer's host; 0 is endless.
-  sa::PathResolver* paths;                      ///< Null unless the subnet administrator is to be asked.
+  std::chrono::seconds silence_timeout;         ///< TCP keep-alive limit; 0 disables it.
+  sa::PathResolver* paths;                      ///< Null unless paths are looked up at the SA.
 };
 
-/// A handshake's TCP socket, on the CM thread. It never blocks, and puts together what comes in pieces.
+/// A handshake's TCP socket, on the CM thread. It never blocks, and reassembles partial reads.
 /// One wait is pending at a time; its action may destroy the stream. Once a wait has begun, its action is
 /// sure to run, even if memory runs out.
 class Stream : NonCopyable {
  public:
-  /// From the IA's address. Throws if the kernel refuses at once for another reason than that nobody listens.
+  /// Connects from the IA's address. Throws if connect() fails at once, except with ECONNREFUSED.
   static std::unique_ptr<Stream> connect_to(const Context& context, const SocketAddress& peer);
 
   Stream(const Context& context, Descriptor socket);
@@ -41,16 +41,16 @@ class Stream : NonCopyable {
   void read_message(OnMessage action);
   /// `action` gets nothing if the peer closed first.
   void read_rtu(std::function<void(std::optional<ShortMessage> message)> action);
-  /// For any byte, and for the end of the stream. `action` gets 0, or why contact was lost, as an errno
+  /// Waits for any byte or the end of the stream. `action` gets 0, or why contact was lost, as an errno
   /// value.
   void when_readable(std::function<void(int error)> action);
 
-  /// In one piece, since the reference does not reassemble. If the peer has gone, the next read says so.
+  /// One write, since the reference does not reassemble. If the peer has gone, the next read fails.
   void send(const Message& message);
   void send(const ShortMessage& message) noexcept;
 
   [[nodiscard]] SocketAddress local_address() const { return SocketAddress::of_socket(socket_.get()); }
-  /// Of a stream that has sent nothing. It includes the time in the listener's backlog.
+  /// Includes the time in the listener's backlog. Valid only until the first send.
   [[nodiscard]] std::chrono::milliseconds age() const;
   [[nodiscard]] bool has_read_anything() const { return filled_ > 0; }
   /// Whether a read has failed because the peer's host does not answer.
@@ -61,14 +61,14 @@ class Stream : NonCopyable {
 
  private:
   /// After one failed attempt, the reference takes us for an old peer and sends a header that is two bytes
-  /// longer. Nothing else tells that form apart, and nothing else follows a request.
+  /// longer. Only its length identifies that form, and nothing else follows a request.
   static constexpr std::size_t legacy_header_extra = 2;
 
   void await_connection();
   void await_byte();
   void await_message();
   void await_rtu();
-  /// Empty if more is to come. Throws if it will not.
+  /// Empty while the message is incomplete. Throws if it is invalid or the stream has closed.
   std::optional<Message> take_message();
 
   enum class Fill { complete, incomplete, closed };
@@ -80,7 +80,7 @@ class Stream : NonCopyable {
   Descriptor socket_;
   std::optional<CmThread::Watch> watch_;
   int connect_error_ = 0;
-  int read_error_ = 0;  // Other than a reset, which is as good as a close.
+  int read_error_ = 0;  // Never ECONNRESET, which counts as a close.
   std::array<std::byte, header_size + max_private_data + legacy_header_extra> input_{};
   std::size_t filled_ = 0;
   std::function<void(int error)> on_event_;

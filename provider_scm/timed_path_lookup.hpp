@@ -10,7 +10,8 @@ namespace dapl::sa {
 /// A lookup for the CM thread, with a time limit.
 class TimedPathLookup : NonCopyable {
  public:
-  /// `callback` runs once the lookup has ended or the limit is reached, never at once. It may destroy this.
+  /// `callback` runs once the lookup has ended or the limit is reached, never from the constructor. It may
+  /// destroy this object.
   TimedPathLookup(CmThread& thread, PathResolver& resolver, std::uint16_t lid,
                   std::chrono::milliseconds limit, CmThread::Action callback)
       : thread_(thread),
@@ -35,7 +36,7 @@ class TimedPathLookup : NonCopyable {
   CmThread::Action callback_;
   std::optional<CmThread::Timer> timer_;
   CmThread::Task lookup_done_;
-  PidGuarded<PathResolver::Lookup> lookup_;  // Last, so that it stops asking for the task first.
+  PidGuarded<PathResolver::Lookup> lookup_;  // Destroyed first: it requests `lookup_done_`.
 };
 
 }  // namespace dapl::sa

@@ -13,14 +13,14 @@
 
 namespace dapl {
 
-/// A device's own thread: it sleeps until a watched descriptor is ready or a requested tick is due.
-/// It is apart from the CM thread, so that connection storms and transfers do not delay each other.
+/// An epoll thread, which sleeps until a watched descriptor is ready or a requested tick is due.
+/// Reactors are separate from the CM thread, so that connection storms and transfers do not delay each other.
 class Reactor : NonCopyable {
  public:
   static constexpr std::chrono::microseconds tick{900};
   static constexpr std::chrono::microseconds slow_tick{4000};
 
-  /// Called on the thread, one call at a time.
+  /// Called on the reactor's thread, one call at a time.
   class Handler {
    public:
     virtual void on_ready() noexcept {}
@@ -30,8 +30,8 @@ class Reactor : NonCopyable {
     ~Handler() = default;
   };
 
-  /// Making and destroying one waits for a running handler. So do neither from a handler, nor under a lock
-  /// that one takes.
+  /// Constructing or destroying a watch waits for a running handler. So do neither from a handler, nor under
+  /// a lock that a handler takes.
   class Watch : public ListHook, NonCopyable {
    public:
     /// `events` are epoll's. Without a descriptor (-1), the watch only serves for ticks.
@@ -43,7 +43,7 @@ class Reactor : NonCopyable {
     void request_tick() noexcept {
       if (!tick_requested_.load(std::memory_order_relaxed) && !tick_requested_.exchange(true)) enlist(tick);
     }
-    /// Likewise within `slow_tick`. A tick takes the core from a thread that polls.
+    /// As request_tick, but within `slow_tick`. A tick takes the core from a thread that polls.
     void request_slow_tick() noexcept;
 
    private:
@@ -72,13 +72,13 @@ class Reactor : NonCopyable {
   std::atomic<bool> stopping_{false};
 
   Lock dispatching_;
-  // By serial number, since epoll may already have reported a watch that is gone by its turn.
+  // By serial number, since epoll may already have reported a watch that is destroyed before its dispatch.
   std::unordered_map<std::uint64_t, Watch*> watches_;
   std::uint64_t last_serial_ = 0;
 
   Lock ticks_lock_;
   IntrusiveList<Watch> due_;
-  std::chrono::microseconds delay_{0};  // That the timer was set to for them.
+  std::chrono::microseconds delay_{0};  // The timer's setting for `due_`.
 
   std::thread thread_;
 };

@@ -66,7 +66,7 @@ Function* function_in(void* libfabric, const char* name) {
   return reinterpret_cast<Function*>(address);
 }
 
-/// With links followed. Empty if there is no such program.
+/// Searches PATH and resolves symbolic links. Empty if there is no such program.
 path find_program(const std::string& name) {
   std::error_code absent;
   if (name.find('/') != std::string::npos) return std::filesystem::canonical(name, absent);
@@ -79,7 +79,7 @@ path find_program(const std::string& name) {
   return {};
 }
 
-/// The beginning of what it prints. Empty if it cannot be run.
+/// The first 4 KiB of the program's standard output. Empty if it cannot be run.
 std::string output_of(std::string program) {
   const int file = memfd_create("output", MFD_CLOEXEC);
   posix_spawn_file_actions_t actions;

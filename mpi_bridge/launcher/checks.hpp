@@ -1,6 +1,7 @@
 #pragma once
 
-// Each throws std::runtime_error, with the cause, if the job would fail obscurely or run without the bridge.
+// Each check throws std::runtime_error, with the cause, if the job would fail obscurely or run without the
+// bridge.
 
 #include <span>
 

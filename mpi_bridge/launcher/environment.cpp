@@ -14,19 +14,19 @@
 namespace dapl::bridge {
 namespace {
 
-/// One that the user may choose otherwise.
+/// A default, which the user's environment overrides.
 Variable preset(const char* name, const char* value) {
   const char* chosen = std::getenv(name);
   return {name, chosen != nullptr && *chosen != '\0' ? chosen : value, false};
 }
 
-/// By its path, since Intel MPI's scripts put a libfabric first that takes no provider of others.
+/// Named by its path, since Intel MPI's scripts put first a libfabric that loads no external provider.
 Variable system_libfabric() {
   return preset("I_MPI_OFI_LIBRARY",
                 std::filesystem::exists(DAPL_LIBFABRIC) ? DAPL_LIBFABRIC : "libfabric.so.1");
 }
 
-/// Open MPI takes only its own variables to other hosts, and those that it is told of.
+/// Open MPI forwards to other hosts only its own variables and those in this list.
 std::string names_to_forward(const std::vector<Variable>& variables) {
   std::set<std::string_view> names;
   for (const Variable& variable : variables) names.insert(variable.name);
@@ -51,7 +51,7 @@ std::string libfabric_path() { return system_libfabric().value; }
 std::vector<Variable> variables_for(const Target& target) {
   std::vector<Variable> variables{
       {"FI_PROVIDER_PATH", bridge_folder(), true},
-      {"FI_PROVIDER", provider_name, true},  // It hides libfabric's other transports.
+      {"FI_PROVIDER", provider_name, true},  // Hides libfabric's other transports.
       {setting::bridge_entry.name(), target.entry, true},
 
       {"OMPI_MCA_pml", "cm", true},
@@ -63,7 +63,7 @@ std::vector<Variable> variables_for(const Target& target) {
 
       {"MPIR_CVAR_CH4_NETMOD", "ofi", true},
       {"MPIR_CVAR_NOLOCAL", "1", true},
-      {"HYDRA_ENV", "all", true},  // Or its launcher could keep all this from the ranks.
+      {"HYDRA_ENV", "all", true},  // Otherwise Hydra may not forward the variables.
 
       {"I_MPI_FABRICS", "ofi", true},
       {"I_MPI_OFI_PROVIDER", provider_name, true},
@@ -73,7 +73,8 @@ std::vector<Variable> variables_for(const Target& target) {
   // Up to this size, ofi_rxm copies a message in pieces of 16 KiB to spare it a registration. The software
   // device pins nothing, so there one read soon costs less than the pieces.
   if (target.is_software) variables.push_back(preset("FI_OFI_RXM_SAR_LIMIT", "32768"));
-  // The list that mpirun's -tune option fills. With the public mca_base_env_list, it would refuse every -x.
+  // The list that mpirun's -tune option fills. With the public mca_base_env_list, mpirun would refuse every
+  // -x.
   variables.push_back({"OMPI_MCA_mca_base_env_list_internal", names_to_forward(variables), false});
   return variables;
 }

@@ -21,14 +21,14 @@ struct Target {
 /// The folder that holds the bridge: `libfabric`, beside libdat2.
 std::filesystem::path bridge_folder();
 
-/// The libfabric that Intel MPI is given, and that the bridge is tried with.
+/// The libfabric that Intel MPI is given, and that the bridge is checked with.
 std::string libfabric_path();
 
 /// What Open MPI, MPICH and Intel MPI need to run on that entry and on nothing else. Each ignores the
 /// others'.
 std::vector<Variable> variables_for(const Target& target);
 
-/// A command that sets it in a POSIX shell.
+/// A command that exports the variable in a POSIX shell.
 std::string export_command(const Variable& variable);
 
 }  // namespace dapl::bridge

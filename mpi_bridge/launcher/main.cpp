@@ -43,7 +43,7 @@ struct Options {
   std::string entry{setting::bridge_entry.raw().value_or("")};
   bool print = false;
   bool check = true;
-  const char* reply = nullptr;  // To --help or --version.
+  const char* reply = nullptr;  // The output of --help or --version.
   std::span<char* const> command;
 };
 
@@ -89,7 +89,7 @@ Target choose_target(const Options& options) {
 }
 
 int print(const std::string& output) {
-  // Only here, where no command will inherit it.
+  // Ignored only here, where no command will inherit the dispositions.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   if (!(std::cout << output << std::flush))

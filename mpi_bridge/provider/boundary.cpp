@@ -18,7 +18,7 @@ namespace {
 fi_provider provider{};
 
 void log(fi_log_level level, const char* message) noexcept {
-  const NoCancellation no_cancellation;  // The waits log too.
+  const NoCancellation no_cancellation;  // The cancellable waits log too.
   if (fi_log_enabled(&provider, level, FI_LOG_CORE) != 0)
     fi_log(&provider, level, FI_LOG_CORE, "bridge", 0, "%s\n", message);
 }
@@ -77,7 +77,8 @@ extern "C" [[gnu::visibility("default")]] fi_provider* fi_prov_ini() {
   using namespace dapl::bridge;
   provider.name = provider_name;
   provider.version = FI_VERSION(DAPL_MAJOR, DAPL_MINOR);
-  // The running library's, or it would skip us for every program that is newer than our headers.
+  // The running library's version. With our headers', libfabric would skip us for programs that ask for a
+  // newer API.
   provider.fi_version = fi_version();
   provider.getinfo = get_info;
   provider.fabric = Fabric::open;

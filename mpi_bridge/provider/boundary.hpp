@@ -1,6 +1,7 @@
 #pragma once
 
-// Where libfabric's C calls meet our C++. Set-up code throws; the data path returns its errors.
+// The error boundary between libfabric's C calls and our C++. Set-up code throws; the data path returns its
+// errors.
 
 #include <dat2/udat.h>
 #include <rdma/fabric.h>
@@ -43,7 +44,7 @@ void log_info(const std::string& message) noexcept;
 int report(const std::exception& failure) noexcept;
 
 /// Runs `call`, and turns what it throws into libfabric's return value. Returning nothing is success.
-/// By itself it is for the waits, in which a thread can be cancelled.
+/// Only the waits, which are cancellation points, use this directly.
 template <typename Call>
 [[gnu::noinline]] auto translating_errors(const Call& call) {
   using Result = std::invoke_result_t<Call>;
@@ -60,7 +61,7 @@ template <typename Call>
   }
 }
 
-/// Likewise, and a cancellation waits until the call has returned.
+/// As translating_errors, and defers a thread cancellation until the call has returned.
 template <typename Call>
 auto at_boundary(const Call& call) {
   return shielded_from_cancellation([&](bool /*cancellable*/) { return translating_errors(call); });
@@ -86,7 +87,7 @@ constexpr Table table(void (*fill)(Table&)) {
   return operations;
 }
 
-/// As fi_cq_strerror and fi_eq_strerror return their words.
+/// Returns `message` as fi_cq_strerror and fi_eq_strerror do: in `buffer`, if there is one.
 const char* copy_error_string(const char* message, char* buffer, std::size_t size) noexcept;
 
 template <DAT_RETURN (*free)(DAT_HANDLE)>

@@ -12,7 +12,7 @@
 
 namespace dapl::bridge {
 
-/// Where an endpoint takes notes; see Receives.
+/// Where the peer writes remote CQ data for an endpoint; see CqDataSlot.
 struct CqDataRing {
   std::uint64_t address;
   std::uint32_t key;
@@ -27,7 +27,7 @@ inline Bytes bytes_of(const void* data, std::size_t size) {
 }
 
 struct CmData {
-  /// In the sender's byte order, so that the mark of a peer with another does not match.
+  /// In the sender's byte order, so that the magic of a peer with the other order does not match.
   struct Header {
     static constexpr std::uint16_t magic_value = 0xdf01;  // The second byte is the version.
 
@@ -59,7 +59,7 @@ struct CmData {
                   bytes_of(static_cast<const std::byte*>(private_data) + sizeof header, header.size)};
   }
 
-  /// As libfabric asks, data that does not fit is cut off.
+  /// As libfabric asks, data that does not fit is truncated.
   [[nodiscard]] Bytes encode(std::size_t max_private_data) const {
     const Header header{cq_data_ring.address, cq_data_ring.key, Header::magic_value,
                         static_cast<std::uint8_t>(std::bit_width(cq_data_ring.slots >> 1)),

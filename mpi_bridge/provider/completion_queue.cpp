@@ -8,7 +8,7 @@
 namespace dapl::bridge {
 namespace {
 
-/// Each format is the beginning of the next.
+/// Each CQ entry format is a prefix of the next.
 std::size_t size_of(fi_cq_format format) {
   switch (format) {
     case FI_CQ_FORMAT_UNSPEC:
@@ -140,8 +140,8 @@ ssize_t CompletionQueue::read(void* entries, std::size_t count) noexcept {
   }
   if (next_.status != DAT_DTO_SUCCESS) return -FI_EAVAIL;
 
-  // A look for a second entry would delay the first, over TCP by a system call. So a read takes more than one
-  // only while they keep coming.
+  // Polling for a second entry would delay the first, over TCP by a system call. So a read takes more than
+  // one only while they keep coming.
   const std::size_t wanted = std::min(count, batch_);
   std::size_t taken = 0;
   for (; taken < wanted && fetch() && next_.status == DAT_DTO_SUCCESS; ++taken) {
@@ -157,8 +157,8 @@ ssize_t CompletionQueue::read_error(fi_cq_err_entry& entry) noexcept {
   const std::lock_guard guard(lock_);
   if (!fetch() || next_.status == DAT_DTO_SUCCESS) return -FI_EAGAIN;
   holds_next_ = false;
-  // ofi_rxm would follow the null context of an inject. But if this call fails, it gives its own program an
-  // entry with that error. MPIs do not say what that means, so we do.
+  // ofi_rxm would dereference the null context of an inject. But if this call fails, it gives its own program
+  // an entry with that error. MPIs do not explain that error, so we log it.
   if (next_.entry.op_context == nullptr && domain_->is_under_rxm()) {
     if (!std::exchange(has_logged_inject_, true)) {
       Log::for_provider().write(Log::errors, "{}: an injected transfer has failed: {}",

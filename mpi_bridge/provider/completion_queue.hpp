@@ -9,7 +9,7 @@
 
 namespace dapl::bridge {
 
-/// An EVD of transfers. Any thread may call it.
+/// A libfabric CQ, on an EVD of DTO completions. Any thread may call it.
 class CompletionQueue : public Object<CompletionQueue, fid_cq, FI_CLASS_CQ> {
  public:
   CompletionQueue(Domain& domain, const fi_cq_attr& attributes, void* context);
@@ -17,12 +17,12 @@ class CompletionQueue : public Object<CompletionQueue, fid_cq, FI_CLASS_CQ> {
   [[nodiscard]] const Domain& domain() const { return *domain_; }
   [[nodiscard]] DAT_EVD_HANDLE handle() const { return dispatcher_.handle(); }
 
-  /// Grows to hold what a further queue of this depth can complete, so that it never overflows.
+  /// Reserves CQEs for another work queue of this depth, growing the EVD so that it never overflows.
   void reserve(std::size_t depth);
-  /// That queue has ended. Its room is given back, and `owner` let go, once a read has found nothing left.
+  /// For a closed work queue: releases its reservation and `owner` once a read finds the CQ empty.
   void release_when_drained(std::size_t depth, std::shared_ptr<void> owner);
 
-  /// Whether there is something to read. On the way, it retires work that is not reported.
+  /// Whether there is something to read. Also retires the WQEs that report no completion.
   bool pending() noexcept;
 
   ssize_t read(void* entries, std::size_t count) noexcept;

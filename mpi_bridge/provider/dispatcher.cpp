@@ -19,7 +19,8 @@ Dispatcher::Dispatcher(DAT_IA_HANDLE adapter, std::size_t length, unsigned strea
                        static_cast<DAT_EVD_FLAGS>(streams | DAT_EVD_SOFTWARE_FLAG), &events),
         "create a queue");
   events_.reset(events);
-  // Until the first wait. Notification has a price, and MPIs ask for a descriptor that they then never use.
+  // Disabled until the first wait: notification costs time, and MPIs ask for a descriptor that they then
+  // never use.
   dat_evd_disable(events);
 }
 
@@ -48,7 +49,8 @@ int Dispatcher::try_wait(const std::function<bool()>& pending) const {
   };
   dat_evd_enable(handle());
   take_trigger();
-  // A look that finds no trigger also tells the software device that this thread has stopped polling.
+  // A dat_cno_trigger that finds nothing also signals to the software device that this thread has stopped
+  // polling.
   return pending() || take_trigger() ? -FI_EAGAIN : 0;
 }
 

@@ -9,8 +9,8 @@
 
 namespace dapl::bridge {
 
-/// What both kinds of queue are made of: a DAT EVD and, if the program may wait, a CNO with a descriptor.
-/// Nobody calls dat_evd_wait, which would keep other threads from reading.
+/// The core of a CQ or an EQ: a DAT EVD and, if the program may wait, a CNO with a descriptor.
+/// dat_evd_wait is never used, since it would keep other threads from reading.
 class Dispatcher {
  public:
   Dispatcher(DAT_IA_HANDLE adapter, std::size_t length, unsigned streams, fi_wait_obj wait_object);

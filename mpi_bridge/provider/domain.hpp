@@ -21,10 +21,10 @@ class Domain : public Object<Domain, fid_domain, FI_CLASS_DOMAIN> {
   Owned<dat_pz_free> zone_;
 };
 
-/// A DAT LMR. An empty one has the keys 0, which serve for nothing.
+/// A DAT LMR. An empty region has lkey and rkey 0, which are invalid.
 class Registration {
  public:
-  /// `access` is of libfabric's bits.
+  /// `access` has libfabric's FI_* access bits.
   Registration(const Domain& domain, const void* memory, std::size_t size, std::uint64_t access);
 
   [[nodiscard]] DAT_LMR_CONTEXT lkey() const { return lkey_; }
@@ -36,7 +36,7 @@ class Registration {
   DAT_RMR_CONTEXT rkey_ = 0;
 };
 
-/// A memory descriptor is the local key itself.
+/// A memory descriptor is the lkey itself.
 inline DAT_LMR_CONTEXT lkey_of(const void* descriptor) {
   return static_cast<DAT_LMR_CONTEXT>(reinterpret_cast<std::uintptr_t>(descriptor));
 }

@@ -116,7 +116,7 @@ void Endpoint::enable() {
   if (handle_ != DAT_HANDLE_NULL) return;
   require(static_cast<bool>(events_), FI_ENOEQ, "an endpoint needs an event queue");
   require(transmit_.completions || receive_.completions, FI_ENOCQ, "an endpoint needs a completion queue");
-  // One that only sends, or only receives, need not have the other.
+  // An endpoint that only sends, or only receives, needs only one CQ.
   if (!transmit_.completions) transmit_.completions = UseRef(receive_.completions.get());
   if (!receive_.completions) receive_.completions = UseRef(transmit_.completions.get());
   for (const auto& [direction, depth] :
@@ -172,7 +172,7 @@ void Endpoint::shut_down() {
   check(dat_ep_disconnect(handle_, DAT_CLOSE_GRACEFUL_FLAG), "disconnect");
 }
 
-// To the program, an inject is sent. But it may still wait for a receive, and freeing would drop it.
+// The program takes an inject for sent. But it may still wait for a receive, and dat_ep_free would drop it.
 bool Endpoint::linger() {
   dat_ep_disconnect(handle_, DAT_CLOSE_GRACEFUL_FLAG);
   const std::chrono::seconds limit(setting::bridge_linger.get());

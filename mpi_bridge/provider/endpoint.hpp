@@ -6,10 +6,10 @@
 
 namespace dapl::bridge {
 
-/// A DAT endpoint, which is made when this one is enabled. Any thread may post.
+/// An FI_EP_MSG endpoint. fi_enable creates its DAT endpoint. Any thread may post.
 ///
-/// After fi_close it lives on, refusing posts, until its completion queues have been drained. Their events
-/// point to its records, and ofi_rxm answers them with further posts.
+/// After fi_close the object lives on, refusing posts, until its completion queues have been drained. Their
+/// events point to its WQEs, and ofi_rxm answers them with further posts.
 class Endpoint final : public Object<Endpoint, fid_ep, FI_CLASS_EP>, EventQueue::Source {
  public:
   static Endpoint* open(Domain& domain, const fi_info& info, void* context);
@@ -37,11 +37,11 @@ class Endpoint final : public Object<Endpoint, fid_ep, FI_CLASS_EP>, EventQueue:
     std::uint64_t flags;
     UseRef<CompletionQueue> completions{};
     bool selective = false;
-    std::size_t reserved = 0;  // That it has been given in the queue.
+    std::size_t reserved = 0;  // CQEs reserved in `completions`.
   };
 
   void enable();
-  /// False if it has given up.
+  /// Disconnects gracefully, and waits for the posted requests. False on a time-out.
   bool linger();
   std::optional<EventQueue::Event> translate(const DAT_EVENT& event) override;
 
@@ -53,10 +53,10 @@ class Endpoint final : public Object<Endpoint, fid_ep, FI_CLASS_EP>, EventQueue:
   SendQueue send_queue_;
   RecvQueue recv_queue_;
   DAT_EP_HANDLE handle_ = DAT_HANDLE_NULL;  // The event queue frees it.
-  fid_t request_ = nullptr;                 // That it was made for.
+  fid_t request_ = nullptr;                 // The connection request to accept.
   std::optional<SocketAddress> peer_;
   std::atomic<bool> accepting_{false};
-  Phase phase_ = Phase::unconnected;  // As its events have told it, under their queue's lock.
+  Phase phase_ = Phase::unconnected;  // Follows the connection events, under the EQ's lock.
 };
 
 }  // namespace dapl::bridge

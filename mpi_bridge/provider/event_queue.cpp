@@ -5,7 +5,7 @@
 namespace dapl::bridge {
 namespace {
 
-/// It is the listeners' backlog too, and every rank of a job may call at once.
+/// The EVD's length is also the listeners' backlog, and every rank of a job may connect at once.
 constexpr std::size_t min_backlog = 8192;
 
 const char* describe_event(int reason) {
@@ -48,7 +48,7 @@ constinit fi_ops_eq event_operations = table<fi_ops_eq>([](fi_ops_eq& ops) {
   };
 });
 
-/// Returns how much has fitted.
+/// Returns the number of bytes copied.
 std::size_t copy_bytes(const Bytes& bytes, void* place, std::size_t room) {
   const std::size_t size = std::min(bytes.size(), room);
   std::copy_n(bytes.begin(), size, static_cast<std::byte*>(place));
@@ -83,7 +83,7 @@ void EventQueue::detach(fid_t owner, DAT_HANDLE object, DAT_RETURN (*free)(DAT_H
   const std::lock_guard guard(mutex_);
   sources_.erase(object);
   free(object);
-  fetch();  // Now, before DAT can use the handle in its last events for another object.
+  fetch();  // Drains the object's last events before DAT can reuse its handle.
   events_.remove_if([&](const Event& event) {
     if (event.owner == owner && event.info) fabric_->reject(event.info->handle);
     return event.owner == owner;

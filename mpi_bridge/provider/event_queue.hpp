@@ -12,7 +12,7 @@
 
 namespace dapl::bridge {
 
-/// An EVD of connection requests and their outcomes, and what the program writes. Any thread may call it.
+/// A libfabric EQ: an EVD of connection events, and the events of fi_eq_write. Any thread may call it.
 class EventQueue : public Object<EventQueue, fid_eq, FI_CLASS_EQ> {
  public:
   struct Event {
@@ -24,7 +24,7 @@ class EventQueue : public Object<EventQueue, fid_eq, FI_CLASS_EQ> {
     DAT_EVENT_NUMBER reason{};
   };
 
-  /// An endpoint of either kind. It is called with the queue's lock held.
+  /// An active or passive endpoint. Called with the queue's lock held.
   class Source {
    public:
     virtual std::optional<Event> translate(const DAT_EVENT& event) = 0;
@@ -40,9 +40,9 @@ class EventQueue : public Object<EventQueue, fid_eq, FI_CLASS_EQ> {
 
   /// Gives `source` the events of the DAT object that `create` makes to feed this EVD.
   void attach(Source& source, const std::function<DAT_HANDLE(DAT_EVD_HANDLE)>& create);
-  /// Frees that object. No event names `owner` afterwards, and its unread requests are rejected.
+  /// Frees an attached object. No event names `owner` afterwards, and its unread requests are rejected.
   void detach(fid_t owner, DAT_HANDLE object, DAT_RETURN (*free)(DAT_HANDLE));
-  /// Gives sources their events until `condition`, which is called with the queue's lock held. False if that
+  /// Dispatches events until `condition`, which is called with the queue's lock held, is true. False if that
   /// takes longer than `limit`.
   bool await(const std::function<bool()>& condition, std::chrono::milliseconds limit);
 

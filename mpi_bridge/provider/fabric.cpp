@@ -42,7 +42,7 @@ struct ConnreqFid {
 
 }  // namespace
 
-/// Closing it rejects the request.
+/// Closing the handle rejects the request.
 class Fabric::RequestHandle : public Object<RequestHandle, ConnreqFid, FI_CLASS_CONNREQ> {
  public:
   RequestHandle(Fabric& fabric, const Request& request)
@@ -65,7 +65,7 @@ int Fabric::open(fi_fabric_attr* attributes, fid_fabric** fabric, void* context)
 
 Fabric::Fabric(const char* name, void* context) : Object(context), entry_(look_up_entry(name)) {
   ops = &fabric_operations;
-  // Nobody reads it: what concerns a connection also ends that connection, with an event of its own.
+  // The async EVD is never read: an error that concerns a connection also ends it, with an event of its own.
   DAT_EVD_HANDLE asynchronous = DAT_HANDLE_NULL;
   DAT_IA_HANDLE adapter = DAT_HANDLE_NULL;
   check(dat_ia_open(entry_.name.data(), 8, &asynchronous, &adapter), "open the adapter");

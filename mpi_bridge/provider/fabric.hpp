@@ -51,7 +51,7 @@ class Fabric : public Object<Fabric, fid_fabric, FI_CLASS_FABRIC> {
   std::map<fid_t, std::shared_ptr<RequestHandle>> requests_;
 };
 
-/// The table for either kind of endpoint, which has only options to give.
+/// The fi_ops_ep of active and passive endpoints. Only fi_getopt is supported.
 template <typename Kind>
 inline constinit fi_ops_ep endpoint_operations = table<fi_ops_ep>([](fi_ops_ep& ops) {
   ops.getopt = [](fid_t handle, int level, int name, void* value, std::size_t* size) {

@@ -39,13 +39,13 @@ constexpr std::uint64_t local_registration = 1ULL << 55;  // FI_LOCAL_MR
 constexpr std::uint64_t strict_order = 0x1ff;             // FI_ORDER_STRICT
 constexpr std::uint64_t data_order = 1ULL << 16;          // FI_ORDER_DATA
 
-/// The flag with which libfabric's own layers ask.
+/// Set in fi_getinfo's flags by libfabric's utility providers, such as ofi_rxm.
 constexpr std::uint64_t utility_provider_flag = 1ULL << 59;
-/// Marks an offer to one of them. Nothing else tells who then opens the domain.
-constexpr std::uint32_t core_provider_protocol = 0x80000001;  // The top bit is for a provider's own.
+/// Marks an fi_info made for a utility provider. Nothing else shows who opens the domain.
+constexpr std::uint32_t core_provider_protocol = 0x80000001;  // The top bit means provider-specific.
 
-/// An fi_info must have the size that the running library gives it. Linked as usual, these functions would be
-/// those for programs as old as our headers.
+/// An fi_info must have the size that the running library gives it. Linking would bind fi_dupinfo and
+/// fi_freeinfo to the symbol versions of our headers.
 template <typename Function>
 Function* latest_symbol(const char* name) {
   return reinterpret_cast<Function*>(dlsym(RTLD_DEFAULT, name));
@@ -53,7 +53,7 @@ Function* latest_symbol(const char* name) {
 const auto duplicate_info = latest_symbol<decltype(fi_dupinfo)>("fi_dupinfo");
 const auto free_info = latest_symbol<decltype(fi_freeinfo)>("fi_freeinfo");
 
-/// fi_freeinfo frees it.
+/// With malloc, since fi_freeinfo frees the copy.
 void* copy_to_heap(const void* bytes, std::size_t size) {
   void* copy = std::malloc(size);
   if (copy == nullptr) throw std::bad_alloc();
@@ -82,7 +82,7 @@ std::size_t limit(std::size_t wanted, std::size_t most, const char* what) {
   return most;
 }
 
-/// ofi_rxm posts as many receives as it is told, so the answer is the wish and not the device's limit.
+/// ofi_rxm posts as many receives as it is told, so offer the requested depth and not the device's limit.
 std::size_t offered_depth(std::size_t wanted, const Entry& entry) {
   const std::size_t most = limit(wanted, std::bit_floor(entry.max_depth), "a queue that long");
   return wanted != 0 ? wanted : std::min(default_depth, most);
@@ -169,7 +169,7 @@ void offer_endpoint(std::size_t max_size, const fi_ep_attr& wanted, fi_ep_attr& 
       limit(std::max(wanted.tx_ctx_cnt, wanted.rx_ctx_cnt), 1, "shared or several contexts");
 }
 
-/// What the two directions have in common.
+/// The attributes that fi_tx_attr and fi_rx_attr share.
 template <typename Attributes>
 void offer_queue(const Entry& entry, const Attributes& wanted, std::uint64_t flags, Attributes& offer) {
   need_subset(wanted.caps, all_capabilities, "capabilities beyond messages and RMA");
@@ -246,7 +246,7 @@ Info offer_of(const Entry& entry, std::uint32_t version, std::uint64_t flags, co
   return offer;
 }
 
-/// Hints with every part there. An absent part asks for nothing, and accepts every mode.
+/// Hints with no null attribute pointer. An absent part asks for nothing, and accepts every mode.
 class NormalizedHints {
  public:
   explicit NormalizedHints(const fi_info* given) {

@@ -17,12 +17,12 @@ constexpr std::size_t max_segments = 4;
 constexpr std::size_t max_inject = 256;
 constexpr std::size_t default_depth = 128;
 
-/// The depth of the queue of requests that an endpoint gets for `wanted`.
+/// The depth of the send queue that an endpoint gets for `wanted`.
 constexpr std::size_t request_depth(std::size_t wanted) {
   return std::bit_ceil(std::max<std::size_t>(wanted, 32));
 }
 
-/// An RMA that is longer than the adapter's transfers goes in pieces, which may fill half of that queue.
+/// An RMA that is longer than the adapter's transfers goes in pieces, which may fill half of the send queue.
 constexpr std::size_t max_rma_size(std::size_t depth, std::size_t max_transfer) {
   return depth / 2 * max_transfer;
 }
@@ -35,16 +35,16 @@ struct FreeInfo {
 };
 using Info = std::unique_ptr<fi_info, FreeInfo>;
 
-/// Whether `info` was made for a provider that libfabric puts on top of this one: for ofi_rxm.
+/// Whether `info` was made for a utility provider layered over this one, which is ofi_rxm.
 bool is_for_utility_provider(const fi_info& info);
 
-/// An empty one for null.
+/// Returns an empty fi_info for null.
 Info copy_info(const fi_info* info);
 void set_destination(fi_info& info, const SocketAddress& address);
 
-/// Empty for null. Throws if it is no IP address.
+/// Empty for null. Throws unless `address` is an IP address.
 std::optional<SocketAddress> read_address(const void* address, std::size_t size);
-/// As fi_getname returns one.
+/// Returns an address as fi_getname does.
 int copy_address(const SocketAddress& address, void* buffer, std::size_t* size) noexcept;
 
 /// The provider's fi_getinfo.

@@ -8,10 +8,10 @@
 namespace dapl::bridge {
 namespace {
 
-/// Beside a transfer's own pieces: a note before them, and an empty send behind them.
+/// Besides a transfer's own work requests: a write of CQ data before them, and an empty send after them.
 constexpr std::size_t max_extra_wrs = 2;
 
-/// A request that reports nothing keeps its slot until a later one gives an event.
+/// An unsignalled request keeps its WQE until a later, signalled one completes.
 constexpr std::uint32_t max_unsignalled = 12;
 static_assert(max_unsignalled + max_extra_wrs + max_rma_size(request_depth(1), 1) <= request_depth(1));
 
@@ -54,7 +54,7 @@ inline bool WorkQueue::has_room(std::size_t slots) noexcept {
   if (fits()) [[likely]] {
     return true;
   }
-  completions_->pending();  // A program that only injects has no reason to read.
+  completions_->pending();  // Retires WQEs: a program that only injects never reads the CQ.
   return fits();
 }
 
@@ -67,7 +67,7 @@ inline WorkQueue::Segments WorkQueue::segments_of(const Transfer& transfer, std:
     const std::size_t size = std::min(part.iov_len - skipped, length);
     offset -= skipped;
     length -= size;
-    if (size == 0) continue;  // It need have no descriptor.
+    if (size == 0) continue;  // An empty part needs no descriptor.
     segments.list[static_cast<std::size_t>(segments.count++)] = {
         address_of(part.iov_base) + skipped, static_cast<DAT_SEG_LENGTH>(size),
         transfer.descriptors != nullptr ? lkey_of(transfer.descriptors[index]) : 0};
@@ -96,7 +96,7 @@ bool WorkQueue::complete(const DAT_DTO_COMPLETION_EVENT_DATA& event, Completion&
     queue.finish(wqe.number, completion.entry);
     reported = wqe.report == Report::always || (completion.entry.flags & FI_REMOTE_CQ_DATA) != 0;
   } else {
-    // The steps behind one that has failed are merely flushed.
+    // Report a chain's first error: the work requests after it are merely flushed.
     if (queue.chain_status_ != DAT_DTO_SUCCESS) completion.status = queue.chain_status_;
     queue.chain_status_ = wqe.report == Report::with_next ? completion.status : DAT_DTO_SUCCESS;
     reported = wqe.report != Report::with_next;
@@ -182,8 +182,8 @@ inline SendQueue::WorkRequest SendQueue::make_wr(Kind kind, const Transfer& tran
 
   const bool signalled = report == Report::always || unsignalled_ == max_unsignalled;
   const bool fenced = wr.kind != Kind::read ? fenced_ || has(transfer, FI_FENCE) : has(transfer, FI_FENCE);
-  // A solicited send completes only once it has arrived. A second request could not tell that: it is flushed
-  // if the receiver closes as soon as it has the message.
+  // A solicited send completes only once it has arrived. A second request could not confirm arrival: it is
+  // flushed if the receiver closes as soon as it has the message.
   const bool solicited = wr.kind == Kind::send && has(transfer, awaits_arrival);
   const auto flags = static_cast<DAT_COMPLETION_FLAGS>((signalled ? 0 : DAT_COMPLETION_SUPPRESS_FLAG) |
                                                        (fenced ? DAT_COMPLETION_BARRIER_FENCE_FLAG : 0) |
@@ -252,7 +252,8 @@ ssize_t SendQueue::post_chain(Kind kind, const Transfer& transfer, std::size_t l
   return -error_for(status);
 }
 
-// A message can overtake the event that says that its connection is up, and its answer must then wait.
+// A message can overtake the event that says that its connection is up, and a reply to it must then be
+// retried.
 ssize_t SendQueue::post_error(DAT_RETURN status) const noexcept {
   if (DAT_GET_TYPE(status) != DAT_INVALID_STATE) return -error_for(status);
   return connecting_ ? -FI_EAGAIN : -FI_ENOTCONN;

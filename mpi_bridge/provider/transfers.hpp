@@ -1,6 +1,6 @@
 #pragma once
 
-// An endpoint's two queues: what is posted, from the call until its completion is read.
+// An endpoint's send and receive queues. A WQE lives from the post until its completion is read.
 
 #include <array>
 #include <span>
@@ -28,11 +28,11 @@ struct Transfer {
   std::uint64_t data = 0;
   std::uint64_t remote_address = 0;
   std::uint64_t remote_key = 0;
-  bool silent = false;  ///< Of fi_inject and its like, which report only a failure.
+  bool silent = false;  ///< Set by the inject calls, which report only a failure.
 };
 
-/// DAT has no send with immediate data, so libfabric's completion data goes ahead of its message, by an RDMA
-/// write into the receiver's mailbox. The slot is that of the message's number.
+/// DAT has no send with immediate data, so libfabric's remote CQ data goes ahead of its message, by an RDMA
+/// write into the receiver's CqDataRing. The message's sequence number selects the slot.
 struct CqDataSlot {
   enum class Operation : std::uint64_t { none, send, write };
 
@@ -44,7 +44,7 @@ struct CqDataSlot {
 /// Work is posted under the queue's own lock, and completes in order under that of the completion queue.
 class WorkQueue : NonCopyable {
  public:
-  /// Retires the work of this event. False if the program is not to hear of it.
+  /// Retires the event's WQE. False if the completion is not reported to the program.
   static bool complete(const DAT_DTO_COMPLETION_EVENT_DATA& event, Completion& completion) noexcept;
 
   [[nodiscard]] std::size_t depth() const { return depth_; }
@@ -72,18 +72,18 @@ class WorkQueue : NonCopyable {
   WorkQueue(std::size_t depth, std::size_t max_length);
   ~WorkQueue() = default;
 
-  /// The error that refuses the transfer, or 0 and its length. It may have `max_bytes` bytes.
+  /// Returns a negative FI_E* value, or 0 and the transfer's length, which may be up to `max_bytes`.
   [[nodiscard]] int validate(const Transfer& transfer, std::size_t max_bytes,
                              std::size_t& length) const noexcept;
   bool has_room(std::size_t slots) noexcept;
-  /// Of `length` bytes of the transfer, from `offset` on.
+  /// The SGEs for `length` bytes of the transfer, from `offset` on.
   static Segments segments_of(const Transfer& transfer, std::size_t offset, std::size_t length) noexcept;
   [[nodiscard]] Report report_for(const Transfer& transfer) const noexcept;
-  /// The cookie of the next work, which counts as posted once `posted_` is raised.
+  /// Fills the next WQE and returns its cookie. The WQE counts as posted once `posted_` is raised.
   DAT_DTO_COOKIE fill_wqe(void* context, std::uint64_t flags, Report report) noexcept;
   [[nodiscard]] std::size_t next_slot() const { return posted_ & (wqes_.size() - 1); }
 
-  /// Adds to the entry of work that has succeeded.
+  /// Amends the CQ entry of a successful WQE.
   virtual void finish(std::uint32_t /*number*/, fi_cq_tagged_entry& /*entry*/) noexcept {}
 
   const std::size_t depth_;
@@ -110,8 +110,8 @@ class RecvQueue final : public WorkQueue {
  private:
   void finish(std::uint32_t number, fi_cq_tagged_entry& entry) noexcept override;
 
-  // More slots than receives. A note is written only after the message before it has found a receive, so the
-  // last one in its slot has been read by then.
+  // More slots than receives. A slot is written only after the previous message has found a receive, so its
+  // old contents have been read by then.
   std::vector<CqDataSlot> cq_data_slots_;
   Registration registration_;
 };
@@ -127,15 +127,16 @@ class SendQueue final : public WorkQueue {
   /// If `fenced`, no request overtakes an earlier read.
   SendQueue(const Domain& domain, std::size_t depth, bool fenced);
 
-  /// Whether a post that finds no connection is told to try again.
+  /// Whether a post that finds no connection returns -FI_EAGAIN.
   void set_connecting(bool connecting) noexcept { connecting_ = connecting; }
   void set_peer_ring(const CqDataRing& cq_data_ring) noexcept;
   ssize_t post(Kind kind, const Transfer& transfer) noexcept;
-  /// Whether the program may take a request for done that is not. Only once posts are refused.
+  /// Whether the last request reports no success, so that the program may wrongly take it for done. Valid
+  /// only after stop().
   [[nodiscard]] bool last_is_unreported() const { return last_is_unreported_; }
 
  private:
-  /// One of the DAT requests that a transfer is made of.
+  /// One DAT request of a transfer's chain.
   struct WorkRequest {
     Kind kind;
     std::span<const iovec> to_copy;  // Posted in place of the segments.

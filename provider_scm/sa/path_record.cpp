@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::size_t headers_size = offsetof(umad_sa_packet, data);
 
-/// The administrator's own codes are in the upper byte of the status.
+/// The SA's class-specific codes are in the upper byte of the status.
 constexpr unsigned status_of(unsigned code) { return code << 8U; }
 
 std::optional<Record> decode_record(const umad_sa_packet& packet, const PathQuery& query) {
@@ -66,7 +66,7 @@ Mad encode(const PathQuery& query) {
 std::optional<Response> decode_response(const Mad& mad, const PathQuery& query) {
   const auto packet = std::bit_cast<umad_sa_packet>(mad.bytes);
   const umad_hdr& header = packet.mad_hdr;
-  // The upper half of the transaction's number is the kernel's.
+  // The kernel owns the upper half of the TID.
   if (mad.size < sizeof header || static_cast<std::uint32_t>(be64toh(header.tid)) != query.transaction)
     return std::nullopt;
   if (mad.timed_out) return RetryCause::timeout;

@@ -5,7 +5,7 @@
 
 #include "provider_scm/sa/mad_port.hpp"
 
-/// The query for a PathRecord, and what may come back.
+/// The MADs of a PathRecord query to the subnet administrator (SA), and of its response.
 namespace dapl::sa {
 
 struct Record {
@@ -19,7 +19,7 @@ struct Record {
   FabricPath path;
 };
 
-/// For one path that also works in reverse.
+/// Asks for one reversible path.
 struct PathQuery {
   std::uint32_t transaction;
   std::uint16_t source_lid;
@@ -27,16 +27,16 @@ struct PathQuery {
   std::uint16_t partition_key;
 };
 
-enum class RetryCause : std::uint8_t { timeout, busy };  ///< Both are worth another try.
+enum class RetryCause : std::uint8_t { timeout, busy };
 struct ErrorStatus {
   std::uint16_t status;
 };
 using Response = std::variant<Record, RetryCause, ErrorStatus>;
 
 Mad encode(const PathQuery& query);
-/// Empty if `mad` is short, malformed or about something else.
+/// Empty if `mad` is short, malformed or for another transaction.
 std::optional<Response> decode_response(const Mad& mad, const PathQuery& query);
-/// What the subnet administrator means by it.
+/// The status in words.
 std::string describe(ErrorStatus error_status);
 
 }  // namespace dapl::sa

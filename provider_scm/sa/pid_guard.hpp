@@ -6,8 +6,8 @@
 
 namespace dapl::sa {
 
-/// Deletes only in the process that made it. A forked child has neither its parent's threads nor, under the
-/// same numbers, its descriptors; and a lock that it inherits may be held.
+/// A deleter that acts only in the process that created it. A forked child has neither its parent's threads
+/// nor, under the same numbers, its descriptors; and a lock that it inherits may be held.
 class PidGuard {
  public:
   [[nodiscard]] bool is_creator() const noexcept { return getpid() == creator_; }

@@ -16,11 +16,11 @@
 namespace dapl::sa {
 namespace {
 
-/// What libibumad reads of a port.
+/// Owns a umad_port_t, which libibumad reads from sysfs.
 class UmadPort : NonCopyable {
  public:
   explicit UmadPort(const InfiniBandPort& port) {
-    const NoFork no_fork;  // It opens files.
+    const NoFork no_fork;  // umad_get_port opens files.
     found_ = umad_get_port(port.device.c_str(), port.number, &port_) == 0;
   }
   ~UmadPort() {
@@ -45,7 +45,7 @@ class UmadPort : NonCopyable {
   bool found_;
 };
 
-/// A full member's key of the default partition, or else a limited member's.
+/// The index of the default P_Key: the full member's, or else the limited member's.
 std::optional<std::uint16_t> default_partition_in(std::span<const std::uint16_t> keys) {
   for (const int key : {0xffff, 0x7fff}) {
     if (const auto found = std::ranges::find(keys, key); found != keys.end())
@@ -54,7 +54,7 @@ std::optional<std::uint16_t> default_partition_in(std::span<const std::uint16_t>
   return std::nullopt;
 }
 
-/// The administrator answers to this well-known GUID on every subnet, whichever port it runs on.
+/// The SA has this well-known GUID on every subnet, whichever port it runs on.
 std::array<std::uint8_t, 16> sa_gid(__be64 subnet_prefix) {
   constexpr std::uint64_t guid = 0x0200'0000'0000'0002;
   return std::bit_cast<std::array<std::uint8_t, 16>>(std::array<__be64, 2>{subnet_prefix, htobe64(guid)});

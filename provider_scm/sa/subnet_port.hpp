@@ -5,16 +5,15 @@
 
 #include "dapl/device/fabric_path.hpp"
 
-/// A port's place in its subnet, as libibumad sees it. That takes no verbs device, and holds under a
-/// simulator.
+/// A port's subnet attributes, from libibumad, which needs no verbs device and works under ibsim.
 namespace dapl::sa {
 
-/// Where a port's queries go.
+/// The address of the subnet administrator (SA).
 struct SaAddress {
   std::uint16_t lid;
   std::uint8_t service_level;
-  std::uint16_t partition_index;  ///< Of the default partition, in our port's table.
-  /// Only if our port must send a global routing header.
+  std::uint16_t partition_index;  ///< Of the default P_Key, in our port's table.
+  /// Set only if our port requires a GRH.
   std::optional<std::array<std::uint8_t, 16>> gid{};
 
   bool operator==(const SaAddress&) const = default;
@@ -31,7 +30,8 @@ struct PortAttributes {
 /// Throws PathError if the port has no subnet administrator to ask.
 PortAttributes attributes_of(const InfiniBandPort& port);
 
-/// Of the first device that has one: `preferred`, if that is one of them. Throws PathError if there is none.
+/// An active port of the first device that has any: `preferred`, if it is active. Throws PathError if there
+/// is none.
 InfiniBandPort first_active_port(unsigned preferred = 1);
 
 /// "port 1 of mlx5_0"

@@ -1,4 +1,4 @@
-// What a peer says before a connection stands: scm's messages, the software device's terms, and what cma
+// What a peer sends during the handshake: scm's messages, the software device's negotiation, and what cma
 // keeps in rdma_cm's private data.
 
 #include <optional>
@@ -47,7 +47,7 @@ scm::Message any_message(Input& input) {
   return message;
 }
 
-/// In the steps that a stream takes. What is missing of the private data arrives as zeros.
+/// Decodes in the same steps as scm::Stream. Missing private data arrives as zeros.
 std::optional<scm::Message> received(Bytes bytes) {
   const Bytes header(bytes.begin(), bytes.begin() + scm::header_size);
   try {
@@ -122,7 +122,7 @@ void try_soft_terms(Input& input) {
          "two of our ends take the best link that both allow");
 }
 
-/// As the fabric delivers it.
+/// Pads private data, as the fabric does.
 Bytes padded(Bytes bytes, std::size_t size) {
   expect(bytes.size() <= size, "private data fits rdma_cm's message");
   bytes.resize(size);

@@ -139,7 +139,7 @@ TEST_CASE("removing a device breaks its connections, and spares another device's
 
     bool broken = false;
     for (Side* side : {&pair.client, &pair.server}) {
-      // The end that goes second may hear of the first one's going before it hears of the device's.
+      // The end that goes second may get the first one's DREQ before the device removal event.
       const DAT_EVENT_NUMBER event = side->connections.next();
       broken = broken || event == DAT_CONNECTION_EVENT_BROKEN;
       expect(side->ep.state() == DAT_EP_STATE_DISCONNECTED, "the endpoint to be disconnected");
@@ -160,7 +160,7 @@ TEST_CASE("removing a device breaks its connections, and spares another device's
     exchange_messages(unaffected.client, unaffected.server);
   });
   user.channel().await();
-  // It returns only when the device's last user has gone.
+  // The command returns only when the device's last user has gone.
   Process removal(words(text("rdma link delete {}", ExtraDevice::name)));
   CHECK(user.succeeds());
   CHECK(removal.wait().status == 0);

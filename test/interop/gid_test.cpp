@@ -22,7 +22,7 @@ std::vector<ibv_global_route> routes;
 
 }  // namespace
 
-/// Stands in front of libibverbs' own function, notes the route, and passes the call on.
+/// Interposes on libibverbs' function, records the route, and passes the call on.
 [[gnu::visibility("default")]] int ibv_modify_qp(ibv_qp* qp, ibv_qp_attr* attr, int attr_mask) {
   if ((attr_mask & IBV_QP_AV) != 0) {
     const std::scoped_lock lock(routes_mutex);

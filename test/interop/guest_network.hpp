@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-/// Looks at and changes the guest's devices. Anywhere else, what would change something throws.
+/// Inspects and changes the guest's devices. Outside the guest, the functions that change something throw.
 namespace dapl::test {
 
 void require_guest();
@@ -18,7 +18,7 @@ using Gid = std::array<std::uint8_t, 16>;
 Gid gid_for(const std::string& address);
 /// An entry in the table of the device's first port; zero if it is unused.
 Gid gid_at(const std::string& device, int index);
-/// Waits for the kernel to enter the address in that table.
+/// Waits for the kernel to enter the address in the GID table.
 int gid_index_of(const std::string& device, const std::string& address);
 
 /// The interface `extra`, with no address, for as long as this lives.
@@ -30,7 +30,7 @@ class ExtraInterface {
   ~ExtraInterface();
 };
 
-/// That interface with the Soft-RoCE device `rxe_extra` on it.
+/// An ExtraInterface with the Soft-RoCE device `rxe_extra` on it.
 ///
 /// The device cannot go while a process has it open, and librdmacm never closes one. So use it only
 /// from a child process.

@@ -1,4 +1,4 @@
-// One end of a fixed conversation, for running on our libraries or the reference's.
+// One end of a fixed exchange, for running on our libraries or the reference's.
 //
 //   interop_peer listen|connect ENTRY QUALIFIER
 //

@@ -13,7 +13,7 @@ namespace {
 using scm::Message;
 using scm::Socket;
 
-/// Our endpoint has dialled a plain socket, and its request has been read.
+/// Our endpoint has connected to a plain socket, and its request has been read.
 struct RawServer {
   Side client;
   scm::Listener listener;
@@ -26,7 +26,7 @@ struct RawServer {
   }
 };
 
-/// A plain socket has dialled our service point, and has sent nothing yet.
+/// A plain socket has connected to our service point, and has sent nothing yet.
 struct RawClient {
   Side server;
   Psp psp{server.ia, server.requests};
@@ -57,7 +57,7 @@ std::string everything_in(const CapturedStderr& captured) {
   return all;
 }
 
-TEST_CASE("an active end sends a request, confirms the reply and says when it leaves", "[scm][verbs]") {
+TEST_CASE("an active end sends a request, an RTU after the reply, and a DREQ", "[scm][verbs]") {
   RawServer peer;
   CHECK(peer.request.get(scm::operation) == scm::request);
   CHECK(peer.request.get(scm::mtu_code) == 5);
@@ -91,7 +91,7 @@ TEST_CASE("a passive end replies with the smaller MTU, whatever is in the unused
   CHECK(peer.server.connections.next() == DAT_CONNECTION_EVENT_ESTABLISHED);
 }
 
-TEST_CASE("after the handshake, the word, any byte or a close is a disconnect", "[scm][verbs]") {
+TEST_CASE("after the handshake, a DREQ, any byte or a close is a disconnect", "[scm][verbs]") {
   const std::string last_bytes = GENERATE(as<std::string>(), scm::dreq, "x", "");
   RawClient peer;
   peer.socket.send(Message::of(scm::request).bytes);
@@ -102,7 +102,7 @@ TEST_CASE("after the handshake, the word, any byte or a close is a disconnect", 
   CHECK(peer.server.connections.next() == DAT_CONNECTION_EVENT_DISCONNECTED);
 }
 
-TEST_CASE("an accept fails if the confirmation does not come", "[scm][verbs]") {
+TEST_CASE("an accept fails if the RTU does not come", "[scm][verbs]") {
   RawClient peer;
   peer.socket.send(Message::of(scm::request).bytes);
   peer.accept_next_request();
@@ -111,7 +111,7 @@ TEST_CASE("an accept fails if the confirmation does not come", "[scm][verbs]") {
   CHECK(peer.server.connections.next() == DAT_CONNECTION_EVENT_ACCEPT_COMPLETION_ERROR);
 }
 
-TEST_CASE("a refusal is always a message, for the reference dials again after a bare close", "[scm][verbs]") {
+TEST_CASE("a reject is always a message, since the reference retries after a bare close", "[scm][verbs]") {
   RawClient peer;
   peer.socket.send(Message::of(scm::request, "REQUEST").bytes);
   const Request request = peer.server.requests.request();
@@ -206,7 +206,7 @@ TEST_CASE("a handshake works when it arrives one byte at a time", "[scm]") {
   CHECK(completion_of(relay_until_event_on(server.receives)) == done(1, 0));
 }
 
-TEST_CASE("strangers on the listening port delay no real connection", "[scm]") {
+TEST_CASE("foreign clients on the listening port delay no real connection", "[scm]") {
   Listening both;
   std::vector<Socket> foreign_clients;
   const std::string oversize = Message::of(scm::request, std::string(69, 'x')).bytes;
@@ -225,7 +225,7 @@ TEST_CASE("strangers on the listening port delay no real connection", "[scm]") {
   request.accept(both.server.ep);
   both.client.await_established();
   both.server.await_established();
-  CHECK_FALSE(foreign_clients.front().has_input());  // It was not dropped first, to make way.
+  CHECK_FALSE(foreign_clients.front().has_input());  // The oldest was not dropped to make room.
   CHECK_NOTHROW(exchange_messages(both.client, both.server));
   CHECK(both.server.requests.stays_empty());
 }

@@ -116,7 +116,7 @@ Listener::Listener() : socket_(tcp_socket()) {
 }
 
 Socket Listener::accept() const {
-  expect(socket_.becomes_readable(), "the provider to dial");
+  expect(socket_.becomes_readable(), "the provider to connect");
   return Socket(Descriptor(checked(accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC), "accept")));
 }
 

@@ -35,13 +35,14 @@ TEST_CASE("a pending cancellation interrupts no call but a wait", "[cancel]") {
     results.push_back(fi_close(&client.domain->fid));  // Refused, and logged.
     results.push_back(fi_inject(client.endpoint.get(), "x", 1, 0));
     results.push_back(fi_cq_read(client.completions.get(), &entry, 1));
-    results.push_back(fi_close(&client.endpoint.release()->fid));  // Which lingers.
+    results.push_back(fi_close(&client.endpoint.release()->fid));  // This close lingers.
   }));
   CHECK(results == std::vector<ssize_t>{-FI_EBUSY, 0, -FI_EAGAIN, 0});
   CHECK(pair.server.next_completion().len == 1);
 }
 
-// AddressSanitizer's marks stay on a stack that a cancellation has unwound, and it then trips over them.
+// AddressSanitizer leaves a stack poisoned after a cancellation has unwound it, and then reports false
+// errors.
 #ifndef DAPL_WITH_ASAN
 TEST_CASE("a thread that is cancelled in a wait leaves the queue usable", "[cancel]") {
   Pair pair;

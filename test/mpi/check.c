@@ -100,7 +100,7 @@ static void every_size(void) {
   }
 }
 
-/* More than a connection has receives for, small and large by turns. */
+/* More than a connection has receives for, small and large alternating. */
 enum { burst = 400 };
 
 static int size_in_burst(int message) {

@@ -146,7 +146,7 @@ TEST_CASE("a DAT program that is not the bridge is rejected") {
   CHECK(dat_ia_close(adapter, DAT_CLOSE_ABRUPT_FLAG) == DAT_SUCCESS);
 }
 
-TEST_CASE("a greeting that is cut short or has another mark is not taken for one") {
+TEST_CASE("CM data that is truncated or has another magic is refused") {
   using bridge::CmData;
   bridge::Bytes bytes = CmData{{1, 2, 256}, bridge::bytes_of("hello", 5)}.encode(64);
   const auto size = static_cast<DAT_COUNT>(bytes.size());

@@ -25,7 +25,7 @@ struct Close {
 template <typename T>
 using Open = std::unique_ptr<T, Close>;
 
-/// What `open` makes.
+/// Owns the object that `open` creates.
 template <typename T>
 Open<T> opened(const auto& open) {
   T* object = nullptr;
@@ -38,13 +38,13 @@ struct FreeInfo {
 };
 using Info = std::unique_ptr<fi_info, FreeInfo>;
 
-/// Those of a program that accepts all the bridge's modes.
+/// The hints of a program that accepts all the bridge's modes.
 Info good_hints();
 /// Null if nothing fits.
 Info offer_for(const fi_info& hints, const char* node = nullptr, const char* service = nullptr,
                std::uint64_t flags = 0);
 
-/// A context that is told apart by its number.
+/// A context pointer that is just a number.
 inline void* context(std::uintptr_t number) { return reinterpret_cast<void*>(number); }
 
 struct Event {
@@ -54,7 +54,7 @@ struct Event {
   std::string data;
 };
 
-/// A fabric, and one of all that an endpoint needs.
+/// A fabric, and one of each object that an endpoint needs.
 struct Side {
   static constexpr std::size_t memory_size = 1 << 20;
 
@@ -74,7 +74,7 @@ struct Side {
   std::string text_at(std::size_t offset, std::size_t size) { return {at(offset), size}; }
   [[nodiscard]] void* descriptor() const { return fi_mr_desc(region.get()); }
   [[nodiscard]] std::uint64_t key() const { return fi_mr_key(region.get()); }
-  /// Its context is its offset plus 1.
+  /// The receive's context is its offset plus 1.
   void post_receive(std::size_t offset, std::size_t size);
 
   Info info;

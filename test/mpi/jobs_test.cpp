@@ -69,7 +69,7 @@ class Job {
     REQUIRE_THAT(report(ranks_ - 1), contains("killed"));
     CHECK(status != 0);
     for (int rank = 0; rank < ranks_; ++rank) {
-      // A zombie has no program either, and a container may have nobody to collect it.
+      // A zombie has no program either, and a container may have no process to reap it.
       const std::string program = text("/proc/{}/exe", sum_of(report(rank), "process"));
       std::error_code gone;
       CHECK(eventually([&] { return !std::filesystem::exists(program, gone); }));

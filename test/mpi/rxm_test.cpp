@@ -42,7 +42,7 @@ struct RdmSide {
     return address;
   }
 
-  /// It is also what makes ofi_rxm connect.
+  /// Reading the CQ also drives ofi_rxm's connection set-up.
   [[nodiscard]] ssize_t read() const {
     fi_cq_entry entry{};
     return fi_cq_read(completions.get(), &entry, 1);

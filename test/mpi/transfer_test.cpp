@@ -145,7 +145,7 @@ TEST_CASE("completion data comes with its own send or write, and with no other")
   Side& receiver = reversed ? pair.client : pair.server;
   CHECK(sender.info->domain_attr->cq_data_size == 8);
 
-  // Far ahead of the receiver, and several times around its mailbox.
+  // Far ahead of the receiver, and several times around its CQ data ring.
   constexpr std::uint64_t messages = 40;
   constexpr std::uint64_t high = 0xfedc'ba98ULL << 32;
   fid_ep* endpoint = sender.endpoint.get();
@@ -183,7 +183,7 @@ TEST_CASE("a send that asks for delivery completes once, when its data is in pla
   CHECK(client.has_no_completion());
 }
 
-// So ends fi_pingpong, on both sides. Soft-RoCE may show a message a moment before it acknowledges it.
+// fi_pingpong ends this way, on both sides. Soft-RoCE may show a message a moment before it acknowledges it.
 TEST_CASE("a send that asks for delivery succeeds, though its receiver closes as soon as it has it",
           "[soft]") {
   const std::uint64_t flags = FI_TRANSMIT_COMPLETE | GENERATE(as<std::uint64_t>(), 0, FI_REMOTE_CQ_DATA);

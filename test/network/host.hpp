@@ -9,10 +9,10 @@ namespace dapl::test {
 
 /// Runs each of `commands`, which must succeed, as the arguments of `ip`.
 void ip(std::initializer_list<std::string> commands);
-/// Of net.ipv4.
+/// `name` is relative to net.ipv4.
 void set_sysctl(const std::string& name, const std::string& value);
 
-/// An interface that is up and has `address`, such as "198.18.1.1/24". Its cable goes to `name`-peer.
+/// An interface that is up and has `address`, such as "198.18.1.1/24". Its veth peer is `name`-peer.
 void add_interface(const std::string& name, const std::string& address);
 /// A bridge with one container on it.
 void add_container_bridge(const std::string& name, const std::string& address);

@@ -2,7 +2,7 @@
 
 dapl_test_program(path_test LIBRARIES dapl_sa interop_fixture SOURCES
   fake_sa.cpp lookup_test.cpp ${PROJECT_SOURCE_DIR}/dapl/verbs/path_settings.cpp)
-target_link_options(path_test PRIVATE  # These stand in front of the libraries' own, for the provider too.
+target_link_options(path_test PRIVATE  # These interpose on the libraries' functions, for the provider too.
   "LINKER:--export-dynamic-symbol=umad_*" "LINKER:--export-dynamic-symbol=ibv_*")
 dapl_add_test(path.lookup COMMAND path_test [lookup])
 if(DAPL_SANITIZE)

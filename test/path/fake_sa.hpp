@@ -15,7 +15,7 @@
 
 namespace dapl::test {
 
-/// The library's own version of a function that this program stands in front of.
+/// The library's own version of a function that this program interposes on.
 template <typename Function>
 Function* original(const char* library, const char* name, Function& /*stand_in*/) {
   return reinterpret_cast<Function*>(dlsym(dlopen(library, RTLD_NOW), name));
@@ -32,7 +32,7 @@ struct FakeMad {
   umad_sa_packet packet;
   std::size_t size;
   int kernel_status = 0;
-  std::optional<std::array<std::uint8_t, 16>> to_gid{};  ///< Of its routing header.
+  std::optional<std::array<std::uint8_t, 16>> to_gid{};  ///< From the GRH.
 
   [[nodiscard]] ibv_path_record record() const;
   [[nodiscard]] std::uint16_t destination() const { return be16toh(record().dlid); }
@@ -40,13 +40,13 @@ struct FakeMad {
 
   [[nodiscard]] FakeMad answered(FabricPath path) const;
   [[nodiscard]] FakeMad refused(std::uint16_t status) const;
-  /// What the kernel makes of a query that nobody has answered.
+  /// The query as the kernel returns it after a time-out.
   [[nodiscard]] FakeMad timed_out() const;
   void send() const;
 };
 
-/// While one exists, every MAD device is a socket that leads to it, and every port is as it says.
-/// It answers nothing by itself.
+/// A fake subnet administrator (SA). While it exists, every MAD device is a socket connected to it, and it
+/// supplies every port's attributes. The test sends each response.
 class FakeSa {
  public:
   static constexpr std::uint16_t port_lid = 3;
@@ -62,7 +62,7 @@ class FakeSa {
   std::optional<FakeMad> take_query();
   FakeMad next_query();
   bool gets_no_query();
-  /// Ends every device, as a removed adapter does.
+  /// Closes every MAD device, as a removed adapter does.
   void unplug();
 
   /// For umad_open_port.

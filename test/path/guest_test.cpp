@@ -1,8 +1,8 @@
 // A real kernel's MAD device, and scm's connections with DAPL_IB_SL=auto.
 //
-// Soft-RoCE has no subnet administrator. So it poses as InfiniBand, the test plays the administrator, and the
-// attributes are observed where they are handed to libibverbs. A routing header lets the data flow even so:
-// the kernel refuses a path without one.
+// Soft-RoCE has no subnet administrator. So its ports are made to report InfiniBand, FakeSa answers the
+// queries, and the attributes are observed where they are handed to libibverbs. A routing header lets the
+// data flow even so: the kernel refuses a path without one.
 
 #include <fcntl.h>
 
@@ -339,7 +339,7 @@ TEST_CASE("an outstanding query holds up neither freeing an endpoint nor closing
   const bool closing = GENERATE(false, true);
   const bool client_asks = GENERATE(false, true);
   const std::vector<int> before = open_descriptors();
-  // The emulated kernel can take that long to close any IA, so what counts is the time on top of its best.
+  // The emulated kernel can take over 100 ms to close any IA, so what counts is the time on top of its best.
   Clock::duration usual = closing ? Clock::duration::max() : Clock::duration::zero();
   for (int round = 0; closing && round < 3; ++round) {
     Side idle(Fabric::prepared({}));

@@ -1,5 +1,4 @@
-// The MAD port and the finder, against a subnet administrator that the test plays; and what a queue pair
-// makes of a path.
+// The MAD port and the path resolver against a fake SA, and the QP attributes that come from a path.
 
 #include <fcntl.h>
 
@@ -54,7 +53,7 @@ TEST_CASE("a queue pair takes its service level, MTU, rate and time-out from the
   CHECK(attributes(other_path, IBV_MTU_4096, 0) == Attributes{9, IBV_MTU_4096, IBV_RATE_100_GBPS, 21});
   CHECK(attributes(other_path, IBV_MTU_512, IBV_MTU_2048).mtu == IBV_MTU_512);
   CHECK(attributes(other_path, IBV_MTU_4096, IBV_MTU_2048).mtu == IBV_MTU_2048);
-  // The way to one's own port takes no time, and a timer has only five bits.
+  // A loopback path has lifetime 0, and the ACK time-out has only five bits.
   CHECK(attributes(FabricPath{0, 4, 3, 0}, IBV_MTU_4096, 0).ack_timer == 16);
   CHECK(attributes(FabricPath{0, 4, 3, 63}, IBV_MTU_4096, 0).ack_timer == 31);
   settings.ack_timer_is_chosen = true;
@@ -135,7 +134,7 @@ TEST_CASE("a lost query finds a new subnet manager, and what the old one said is
   subnet.resolve(7, other_path);
 }
 
-TEST_CASE("at most 16 queries are outstanding, withdrawn ones included", "[lookup]") {
+TEST_CASE("at most 16 queries are outstanding, cancelled ones included", "[lookup]") {
   constexpr unsigned destinations = 40;
   Subnet subnet;
   std::deque<TestLookup> lookups;
@@ -155,10 +154,10 @@ TEST_CASE("at most 16 queries are outstanding, withdrawn ones included", "[looku
   }
   for (const TestLookup& lookup : lookups)
     CHECK(lookup.path().service_level == lookup.record().destination_lid % 16);
-  CHECK(subnet.fake_sa.gets_no_query());  // Nobody wants the last one any more.
+  CHECK(subnet.fake_sa.gets_no_query());  // The last lookup was cancelled.
 }
 
-TEST_CASE("a busy or lost reply is retried after ever longer pauses", "[lookup]") {
+TEST_CASE("a busy or lost reply is retried with exponential back-off", "[lookup]") {
   Subnet subnet;
   const TestLookup lookup(*subnet.resolver, 7);
   FakeMad query = subnet.fake_sa.next_query();
@@ -180,7 +179,7 @@ TEST_CASE("a busy or lost reply is retried after ever longer pauses", "[lookup]"
   CHECK(lookup.path() == some_path);
 }
 
-TEST_CASE("a query that meets silence is repeated for as long as somebody waits", "[lookup]") {
+TEST_CASE("an unanswered query is retried for as long as a lookup waits", "[lookup]") {
   Subnet subnet({.first_patience = milliseconds(2), .first_pause = milliseconds(0)});
   {
     const TestLookup lookup(*subnet.resolver, 7);
@@ -223,7 +222,7 @@ TEST_CASE("a short, malformed or unrelated reply is ignored", "[lookup]") {
   CHECK(subnet.fake_sa.gets_no_query());
 }
 
-TEST_CASE("a failure names what is lacking, and is not remembered", "[lookup]") {
+TEST_CASE("a failure names its cause, and is not cached", "[lookup]") {
   Subnet subnet;
   const auto failure_for = [&](unsigned lid) { return TestLookup(*subnet.resolver, lid).path(); };
   CHECK_THROWS_WITH(failure_for(0), "no path to LID 0: no port can have that LID");

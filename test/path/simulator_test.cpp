@@ -67,7 +67,7 @@ class Simulation {
     };
     static_cast<void>(eventually([&] { return is_up() || !manager_->running(); }));
     expect(is_up(), "the subnet to come up:\n" + manager_->transcript() + read_file(folder_.path() / "log"));
-    // It logs that a moment before it takes queries.
+    // opensm logs "SUBNET UP" shortly before it answers queries.
     expect(eventually([this] { return saquery(lid_of_a).find("PathRecord") != std::string::npos; }),
            "an answer");
   }
@@ -100,7 +100,7 @@ class Simulation {
   }
 
  private:
-  /// The simulator's library keeps files in the present folder.
+  /// The simulator's library keeps files in the working directory.
   [[nodiscard]] Arguments simulated(const Arguments& command) const {
     return Arguments{"env", "-C", folder_.path(), "ibsim-run"} + command;
   }
