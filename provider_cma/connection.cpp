@@ -149,7 +149,7 @@ void ActiveConnection::resolve_address() {
   const int error = errno;
   if (error == ENOMEM) throw os_error("resolve the peer's address", error);
   throw Error(failure(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_UNREACHABLE),
-              local_port_fault_or(text("no way leads there from {}: {}", own_, system_reason(error))));
+              local_port_fault_or(text("no route to it from {}: {}", own_, system_reason(error))));
 }
 
 void ActiveConnection::resolve_route() {

@@ -17,7 +17,7 @@ milliseconds doubled(milliseconds first, unsigned times, unsigned max_times) {
   return first * (1U << std::min(times, max_times));
 }
 
-/// Runs `call` without the lock, and has it back afterwards whatever happens.
+/// Runs `call` without the lock, and relocks even if it throws.
 auto unlocked(std::unique_lock<std::mutex>& guard, const auto& call) {
   const auto relock = [](std::unique_lock<std::mutex>* released) { released->lock(); };
   guard.unlock();
@@ -27,7 +27,7 @@ auto unlocked(std::unique_lock<std::mutex>& guard, const auto& call) {
 
 }  // namespace
 
-// Its query stays: one that is under way still counts against the bound, and its answer is worth keeping.
+// The query stays: while in flight it counts against the limit, and its response is worth caching.
 PathResolver::Lookup::~Lookup() {
   const std::lock_guard guard(resolver_.mutex_);
   if (query_ != nullptr) query_->lookups.erase(position_);
@@ -47,7 +47,7 @@ void PathResolver::Lookup::fail(const std::exception& error) noexcept {
   if (const auto* known = dynamic_cast<const PathError*>(&error)) reason_ = known->reason();
   try {
     cause_ = cause_of(error);
-  } catch (const std::bad_alloc&) {  // No words stand for that.
+  } catch (const std::bad_alloc&) {  // result() reports an empty cause as a lack of memory.
   }
 }
 
@@ -90,7 +90,7 @@ void PathResolver::enqueue(Lookup& lookup) {
   if (lid == 0 || lid > last_unicast_lid) throw PathError(PathFailure::no_path, "no port can have that LID");
   if (!running_) start();
   if (!by_lid_.contains(lid)) {
-    Queries node{{.lid = lid}};  // It joins the others once nothing can fail.
+    Queries node{{.lid = lid}};  // Spliced into `queue_` once nothing can throw.
     by_lid_.emplace(lid, node.begin());
     queue_.splice(queue_.end(), node);
     if (queue_.size() <= pace_.most_outstanding) mad_port_->cancel();
@@ -121,7 +121,7 @@ void PathResolver::invalidate_cache() noexcept {
 }
 
 std::string PathResolver::describe_wait(const Query& query) const {
-  // One that has not had its turn is held up by what holds up the first.
+  // A query that has not been sent yet is blocked by the one at the front.
   const bool busy = (query.tries > 0 ? query : queue_.front()).last_retry_cause == RetryCause::busy;
   return text("the subnet administrator{}{} the query for the path to LID {}",
               attributes_ ? text(" at LID {}", attributes_->sa_address.lid) : "",
@@ -148,10 +148,10 @@ PathResolver::Clock::time_point PathResolver::send_due_queries(std::unique_lock<
   const auto now = Clock::now();
   auto next = Clock::time_point::max();
   std::size_t active = 0;
-  // Others only append to the line, so it stays sound while a send has released the lock.
+  // Other threads only append to the queue, so `position` stays valid while a send has released the lock.
   for (auto position = queue_.begin(); position != queue_.end() && active < pace_.most_outstanding;) {
     Query& query = *position;
-    // The kernel would say so too, but a simulator does not.
+    // The kernel reports no time-out after a malformed response, and ibsim none for a stopped SA.
     if (query.in_flight && query.due <= now) schedule_retry(query, RetryCause::timeout);
     if (!query.in_flight && query.lookups.empty()) {
       by_lid_.erase(query.lid);
@@ -212,7 +212,7 @@ void PathResolver::schedule_retry(Query& query, RetryCause cause) noexcept {
   query.last_retry_cause = cause;
   if (cause == RetryCause::timeout)
     attributes_are_stale_ = true;  // Another subnet manager may have taken over.
-  // Up to half as much again, or the processes of a job would all come back at once.
+  // Up to 50% of jitter, so that the processes of a job do not all retry at once.
   const milliseconds backoff = doubled(pace_.first_pause, query.tries - 1, max_backoff_doublings);
   std::uniform_int_distribution<milliseconds::rep> extra(0, backoff.count() / 2);
   query.due = Clock::now() + backoff + milliseconds(extra(jitter_));

@@ -19,15 +19,16 @@ struct Pace {
   std::chrono::milliseconds first_pause{50};       ///< Before the next try.
 };
 
-/// Finds the paths from one port, and remembers them until the port changes. Any thread.
+/// Looks up the paths from one port at the SA, and caches them until the port changes. Any thread.
 ///
-/// The first query opens the MAD device and starts a thread, which does all the talking. A query is repeated
-/// for as long as a lookup waits for it: the time-outs are the callers'.
+/// The first query opens the MAD device and starts its reactor, which sends and receives all MADs. A query is
+/// retried for as long as a lookup waits for it: the callers set the overall time limit.
 class PathResolver : NonCopyable {
   struct Query;
 
  public:
-  /// A wish for one path. Destroying it withdraws the wish without waiting; do so before the finder goes.
+  /// A request for one path. Destroying it cancels without waiting, and must precede the resolver's
+  /// destruction.
   class Lookup : NonCopyable {
    public:
     ~Lookup();
@@ -43,7 +44,7 @@ class PathResolver : NonCopyable {
     PathResolver& resolver_;
     std::uint16_t lid_;
     std::function<void()> on_done_;
-    Query* query_ = nullptr;  // While it waits.
+    Query* query_ = nullptr;  // Null once the lookup has ended.
     std::list<Lookup*>::iterator position_;
     std::optional<Record> record_;
     PathFailure reason_ = PathFailure::no_mad_device;
@@ -54,8 +55,8 @@ class PathResolver : NonCopyable {
   static PidGuarded<PathResolver> create(InfiniBandPort port, std::uint16_t partition_key, Pace pace = {});
   ~PathResolver();
 
-  /// `on_done` is called once, on any thread and under a lock, so it only passes word on. That may be before
-  /// this returns, and is never after the lookup is destroyed.
+  /// `on_done` is called once, on any thread and under a lock, so it should only signal. The call may come
+  /// before find returns, but never after the lookup is destroyed.
   PidGuarded<Lookup> find(std::uint16_t lid, std::function<void()> on_done);
 
  private:
@@ -66,10 +67,10 @@ class PathResolver : NonCopyable {
     std::uint16_t lid;
     std::list<Lookup*> lookups{};
     std::optional<PathQuery> in_flight{};
-    bool outdated = false;  // The port has changed since it was sent.
+    bool outdated = false;  // The port has changed since the query was sent.
     unsigned tries = 0;
     std::optional<RetryCause> last_retry_cause{};
-    Clock::time_point due{};  // To be sent; or to be taken for lost, if it is under way.
+    Clock::time_point due{};  // When to send; or the response's deadline, if in flight.
   };
   using Queries = std::list<Query>;
 
@@ -84,7 +85,7 @@ class PathResolver : NonCopyable {
 
   // On the thread, which holds the lock except while it is in the kernel:
   void run() noexcept;
-  /// Returns when there will be more to do.
+  /// Returns the time of the next send or time-out.
   Clock::time_point send_due_queries(std::unique_lock<std::mutex>& guard);
   void send(Query& query, std::unique_lock<std::mutex>& guard);
   void handle_response(const Mad& mad);
@@ -97,7 +98,7 @@ class PathResolver : NonCopyable {
 
   std::mutex mutex_;
   std::unordered_map<std::uint16_t, Record> cache_;
-  Queries queue_;  // Oldest first. Only those at the front are sent, and they keep their place when put off.
+  Queries queue_;  // Oldest first. Only those at the front are sent, and they keep their place for a retry.
   std::unordered_map<std::uint16_t, Queries::iterator> by_lid_;
   std::uint32_t changes_seen_ = 0;
   std::optional<PortAttributes> attributes_;
