@@ -1,6 +1,7 @@
 #include "provider_cma/connection.hpp"
 
 #include <algorithm>
+#include <boost/endian/conversion.hpp>
 
 #include "common/sys/fd_creation_guard.hpp"
 #include "common/util/error.hpp"
@@ -28,7 +29,9 @@ ResolveSettings::ResolveSettings()
       route{static_cast<int>(setting::route_timeout.get()), setting::route_tries.get()},
       type_of_service(static_cast<std::uint8_t>(setting::type_of_service.get())) {}
 
-std::uint16_t CmConnection::local_port() const { return id_ ? be16toh(rdma_get_src_port(id_.get())) : 0; }
+std::uint16_t CmConnection::local_port() const {
+  return id_ ? boost::endian::big_to_native(rdma_get_src_port(id_.get())) : 0;
+}
 
 void CmConnection::on_event(Event& event) {
   switch (event.type) {

@@ -1,9 +1,8 @@
 #include "provider_cma/wire.hpp"
 
-#include <endian.h>
-
 #include <algorithm>
 #include <array>
+#include <boost/endian/conversion.hpp>
 #include <cstring>
 
 namespace dapl::cma {
@@ -22,9 +21,8 @@ Bytes encode_request(PrivateData data, DAT_CONN_QUAL qualifier) {
   Bytes request(data.begin(), data.end());
   if (qualifier == port_of(qualifier) || data.size() > marker_offset) return request;
   request.resize(max_connect_data);
-  const std::uint64_t big_endian = htobe64(qualifier);
   std::memcpy(&request[marker_offset], marker.data(), marker.size());
-  std::memcpy(&request[qualifier_offset], &big_endian, sizeof big_endian);
+  boost::endian::store_big_u64(reinterpret_cast<unsigned char*>(&request[qualifier_offset]), qualifier);
   return request;
 }
 
@@ -33,9 +31,8 @@ std::optional<DAT_CONN_QUAL> take_qualifier(std::span<std::byte> request, std::u
       std::memcmp(&request[marker_offset], marker.data(), marker.size()) != 0) {
     return std::nullopt;
   }
-  std::uint64_t big_endian = 0;
-  std::memcpy(&big_endian, &request[qualifier_offset], sizeof big_endian);
-  const DAT_CONN_QUAL qualifier = be64toh(big_endian);
+  const DAT_CONN_QUAL qualifier =
+      boost::endian::load_big_u64(reinterpret_cast<const unsigned char*>(&request[qualifier_offset]));
   if (qualifier == port || port_of(qualifier) != port) return std::nullopt;  // The consumer's own bytes.
   std::fill(request.begin() + marker_offset, request.end(), std::byte{0});
   return qualifier;

@@ -1,6 +1,7 @@
 #include "provider_scm/message.hpp"
 
 #include <algorithm>
+#include <boost/endian/conversion.hpp>
 #include <cstring>
 
 #include "common/util/error.hpp"
@@ -14,15 +15,13 @@ struct Field {
   std::size_t offset;
 
   [[nodiscard]] T get(Header header) const {
-    std::uint64_t value = 0;
-    for (const std::byte byte : header.subspan(offset, sizeof(T)))
-      value = value << 8U | std::to_integer<unsigned>(byte);
-    return static_cast<T>(value);
+    return boost::endian::endian_load<T, sizeof(T), boost::endian::order::big>(
+        reinterpret_cast<const unsigned char*>(&header[offset]));
   }
 
   void put(std::span<std::byte> header, T value) const {
-    auto rest = static_cast<std::uint64_t>(value);
-    for (std::size_t i = sizeof(T); i-- > 0; rest >>= 8U) header[offset + i] = static_cast<std::byte>(rest);
+    boost::endian::endian_store<T, sizeof(T), boost::endian::order::big>(
+        reinterpret_cast<unsigned char*>(&header[offset]), value);
   }
 };
 

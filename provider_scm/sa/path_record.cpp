@@ -4,12 +4,16 @@
 #include <infiniband/umad_sa.h>
 
 #include <bit>
+#include <boost/endian/conversion.hpp>
 #include <cstring>
 
 #include "common/util/text.hpp"
 
 namespace dapl::sa {
 namespace {
+
+using boost::endian::big_to_native;
+using boost::endian::native_to_big;
 
 constexpr std::size_t headers_size = offsetof(umad_sa_packet, data);
 
@@ -19,15 +23,16 @@ constexpr unsigned status_of(unsigned code) { return code << 8U; }
 std::optional<Record> decode_record(const umad_sa_packet& packet, const PathQuery& query) {
   ibv_path_record wire{};
   std::memcpy(&wire, packet.data, sizeof wire);
-  const Record record{.source_lid = be16toh(wire.slid),
-                      .destination_lid = be16toh(wire.dlid),
-                      .source_gid = std::to_array(wire.sgid.raw),
-                      .destination_gid = std::to_array(wire.dgid.raw),
-                      .partition_key = be16toh(wire.pkey),
-                      .path = {.service_level = static_cast<std::uint8_t>(be16toh(wire.qosclass_sl) & 0xfU),
-                               .mtu_code = umad_sa_get_rate_mtu_or_life(wire.mtu),
-                               .rate_code = umad_sa_get_rate_mtu_or_life(wire.rate),
-                               .lifetime_code = umad_sa_get_rate_mtu_or_life(wire.packetlifetime)}};
+  const Record record{
+      .source_lid = big_to_native(wire.slid),
+      .destination_lid = big_to_native(wire.dlid),
+      .source_gid = std::to_array(wire.sgid.raw),
+      .destination_gid = std::to_array(wire.dgid.raw),
+      .partition_key = big_to_native(wire.pkey),
+      .path = {.service_level = static_cast<std::uint8_t>(big_to_native(wire.qosclass_sl) & 0xfU),
+               .mtu_code = umad_sa_get_rate_mtu_or_life(wire.mtu),
+               .rate_code = umad_sa_get_rate_mtu_or_life(wire.rate),
+               .lifetime_code = umad_sa_get_rate_mtu_or_life(wire.packetlifetime)}};
   const bool is_valid = record.source_lid == query.source_lid &&
                         record.destination_lid == query.destination_lid &&
                         record.path.mtu_code >= IBV_MTU_256 && record.path.mtu_code <= IBV_MTU_4096 &&
@@ -46,19 +51,20 @@ Mad encode(const PathQuery& query) {
     partition_key = 1U << 13U,
   };
   ibv_path_record wanted{};
-  wanted.dlid = htobe16(query.destination_lid);
-  wanted.slid = htobe16(query.source_lid);
+  wanted.dlid = native_to_big(query.destination_lid);
+  wanted.slid = native_to_big(query.source_lid);
   wanted.reversible_numpath = IBV_PATH_RECORD_REVERSIBLE | 1;
-  wanted.pkey = htobe16(query.partition_key);
+  wanted.pkey = native_to_big(query.partition_key);
 
   umad_sa_packet packet{};
   packet.mad_hdr.base_version = UMAD_BASE_VERSION;
   packet.mad_hdr.mgmt_class = UMAD_CLASS_SUBN_ADM;
   packet.mad_hdr.class_version = UMAD_SA_CLASS_VERSION;
   packet.mad_hdr.method = UMAD_METHOD_GET;
-  packet.mad_hdr.tid = htobe64(query.transaction);
-  packet.mad_hdr.attr_id = htobe16(UMAD_SA_ATTR_PATH_REC);
-  packet.comp_mask = htobe64(destination_lid | source_lid | reversible | number_of_paths | partition_key);
+  packet.mad_hdr.tid = native_to_big<std::uint64_t>(query.transaction);
+  packet.mad_hdr.attr_id = native_to_big<std::uint16_t>(UMAD_SA_ATTR_PATH_REC);
+  packet.comp_mask = native_to_big<std::uint64_t>(destination_lid | source_lid | reversible |
+                                                  number_of_paths | partition_key);
   std::memcpy(packet.data, &wanted, sizeof wanted);
   return {.bytes = std::bit_cast<decltype(Mad::bytes)>(packet), .size = sizeof packet};
 }
@@ -67,16 +73,16 @@ std::optional<Response> decode_response(const Mad& mad, const PathQuery& query) 
   const auto packet = std::bit_cast<umad_sa_packet>(mad.bytes);
   const umad_hdr& header = packet.mad_hdr;
   // The kernel owns the upper half of the TID.
-  if (mad.size < sizeof header || static_cast<std::uint32_t>(be64toh(header.tid)) != query.transaction)
+  if (mad.size < sizeof header || static_cast<std::uint32_t>(big_to_native(header.tid)) != query.transaction)
     return std::nullopt;
   if (mad.timed_out) return RetryCause::timeout;
   if (mad.size < headers_size || header.base_version != UMAD_BASE_VERSION ||
       header.mgmt_class != UMAD_CLASS_SUBN_ADM || header.class_version != UMAD_SA_CLASS_VERSION ||
-      header.method != UMAD_METHOD_GET_RESP || be16toh(header.attr_id) != UMAD_SA_ATTR_PATH_REC) {
+      header.method != UMAD_METHOD_GET_RESP || big_to_native(header.attr_id) != UMAD_SA_ATTR_PATH_REC) {
     return std::nullopt;
   }
 
-  const std::uint16_t status = be16toh(header.status);
+  const std::uint16_t status = big_to_native(header.status);
   if ((status & UMAD_STATUS_BUSY) != 0 || status == status_of(UMAD_SA_STATUS_NO_RESOURCES))
     return RetryCause::busy;
   if (status != UMAD_STATUS_SUCCESS) return ErrorStatus{status};

@@ -1,10 +1,10 @@
 #include "provider_scm/sa/subnet_port.hpp"
 
-#include <endian.h>
 #include <infiniband/umad.h>
 
 #include <algorithm>
 #include <bit>
+#include <boost/endian/conversion.hpp>
 #include <memory>
 #include <optional>
 #include <set>
@@ -57,7 +57,8 @@ std::optional<std::uint16_t> default_partition_in(std::span<const std::uint16_t>
 /// The SA has this well-known GUID on every subnet, whichever port it runs on.
 std::array<std::uint8_t, 16> sa_gid(__be64 subnet_prefix) {
   constexpr std::uint64_t guid = 0x0200'0000'0000'0002;
-  return std::bit_cast<std::array<std::uint8_t, 16>>(std::array<__be64, 2>{subnet_prefix, htobe64(guid)});
+  return std::bit_cast<std::array<std::uint8_t, 16>>(
+      std::array<__be64, 2>{subnet_prefix, boost::endian::native_to_big(guid)});
 }
 
 std::set<std::string> device_names() {
