@@ -14,6 +14,13 @@ namespace {
 
 constexpr std::uint64_t timer_serial = 0;
 
+/// Edge-triggered, so that an expiry need not be read.
+constexpr std::uint32_t timer_events = EPOLLIN | EPOLLET;
+
+Descriptor open_timer() {
+  return Descriptor::open("create a timer", [] { return timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC); });
+}
+
 }  // namespace
 
 Reactor::Watch::Watch(Reactor& thread, Handler& handler, int fd, std::uint32_t events)
@@ -55,12 +62,22 @@ void Reactor::Watch::enlist(std::chrono::microseconds delay) noexcept {
   if (!is_linked()) thread_.due_.push_back(*this);
 }
 
+Reactor::Timer::Timer(Reactor& thread, Handler& handler)
+    : descriptor_(open_timer()), watch_(thread, handler, descriptor_.get(), timer_events) {}
+
+void Reactor::Timer::expire_at(Deadline deadline) noexcept {
+  itimerspec once{};
+  if (deadline != Deadline::max()) {
+    const auto seconds = std::chrono::floor<std::chrono::seconds>(deadline);
+    once.it_value = {.tv_sec = seconds.time_since_epoch().count(), .tv_nsec = (deadline - seconds).count()};
+  }
+  timerfd_settime(descriptor_.get(), TFD_TIMER_ABSTIME, &once, nullptr);
+}
+
 Reactor::Reactor(const std::string& name)
     : epoll_(Descriptor::open("create an epoll set", [] { return epoll_create1(EPOLL_CLOEXEC); })),
-      timer_(
-          Descriptor::open("create a timer", [] { return timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC); })) {
-  // Edge-triggered, so that an expiry need not be read.
-  epoll_event event{.events = EPOLLIN | EPOLLET, .data = {.u64 = timer_serial}};
+      timer_(open_timer()) {
+  epoll_event event{.events = timer_events, .data = {.u64 = timer_serial}};
   if (epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, timer_.get(), &event) != 0) throw os_error("watch a timer");
   thread_ = start_thread(name, [this] { run(); });
 }

@@ -58,6 +58,22 @@ class Reactor : NonCopyable {
     std::atomic<bool> tick_requested_{false};
   };
 
+  /// Calls a handler's on_ready once, at a deadline. Unlike a tick, it can be moved or cancelled. The rules
+  /// for constructing and destroying a Watch apply.
+  class Timer : NonCopyable {
+   public:
+    using Deadline = std::chrono::steady_clock::time_point;
+
+    Timer(Reactor& thread, Handler& handler);
+
+    /// Replaces the deadline; Deadline::max() cancels it. Any thread.
+    void expire_at(Deadline deadline) noexcept;
+
+   private:
+    Descriptor descriptor_;
+    Watch watch_;
+  };
+
   explicit Reactor(const std::string& name);
   ~Reactor();
 
