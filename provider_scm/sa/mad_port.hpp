@@ -4,9 +4,10 @@
 #include <atomic>
 #include <chrono>
 #include <cstddef>
+#include <functional>
 
 #include "common/sys/descriptor.hpp"
-#include "provider_scm/sa/pid_guard.hpp"
+#include "common/sys/reactor.hpp"
 #include "provider_scm/sa/subnet_port.hpp"
 
 namespace dapl::sa {
@@ -17,47 +18,42 @@ struct Mad {
 
   std::array<std::byte, capacity> bytes{};
   std::size_t size = 0;
-  bool timed_out = false;  ///< It is a request of ours, which nobody has answered.
+  bool timed_out = false;  ///< The kernel has returned our request unanswered.
 };
 
-/// A port's MAD device, for talking to the subnet administrator, with a receive that another thread can end.
-///
-/// One thread at a time sends and receives; any may cancel or stop. In a forked child, cancel, stop and
-/// destruction do nothing. Failures throw Error.
-class MadPort : NonCopyable {
+/// A port's MAD device for queries to the SA, and the reactor that waits on it. No call blocks, and failures
+/// throw Error. Destruction waits only for a running callback; a forked child must not destroy it.
+class MadPort final : Reactor::Handler, NonCopyable {
  public:
-  using Deadline = std::chrono::steady_clock::time_point;
-  enum class Outcome { received, timed_out, cancelled, stopped };
+  using Deadline = Reactor::Timer::Deadline;
+  /// Runs on the reactor's thread, and must not throw. It may find nothing to do, even before the first
+  /// arm().
+  using Callback = std::function<void(MadPort&)>;
 
-  explicit MadPort(const InfiniBandPort& port);
+  MadPort(const InfiniBandPort& port, Callback callback);
+  ~MadPort() { closing_ = true; }
 
-  /// The kernel lets an answer through for as long as `timeout`, and then sends the request back.
+  /// The kernel accepts a response for as long as `timeout`, and then returns the request.
   void send(const Mad& request, const SaAddress& to, std::chrono::milliseconds timeout);
-  /// A stop comes before a cancel, and that before a datagram, which stays for the next call.
-  Outcome receive(Mad& into, Deadline deadline = Deadline::max());
+  /// Empty if no MAD is waiting.
+  std::optional<Mad> try_receive();
 
-  /// Ends the receive that is blocked, or else the next one. Cancels that none has yet taken merge.
-  void cancel() noexcept { raise(cancelled_); }
-  /// Ends that receive and every later one.
-  void stop() noexcept { raise(stopped_); }
+  /// Requests a callback when a MAD is waiting, the device has failed, or `deadline` has come. It replaces
+  /// the previous deadline. Any thread.
+  void arm(Deadline deadline) noexcept;
 
  private:
-  struct Descriptors {
-    Descriptor device;
-    std::pair<Descriptor, Descriptor> bell;  // The receiver's end, and everyone else's.
-  };
-
-  void raise(std::atomic<bool>& flag) noexcept;
-  /// Sleeps until the bell rings, at most. True if the device has a datagram.
-  bool await(std::chrono::milliseconds limit);
-  bool read(Mad& into);
+  void on_ready() noexcept override;
 
   std::string name_;
-  PidGuarded<Descriptors> descriptors_;
-  int agent_ = -1;
-  std::chrono::milliseconds longest_sleep_ = std::chrono::hours(24);
-  std::atomic<bool> cancelled_{false};
-  std::atomic<bool> stopped_{false};
+  Callback callback_;
+  Descriptor device_;
+  bool is_simulated_;  // ibsim's descriptor is not the kernel's, so epoll cannot watch it.
+  int agent_;
+  std::atomic<bool> closing_{false};  // Keeps a callback from arming a watch that is already destroyed.
+  Reactor reactor_{"dapl-path"};
+  Reactor::Timer timer_;
+  Reactor::Watch watch_;
 };
 
 }  // namespace dapl::sa

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "common/sys/thread.hpp"
 #include "common/util/last_failure.hpp"
 
 namespace dapl::sa {
@@ -61,21 +60,16 @@ PathResolver::PathResolver(InfiniBandPort port, std::uint16_t partition_key, Pac
       pace_(pace),
       jitter_(static_cast<std::uint32_t>(Clock::now().time_since_epoch().count())) {}
 
-PathResolver::~PathResolver() {
-  if (!thread_.joinable()) return;
-  mad_port_->stop();
-  thread_.join();
-}
-
 PidGuarded<PathResolver::Lookup> PathResolver::find(std::uint16_t lid, std::function<void()> on_done) {
   PidGuarded<Lookup> lookup(new Lookup(*this, lid, std::move(on_done)));
-  const std::lock_guard guard(mutex_);
+  const std::lock_guard one_at_a_time(find_mutex_);
+  std::unique_lock guard(mutex_);
   check_port_changes();
   if (const auto found = cache_.find(lid); found != cache_.end()) {
     lookup->record_ = found->second;
   } else {
     try {
-      enqueue(*lookup);
+      enqueue(*lookup, guard);
       return lookup;
     } catch (const std::exception& error) {
       lookup->fail(error);
@@ -85,26 +79,25 @@ PidGuarded<PathResolver::Lookup> PathResolver::find(std::uint16_t lid, std::func
   return lookup;
 }
 
-void PathResolver::enqueue(Lookup& lookup) {
+void PathResolver::enqueue(Lookup& lookup, std::unique_lock<std::mutex>& guard) {
   const std::uint16_t lid = lookup.lid_;
   if (lid == 0 || lid > last_unicast_lid) throw PathError(PathFailure::no_path, "no port can have that LID");
-  if (!running_) start();
+  if (!running_) open_mad_port(guard);
   if (!by_lid_.contains(lid)) {
     Queries node{{.lid = lid}};  // Spliced into `queue_` once nothing can throw.
     by_lid_.emplace(lid, node.begin());
     queue_.splice(queue_.end(), node);
-    if (queue_.size() <= pace_.most_outstanding) mad_port_->cancel();
+    if (queue_.size() <= pace_.most_outstanding) mad_port_->arm(Clock::now());
   }
   Query& query = *by_lid_.at(lid);
   lookup.position_ = query.lookups.insert(query.lookups.end(), &lookup);
   lookup.query_ = &query;
 }
 
-void PathResolver::start() {
-  if (thread_.joinable()) thread_.join();  // It has failed, and let go of the lock for good.
-  mad_port_.emplace(port_);
+void PathResolver::open_mad_port(std::unique_lock<std::mutex>& guard) {
+  // Unlocked, since opening and closing a MAD port wait for its callback.
+  unlocked(guard, [this] { mad_port_.emplace(port_, [this](MadPort& mad_port) { progress(mad_port); }); });
   attributes_are_stale_ = true;
-  thread_ = start_thread("dapl-path", [this] { run(); });
   running_ = true;
 }
 
@@ -128,23 +121,26 @@ std::string PathResolver::describe_wait(const Query& query) const {
               busy ? " is too busy to answer" : " does not answer", query.lid);
 }
 
-void PathResolver::run() noexcept {
+void PathResolver::progress(MadPort& mad_port) noexcept {
   std::unique_lock guard(mutex_);
+  if (!running_) return;
   try {
-    for (Mad mad;;) {
-      const Clock::time_point due = send_due_queries(guard);
-      const MadPort::Outcome outcome = unlocked(guard, [&] { return mad_port_->receive(mad, due); });
-      if (outcome == MadPort::Outcome::stopped) return;
-      if (outcome == MadPort::Outcome::received) handle_response(mad);
+    // Bounded, so that a flood of MADs delays neither retries nor a close.
+    for (std::size_t count = 0; count < pace_.most_outstanding; ++count) {
+      const std::optional<Mad> mad = unlocked(guard, [&] { return mad_port.try_receive(); });
+      if (!mad) break;
+      handle_response(*mad);
     }
+    mad_port.arm(send_due_queries(mad_port, guard));
   } catch (const std::exception& error) {
-    // This is about the port, and so about every query. The next one starts afresh.
+    // A failure of the port fails every query. The next lookup reopens the port.
     while (!queue_.empty()) finish(queue_.front(), [&](Lookup& lookup) { lookup.fail(error); });
     running_ = false;
   }
 }
 
-PathResolver::Clock::time_point PathResolver::send_due_queries(std::unique_lock<std::mutex>& guard) {
+PathResolver::Clock::time_point PathResolver::send_due_queries(MadPort& mad_port,
+                                                               std::unique_lock<std::mutex>& guard) {
   const auto now = Clock::now();
   auto next = Clock::time_point::max();
   std::size_t active = 0;
@@ -158,7 +154,7 @@ PathResolver::Clock::time_point PathResolver::send_due_queries(std::unique_lock<
       position = queue_.erase(position);
       continue;
     }
-    if (query.due <= now) send(query, guard);
+    if (query.due <= now) send(mad_port, query, guard);
     next = std::min(next, query.due);
     ++position;
     ++active;
@@ -166,7 +162,7 @@ PathResolver::Clock::time_point PathResolver::send_due_queries(std::unique_lock<
   return next;
 }
 
-void PathResolver::send(Query& query, std::unique_lock<std::mutex>& guard) {
+void PathResolver::send(MadPort& mad_port, Query& query, std::unique_lock<std::mutex>& guard) {
   for (check_port_changes(); std::exchange(attributes_are_stale_, false); check_port_changes()) {
     const PortAttributes fresh = unlocked(guard, [this] { return attributes_of(port_); });
     if (std::exchange(attributes_, fresh) != fresh) invalidate_cache();
@@ -179,7 +175,7 @@ void PathResolver::send(Query& query, std::unique_lock<std::mutex>& guard) {
                      .partition_key = partition_key_ != 0 ? partition_key_ : attributes.first_partition_key};
   query.outdated = false;
   const Mad request = encode(*query.in_flight);
-  unlocked(guard, [&] { mad_port_->send(request, attributes.sa_address, timeout); });
+  unlocked(guard, [&] { mad_port.send(request, attributes.sa_address, timeout); });
   query.due = Clock::now() + timeout;
 }
 

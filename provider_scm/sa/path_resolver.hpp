@@ -4,11 +4,11 @@
 #include <list>
 #include <mutex>
 #include <random>
-#include <thread>
 #include <unordered_map>
 
 #include "provider_scm/sa/path_error.hpp"
 #include "provider_scm/sa/path_record.hpp"
+#include "provider_scm/sa/pid_guard.hpp"
 
 namespace dapl::sa {
 
@@ -53,7 +53,6 @@ class PathResolver : NonCopyable {
 
   /// A `partition_key` of 0 stands for the port's first.
   static PidGuarded<PathResolver> create(InfiniBandPort port, std::uint16_t partition_key, Pace pace = {});
-  ~PathResolver();
 
   /// `on_done` is called once, on any thread and under a lock, so it should only signal. The call may come
   /// before find returns, but never after the lookup is destroyed.
@@ -77,17 +76,17 @@ class PathResolver : NonCopyable {
   PathResolver(InfiniBandPort port, std::uint16_t partition_key, Pace pace);
 
   // Under the lock:
-  void enqueue(Lookup& lookup);
-  void start();
+  void enqueue(Lookup& lookup, std::unique_lock<std::mutex>& guard);
+  void open_mad_port(std::unique_lock<std::mutex>& guard);
   void check_port_changes() noexcept;
   void invalidate_cache() noexcept;
   [[nodiscard]] std::string describe_wait(const Query& query) const;
 
-  // On the thread, which holds the lock except while it is in the kernel:
-  void run() noexcept;
+  // On the reactor's thread, which holds the lock except while it is in the kernel:
+  void progress(MadPort& mad_port) noexcept;
   /// Returns the time of the next send or time-out.
-  Clock::time_point send_due_queries(std::unique_lock<std::mutex>& guard);
-  void send(Query& query, std::unique_lock<std::mutex>& guard);
+  Clock::time_point send_due_queries(MadPort& mad_port, std::unique_lock<std::mutex>& guard);
+  void send(MadPort& mad_port, Query& query, std::unique_lock<std::mutex>& guard);
   void handle_response(const Mad& mad);
   void schedule_retry(Query& query, RetryCause cause) noexcept;
   void finish(Query& query, const std::function<void(Lookup&)>& set_result) noexcept;
@@ -96,6 +95,7 @@ class PathResolver : NonCopyable {
   const std::uint16_t partition_key_;
   const Pace pace_;
 
+  std::mutex find_mutex_;  // Taken before `mutex_`, which find releases to open the MAD port.
   std::mutex mutex_;
   std::unordered_map<std::uint16_t, Record> cache_;
   Queries queue_;  // Oldest first. Only those at the front are sent, and they keep their place for a retry.
@@ -106,9 +106,8 @@ class PathResolver : NonCopyable {
   std::uint32_t last_transaction_ = 0;
   std::minstd_rand jitter_;
 
-  bool running_ = false;
-  std::optional<MadPort> mad_port_;
-  std::thread thread_;
+  bool running_ = false;             // The MAD port is open, and has not failed.
+  std::optional<MadPort> mad_port_;  // Destroyed first: its callback uses the other members.
 };
 
 }  // namespace dapl::sa

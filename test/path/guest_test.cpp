@@ -190,15 +190,15 @@ struct Fabric {
   DAT_EVENT servers_event{};
 };
 
-TEST_CASE("a receive that is blocked on the kernel's MAD device is cancelled", "[guest]") {
+TEST_CASE("a wait on the kernel's MAD device is interrupted", "[guest]") {
   const std::vector<int> before = open_descriptors();
-  sa::MadPort port({"rxe0", 1});
+  CountingPort port({"rxe0", 1});
   CHECK(std::ranges::count_if(described_descriptors(), [](const std::string& description) {
           return description.find("/dev/infiniband/umad") != std::string::npos;
         }) == 1);
   for (const int fd : open_descriptors())
     CHECK((std::ranges::count(before, fd) == 1 || fcntl(fd, F_GETFD) == FD_CLOEXEC));
-  CHECK_NOTHROW(expect_cancellable(port));
+  CHECK_NOTHROW(expect_interruptible(port));
 }
 
 TEST_CASE("a real port says that it is not InfiniBand, absent or forbidden", "[guest]") {

@@ -68,17 +68,44 @@ TEST_CASE("a port that requires a routing header asks at the administrator's wel
   CHECK((fake_sa.next_query().to_gid == gid));
 }
 
-TEST_CASE("a cancel ends one receive and loses no datagram, and a stop ends all", "[lookup]") {
+TEST_CASE("a MAD port calls back for a deadline or a MAD, and loses no MAD", "[lookup]") {
   FakeSa fake_sa;
-  sa::MadPort port({"fake0", 1});
-  port.send(sa::encode({1, 3, 7, 0xffff}), {1, 0, 0}, patience);
-  fake_sa.next_query().answered(some_path).send();
-  port.cancel();
-  sa::Mad mad;
-  CHECK(port.receive(mad) == sa::MadPort::Outcome::cancelled);
-  CHECK(port.receive(mad) == sa::MadPort::Outcome::received);
-  CHECK(mad.size == 120);
-  CHECK_NOTHROW(expect_cancellable(port));
+  CountingPort counting({"fake0", 1});
+  counting.port.send(sa::encode({1, 3, 7, 0xffff}), {1, 0, 0}, patience);
+  const FakeMad query = fake_sa.next_query();
+  const auto deadline = Clock::now() + a_moment;
+  counting.port.arm(deadline);
+  REQUIRE(eventually([&] { return counting.callbacks == 1; }));
+  CHECK(counting.last_callback.load() >= deadline);
+
+  query.answered(some_path).send();
+  REQUIRE(eventually([&] { return counting.callbacks == 2; }));
+  counting.port.arm(Clock::time_point::max());  // The MAD is still waiting.
+  REQUIRE(eventually([&] { return counting.callbacks == 3; }));
+  CHECK(counting.port.try_receive().value().size == 120);
+  CHECK_NOTHROW(expect_interruptible(counting));
+}
+
+TEST_CASE("the path thread sleeps while it has no query, and after its device has gone", "[lookup]") {
+  const auto sleeps_undisturbed = [] {
+    const auto path_thread = [] {
+      const std::vector<Thread> all = threads();
+      const auto found = std::ranges::find(all, "dapl-path", &Thread::name);
+      expect(found != all.end(), "the path thread");
+      return *found;
+    };
+    const Thread before = path_thread();
+    const auto has_run = [&] {
+      return !is_asleep(before.id) || path_thread().context_switches != before.context_switches;
+    };
+    return !eventually(has_run, a_moment);
+  };
+  Subnet subnet;
+  subnet.resolve(7, some_path);
+  CHECK(eventually(sleeps_undisturbed));
+  subnet.fake_sa.unplug();
+  CHECK(eventually(sleeps_undisturbed));
+  subnet.resolve(8, other_path);
 }
 
 TEST_CASE("a query asks the subnet manager's port for one reversible path in our partition", "[lookup]") {
@@ -255,22 +282,19 @@ TEST_CASE("a failure names its cause, and is not cached", "[lookup]") {
 TEST_CASE("a child closes the MAD device, and its teardown touches nothing", "[lookup]") {
   Subnet subnet;
   const std::vector<int> before = open_descriptors();
-  std::optional<sa::MadPort> port(std::in_place, InfiniBandPort{"fake0", 1});
   std::optional<TestLookup> lookup(std::in_place, *subnet.resolver, 7);
   const FakeMad query = subnet.fake_sa.next_query();
   const std::size_t in_parent = open_descriptors().size();
 
   const auto tear_down = [&](const Channel&) {
-    // Each port has its device and a socket pair; the child has a channel on top.
-    expect(open_descriptors().size() == in_parent - 6 + 1, "the ports' descriptors to be closed");
+    // The port has its device, an epoll set and two timers; the child has a channel on top.
+    expect(open_descriptors().size() == in_parent - 4 + 1, "the port's descriptors to be closed");
     std::array<int, 2> ends{};
     checked(socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()), "socketpair");
     const int reader = fcntl(ends[0], F_DUPFD, 100);
     close(ends[0]);
     for (int count = 0; count < 8; ++count) checked(dup(ends[1]), "dup");  // They take the free numbers.
     const std::vector<int> own = open_descriptors();
-    port->stop();
-    port.reset();
     lookup.reset();
     subnet.resolver.reset();
     expect(open_descriptors() == own && !becomes_readable(reader, {}),
@@ -281,7 +305,6 @@ TEST_CASE("a child closes the MAD device, and its teardown touches nothing", "[l
   query.answered(some_path).send();
   CHECK(lookup->path() == some_path);
   lookup.reset();
-  port.reset();
   subnet.resolver.reset();
   subnet.fake_sa.unplug();
   CHECK(open_descriptors() == before);

@@ -45,38 +45,36 @@ inline void expect_under_100_ms(std::string_view what, const std::function<Clock
   expect(fastest < limit, text("{} to take under 100 ms, not {}", what, fastest / Duration(1)));
 }
 
-/// Nothing may arrive on `port`. It ends up stopped.
-inline void expect_cancellable(sa::MadPort& port) {
-  using Outcome = sa::MadPort::Outcome;
-  sa::Mad mad;
-  const auto expect_next = [&](Outcome wanted, std::string_view what) {
-    expect(port.receive(mad, Clock::now() + a_moment) == wanted, what);
+/// A MAD port that counts its callbacks.
+struct CountingPort {
+  explicit CountingPort(const InfiniBandPort& own)
+      : port(own, [this](sa::MadPort&) {
+          last_callback = Clock::now();
+          ++callbacks;
+        }) {}
+
+  std::atomic<Clock::time_point> last_callback;
+  std::atomic<unsigned> callbacks{0};
+  sa::MadPort port;
+};
+
+/// Nothing may arrive on the port. It is left waiting, so its destruction must end that wait.
+inline void expect_interruptible(CountingPort& counting) {
+  const auto expect_to_sleep = [&] {
+    const unsigned before = counting.callbacks;
+    counting.port.arm(Clock::time_point::max());
+    expect(!eventually([&] { return counting.callbacks != before; }, a_moment), "the port to sleep");
+    return before;
   };
-  const auto end_blocked_receive = [&](void (sa::MadPort::*end)(), Outcome wanted) {
-    std::atomic<Clock::time_point> returned;
-    BlockedCall receive([&] {
-      const Outcome outcome = port.receive(mad);
-      returned = Clock::now();
-      return static_cast<DAT_RETURN>(outcome);
-    });
-    expect(receive.stays_blocked(), "the receive to block");
+  expect_under_100_ms("a wake-up", [&] {
+    const unsigned before = expect_to_sleep();
     const auto start = Clock::now();
-    (port.*end)();
-    expect(receive.result() == static_cast<DAT_RETURN>(wanted), "the receive to say what has ended it");
-    return returned.load() - start;
-  };
-
-  expect_under_100_ms("a cancel",
-                      [&] { return end_blocked_receive(&sa::MadPort::cancel, Outcome::cancelled); });
-  port.cancel();
-  port.cancel();
-  expect_next(Outcome::cancelled, "a cancel that comes first to count");
-  expect_next(Outcome::timed_out, "the port to be usable afterwards");
-
-  end_blocked_receive(&sa::MadPort::stop, Outcome::stopped);
-  port.cancel();
-  expect_next(Outcome::stopped, "a cancel not to hide the stop");
-  expect_next(Outcome::stopped, "the stop to last");
+    counting.port.arm(start);
+    expect(eventually([&] { return counting.callbacks == before + 1; }), "one callback");
+    return counting.last_callback.load() - start;
+  });
+  expect(!counting.port.try_receive(), "a receive to find nothing, without blocking");
+  expect_to_sleep();
 }
 
 }  // namespace dapl::test

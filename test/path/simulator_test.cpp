@@ -206,15 +206,16 @@ TEST_CASE("datinfo --path prints the path, or fails and says why", "[simulator]"
         std::chrono::seconds(10));
 }
 
-TEST_CASE("with the subnet manager stopped, cancel and close return in time", "[simulator]") {
+TEST_CASE("with the subnet manager stopped, a wake-up and a close come in time", "[simulator]") {
   Simulation simulation;
   simulation.start_manager();
   simulation.stop_manager();
   CHECK(simulation.passes([] {
     const InfiniBandPort own = sa::first_active_port();
-    sa::MadPort port(own);
-    port.send(sa::encode({1, own_lid, lid_of_a, 0xffff}), sa::attributes_of(own).sa_address, patience);
-    expect_cancellable(port);
+    CountingPort counting(own);
+    counting.port.send(sa::encode({1, own_lid, lid_of_a, 0xffff}), sa::attributes_of(own).sa_address,
+                       patience);
+    expect_interruptible(counting);
   }));
   CHECK(simulation.passes([] {
     expect_under_100_ms("a close", [] {
