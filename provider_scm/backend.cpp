@@ -21,7 +21,8 @@ namespace {
 sa::PidGuarded<sa::PathResolver> path_resolver_for(const Device& device) {
   auto port = setting::service_level.is_auto() ? device.infiniband_port() : std::nullopt;
   if (!port) return nullptr;
-  return sa::PathResolver::create(std::move(*port), static_cast<std::uint16_t>(setting::partition_key.get()));
+  return sa::PathResolver::create(std::move(*port), static_cast<std::uint16_t>(setting::partition_key.get()),
+                                  sa::response_timeout);
 }
 
 class SocketConnectionManager final : public ConnectionManager {

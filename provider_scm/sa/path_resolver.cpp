@@ -9,6 +9,8 @@ namespace {
 
 using std::chrono::milliseconds;
 
+constexpr std::size_t max_outstanding = 16;
+constexpr milliseconds first_backoff{50};
 constexpr unsigned max_timeout_doublings = 2;
 constexpr unsigned max_backoff_doublings = 5;
 
@@ -50,14 +52,15 @@ void PathResolver::Lookup::fail(const std::exception& error) noexcept {
   }
 }
 
-PidGuarded<PathResolver> PathResolver::create(InfiniBandPort port, std::uint16_t partition_key, Pace pace) {
-  return PidGuarded<PathResolver>(new PathResolver(std::move(port), partition_key, pace));
+PidGuarded<PathResolver> PathResolver::create(InfiniBandPort port, std::uint16_t partition_key,
+                                              milliseconds first_timeout) {
+  return PidGuarded<PathResolver>(new PathResolver(std::move(port), partition_key, first_timeout));
 }
 
-PathResolver::PathResolver(InfiniBandPort port, std::uint16_t partition_key, Pace pace)
+PathResolver::PathResolver(InfiniBandPort port, std::uint16_t partition_key, milliseconds first_timeout)
     : port_(std::move(port)),
       partition_key_(partition_key),
-      pace_(pace),
+      first_timeout_(first_timeout),
       jitter_(static_cast<std::uint32_t>(Clock::now().time_since_epoch().count())) {}
 
 PidGuarded<PathResolver::Lookup> PathResolver::find(std::uint16_t lid, std::function<void()> on_done) {
@@ -87,7 +90,7 @@ void PathResolver::enqueue(Lookup& lookup, std::unique_lock<std::mutex>& guard) 
     Queries node{{.lid = lid}};  // Spliced into `queue_` once nothing can throw.
     by_lid_.emplace(lid, node.begin());
     queue_.splice(queue_.end(), node);
-    if (queue_.size() <= pace_.most_outstanding) mad_port_->arm(Clock::now());
+    if (queue_.size() <= max_outstanding) mad_port_->arm(Clock::now());
   }
   Query& query = *by_lid_.at(lid);
   lookup.position_ = query.lookups.insert(query.lookups.end(), &lookup);
@@ -126,7 +129,7 @@ void PathResolver::progress(MadPort& mad_port) noexcept {
   if (!running_) return;
   try {
     // Bounded, so that a flood of MADs delays neither retries nor a close.
-    for (std::size_t count = 0; count < pace_.most_outstanding; ++count) {
+    for (std::size_t count = 0; count < max_outstanding; ++count) {
       const std::optional<Mad> mad = unlocked(guard, [&] { return mad_port.try_receive(); });
       if (!mad) break;
       handle_response(*mad);
@@ -145,7 +148,7 @@ PathResolver::Clock::time_point PathResolver::send_due_queries(MadPort& mad_port
   auto next = Clock::time_point::max();
   std::size_t active = 0;
   // Other threads only append to the queue, so `position` stays valid while a send has released the lock.
-  for (auto position = queue_.begin(); position != queue_.end() && active < pace_.most_outstanding;) {
+  for (auto position = queue_.begin(); position != queue_.end() && active < max_outstanding;) {
     Query& query = *position;
     // The kernel reports no time-out after a malformed response, and ibsim none for a stopped SA.
     if (query.in_flight && query.due <= now) schedule_retry(query, RetryCause::timeout);
@@ -168,7 +171,7 @@ void PathResolver::send(MadPort& mad_port, Query& query, std::unique_lock<std::m
     if (std::exchange(attributes_, fresh) != fresh) invalidate_cache();
   }
   const PortAttributes attributes = *attributes_;
-  const milliseconds timeout = doubled(pace_.first_patience, query.tries++, max_timeout_doublings);
+  const milliseconds timeout = doubled(first_timeout_, query.tries++, max_timeout_doublings);
   query.in_flight = {.transaction = ++last_transaction_,
                      .source_lid = attributes.lid,
                      .destination_lid = query.lid,
@@ -183,7 +186,7 @@ void PathResolver::handle_response(const Mad& mad) {
   check_port_changes();
   std::size_t active = 0;
   for (Query& query : queue_) {
-    if (active++ == pace_.most_outstanding) return;
+    if (active++ == max_outstanding) return;
     const auto response = query.in_flight ? decode_response(mad, *query.in_flight) : std::nullopt;
     if (!response) continue;
 
@@ -209,7 +212,7 @@ void PathResolver::schedule_retry(Query& query, RetryCause cause) noexcept {
   if (cause == RetryCause::timeout)
     attributes_are_stale_ = true;  // Another subnet manager may have taken over.
   // Up to 50% of jitter, so that the processes of a job do not all retry at once.
-  const milliseconds backoff = doubled(pace_.first_pause, query.tries - 1, max_backoff_doublings);
+  const milliseconds backoff = doubled(first_backoff, query.tries - 1, max_backoff_doublings);
   std::uniform_int_distribution<milliseconds::rep> extra(0, backoff.count() / 2);
   query.due = Clock::now() + backoff + milliseconds(extra(jitter_));
 }

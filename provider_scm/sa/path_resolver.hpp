@@ -12,12 +12,8 @@
 
 namespace dapl::sa {
 
-/// How hard to press the subnet administrator. The times double with each try, up to a limit.
-struct Pace {
-  std::size_t most_outstanding = 16;
-  std::chrono::milliseconds first_patience{1000};  ///< For an answer.
-  std::chrono::milliseconds first_pause{50};       ///< Before the next try.
-};
+/// How long scm and datinfo wait for the SA's response before the first retry.
+constexpr std::chrono::milliseconds response_timeout{1000};
 
 /// Looks up the paths from one port at the SA, and caches them until the port changes. Any thread.
 ///
@@ -51,8 +47,9 @@ class PathResolver : NonCopyable {
     std::string cause_;
   };
 
-  /// A `partition_key` of 0 stands for the port's first.
-  static PidGuarded<PathResolver> create(InfiniBandPort port, std::uint16_t partition_key, Pace pace = {});
+  /// A `partition_key` of 0 stands for the port's first. The time-out doubles with each retry, up to a limit.
+  static PidGuarded<PathResolver> create(InfiniBandPort port, std::uint16_t partition_key,
+                                         std::chrono::milliseconds first_timeout);
 
   /// `on_done` is called once, on any thread and under a lock, so it should only signal. The call may come
   /// before find returns, but never after the lookup is destroyed.
@@ -73,7 +70,7 @@ class PathResolver : NonCopyable {
   };
   using Queries = std::list<Query>;
 
-  PathResolver(InfiniBandPort port, std::uint16_t partition_key, Pace pace);
+  PathResolver(InfiniBandPort port, std::uint16_t partition_key, std::chrono::milliseconds first_timeout);
 
   // Under the lock:
   void enqueue(Lookup& lookup, std::unique_lock<std::mutex>& guard);
@@ -93,7 +90,7 @@ class PathResolver : NonCopyable {
 
   const InfiniBandPort port_;
   const std::uint16_t partition_key_;
-  const Pace pace_;
+  const std::chrono::milliseconds first_timeout_;
 
   std::mutex find_mutex_;  // Taken before `mutex_`, which find releases to open the MAD port.
   std::mutex mutex_;

@@ -203,7 +203,7 @@ TEST_CASE("a wait on the kernel's MAD device is interrupted", "[guest]") {
 
 TEST_CASE("a real port says that it is not InfiniBand, absent or forbidden", "[guest]") {
   const auto look_up = [](const char* device) {
-    return TestLookup(*sa::PathResolver::create({device, 1}, 0), 7).path();
+    return TestLookup(*sa::PathResolver::create({device, 1}, 0, sa::response_timeout), 7).path();
   };
   CHECK_THROWS_WITH(look_up("rxe0"), contains("no subnet administrator: port 1 of rxe0 is not InfiniBand"));
   CHECK_THROWS_WITH(look_up("rxe7"), contains("the MAD device for port 1 of rxe7 does not exist"));

@@ -22,8 +22,8 @@ constexpr FabricPath other_path{9, IBV_MTU_4096, IBV_RATE_100_GBPS, 20};
 constexpr std::uint16_t no_records = 0x300;
 
 struct Subnet {
-  explicit Subnet(sa::Pace pace = patient, std::uint16_t partition_key = 0)
-      : resolver(sa::PathResolver::create({"fake0", 1, &changes}, partition_key, pace)) {}
+  explicit Subnet(Duration first_timeout = long_timeout, std::uint16_t partition_key = 0)
+      : resolver(sa::PathResolver::create({"fake0", 1, &changes}, partition_key, first_timeout)) {}
 
   /// Looks `lid` up, which must take a query.
   void resolve(unsigned lid, FabricPath path) {
@@ -62,7 +62,7 @@ TEST_CASE("a queue pair takes its service level, MTU, rate and time-out from the
 
 TEST_CASE("a port that requires a routing header asks at the administrator's well-known GID", "[lookup]") {
   FakeSa fake_sa;
-  const auto resolver = sa::PathResolver::create({"fake0", 1, nullptr, true}, 0, patient);
+  const auto resolver = sa::PathResolver::create({"fake0", 1, nullptr, true}, 0, long_timeout);
   const TestLookup lookup(*resolver, 7);
   constexpr std::array<std::uint8_t, 16> gid{0xfe, 0xc0, 0, 0, 0, 0, 0, 7, 2, 0, 0, 0, 0, 0, 0, 2};
   CHECK((fake_sa.next_query().to_gid == gid));
@@ -110,7 +110,7 @@ TEST_CASE("the path thread sleeps while it has no query, and after its device ha
 
 TEST_CASE("a query asks the subnet manager's port for one reversible path in our partition", "[lookup]") {
   const auto chosen_key = GENERATE(as<std::uint16_t>{}, 0, 0x8123);
-  Subnet subnet(patient, chosen_key);
+  Subnet subnet(long_timeout, chosen_key);
   const TestLookup lookup(*subnet.resolver, 0x107);
   const FakeMad query = subnet.fake_sa.next_query();
   CHECK(query.to_lid == 1);
@@ -207,13 +207,15 @@ TEST_CASE("a busy or lost reply is retried with exponential back-off", "[lookup]
 }
 
 TEST_CASE("an unanswered query is retried for as long as a lookup waits", "[lookup]") {
-  Subnet subnet({.first_patience = milliseconds(2), .first_pause = milliseconds(0)});
+  Subnet subnet(milliseconds(2));
   {
     const TestLookup lookup(*subnet.resolver, 7);
     for (int tries = 0; tries < 4; ++tries) CHECK(subnet.fake_sa.next_query().destination() == 7);
     CHECK_FALSE(lookup.has_ended());
   }
-  CHECK(eventually([&] { return subnet.fake_sa.gets_no_query(); }));
+  constexpr Duration above_longest_backoff{2500};
+  const auto gets_query = [&] { return subnet.fake_sa.take_query().has_value(); };
+  CHECK(eventually([&] { return !eventually(gets_query, above_longest_backoff); }));
 }
 
 TEST_CASE("a short, malformed or unrelated reply is ignored", "[lookup]") {

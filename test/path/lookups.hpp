@@ -8,8 +8,8 @@
 /// What the tests do alike on a fake, a simulated and a real MAD device. Failures throw.
 namespace dapl::test {
 
-/// Takes no query for lost because the machine is busy.
-constexpr sa::Pace patient{.first_patience = 2 * patience};
+/// No query times out because the machine is busy.
+constexpr Duration long_timeout = 2 * patience;
 
 /// A lookup that a test can wait for.
 class TestLookup {

@@ -117,7 +117,7 @@ class Simulation {
 };
 
 sa::PidGuarded<sa::PathResolver> new_resolver() {
-  return sa::PathResolver::create(sa::first_active_port(), 0, patient);
+  return sa::PathResolver::create(sa::first_active_port(), 0, long_timeout);
 }
 
 /// What saquery prints after "name....".
