@@ -46,8 +46,8 @@ InfiniBandPort port_behind(const std::string& name) {
 
 sa::Record record_for(const InfiniBandPort& port, std::uint16_t lid) {
   std::promise<void> ended;
-  const auto resolver =
-      sa::PathResolver::create(port, static_cast<std::uint16_t>(setting::partition_key.get()));
+  const auto resolver = sa::PathResolver::create(
+      port, static_cast<std::uint16_t>(setting::partition_key.get()), sa::response_timeout);
   const auto lookup = resolver->find(lid, [&] { ended.set_value(); });
   ended.get_future().wait_for(lookup_limit);
   return lookup->result();
