@@ -9,7 +9,7 @@ add_library(dapltest_parts STATIC
   exchange/control.cpp exchange/performance.cpp exchange/test_listeners.cpp exchange/transaction.cpp
   exchange/transaction_thread.cpp
   modes/client.cpp modes/function_cases.cpp modes/functions.cpp modes/limits.cpp modes/query_cases.cpp
-  modes/server.cpp modes/workbench.cpp
+  modes/server.cpp modes/fixture.cpp
   protocol/messages.cpp protocol/pattern.cpp protocol/plan.cpp)
 dapl_include_own_folder(dapltest_parts PUBLIC)
 target_link_libraries(dapltest_parts

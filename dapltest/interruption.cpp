@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-#include "dapltest/dat/patience.hpp"
+#include "dapltest/dat/wait_options.hpp"
 
 namespace dapltest {
 namespace {

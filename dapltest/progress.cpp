@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "dapltest/console.hpp"
-#include "dapltest/dat/patience.hpp"
+#include "dapltest/dat/wait_options.hpp"
 
 namespace dapltest {
 namespace {

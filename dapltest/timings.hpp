@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "dapltest/dat/patience.hpp"
+#include "dapltest/dat/wait_options.hpp"
 
 namespace dapltest {
 

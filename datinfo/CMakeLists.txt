@@ -2,8 +2,8 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 # What it finds out, so that the tests can link it.
-add_library(datinfo_parts STATIC attributes.cpp fresh_conf.cpp path.cpp platform.cpp probe.cpp reasons.cpp
-  survey.cpp
+add_library(datinfo_parts STATIC attributes.cpp generated_conf.cpp path.cpp platform.cpp probe.cpp reasons.cpp
+  entries.cpp
   check/connections.cpp check/endpoint.cpp check/expect.cpp check/extensions.cpp check/ia.cpp check/limits.cpp
   check/memory.cpp check/queues.cpp check/runner.cpp check/transfers.cpp)
 dapl_include_own_folder(datinfo_parts PUBLIC)

@@ -9,9 +9,9 @@
 #include "common/util/words.hpp"
 #include "datinfo/check/runner.hpp"
 #include "datinfo/command_line.hpp"
-#include "datinfo/fresh_conf.hpp"
+#include "datinfo/entries.hpp"
+#include "datinfo/generated_conf.hpp"
 #include "datinfo/path.hpp"
-#include "datinfo/survey.hpp"
 
 namespace dapl::datinfo {
 namespace {

@@ -8,8 +8,8 @@
 
 #include "common/util/words.hpp"
 #include "dapl/verbs/discovery.hpp"
+#include "datinfo/entries.hpp"
 #include "datinfo/probe.hpp"
-#include "datinfo/survey.hpp"
 #include "provider_scm/sa/path_resolver.hpp"
 
 namespace dapl::datinfo {

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "dapltest/dat/objects.hpp"
-#include "dapltest/dat/patience.hpp"
+#include "dapltest/dat/wait_options.hpp"
 
 namespace dapltest {
 

@@ -3,7 +3,7 @@
 #include <span>
 #include <string_view>
 
-#include "dapltest/modes/workbench.hpp"
+#include "dapltest/modes/fixture.hpp"
 
 namespace dapltest {
 

@@ -10,7 +10,7 @@
 #include "dapltest/console.hpp"
 #include "dapltest/interruption.hpp"
 #include "dapltest/json_output.hpp"
-#include "dapltest/modes/workbench.hpp"
+#include "dapltest/modes/fixture.hpp"
 
 namespace dapltest {
 namespace {

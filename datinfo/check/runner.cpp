@@ -17,8 +17,8 @@
 #include "common/util/error.hpp"
 #include "common/util/settings.hpp"
 #include "datinfo/check/ia.hpp"
+#include "datinfo/entries.hpp"
 #include "datinfo/platform.hpp"
-#include "datinfo/survey.hpp"
 
 namespace dapl::datinfo::check {
 namespace {

@@ -3,7 +3,7 @@
 #include <regex>
 #include <set>
 
-#include "datinfo/fresh_conf.hpp"
+#include "datinfo/generated_conf.hpp"
 #include "test/datinfo/harness.hpp"
 
 namespace dapl::test {

@@ -1,4 +1,4 @@
-#include "datinfo/fresh_conf.hpp"
+#include "datinfo/generated_conf.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "dapltest/modes/workbench.hpp"
+#include "dapltest/modes/fixture.hpp"
 
 namespace dapltest {
 

@@ -1,4 +1,4 @@
-#include "datinfo/survey.hpp"
+#include "datinfo/entries.hpp"
 
 #include <dat2/udat.h>
 #include <sys/resource.h>
