@@ -59,7 +59,7 @@ void ignore_output_signals() {
 
 void choose_format(Format format) { chosen_format = format; }
 
-void print_lines(std::string_view lines, Format format) {
+void print_text(std::string_view lines, Format format) {
   if (format == chosen_format) write_lines(stdout, lines);
 }
 
@@ -71,7 +71,7 @@ std::string verdict_of(const std::exception& failure) {
 
 void print_failure(const std::exception& failure, std::string_view context) {
   write_lines(stderr, text("dapltest: {}{}", context, failure.what()));
-  print_lines(verdict_of(failure));
+  print_text(verdict_of(failure));
 }
 
 bool has_terminal() {

@@ -17,11 +17,11 @@ enum class Format { lines, json };
 void choose_format(Format format);
 
 /// Writes `lines` and a final newline to standard output, in one piece.
-void print_lines(std::string_view lines, Format format = Format::lines);
+void print_text(std::string_view lines, Format format = Format::lines);
 
 template <typename... Arguments>
-void say(fmt::format_string<const Arguments&...> format, const Arguments&... arguments) {
-  print_lines(text(format, arguments...));
+void print_line(fmt::format_string<const Arguments&...> format, const Arguments&... arguments) {
+  print_text(text(format, arguments...));
 }
 
 /// The line that tells a script of `failure`.

@@ -16,26 +16,26 @@ class Failure : public std::runtime_error {
  public:
   /// `code` is the name of a return code, an event or a completion status.
   Failure(std::string_view code, const std::string& cause)
-      : Failure(Verdict(text("Test Error: {}", code)), cause) {}
+      : Failure(VerdictText(text("Test Error: {}", code)), cause) {}
 
   [[nodiscard]] const char* verdict() const noexcept { return verdict_.what(); }
 
  protected:
   /// Text that can be copied without throwing, as a part of an exception must be.
-  using Verdict = std::runtime_error;
+  using VerdictText = std::runtime_error;
 
-  Failure(Verdict verdict, const std::string& cause)
+  Failure(VerdictText verdict, const std::string& cause)
       : std::runtime_error(cause), verdict_(std::move(verdict)) {}
 
  private:
-  Verdict verdict_;
+  VerdictText verdict_;
 };
 
 /// The command line asks for something that makes no sense.
 class UsageError : public Failure {
  public:
   explicit UsageError(const std::string& cause)
-      : Failure(Verdict("Command line syntax error"), text("{} (see dapltest --help)", cause)) {}
+      : Failure(VerdictText("Command line syntax error"), text("{} (see dapltest --help)", cause)) {}
 };
 
 /// The peer sent something that makes no sense.

@@ -8,7 +8,7 @@ namespace dapltest {
 namespace {
 
 /// timeout(1) signals a process twice in a row: once by itself, and once with its group.
-constexpr std::chrono::seconds echo_time{1};
+constexpr std::chrono::seconds duplicate_signal_window{1};
 
 std::atomic<Clock::time_point> first_signal_time;
 
@@ -17,12 +17,12 @@ void die_by(int signal) {
   std::raise(signal);
 }
 
-void note_signal(int signal) {
+void on_signal(int signal) {
   const auto now = Clock::now();
   Clock::time_point first{};
   if (first_signal_time.compare_exchange_strong(first, now)) {
     detail::interrupting_signal = signal;
-  } else if (now - first >= echo_time) {
+  } else if (now - first >= duplicate_signal_window) {
     die_by(signal);
   }
 }
@@ -38,7 +38,7 @@ void catch_interruptions() {
     struct sigaction action {};
     // A shell shields its background jobs from Ctrl-C in this way.
     if (sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN) continue;
-    action.sa_handler = note_signal;
+    action.sa_handler = on_signal;
     action.sa_flags = SA_RESTART;
     sigaction(signal, &action, nullptr);
   }

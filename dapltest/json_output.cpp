@@ -9,44 +9,44 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-Facts summary;
-std::vector<Facts> results;
+JsonFields summary;
+std::vector<JsonFields> results;
 
-Json object_of(const Facts& facts) {
+Json object_of(const JsonFields& fields) {
   Json object = Json::object();
-  for (const auto& fact : facts)
-    std::visit([&](const auto& value) { object[fact.first] = value; }, fact.second);
+  for (const auto& field : fields)
+    std::visit([&](const auto& value) { object[field.first] = value; }, field.second);
   return object;
 }
 
 void print(const Json& object) {
   // Names come from the command line, from dat.conf and from peers, and need not be UTF-8.
-  print_lines(object.dump(-1, ' ', false, Json::error_handler_t::replace), Format::json);
+  print_text(object.dump(-1, ' ', false, Json::error_handler_t::replace), Format::json);
 }
 
 }  // namespace
 
-Facts operator+(Facts front, const Facts& back) {
+JsonFields operator+(JsonFields front, const JsonFields& back) {
   front.insert(front.end(), back.begin(), back.end());
   return front;
 }
 
-Facts facts_of(const std::exception& failure) {
+JsonFields json_fields(const std::exception& failure) {
   return {{"verdict", verdict_of(failure)}, {"cause", failure.what()}};
 }
 
-void print_event(const std::string& name, const Facts& facts) {
-  print(object_of(Facts{{"event", name}} + facts));
+void print_event(const std::string& name, const JsonFields& fields) {
+  print(object_of(JsonFields{{"event", name}} + fields));
 }
 
-void add_to_summary(const Facts& facts) { summary = std::move(summary) + facts; }
+void add_to_summary(const JsonFields& fields) { summary = std::move(summary) + fields; }
 
-void add_result(Facts facts) { results.push_back(std::move(facts)); }
+void add_result(JsonFields fields) { results.push_back(std::move(fields)); }
 
 void print_summary(bool passed) {
-  Json object = object_of(Facts{{"event", "summary"}, {"passed", passed}} + summary);
+  Json object = object_of(JsonFields{{"event", "summary"}, {"passed", passed}} + summary);
   Json& list = object["results"] = Json::array();
-  for (const Facts& result : results) list.push_back(object_of(result));
+  for (const JsonFields& result : results) list.push_back(object_of(result));
   print(object);
 }
 

@@ -10,19 +10,20 @@
 /// What --json prints: one object on a line for each of a server's events, and one that sums up the run.
 namespace dapltest {
 
-using Facts = std::vector<std::pair<std::string, std::variant<bool, std::uint64_t, double, std::string>>>;
+using JsonFields =
+    std::vector<std::pair<std::string, std::variant<bool, std::uint64_t, double, std::string>>>;
 
-Facts operator+(Facts front, const Facts& back);
+JsonFields operator+(JsonFields front, const JsonFields& back);
 
 /// The verdict and the cause.
-Facts facts_of(const std::exception& failure);
+JsonFields json_fields(const std::exception& failure);
 
 /// Prints at once. Safe on any thread.
-void print_event(const std::string& name, const Facts& facts);
+void print_event(const std::string& name, const JsonFields& fields);
 
 /// These three are for the main thread. A result is that of one size, one limit test or one case.
-void add_to_summary(const Facts& facts);
-void add_result(Facts facts);
+void add_to_summary(const JsonFields& fields);
+void add_result(JsonFields fields);
 void print_summary(bool passed);
 
 }  // namespace dapltest

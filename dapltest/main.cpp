@@ -19,12 +19,12 @@ namespace dapltest {
 namespace {
 
 bool run(const CommonOptions& /*options*/, const HelpMode& /*mode*/) {
-  print_lines(usage());
+  print_text(usage());
   return true;
 }
 
 bool run(const CommonOptions& /*options*/, const VersionMode& /*mode*/) {
-  say("dapltest {}", DAPL_VERSION);
+  print_line("dapltest {}", DAPL_VERSION);
   return true;
 }
 
@@ -58,7 +58,7 @@ bool run_and_report(const Words& words) {
     passed = std::visit([&](const auto& mode) { return run(options.common, mode); }, options.mode);
   } catch (const std::exception& failure) {
     print_failure(failure);
-    add_to_summary(facts_of(failure));
+    add_to_summary(json_fields(failure));
   }
   print_summary(passed);
   // A script reads a server's output only to learn that it is ready, and may then leave.

@@ -14,20 +14,21 @@ namespace {
 constexpr std::chrono::milliseconds first_delay{1000};
 constexpr std::chrono::milliseconds redraw_interval{250};
 
-std::string in_words(Seconds time) {
+std::string format_duration(Seconds time) {
   const long long seconds = std::llround(time.count());
   if (seconds < 120) return text("{} s", seconds);
   return seconds < 7200 ? text("{} min", seconds / 60) : text("{} h", seconds / 3600);
 }
 
 std::string describe_progress(const std::string& label, double fraction, Seconds elapsed) {
-  std::string line = text("{}: {}% after {}", label, static_cast<int>(100 * fraction), in_words(elapsed));
-  if (fraction > 0) line += text(", about {} to go", in_words(elapsed * (1 - fraction) / fraction));
+  std::string line =
+      text("{}: {}% after {}", label, static_cast<int>(100 * fraction), format_duration(elapsed));
+  if (fraction > 0) line += text(", about {} to go", format_duration(elapsed * (1 - fraction) / fraction));
   return line;
 }
 
-void paint(const std::stop_token& stop, const std::string& label,
-           const std::function<double()>& fraction_done) {
+void redraw(const std::stop_token& stop, const std::string& label,
+            const std::function<double()>& fraction_done) {
   const auto start = Clock::now();
   std::mutex mutex;
   std::unique_lock lock(mutex);
@@ -42,7 +43,7 @@ void paint(const std::stop_token& stop, const std::string& label,
 }  // namespace
 
 ProgressLine::ProgressLine(std::string label, std::function<double()> fraction_done) {
-  if (has_terminal()) painter_ = std::jthread(paint, std::move(label), std::move(fraction_done));
+  if (has_terminal()) redraw_thread_ = std::jthread(redraw, std::move(label), std::move(fraction_done));
 }
 
 }  // namespace dapltest

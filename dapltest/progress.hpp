@@ -9,7 +9,7 @@
 namespace dapltest {
 
 /// Counts the steps of one thread, for another to read. It costs that thread a plain store.
-class StepCount {
+class ProgressCounter {
  public:
   void advance() { steps_.store(get() + 1, std::memory_order_relaxed); }
   [[nodiscard]] std::uint64_t get() const { return steps_.load(std::memory_order_relaxed); }
@@ -26,7 +26,7 @@ class ProgressLine {
   ProgressLine(std::string label, std::function<double()> fraction_done);
 
  private:
-  std::jthread painter_;
+  std::jthread redraw_thread_;
 };
 
 }  // namespace dapltest

@@ -36,7 +36,7 @@ struct Traffic {
   }
 
   std::uint64_t& total_for(const Operation& operation) {
-    if (operation.transfer == Transfer::send) return operation.poster == Side::client ? sent : received;
+    if (operation.transfer == Transfer::send) return operation.initiator == Side::client ? sent : received;
     return operation.transfer == Transfer::rdma_read ? read : written;
   }
 
@@ -61,7 +61,7 @@ struct Rates {
   double bytes_per_second;
 };
 
-std::string waiting_of(const PerformancePlan& plan) { return plan.poll ? "polling" : "blocking"; }
+std::string wait_mode_of(const PerformancePlan& plan) { return plan.poll ? "polling" : "blocking"; }
 
 std::string format_time(std::string_view label, Seconds time) {
   return text("    {:<21}: {:.2f} us\n", label, microseconds(time));
@@ -81,7 +81,7 @@ std::string format_percentiles(const Timings& latency) {
   return lines + '\n';
 }
 
-Facts facts_of(std::string_view name, const Timings& timings) {
+JsonFields json_fields(std::string_view name, const Timings& timings) {
   return {{text("{}_mean_us", name), microseconds(timings.mean())},
           {text("{}_min_us", name), microseconds(timings.shortest())},
           {text("{}_max_us", name), microseconds(timings.longest())}};
@@ -106,7 +106,7 @@ std::string format_report(const TransactionPlan& plan, Seconds elapsed) {
          line("RDMA Write", traffic.written);
 }
 
-Facts facts_of(const TransactionPlan& plan, Seconds elapsed) {
+JsonFields json_fields(const TransactionPlan& plan, Seconds elapsed) {
   const Traffic traffic(plan);
   return {{"iterations", plan.iterations},
           {"threads", plan.threads},
@@ -137,7 +137,7 @@ std::string format_report(const PerformancePlan& plan, const PerformanceResult& 
              "    CPU Utilization      : {:.2f}\n"
              "    Operation Throughput : {:.2f} ops/sec\n"
              "    Bandwidth            : {:.2f} MB/sec\n\n",
-             waiting_of(plan), name_of(plan.transfer), plan.iterations, plan.segments.size,
+             wait_mode_of(plan), name_of(plan.transfer), plan.iterations, plan.segments.size,
              plan.segments.count, result.pipeline, result.elapsed.count(),
              static_cast<double>(rates.bytes) / mebibyte, rates.processor_percent,
              rates.operations_per_second, bandwidth) +
@@ -152,25 +152,25 @@ std::string format_report(const PerformancePlan& plan, const PerformanceResult& 
              microseconds(result.reap.mean()));
 }
 
-Facts facts_of(const PerformancePlan& plan, const PerformanceResult& result) {
+JsonFields json_fields(const PerformancePlan& plan, const PerformanceResult& result) {
   const Rates rates(plan, result);
-  Facts facts = Facts{{"operation", text("{}", name_of(plan.transfer))},
-                      {"waiting", waiting_of(plan)},
-                      {"iterations", plan.iterations},
-                      {"segment_size", plan.segments.size},
-                      {"segments", plan.segments.count},
-                      {"pipeline", result.pipeline},
-                      {"seconds", result.elapsed.count()},
-                      {"bytes", rates.bytes},
-                      {"cpu_percent", rates.processor_percent},
-                      {"operations_per_second", rates.operations_per_second},
-                      {"bytes_per_second", rates.bytes_per_second}} +
-                facts_of("latency", result.latency);
+  JsonFields fields = JsonFields{{"operation", text("{}", name_of(plan.transfer))},
+                                 {"waiting", wait_mode_of(plan)},
+                                 {"iterations", plan.iterations},
+                                 {"segment_size", plan.segments.size},
+                                 {"segments", plan.segments.count},
+                                 {"pipeline", result.pipeline},
+                                 {"seconds", result.elapsed.count()},
+                                 {"bytes", rates.bytes},
+                                 {"cpu_percent", rates.processor_percent},
+                                 {"operations_per_second", rates.operations_per_second},
+                                 {"bytes_per_second", rates.bytes_per_second}} +
+                      json_fields("latency", result.latency);
   for (const Percentile& percentile : percentiles) {
-    facts.emplace_back(text("latency_{}_us", percentile.key),
-                       microseconds(result.latency.quantile(percentile.thousandths)));
+    fields.emplace_back(text("latency_{}_us", percentile.key),
+                        microseconds(result.latency.quantile(percentile.thousandths)));
   }
-  return facts + facts_of("post", result.post) + facts_of("reap", result.reap);
+  return fields + json_fields("post", result.post) + json_fields("reap", result.reap);
 }
 
 std::string format_sweep_heading(const PerformancePlan& plan) {

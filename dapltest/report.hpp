@@ -22,10 +22,10 @@ struct PerformanceResult {
 
 /// `elapsed` is the time of the slowest thread.
 std::string format_report(const TransactionPlan& plan, Seconds elapsed);
-Facts facts_of(const TransactionPlan& plan, Seconds elapsed);
+JsonFields json_fields(const TransactionPlan& plan, Seconds elapsed);
 
 std::string format_report(const PerformancePlan& plan, const PerformanceResult& result);
-Facts facts_of(const PerformancePlan& plan, const PerformanceResult& result);
+JsonFields json_fields(const PerformancePlan& plan, const PerformanceResult& result);
 
 /// A sweep's table, which has a row for each size.
 std::string format_sweep_heading(const PerformancePlan& plan);

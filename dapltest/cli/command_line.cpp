@@ -101,7 +101,7 @@ TransactionPlan take_transaction(Arguments& arguments) {
   const Words operands = arguments.take_operands();
   for (Operands rest = operands; !rest.empty();) {
     Operation& operation = plan.operations.emplace_back();
-    operation.poster = take_side(rest);
+    operation.initiator = take_side(rest);
     operation.transfer = take_transfer(rest, "SR, RW or RR");
     operation.segments = take_segments(rest);
     operation.paired = skip(rest, "-f");
@@ -132,7 +132,7 @@ PerformancePlan take_performance(Arguments& arguments, Segments fallback) {
 ClientMode take_client(Arguments& arguments, Plan plan) {
   std::string server = arguments.take_value("-s").value_or("");
   if (server.empty()) throw UsageError("-s must name the server");
-  if (const auto flaw = find_flaw(plan)) throw UsageError(*flaw);
+  if (const auto error = find_plan_error(plan)) throw UsageError(*error);
   return {std::move(server), std::move(plan)};
 }
 

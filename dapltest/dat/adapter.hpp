@@ -35,9 +35,9 @@ class Adapter {
 };
 
 /// A protection zone. Each test has its own, so that no client can reach another's memory.
-class Zone {
+class ProtectionZone {
  public:
-  explicit Zone(const Adapter& adapter) : adapter_(&adapter), pz_(create_pz(adapter.handle())) {}
+  explicit ProtectionZone(const Adapter& adapter) : adapter_(&adapter), pz_(create_pz(adapter.handle())) {}
 
   [[nodiscard]] const Adapter& adapter() const { return *adapter_; }
   [[nodiscard]] DAT_IA_HANDLE ia() const { return adapter_->handle(); }

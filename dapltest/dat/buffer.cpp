@@ -12,7 +12,7 @@ std::size_t stride_of(Segments segments) {
 
 }  // namespace
 
-Buffer::Buffer(const Zone& zone, Segments segments)
+Buffer::Buffer(const ProtectionZone& zone, Segments segments)
     : pages_(footprint(segments)),
       registration_(create_lmr(zone.ia(), zone.handle(), pages_.bytes())),
       size_(static_cast<std::uint32_t>(segments.bytes())) {
@@ -30,7 +30,7 @@ std::uint64_t Buffer::footprint(Segments segments) {
 }
 
 MemoryRecord Buffer::record() const {
-  return {registration_.remote_context, registration_.triplet(bytes()).virtual_address};
+  return {registration_.rkey, registration_.triplet(bytes()).virtual_address};
 }
 
 }  // namespace dapltest

@@ -14,9 +14,10 @@ namespace dapltest {
 /// Registered, zeroed memory for one transfer. Each segment starts at a multiple of 256 bytes.
 class Buffer {
  public:
-  Buffer(const Zone& zone, Segments segments);
+  Buffer(const ProtectionZone& zone, Segments segments);
   /// One unbroken range, as a message or the target of an RDMA operation is.
-  Buffer(const Zone& zone, std::uint64_t size) : Buffer(zone, {static_cast<std::uint32_t>(size), 1}) {}
+  Buffer(const ProtectionZone& zone, std::uint64_t size)
+      : Buffer(zone, {static_cast<std::uint32_t>(size), 1}) {}
 
   /// The most memory that a buffer for `segments` takes up.
   static std::uint64_t footprint(Segments segments);

@@ -22,23 +22,23 @@ DAT_DTO_COOKIE cookie_for(std::size_t index, bool is_receive, const Buffer& buff
   return {.as_64 = std::bit_cast<DAT_UINT64>(cookie)};
 }
 
-void require_segments(const Adapter& adapter, std::uint32_t wanted, DAT_COUNT most, std::string_view where) {
-  if (std::cmp_less_equal(wanted, most)) return;
-  throw Failure("DAT_INVALID_PARAMETER", text("{} takes at most {}{}{}, not {}", adapter.entry(), most,
-                                              most == 1 ? " segment" : " segments", where, wanted));
+void require_segments(const Adapter& adapter, std::uint32_t wanted, DAT_COUNT limit, std::string_view where) {
+  if (std::cmp_less_equal(wanted, limit)) return;
+  throw Failure("DAT_INVALID_PARAMETER", text("{} takes at most {}{}{}, not {}", adapter.entry(), limit,
+                                              limit == 1 ? " segment" : " segments", where, wanted));
 }
 
-DAT_EP_ATTR attributes_for(const Endpoints::Shape& shape, const Adapter& adapter) {
+DAT_EP_ATTR attributes_for(const Endpoints::Config& config, const Adapter& adapter) {
   const DAT_IA_ATTR& device = adapter.attributes();
-  const auto segments = static_cast<DAT_COUNT>(shape.segments);
-  require_segments(adapter, shape.segments, device.max_iov_segments_per_dto, "");
-  require_segments(adapter, shape.read_segments, device.max_iov_segments_per_rdma_read, " in a read");
+  const auto segments = static_cast<DAT_COUNT>(config.segments);
+  require_segments(adapter, config.segments, device.max_iov_segments_per_dto, "");
+  require_segments(adapter, config.read_segments, device.max_iov_segments_per_rdma_read, " in a read");
   DAT_EP_ATTR attributes{};
   attributes.service_type = DAT_SERVICE_TYPE_RC;
   attributes.max_message_size = device.max_message_size;
   attributes.max_rdma_size = device.max_rdma_size;
-  attributes.max_recv_dtos = static_cast<DAT_COUNT>(shape.receives);
-  attributes.max_request_dtos = static_cast<DAT_COUNT>(shape.requests);
+  attributes.max_recv_dtos = static_cast<DAT_COUNT>(config.receives);
+  attributes.max_request_dtos = static_cast<DAT_COUNT>(config.requests);
   attributes.max_recv_iov = segments;
   attributes.max_request_iov = segments;
   attributes.max_rdma_read_in = std::min(wanted_read_depth, device.max_rdma_read_per_ep_in);
@@ -58,15 +58,15 @@ constexpr std::string_view a_completion = "a transfer to complete";
 
 }  // namespace
 
-Endpoints::Endpoints(const Zone& zone, const Shape& shape, Patience patience)
-    : patience_(std::move(patience)),
-      completions_(zone.ia(), static_cast<DAT_COUNT>(shape.count * (shape.receives + shape.requests)),
-                   DAT_EVD_DTO_FLAG, shape.through_cno),
+Endpoints::Endpoints(const ProtectionZone& zone, const Config& config, WaitOptions wait)
+    : wait_(std::move(wait)),
+      completions_(zone.ia(), static_cast<DAT_COUNT>(config.count * (config.receives + config.requests)),
+                   DAT_EVD_DTO_FLAG, config.through_cno),
       // Each connection begins and ends with an event, and some providers report an end twice.
-      connection_events_(zone.ia(), static_cast<DAT_COUNT>(4 * shape.count), DAT_EVD_CONNECTION_FLAG) {
-  const DAT_EP_ATTR attributes = attributes_for(shape, zone.adapter());
-  endpoints_.reserve(shape.count);
-  for (std::uint32_t i = 0; i < shape.count; ++i) {
+      connection_events_(zone.ia(), static_cast<DAT_COUNT>(4 * config.count), DAT_EVD_CONNECTION_FLAG) {
+  const DAT_EP_ATTR attributes = attributes_for(config, zone.adapter());
+  endpoints_.reserve(config.count);
+  for (std::uint32_t i = 0; i < config.count; ++i) {
     endpoints_.push_back({create_ep(zone.ia(), zone.handle(), completions_.handle(),
                                     connection_events_.handle(), &attributes)});
   }
@@ -76,25 +76,25 @@ void Endpoints::connect(std::size_t index, Destination destination, std::string 
   const std::string action =
       text("connect to {}, qualifier {}", destination.address.to_string(), destination.qualifier);
   // The provider's timer runs out before ours, since its event says more.
-  const Seconds timeout = std::min<Seconds>(patience_.limit, std::chrono::hours(1));
+  const Seconds timeout = std::min<Seconds>(wait_.timeout, std::chrono::hours(1));
   check(dat_ep_connect(handle(index), destination.address.get(), destination.qualifier,
                        static_cast<DAT_TIMEOUT>(timeout / std::chrono::microseconds(1)),
                        static_cast<DAT_COUNT>(private_data.size()),
                        private_data.empty() ? nullptr : private_data.data(), destination.qos,
                        DAT_CONNECT_DEFAULT_FLAG),
         action);
-  await_established(endpoints_[index], {2 * timeout, patience_.stop}, action);
+  await_established(endpoints_[index], {2 * timeout, wait_.stop}, action);
 }
 
-void Endpoints::accept(std::size_t index, Request request) {
+void Endpoints::accept(std::size_t index, ConnectionRequest request) {
   request.accept(handle(index));
-  await_established(endpoints_[index], patience_, "accept a connection");
+  await_established(endpoints_[index], wait_, "accept a connection");
 }
 
-void Endpoints::await_established(const Endpoint& endpoint, const Patience& patience,
+void Endpoints::await_established(const Endpoint& endpoint, const WaitOptions& wait,
                                   std::string_view action) {
   while (!endpoint.established && !endpoint.end) {
-    note_connection_event(connection_events_.take(patience, "a connection to be established"));
+    on_connection_event(connection_events_.take(wait, "a connection to be established"));
   }
   if (endpoint.established) return;
   const DAT_EVENT_NUMBER end = *endpoint.end;
@@ -125,7 +125,7 @@ void Endpoints::post(std::size_t index, Transfer transfer, Buffer& buffer, const
   const auto triplets = buffer.triplets();
   const auto count = static_cast<DAT_COUNT>(triplets.size());
   const DAT_DTO_COOKIE cookie = cookie_for(index, false, buffer);
-  const DAT_RMR_TRIPLET target{remote.address, buffer.size(), remote.context};
+  const DAT_RMR_TRIPLET target{remote.address, buffer.size(), remote.rkey};
   constexpr auto flags = DAT_COMPLETION_DEFAULT_FLAG;
   switch (transfer) {
     case Transfer::send:
@@ -145,37 +145,38 @@ void Endpoints::post(std::size_t index, Transfer transfer, Buffer& buffer, const
 
 void Endpoints::await_receive(std::size_t index) {
   Endpoint& endpoint = endpoints_[index];
-  if (!advance(endpoint.receives, ++endpoint.receives_awaited, a_message)) throw_flushed(a_message);
+  if (!await_successes(endpoint.receives, ++endpoint.receives_awaited, a_message)) throw_flushed(a_message);
 }
 
-void Endpoints::await_requests(std::size_t index, std::uint32_t leaving) {
-  const Stream& requests = endpoints_[index].requests;
-  if (requests.posted <= leaving) return;
-  if (!advance(requests, requests.posted - leaving, a_completion)) throw_flushed(a_completion);
+void Endpoints::await_requests(std::size_t index, std::uint32_t max_outstanding) {
+  const QueueCounters& requests = endpoints_[index].requests;
+  if (requests.posted <= max_outstanding) return;
+  if (!await_successes(requests, requests.posted - max_outstanding, a_completion))
+    throw_flushed(a_completion);
 }
 
 void Endpoints::await_requests_or_disconnect(std::size_t index) {
-  const Stream& requests = endpoints_[index].requests;
-  advance(requests, requests.posted, a_completion);
+  const QueueCounters& requests = endpoints_[index].requests;
+  await_successes(requests, requests.posted, a_completion);
 }
 
-bool Endpoints::advance(const Stream& stream, std::uint64_t count, std::string_view awaited) {
-  while (stream.succeeded < count) {
-    if (stream.flushed) return false;
-    note_completion(completions_.take(patience_, awaited).event_data.dto_completion_event_data);
+bool Endpoints::await_successes(const QueueCounters& queue, std::uint64_t count, std::string_view awaited) {
+  while (queue.succeeded < count) {
+    if (queue.flushed) return false;
+    on_completion(completions_.take(wait_, awaited).event_data.dto_completion_event_data);
   }
   return true;
 }
 
-void Endpoints::note_completion(const DAT_DTO_COMPLETION_EVENT_DATA& completion) {
+void Endpoints::on_completion(const DAT_DTO_COMPLETION_EVENT_DATA& completion) {
   const auto cookie = std::bit_cast<Cookie>(completion.user_cookie.as_64);
   if (cookie.index >= size() || completion.ep_handle != handle(cookie.index)) {
     throw Failure("DAT_INTERNAL_ERROR", "a completion's cookie and endpoint do not belong together");
   }
   const bool is_receive = cookie.is_receive != 0;
-  Stream& stream = is_receive ? endpoints_[cookie.index].receives : endpoints_[cookie.index].requests;
+  QueueCounters& queue = is_receive ? endpoints_[cookie.index].receives : endpoints_[cookie.index].requests;
   if (completion.status == DAT_DTO_ERR_FLUSHED) {
-    stream.flushed = true;  // A failure only if someone waits for this transfer.
+    queue.flushed = true;  // A failure only if someone waits for this transfer.
     return;
   }
   if (completion.status != DAT_DTO_SUCCESS) {
@@ -187,10 +188,10 @@ void Endpoints::note_completion(const DAT_DTO_COMPLETION_EVENT_DATA& completion)
     throw Failure("DAT_LENGTH_ERROR",
                   text("a message has {} bytes, not {}", completion.transfered_length, cookie.length));
   }
-  ++stream.succeeded;
+  ++queue.succeeded;
 }
 
-void Endpoints::note_connection_event(const DAT_EVENT& event) {
+void Endpoints::on_connection_event(const DAT_EVENT& event) {
   const auto endpoint = std::find_if(endpoints_.begin(), endpoints_.end(), [&event](const Endpoint& ours) {
     return ours.handle.get() == event.event_data.connect_event_data.ep_handle;
   });
@@ -213,7 +214,7 @@ void Endpoints::disconnect() {
 
 void Endpoints::await_disconnects() {
   for (const Endpoint& endpoint : endpoints_) {
-    while (!endpoint.end) note_connection_event(connection_events_.take(patience_, "a disconnect"));
+    while (!endpoint.end) on_connection_event(connection_events_.take(wait_, "a disconnect"));
     if (*endpoint.end != DAT_CONNECTION_EVENT_DISCONNECTED) {
       throw Failure(name_of(*endpoint.end), text("a connection ended badly: {}", meaning_of(*endpoint.end)));
     }

@@ -32,7 +32,7 @@ class Rejected : public Failure {
 /// posted, or named to the peer, must outlive this object.
 class Endpoints {
  public:
-  struct Shape {
+  struct Config {
     std::uint32_t count = 1;
     /// The most that one endpoint has outstanding.
     std::uint32_t receives = 1;
@@ -43,17 +43,17 @@ class Endpoints {
     bool through_cno = false;
   };
 
-  /// `patience` bounds each wait.
-  Endpoints(const Zone& zone, const Shape& shape, Patience patience);
+  /// `wait` bounds each wait.
+  Endpoints(const ProtectionZone& zone, const Config& config, WaitOptions wait);
 
   [[nodiscard]] std::size_t size() const { return endpoints_.size(); }
   [[nodiscard]] DAT_EP_HANDLE handle(std::size_t index) const { return endpoints_[index].handle.get(); }
-  void set_patience(Patience patience) { patience_ = std::move(patience); }
+  void set_wait_options(WaitOptions wait) { wait_ = std::move(wait); }
   void set_polling(bool polling) { completions_.set_polling(polling); }
 
   /// These two return once the connection is established.
   void connect(std::size_t index, Destination destination, std::string private_data = {});
-  void accept(std::size_t index, Request request);
+  void accept(std::size_t index, ConnectionRequest request);
   /// Safe on any thread.
   [[nodiscard]] bool is_connected(std::size_t index) const;
 
@@ -65,8 +65,8 @@ class Endpoints {
 
   /// Waits for the oldest receive that has not been awaited yet.
   void await_receive(std::size_t index);
-  /// Waits until no more than `leaving` requests are outstanding.
-  void await_requests(std::size_t index, std::uint32_t leaving = 0);
+  /// Waits until no more than `max_outstanding` requests are outstanding.
+  void await_requests(std::size_t index, std::uint32_t max_outstanding = 0);
   /// For a test's last message, whose completion may lose the race with the peer's disconnect.
   void await_requests_or_disconnect(std::size_t index);
 
@@ -77,7 +77,7 @@ class Endpoints {
 
  private:
   /// The receives, or the requests, of one endpoint.
-  struct Stream {
+  struct QueueCounters {
     std::uint64_t posted = 0;
     std::uint64_t succeeded = 0;
     bool flushed = false;
@@ -85,8 +85,8 @@ class Endpoints {
 
   struct Endpoint {
     Handle handle;
-    Stream receives{};
-    Stream requests{};
+    QueueCounters receives{};
+    QueueCounters requests{};
     std::uint64_t receives_awaited = 0;
     bool established = false;
     /// The event that ended the connection, or the attempt at it.
@@ -94,12 +94,12 @@ class Endpoints {
   };
 
   /// False if the stream was flushed before `count` of its transfers succeeded.
-  bool advance(const Stream& stream, std::uint64_t count, std::string_view awaited);
-  void note_completion(const DAT_DTO_COMPLETION_EVENT_DATA& completion);
-  void note_connection_event(const DAT_EVENT& event);
-  void await_established(const Endpoint& endpoint, const Patience& patience, std::string_view action);
+  bool await_successes(const QueueCounters& queue, std::uint64_t count, std::string_view awaited);
+  void on_completion(const DAT_DTO_COMPLETION_EVENT_DATA& completion);
+  void on_connection_event(const DAT_EVENT& event);
+  void await_established(const Endpoint& endpoint, const WaitOptions& wait, std::string_view action);
 
-  Patience patience_;
+  WaitOptions wait_;
   EventQueue completions_;
   EventQueue connection_events_;
   std::vector<Endpoint> endpoints_;

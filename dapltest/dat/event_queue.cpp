@@ -27,26 +27,26 @@ bool got_event(DAT_RETURN code) {
 EventQueue::EventQueue(DAT_IA_HANDLE ia, DAT_COUNT length, DAT_EVD_FLAGS flags, bool through_cno)
     : cno_(through_cno ? create_cno(ia) : nullptr), evd_(create_evd(ia, length, flags, cno_.get())) {}
 
-std::optional<DAT_EVENT> EventQueue::take_soon() {
+std::optional<DAT_EVENT> EventQueue::try_take() {
   DAT_EVENT event{};
   if ((polling_ && poll_briefly(event)) || sleep_briefly(event)) return event;
   return std::nullopt;
 }
 
-DAT_EVENT EventQueue::take(const Patience& patience, std::string_view awaited) {
+DAT_EVENT EventQueue::take(const WaitOptions& wait, std::string_view awaited) {
   // The clock is read only after the first attempt, which nearly always succeeds.
-  if (const auto event = take_soon()) return *event;
+  if (const auto event = try_take()) return *event;
   const auto start = Clock::now();
-  while (Clock::now() - start < patience.limit) {
-    patience.throw_if_stopped();
-    if (patience.peer_is_gone && patience.peer_is_gone()) {
+  while (Clock::now() - start < wait.timeout) {
+    wait.throw_if_stopped();
+    if (wait.peer_is_gone && wait.peer_is_gone()) {
       throw Failure(name_of(DAT_CONNECTION_EVENT_DISCONNECTED),
                     text("the peer went away during the wait for {}", awaited));
     }
-    if (const auto event = take_soon()) return *event;
+    if (const auto event = try_take()) return *event;
   }
   throw Failure("DAT_TIMEOUT_EXPIRED", text("the peer has stalled: waited {} s for {}",
-                                            std::llround(patience.limit.count()), awaited));
+                                            std::llround(wait.timeout.count()), awaited));
 }
 
 bool EventQueue::dequeue(DAT_EVENT& event) const { return got_event(dat_evd_dequeue(handle(), &event)); }

@@ -17,9 +17,9 @@ class EventQueue {
   void set_polling(bool polling) { polling_ = polling; }
 
   /// The next event, if one comes within a tenth of a second.
-  std::optional<DAT_EVENT> take_soon();
-  /// The next event. Throws a Failure that names `awaited` once `patience` is used up.
-  DAT_EVENT take(const Patience& patience, std::string_view awaited);
+  std::optional<DAT_EVENT> try_take();
+  /// The next event. Throws a Failure that names `awaited` once `wait` is used up.
+  DAT_EVENT take(const WaitOptions& wait, std::string_view awaited);
 
  private:
   bool dequeue(DAT_EVENT& event) const;

@@ -11,7 +11,7 @@ DAT_CR_HANDLE request_in(const DAT_EVENT& arrival) {
 
 }  // namespace
 
-Request::Request(const DAT_EVENT& arrival) : request_(request_in(arrival), {reject}) {
+ConnectionRequest::ConnectionRequest(const DAT_EVENT& arrival) : request_(request_in(arrival), {reject}) {
   DAT_CR_PARAM parameters{};
   check(dat_cr_query(request_.get(), DAT_CR_FIELD_ALL, &parameters), "query a connection request");
   peer_ = Address(*parameters.remote_ia_address_ptr).to_string();
@@ -19,12 +19,11 @@ Request::Request(const DAT_EVENT& arrival) : request_(request_in(arrival), {reje
     private_data_.assign(static_cast<const char*>(parameters.private_data),
                          static_cast<std::size_t>(parameters.private_data_size));
   }
-  brings_endpoint_ = parameters.local_ep_handle != nullptr;
+  has_endpoint_ = parameters.local_ep_handle != nullptr;
 }
 
-void Request::accept(DAT_EP_HANDLE endpoint) {
-  check(dat_cr_accept(request_.get(), brings_endpoint_ ? nullptr : endpoint, 0, nullptr),
-        "accept a connection");
+void ConnectionRequest::accept(DAT_EP_HANDLE endpoint) {
+  check(dat_cr_accept(request_.get(), has_endpoint_ ? nullptr : endpoint, 0, nullptr), "accept a connection");
   static_cast<void>(request_.release());
 }
 
@@ -38,14 +37,14 @@ Listener::~Listener() {
   while (dat_evd_dequeue(requests_.handle(), &arrival) == DAT_SUCCESS) reject(request_in(arrival));
 }
 
-std::optional<Request> Listener::take_soon() {
-  const auto arrival = requests_.take_soon();
+std::optional<ConnectionRequest> Listener::try_take() {
+  const auto arrival = requests_.try_take();
   if (!arrival) return std::nullopt;
-  return Request(*arrival);
+  return ConnectionRequest(*arrival);
 }
 
-Request Listener::take(const Patience& patience) {
-  return Request(requests_.take(patience, "a connection request"));
+ConnectionRequest Listener::take(const WaitOptions& wait) {
+  return ConnectionRequest(requests_.take(wait, "a connection request"));
 }
 
 }  // namespace dapltest

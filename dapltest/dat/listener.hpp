@@ -9,9 +9,9 @@
 namespace dapltest {
 
 /// A connection request, which is rejected unless it is accepted.
-class Request {
+class ConnectionRequest {
  public:
-  explicit Request(const DAT_EVENT& arrival);
+  explicit ConnectionRequest(const DAT_EVENT& arrival);
 
   [[nodiscard]] const std::string& peer() const { return peer_; }
   /// May be padded, depending on the provider.
@@ -24,7 +24,7 @@ class Request {
   Handle request_;
   std::string peer_;
   std::string private_data_;
-  bool brings_endpoint_ = false;
+  bool has_endpoint_ = false;
 };
 
 /// A service point with a queue of its own. For one thread at a time.
@@ -41,8 +41,8 @@ class Listener {
   ~Listener();
 
   /// The next request, if one comes within a tenth of a second.
-  std::optional<Request> take_soon();
-  Request take(const Patience& patience);
+  std::optional<ConnectionRequest> try_take();
+  ConnectionRequest take(const WaitOptions& wait);
 
  private:
   EventQueue requests_;

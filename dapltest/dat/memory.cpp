@@ -12,7 +12,7 @@ namespace {
 
 std::size_t page_size() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
 
-std::atomic<std::uint64_t>& claimed_bytes() {
+std::atomic<std::uint64_t>& reserved_bytes() {
   static std::atomic<std::uint64_t> bytes{0};
   return bytes;
 }
@@ -32,19 +32,19 @@ std::uint64_t memory_budget() {
   return static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES)) * page_size() / 2;
 }
 
-MemoryClaim::MemoryClaim(std::uint64_t bytes) : bytes_(bytes) {
+MemoryReservation::MemoryReservation(std::uint64_t bytes) : bytes_(bytes) {
   const std::uint64_t budget = memory_budget();
-  std::uint64_t claimed = claimed_bytes().load();
+  std::uint64_t reserved = reserved_bytes().load();
   do {
-    if (claimed + bytes > budget) {
+    if (reserved + bytes > budget) {
       throw Failure("DAT_INSUFFICIENT_RESOURCES",
                     text("the test needs {} MiB of memory, and only {} MiB can be spared", bytes >> 20U,
-                         (budget - claimed) >> 20U));
+                         (budget - reserved) >> 20U));
     }
-  } while (!claimed_bytes().compare_exchange_strong(claimed, claimed + bytes));
+  } while (!reserved_bytes().compare_exchange_strong(reserved, reserved + bytes));
 }
 
-MemoryClaim::~MemoryClaim() { claimed_bytes() -= bytes_; }
+MemoryReservation::~MemoryReservation() { reserved_bytes() -= bytes_; }
 
 Pages::Pages(std::size_t size) : start_(map_pages(rounded_size(size)), Unmap{rounded_size(size)}) {}
 

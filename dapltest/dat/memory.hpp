@@ -12,14 +12,14 @@ namespace dapltest {
 std::uint64_t memory_budget();
 
 /// Holds a share of the budget, so that a test too large for the machine is refused before it starts.
-class MemoryClaim {
+class MemoryReservation {
  public:
-  explicit MemoryClaim(std::uint64_t bytes);
-  MemoryClaim(const MemoryClaim&) = delete;
-  MemoryClaim(MemoryClaim&&) = delete;
-  MemoryClaim& operator=(const MemoryClaim&) = delete;
-  MemoryClaim& operator=(MemoryClaim&&) = delete;
-  ~MemoryClaim();
+  explicit MemoryReservation(std::uint64_t bytes);
+  MemoryReservation(const MemoryReservation&) = delete;
+  MemoryReservation(MemoryReservation&&) = delete;
+  MemoryReservation& operator=(const MemoryReservation&) = delete;
+  MemoryReservation& operator=(MemoryReservation&&) = delete;
+  ~MemoryReservation();
 
  private:
   std::uint64_t bytes_;

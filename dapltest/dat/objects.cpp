@@ -62,8 +62,7 @@ Handle create_service_point(DAT_IA_HANDLE ia, DAT_CONN_QUAL qualifier, DAT_EVD_H
 }
 
 DAT_LMR_TRIPLET Registration::triplet(Bytes part) const {
-  return {reinterpret_cast<std::uintptr_t>(part.data()), static_cast<DAT_SEG_LENGTH>(part.size()),
-          local_context};
+  return {reinterpret_cast<std::uintptr_t>(part.data()), static_cast<DAT_SEG_LENGTH>(part.size()), lkey};
 }
 
 Registration create_lmr(DAT_IA_HANDLE ia, DAT_PZ_HANDLE pz, Bytes memory) {
@@ -72,8 +71,8 @@ Registration create_lmr(DAT_IA_HANDLE ia, DAT_PZ_HANDLE pz, Bytes memory) {
   DAT_VLEN length = 0;
   DAT_VADDR address = 0;
   check(dat_lmr_create(ia, DAT_MEM_TYPE_VIRTUAL, {.for_va = memory.data()}, memory.size(), pz,
-                       DAT_MEM_PRIV_ALL_FLAG, DAT_VA_TYPE_VA, &lmr, &registration.local_context,
-                       &registration.remote_context, &length, &address),
+                       DAT_MEM_PRIV_ALL_FLAG, DAT_VA_TYPE_VA, &lmr, &registration.lkey, &registration.rkey,
+                       &length, &address),
         text("register {} bytes", memory.size()));
   registration.lmr = {lmr, {dat_lmr_free}};
   return registration;

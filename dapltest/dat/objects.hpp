@@ -11,14 +11,14 @@
 /// Makes DAT objects that have an owner. Each function throws CallFailure if its call fails.
 namespace dapltest {
 
-struct Release {
+struct FreeHandle {
   DAT_RETURN (*free)(DAT_HANDLE) = nullptr;
 
   /// Whatever a failure leaves behind shows when the adapter is closed gracefully.
   void operator()(DAT_HANDLE handle) const noexcept { free(handle); }
 };
 
-using Handle = std::unique_ptr<void, Release>;
+using Handle = std::unique_ptr<void, FreeHandle>;
 
 /// Frees the object now. If that fails, the handle stays valid.
 void free_checked(Handle& handle);
@@ -37,8 +37,8 @@ Handle create_service_point(DAT_IA_HANDLE ia, DAT_CONN_QUAL qualifier, DAT_EVD_H
 
 struct Registration {
   Handle lmr;
-  DAT_LMR_CONTEXT local_context = 0;
-  DAT_RMR_CONTEXT remote_context = 0;
+  DAT_LMR_CONTEXT lkey = 0;
+  DAT_RMR_CONTEXT rkey = 0;
 
   /// Names a part of the registered memory for a transfer.
   [[nodiscard]] DAT_LMR_TRIPLET triplet(Bytes part) const;

@@ -13,18 +13,18 @@ using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
 /// What ends a wait for the peer, other than the event that is awaited.
-struct Patience {
-  Seconds limit;
+struct WaitOptions {
+  Seconds timeout;
   /// Requested when another thread of the test has failed.
   std::stop_token stop{};
   /// Tells of a peer that is gone, where no connection of the waiter's own would.
   std::function<bool()> peer_is_gone{};
 
   /// Adds the time that the slowest network we expect needs for work that the waiter cannot watch.
-  [[nodiscard]] Patience allowing_for(double round_trips, double bytes) const {
+  [[nodiscard]] WaitOptions extended_for(double round_trips, double bytes) const {
     constexpr Seconds slowest_round_trip{0.1};
     constexpr Seconds slowest_byte{1e-6};
-    return {limit + round_trips * slowest_round_trip + bytes * slowest_byte, stop, peer_is_gone};
+    return {timeout + round_trips * slowest_round_trip + bytes * slowest_byte, stop, peer_is_gone};
   }
 
   void throw_if_stopped() const {

@@ -4,40 +4,41 @@
 
 namespace dapltest {
 
-ControlConnection::ControlConnection(const Adapter& adapter, const Patience& patience)
+ControlConnection::ControlConnection(const Adapter& adapter, const WaitOptions& wait)
     : zone_(adapter),
       client_info_(zone_, control_message_size),
       command_(zone_, control_message_size),
       server_info_(zone_, control_message_size),
-      endpoint_(zone_, {.receives = 2, .requests = 2}, patience) {}
+      endpoint_(zone_, {.receives = 2, .requests = 2}, wait) {}
 
 ControlConnection::ControlConnection(const Adapter& adapter, const Destination& server,
-                                     const Patience& patience)
-    : ControlConnection(adapter, patience) {
+                                     const WaitOptions& wait)
+    : ControlConnection(adapter, wait) {
   endpoint_.post_receive(0, server_info_);
   endpoint_.connect(0, server);
 }
 
-ControlConnection::ControlConnection(const Adapter& adapter, Request request, const Patience& patience)
-    : ControlConnection(adapter, patience) {
+ControlConnection::ControlConnection(const Adapter& adapter, ConnectionRequest request,
+                                     const WaitOptions& wait)
+    : ControlConnection(adapter, wait) {
   endpoint_.post_receive(0, client_info_);
   endpoint_.post_receive(0, command_);
   endpoint_.accept(0, std::move(request));
 }
 
-ServerInfo ControlConnection::order(const ClientInfo& info, const Plan& plan,
-                                    const ClientSettings& settings) {
+ServerInfo ControlConnection::request_test(const ClientInfo& info, const Plan& plan,
+                                           const ClientSettings& settings) {
   encode(info, client_info_.bytes());
   encode_command(plan, settings, command_.bytes());
   endpoint_.post_send(0, client_info_);
   endpoint_.post_send(0, command_);
   endpoint_.await_receive(0);
-  ServerInfo answer = decode_server_info(server_info_.bytes());
-  if (!answer.refusal.empty()) {
+  ServerInfo reply = decode_server_info(server_info_.bytes());
+  if (!reply.refusal.empty()) {
     throw Failure(name_of(DAT_CONNECTION_EVENT_PEER_REJECTED),
-                  text("the server refuses the test: {}", answer.refusal));
+                  text("the server refuses the test: {}", reply.refusal));
   }
-  return answer;
+  return reply;
 }
 
 ClientInfo ControlConnection::receive_info() {
@@ -50,13 +51,13 @@ Plan ControlConnection::receive_command(TestType test) {
   return decode_command(test, command_.bytes());
 }
 
-void ControlConnection::answer(const ServerInfo& info) {
+void ControlConnection::reply(const ServerInfo& info) {
   encode(info, server_info_.bytes());
   endpoint_.post_send(0, server_info_);
   endpoint_.await_requests_or_disconnect(0);
 }
 
-void ControlConnection::await_hang_up() noexcept {
+void ControlConnection::await_disconnect() noexcept {
   try {
     endpoint_.await_disconnects();
   } catch (const std::exception&) {  // The outcome of the test is settled, however the client leaves.

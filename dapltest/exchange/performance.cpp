@@ -50,7 +50,7 @@ class Sampler {
 PerformanceTest::PerformanceTest(const Adapter& adapter, const PerformancePlan& plan, Side side,
                                  Seconds timeout)
     : plan_(plan),
-      patience_{timeout},
+      wait_{timeout},
       pipeline_(side == Side::client ? pipeline_for(plan, adapter.attributes()) : 1),
       memory_(Buffer::footprint(plan.segments)),
       zone_(adapter),
@@ -67,8 +67,7 @@ Endpoints PerformanceTest::deepest_endpoint() {
   const std::uint32_t read_segments = plan_.transfer == Transfer::rdma_read ? segments : 1;
   for (;; pipeline_ /= 2) {
     try {
-      return {
-          zone_, {.requests = pipeline_, .segments = segments, .read_segments = read_segments}, patience_};
+      return {zone_, {.requests = pipeline_, .segments = segments, .read_segments = read_segments}, wait_};
     } catch (const CallFailure& failure) {
       if (pipeline_ == 1 || !failure.is(DAT_MODEL_NOT_SUPPORTED)) throw;
     }
@@ -83,7 +82,7 @@ void PerformanceTest::connect(const Destination& server_point, Dialect server) {
 
 PerformanceResult PerformanceTest::run() {
   PerformanceResult result{.pipeline = pipeline_};
-  endpoint_.set_patience(patience_.allowing_for(1, data_.size()));
+  endpoint_.set_wait_options(wait_.extended_for(1, data_.size()));
   measure_bandwidth(result);
   measure_latency(result);
 
@@ -134,7 +133,7 @@ void PerformanceTest::measure_latency(PerformanceResult& result) {
 
 void PerformanceTest::serve(TestListeners& listeners, Dialect client,
                             const std::function<bool()>& client_is_gone) {
-  endpoint_.accept(0, listeners.take(0, {patience_.limit, patience_.stop, client_is_gone}));
+  endpoint_.accept(0, listeners.take(0, {wait_.timeout, wait_.stop, client_is_gone}));
   listeners.close(0);
   const MemoryRecord record = data_.record();
   encode_memory_records({&record, 1}, record_order(client), message_out_.bytes());
@@ -142,9 +141,9 @@ void PerformanceTest::serve(TestListeners& listeners, Dialect client,
 
   // The server sees nothing of either run until the client says that both are over.
   const double operations = 2.0 * plan_.iterations;
-  endpoint_.set_patience(patience_.allowing_for(operations, operations * data_.size()));
+  endpoint_.set_wait_options(wait_.extended_for(operations, operations * data_.size()));
   endpoint_.await_receive(0);
-  endpoint_.set_patience(patience_);
+  endpoint_.set_wait_options(wait_);
   endpoint_.await_disconnects();
 }
 

@@ -35,12 +35,12 @@ class PerformanceTest {
   void measure_latency(PerformanceResult& result);
 
   PerformancePlan plan_;
-  Patience patience_;
+  WaitOptions wait_;
   std::uint32_t pipeline_;
-  StepCount operations_done_;
+  ProgressCounter operations_done_;
   MemoryRecord target_{};
-  MemoryClaim memory_;
-  Zone zone_;
+  MemoryReservation memory_;
+  ProtectionZone zone_;
   Buffer data_;
   Buffer message_out_;
   Buffer message_in_;

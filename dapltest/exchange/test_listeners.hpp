@@ -15,8 +15,8 @@ namespace dapltest {
 class TestListeners {
  public:
   [[nodiscard]] std::uint32_t first_qualifier() const { return first_qualifier_; }
-  Request take(std::size_t connection, const Patience& patience) {
-    return listeners_[connection]->take(patience);
+  ConnectionRequest take(std::size_t connection, const WaitOptions& wait) {
+    return listeners_[connection]->take(wait);
   }
   void close(std::size_t connection) { listeners_[connection].reset(); }
 

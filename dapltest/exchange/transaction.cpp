@@ -9,12 +9,12 @@ namespace dapltest {
 
 TransactionTest::TransactionTest(const Adapter& adapter, TransactionPlan plan, Side side, Seconds timeout)
     : plan_(std::move(plan)),
-      patience_{timeout, stop_.get_token()},
+      wait_{timeout, stop_.get_token()},
       memory_(TransactionThread::footprint(plan_)),
       zone_(adapter) {
   for (std::uint32_t thread = 0; thread < plan_.threads; ++thread) {
     throw_if_interrupted();
-    threads_.emplace_back(zone_, plan_, side, thread, patience_);
+    threads_.emplace_back(zone_, plan_, side, thread, wait_);
   }
 }
 
@@ -34,8 +34,8 @@ std::vector<DAT_EP_HANDLE> TransactionTest::reservations() const {
 
 void TransactionTest::serve(TestListeners& listeners, Dialect client,
                             const std::function<bool()>& client_is_gone) {
-  const Patience for_requests{patience_.limit, patience_.stop, client_is_gone};
-  in_parallel([&](std::size_t thread) { threads_[thread].accept(listeners, client, for_requests); });
+  const WaitOptions request_wait{wait_.timeout, wait_.stop, client_is_gone};
+  in_parallel([&](std::size_t thread) { threads_[thread].accept(listeners, client, request_wait); });
   run();
 }
 

@@ -31,9 +31,9 @@ class TransactionTest {
 
   TransactionPlan plan_;
   std::stop_source stop_;
-  Patience patience_;
-  MemoryClaim memory_;
-  Zone zone_;
+  WaitOptions wait_;
+  MemoryReservation memory_;
+  ProtectionZone zone_;
   std::deque<TransactionThread> threads_;
 };
 

@@ -14,8 +14,8 @@ namespace dapltest {
 /// One thread's share of a transaction test, on either side. `plan` and `zone` must outlive it.
 class TransactionThread {
  public:
-  TransactionThread(const Zone& zone, const TransactionPlan& plan, Side side, std::uint32_t thread,
-                    const Patience& patience);
+  TransactionThread(const ProtectionZone& zone, const TransactionPlan& plan, Side side, std::uint32_t thread,
+                    const WaitOptions& wait);
 
   /// The memory that a whole test takes up on one side.
   static std::uint64_t footprint(const TransactionPlan& plan);
@@ -24,7 +24,7 @@ class TransactionThread {
 
   /// The first phase, for the client or the server: sets the connections up, until all is ready to start.
   void connect(const Destination& first, Dialect server);
-  void accept(TestListeners& listeners, Dialect client, const Patience& for_requests);
+  void accept(TestListeners& listeners, Dialect client, const WaitOptions& request_wait);
   /// The second phase: iterates and disconnects. Returns the time that the iterations took.
   Seconds run();
   /// Safe on any thread.
@@ -32,9 +32,9 @@ class TransactionThread {
 
  private:
   /// What belongs to one endpoint.
-  struct Lane {
+  struct EndpointBuffers {
     /// One for each operation.
-    std::vector<Buffer> buffers;
+    std::vector<Buffer> payloads;
     Buffer own_table;
     Buffer peer_table;
     Buffer sync_out;
@@ -42,8 +42,8 @@ class TransactionThread {
     std::vector<MemoryRecord> peer_memory{};
   };
 
-  [[nodiscard]] std::vector<Lane> make_lanes(const Zone& zone) const;
-  void trade_memory_tables(std::size_t lane);
+  [[nodiscard]] std::vector<EndpointBuffers> allocate_buffers(const ProtectionZone& zone) const;
+  void exchange_memory_tables(std::size_t ep);
   void prepare_first_iteration();
   void send_sync();
   void await_sync();
@@ -51,18 +51,18 @@ class TransactionThread {
   void perform(std::size_t operation, bool last_iteration);
   void await_requests();
 
-  [[nodiscard]] Pattern pattern_for(std::size_t lane, std::size_t operation) const;
+  [[nodiscard]] Pattern pattern_for(std::size_t ep, std::size_t operation) const;
   [[nodiscard]] std::size_t validated_operations() const;
   void check_and_refill(std::uint32_t iteration);
 
   const TransactionPlan& plan_;
   Side side_;
   std::uint32_t first_connection_;
-  Patience patience_;
+  WaitOptions wait_;
   Dialect peer_{};
   std::uint64_t first_qualifier_ = 0;
-  StepCount iterations_done_;
-  std::vector<Lane> lanes_;
+  ProgressCounter iterations_done_;
+  std::vector<EndpointBuffers> buffers_;
   Endpoints endpoints_;  // Freed first, so that the peer loses access before the memory goes.
 };
 

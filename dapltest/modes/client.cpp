@@ -25,33 +25,33 @@ class Client {
         settings_{mode.server, adapter.entry(), options.qualifier, options.qos, options.debug},
         server_{Address::resolve(mode.server, adapter.address()), options.qualifier,
                 static_cast<DAT_QOS>(options.qos)} {
-    say("Server Net Address: {}", server_.address.to_string());
+    print_line("Server Net Address: {}", server_.address.to_string());
     add_to_summary({{"server_address", server_.address.to_string()}});
-    if (options_.debug) say("Using {} at {}", adapter.entry(), adapter.address().to_string());
+    if (options_.debug) print_line("Using {} at {}", adapter.entry(), adapter.address().to_string());
   }
 
   void run(const TransactionPlan& plan) {
     if (options_.debug) {
-      for (const Operation& operation : plan.operations) say("Operation: {}", describe(operation));
+      for (const Operation& operation : plan.operations) print_line("Operation: {}", describe(operation));
     }
-    say_starting();
-    print_lines(format_report(plan, conduct<TransactionTest>(plan, "Transaction test")));
+    print_starting();
+    print_text(format_report(plan, run_test<TransactionTest>(plan, "Transaction test")));
   }
 
   void run(const PerformancePlan& plan) {
-    say_starting();
+    print_starting();
     if (sweep_start_) return sweep(plan, *sweep_start_);
-    print_lines(format_report(plan, measure(plan)));
+    print_text(format_report(plan, measure(plan)));
   }
 
   void run(const QuitPlan& plan) {
-    say_starting();
-    order(plan);
-    say("Quit_Cmd.server_name: {}\nQuit_Cmd.device_name: {}", settings_.server_name, adapter_.entry());
+    print_starting();
+    request_test(plan);
+    print_line("Quit_Cmd.server_name: {}\nQuit_Cmd.device_name: {}", settings_.server_name, adapter_.entry());
   }
 
  private:
-  static void say_starting() { say("DT_cs_Client: Starting Test ... "); }
+  static void print_starting() { print_line("DT_cs_Client: Starting Test ... "); }
 
   /// A server that is full rejects the request, and may have room a moment later.
   void connect() {
@@ -59,7 +59,7 @@ class Client {
     const auto deadline = Clock::now() + options_.timeout;
     for (control_.reset(); !control_; throw_if_interrupted()) {
       try {
-        control_ = std::make_unique<ControlConnection>(adapter_, server_, Patience{options_.timeout});
+        control_ = std::make_unique<ControlConnection>(adapter_, server_, WaitOptions{options_.timeout});
       } catch (const Rejected&) {
         if (Clock::now() + pause > deadline) throw;
         std::this_thread::sleep_for(pause);
@@ -67,40 +67,40 @@ class Client {
     }
   }
 
-  ServerInfo order(const Plan& plan) {
+  ServerInfo request_test(const Plan& plan) {
     connect();
-    ServerInfo answer = control_->order(ClientInfo::announcing(plan), plan, settings_);
+    ServerInfo reply = control_->request_test(ClientInfo::for_plan(plan), plan, settings_);
     if (options_.debug) {
-      say("The server's first test qualifier is {}; it speaks the {} protocol", answer.first_qualifier,
-          answer.dialect.extended ? "extended" : "classic");
+      print_line("The server's first test qualifier is {}; it speaks the {} protocol", reply.first_qualifier,
+                 reply.dialect.extended ? "extended" : "classic");
     }
-    return answer;
+    return reply;
   }
 
   template <typename Test>
-  auto conduct(const auto& plan, const std::string& label) -> decltype(std::declval<Test>().run()) {
+  auto run_test(const auto& plan, const std::string& label) -> decltype(std::declval<Test>().run()) {
     Test test(adapter_, plan, Side::client, options_.timeout);
-    const ServerInfo answer = order(plan);
-    test.connect({server_.address, answer.first_qualifier, server_.qos}, answer.dialect);
-    if (options_.debug) say("All connections are up");
+    const ServerInfo reply = request_test(plan);
+    test.connect({server_.address, reply.first_qualifier, server_.qos}, reply.dialect);
+    if (options_.debug) print_line("All connections are up");
     const ProgressLine progress(label, [&test] { return test.fraction_done(); });
     auto result = test.run();
-    add_result(facts_of(plan, result));
+    add_result(json_fields(plan, result));
     return result;
   }
 
   PerformanceResult measure(const PerformancePlan& plan) {
-    return conduct<PerformanceTest>(plan,
-                                    text("{} of {} bytes", name_of(plan.transfer), plan.segments.bytes()));
+    return run_test<PerformanceTest>(plan,
+                                     text("{} of {} bytes", name_of(plan.transfer), plan.segments.bytes()));
   }
 
   /// Each size is a whole test of its own, so that any server can take part.
   void sweep(PerformancePlan plan, std::uint64_t first_size) {
     const std::uint64_t last_size = plan.segments.size;
-    print_lines(format_sweep_heading(plan));
+    print_text(format_sweep_heading(plan));
     for (std::uint64_t size = first_size;; size *= 2) {
       plan.segments.size = static_cast<std::uint32_t>(std::min(size, last_size));
-      print_lines(format_sweep_row(plan, measure(plan)));
+      print_text(format_sweep_row(plan, measure(plan)));
       if (size >= last_size) return;
     }
   }
@@ -118,16 +118,16 @@ class Client {
 bool run(const CommonOptions& options, const ClientMode& mode) {
   if (const auto* plan = std::get_if<TransactionPlan>(&mode.plan); plan != nullptr && plan->validate) {
     for (const Operation& added : validation_barrier()) {
-      say("NOTE: Adding OP \"{} SR\" - for validation", name_of(added.poster));
+      print_line("NOTE: Adding OP \"{} SR\" - for validation", name_of(added.initiator));
     }
   }
-  say("Server Name: {} ", mode.server);
+  print_line("Server Name: {} ", mode.server);
   add_to_summary({{"mode", text("{}", name_of(mode.plan))}, {"server", mode.server}});
   Adapter adapter = Adapter::open(options.device);
   add_to_summary({{"entry", adapter.entry()}});
   std::visit([&](const auto& plan) { Client(options, mode, adapter).run(plan); }, mode.plan);
   adapter.close();
-  say("DT_cs_Client: ========== End of Work -- Client Exiting");
+  print_line("DT_cs_Client: ========== End of Work -- Client Exiting");
   return true;
 }
 

@@ -2,9 +2,9 @@
 
 namespace dapltest {
 
-Handle Workbench::make_service_point(DAT_CONN_QUAL& qualifier, DAT_EP_HANDLE reserved_for) const {
-  constexpr DAT_CONN_QUAL most_skipped = 2000;
-  for (const DAT_CONN_QUAL last = qualifier + most_skipped;; ++qualifier) {
+Handle Fixture::make_service_point(DAT_CONN_QUAL& qualifier, DAT_EP_HANDLE reserved_for) const {
+  constexpr DAT_CONN_QUAL max_skipped = 2000;
+  for (const DAT_CONN_QUAL last = qualifier + max_skipped;; ++qualifier) {
     try {
       return create_service_point(ia(), qualifier, requests.get(), reserved_for);
     } catch (const CallFailure& failure) {
@@ -13,7 +13,7 @@ Handle Workbench::make_service_point(DAT_CONN_QUAL& qualifier, DAT_EP_HANDLE res
   }
 }
 
-void Workbench::close() {
+void Fixture::close() {
   for (Handle* object : {&requests, &connections, &transfers, &pz}) free_checked(*object);
   adapter.close();
 }

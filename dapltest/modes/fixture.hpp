@@ -8,11 +8,11 @@
 namespace dapltest {
 
 /// An adapter of its own, with the objects that others are made from. The local tests start from one.
-struct Workbench {
+struct Fixture {
   static constexpr DAT_COUNT queue_length = 256;
   static constexpr std::size_t buffer_size = 4096;
 
-  explicit Workbench(const std::string& entry) : adapter(Adapter::open(entry)) {}
+  explicit Fixture(const std::string& entry) : adapter(Adapter::open(entry)) {}
 
   [[nodiscard]] DAT_IA_HANDLE ia() const { return adapter.handle(); }
   [[nodiscard]] Bytes buffer() const { return pages.bytes().first(buffer_size); }

@@ -10,7 +10,7 @@ namespace dapltest {
 /// Passes by returning, and fails by throwing. Its number is its place in its feature's list.
 struct FunctionCase {
   std::string_view description;
-  void (*run)(Workbench&);
+  void (*run)(Fixture&);
 };
 
 using FunctionCases = std::span<const FunctionCase>;

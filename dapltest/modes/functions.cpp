@@ -32,21 +32,22 @@ FunctionCases cases_of(std::string_view name) {
 }
 
 bool run_case(const std::string& entry, std::size_t number, const FunctionCase& test) {
-  const auto conclude = [&](const char* result, const Facts& details = {}) {
-    say("Result: {}", result);
-    add_result(Facts{{"case", number}, {"description", text("{}", test.description)}, {"result", result}} +
-               details);
+  const auto report = [&](const char* result, const JsonFields& details = {}) {
+    print_line("Result: {}", result);
+    add_result(
+        JsonFields{{"case", number}, {"description", text("{}", test.description)}, {"result", result}} +
+        details);
   };
   try {
-    Workbench bench(entry);
-    test.run(bench);
-    bench.close();
-    conclude("PASS");
+    Fixture fixture(entry);
+    test.run(fixture);
+    fixture.close();
+    report("PASS");
   } catch (const Unsupported&) {
-    conclude("UNSUPP");
+    report("UNSUPP");
   } catch (const Failure& failure) {
     print_failure(failure);
-    conclude("FAIL", facts_of(failure));
+    report("FAIL", json_fields(failure));
     return false;
   }
   return true;
@@ -60,13 +61,14 @@ bool run(const CommonOptions& options, const FunctionMode& mode) {
   add_to_summary({{"mode", "function"}, {"feature", mode.feature}});
   const std::string entry = Adapter::open(options.device).entry();
   add_to_summary({{"entry", entry}});
-  if (options.debug) say("Using {}", entry);
+  if (options.debug) print_line("Using {}", entry);
   const FunctionCases cases = cases_of(mode.feature);
   bool passed = true;
   for (std::size_t number = 0; number < cases.size(); ++number) {
     if (!mode.cases.empty() && std::count(mode.cases.begin(), mode.cases.end(), number) == 0) continue;
     throw_if_interrupted();
-    say("Function feature: {}  case: {}\nDescription: {}", mode.feature, number, cases[number].description);
+    print_line("Function feature: {}  case: {}\nDescription: {}", mode.feature, number,
+               cases[number].description);
     passed = run_case(entry, number, cases[number]) && passed;
   }
   return passed;

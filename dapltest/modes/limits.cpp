@@ -16,31 +16,31 @@ namespace dapltest {
 namespace {
 
 /// One limit test's parent objects, and the objects that it has made of them.
-class Trial {
+class LimitProbe {
  public:
-  Trial(const std::string& entry, const LimitMode& mode) : maximum_(mode.maximum) {
-    benches_.reserve(mode.width);
-    while (benches_.size() < mode.width) benches_.emplace_back(entry);
+  LimitProbe(const std::string& entry, const LimitMode& mode) : maximum_(mode.maximum) {
+    fixtures_.reserve(mode.width);
+    while (fixtures_.size() < mode.width) fixtures_.emplace_back(entry);
   }
 
-  [[nodiscard]] const std::vector<Workbench>& benches() const { return benches_; }
+  [[nodiscard]] const std::vector<Fixture>& fixtures() const { return fixtures_; }
 
   DAT_HANDLE keep(Handle object) { return objects_.emplace_back(std::move(object)).get(); }
 
   /// Says why the provider makes no more, but only once in a test.
-  void note_limit(const Failure& refusal) {
+  void record_limit(const Failure& refusal) {
     if (refusal_) return;
     refusal_ = refusal.what();
-    say("LimitTest: the limit is reached: {}", *refusal_);
+    print_line("LimitTest: the limit is reached: {}", *refusal_);
   }
 
   /// What the test came to: a count, or a size in bytes.
-  void note_reached(std::uint64_t reached) { reached_ = reached; }
+  void record_reached(std::uint64_t reached) { reached_ = reached; }
 
-  [[nodiscard]] Facts facts() const {
-    Facts facts{{"reached", reached_}};
-    if (refusal_) facts.emplace_back("refusal", *refusal_);
-    return facts;
+  [[nodiscard]] JsonFields fields() const {
+    JsonFields fields{{"reached", reached_}};
+    if (refusal_) fields.emplace_back("refusal", *refusal_);
+    return fields;
   }
 
   /// Calls `make` until it fails or the maximum is reached, and returns how often it succeeded.
@@ -54,112 +54,113 @@ class Trial {
     } catch (const CallFailure& failure) {
       const bool broken = failure.is(DAT_INVALID_HANDLE) || failure.is(DAT_INVALID_STATE);
       if (made == 0 || broken) throw;
-      note_limit(failure);
+      record_limit(failure);
     }
     return made;
   }
 
   /// Makes objects on each workbench in turn, and reports their number under `label`.
-  void count(std::string_view label, const std::function<Handle(const Workbench&)>& make) {
-    std::size_t turn = 0;
-    const std::uint32_t made = repeat([&] { keep(make(benches_[turn++ % benches_.size()])); });
-    note_reached(made);
-    say("LimitTest: {}: {}", label, made);
+  void count(std::string_view label, const std::function<Handle(const Fixture&)>& make) {
+    std::size_t next = 0;
+    const std::uint32_t made = repeat([&] { keep(make(fixtures_[next++ % fixtures_.size()])); });
+    record_reached(made);
+    print_line("LimitTest: {}: {}", label, made);
   }
 
   void close() {
     for (; !objects_.empty(); objects_.pop_back()) free_checked(objects_.back());
-    for (Workbench& bench : benches_) bench.close();
+    for (Fixture& fixture : fixtures_) fixture.close();
   }
 
  private:
   std::uint32_t maximum_;
   std::uint64_t reached_ = 0;
   std::optional<std::string> refusal_;
-  std::vector<Workbench> benches_;
+  std::vector<Fixture> fixtures_;
   std::vector<Handle> objects_;
 };
 
-void limit_ia(Trial& trial) {
-  trial.count("IAs opened", [](const Workbench& bench) { return open_ia(bench.adapter.entry()); });
+void limit_ia(LimitProbe& probe) {
+  probe.count("IAs opened", [](const Fixture& fixture) { return open_ia(fixture.adapter.entry()); });
 }
 
-void limit_pz(Trial& trial) {
-  trial.count("PZs created", [](const Workbench& bench) { return create_pz(bench.ia()); });
+void limit_pz(LimitProbe& probe) {
+  probe.count("PZs created", [](const Fixture& fixture) { return create_pz(fixture.ia()); });
 }
 
-void limit_cno(Trial& trial) {
-  trial.count("CNOs created", [](const Workbench& bench) { return create_cno(bench.ia()); });
+void limit_cno(LimitProbe& probe) {
+  probe.count("CNOs created", [](const Fixture& fixture) { return create_cno(fixture.ia()); });
 }
 
-void limit_evd(Trial& trial) {
+void limit_evd(LimitProbe& probe) {
   constexpr auto flags =
       static_cast<DAT_EVD_FLAGS>(DAT_EVD_DTO_FLAG | DAT_EVD_RMR_BIND_FLAG | DAT_EVD_CR_FLAG);
-  trial.count("EVDs created", [](const Workbench& bench) { return create_evd(bench.ia(), 10, flags); });
+  probe.count("EVDs created", [](const Fixture& fixture) { return create_evd(fixture.ia(), 10, flags); });
 }
 
-void limit_ep(Trial& trial) {
-  trial.count("EPs created", [](const Workbench& bench) { return bench.make_ep(); });
+void limit_ep(LimitProbe& probe) {
+  probe.count("EPs created", [](const Fixture& fixture) { return fixture.make_ep(); });
 }
 
-void limit_rsp(Trial& trial) {
+void limit_rsp(LimitProbe& probe) {
   DAT_CONN_QUAL qualifier = first_local_qualifier - 1;
-  trial.count("RSPs created", [&](const Workbench& bench) {
-    return bench.make_service_point(++qualifier, trial.keep(bench.make_ep()));
+  probe.count("RSPs created", [&](const Fixture& fixture) {
+    return fixture.make_service_point(++qualifier, probe.keep(fixture.make_ep()));
   });
 }
 
-void limit_psp(Trial& trial) {
+void limit_psp(LimitProbe& probe) {
   DAT_CONN_QUAL qualifier = first_local_qualifier - 1;
-  trial.count("PSPs created", [&](const Workbench& bench) { return bench.make_service_point(++qualifier); });
+  probe.count("PSPs created",
+              [&](const Fixture& fixture) { return fixture.make_service_point(++qualifier); });
 }
 
-void limit_lmr(Trial& trial) {
-  trial.count("LMRs created", [](const Workbench& bench) { return bench.make_lmr().lmr; });
+void limit_lmr(LimitProbe& probe) {
+  probe.count("LMRs created", [](const Fixture& fixture) { return fixture.make_lmr().lmr; });
 }
 
-void limit_rpost(Trial& trial) {
+void limit_rpost(LimitProbe& probe) {
   std::vector<std::uint32_t> posted;
-  for (const Workbench& bench : trial.benches()) {
-    Registration memory = bench.make_lmr();
-    Handle endpoint = bench.make_ep();
-    posted.push_back(trial.repeat([&] { post_receive(endpoint.get(), memory, bench.buffer()); }));
+  for (const Fixture& fixture : probe.fixtures()) {
+    Registration memory = fixture.make_lmr();
+    Handle endpoint = fixture.make_ep();
+    posted.push_back(probe.repeat([&] { post_receive(endpoint.get(), memory, fixture.buffer()); }));
     check(dat_ep_reset(endpoint.get()), "reset an endpoint");
     free_checked(endpoint);
     free_checked(memory.lmr);
   }
   const std::uint32_t fewest = *std::min_element(posted.begin(), posted.end());
-  trial.note_reached(fewest);
-  say("LimitTest: recv buffers posted per EP: {}", fewest);
+  probe.record_reached(fewest);
+  print_line("LimitTest: recv buffers posted per EP: {}", fewest);
 }
 
-void limit_size_lmr(Trial& trial) {
+void limit_size_lmr(LimitProbe& probe) {
   // A verbs device pins what it registers, which must not exhaust a small machine.
   const std::uint64_t ceiling = std::min(std::uint64_t{1} << 30U, memory_budget());
-  const Workbench& bench = trial.benches().front();
+  const Fixture& fixture = probe.fixtures().front();
   std::size_t largest = 0;
-  for (std::size_t size = Workbench::buffer_size; size <= ceiling; size *= 2) {
+  for (std::size_t size = Fixture::buffer_size; size <= ceiling; size *= 2) {
     throw_if_interrupted();
     std::optional<Pages> pages;
     Handle lmr;
     try {
-      lmr = create_lmr(bench.ia(), bench.pz.get(), pages.emplace(size).bytes()).lmr;
+      lmr = create_lmr(fixture.ia(), fixture.pz.get(), pages.emplace(size).bytes()).lmr;
     } catch (const Failure& failure) {
       if (largest == 0) throw;
-      trial.note_limit(failure);
-      say("LimitTest: Largest LMR was {:#x} bytes", largest);
+      probe.record_limit(failure);
+      print_line("LimitTest: Largest LMR was {:#x} bytes", largest);
       return;
     }
     free_checked(lmr);
     largest = size;
-    trial.note_reached(largest);
+    probe.record_reached(largest);
   }
-  say("LimitTest: LMR of {:#x} bytes OK - stopping now.", largest);
+  print_line("LimitTest: LMR of {:#x} bytes OK - stopping now.", largest);
 }
 
 struct LimitTest {
   std::string_view name;
-  void (*run)(Trial&);
+  void (*run)(LimitProbe&);
 };
 
 constexpr auto limit_tests = std::to_array<LimitTest>({
@@ -186,19 +187,19 @@ bool run(const CommonOptions& options, const LimitMode& mode) {
   add_to_summary({{"mode", "limit"}});
   const std::string entry = Adapter::open(options.device).entry();
   add_to_summary({{"entry", entry}});
-  if (options.debug) say("Using {}", entry);
+  if (options.debug) print_line("Using {}", entry);
   for (const LimitTest& test : limit_tests) {
     if (!mode.tests.empty() && std::count(mode.tests.begin(), mode.tests.end(), test.name) == 0) continue;
-    say("Limitation Test                      {}", test.name);
+    print_line("Limitation Test                      {}", test.name);
     try {
-      Trial trial(entry, mode);
-      test.run(trial);
-      trial.close();
-      add_result(Facts{{"test", text("{}", test.name)}} + trial.facts());
+      LimitProbe probe(entry, mode);
+      test.run(probe);
+      probe.close();
+      add_result(JsonFields{{"test", text("{}", test.name)}} + probe.fields());
     } catch (const Failure& failure) {
       print_failure(failure, text("{}: ", test.name));
-      add_to_summary(facts_of(failure));
-      say("error occurs, can not continue with limit test");
+      add_to_summary(json_fields(failure));
+      print_line("error occurs, can not continue with limit test");
       return false;
     }
   }

@@ -56,7 +56,7 @@ void write_command(FieldWriter& out, const TransactionPlan& plan, const ClientSe
   out.u32(settings.qos);
   out.u32(static_cast<std::uint32_t>(plan.operations.size()));
   for (const Operation& operation : plan.operations) {
-    out.flag(operation.poster == Side::server);
+    out.flag(operation.initiator == Side::server);
     out.u32(static_cast<std::uint32_t>(operation.transfer));
     out.u32(operation.segments.count);
     out.u32(operation.segments.size);
@@ -82,7 +82,7 @@ TransactionPlan read_transaction(FieldReader& in) {
   }
   plan.operations.resize(count);
   for (Operation& operation : plan.operations) {
-    operation.poster = in.flag() ? Side::server : Side::client;
+    operation.initiator = in.flag() ? Side::server : Side::client;
     operation.transfer = read_transfer(in);
     operation.segments.count = in.u32();
     operation.segments.size = in.u32();
@@ -129,7 +129,7 @@ void write_command(FieldWriter& out, const QuitPlan& /*plan*/, const ClientSetti
 
 }  // namespace
 
-ClientInfo ClientInfo::announcing(const Plan& plan) {
+ClientInfo ClientInfo::for_plan(const Plan& plan) {
   if (const auto* transaction = std::get_if<TransactionPlan>(&plan)) {
     return {.test = TestType::transaction, .connections = transaction->connections()};
   }
@@ -169,7 +169,8 @@ Plan decode_command(TestType test, ConstBytes message) {
   FieldReader in = control_reader(message);
   if (test == TestType::quit) return QuitPlan{};
   Plan plan = test == TestType::transaction ? Plan(read_transaction(in)) : Plan(read_performance(in));
-  if (const auto flaw = find_flaw(plan)) throw ProtocolError(text("the client's test is invalid: {}", *flaw));
+  if (const auto error = find_plan_error(plan))
+    throw ProtocolError(text("the client's test is invalid: {}", *error));
   return plan;
 }
 
@@ -195,7 +196,7 @@ ServerInfo decode_server_info(ConstBytes message) {
 void encode_memory_records(std::span<const MemoryRecord> records, std::endian order, Bytes message) {
   FieldWriter out(message, order);
   for (const MemoryRecord& record : records) {
-    out.u32(record.context);
+    out.u32(record.rkey);
     out.u64(record.address);
   }
 }
@@ -204,7 +205,7 @@ std::vector<MemoryRecord> decode_memory_records(ConstBytes message, std::endian 
   FieldReader in(message, order);
   std::vector<MemoryRecord> records(message.size() / memory_record_size);
   for (MemoryRecord& record : records) {
-    record.context = in.u32();
+    record.rkey = in.u32();
     record.address = in.u64();
   }
   return records;

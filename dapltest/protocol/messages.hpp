@@ -54,7 +54,7 @@ struct ClientInfo {
   TestType test = TestType::quit;
   std::uint32_t connections = 0;
 
-  static ClientInfo announcing(const Plan& plan);
+  static ClientInfo for_plan(const Plan& plan);
   bool operator==(const ClientInfo&) const = default;
 };
 
@@ -79,7 +79,7 @@ struct ServerInfo {
 
 /// Where the peer may write or read.
 struct MemoryRecord {
-  std::uint32_t context = 0;
+  std::uint32_t rkey = 0;
   std::uint64_t address = 0;
 
   bool operator==(const MemoryRecord&) const = default;

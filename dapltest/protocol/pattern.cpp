@@ -51,11 +51,11 @@ ValidationError::ValidationError(std::uint64_t qualifier, std::size_t operation,
               text("wrong data in {}: byte {} is {:#x}, not {:#x}", place, mismatch.offset, mismatch.actual,
                    mismatch.expected)) {}
 
-Failure::Verdict ValidationError::verdict_for(std::uint64_t qualifier, std::size_t operation,
-                                              const Mismatch& mismatch) {
+Failure::VerdictText ValidationError::verdict_for(std::uint64_t qualifier, std::size_t operation,
+                                                  const Mismatch& mismatch) {
   const std::string test = text("Test[{}]: ", bare_hex(qualifier));
-  return Verdict(text("{}Validation Error :: {}\n{}Expected {} Got {}", test, operation, test,
-                      bare_hex(mismatch.expected), bare_hex(mismatch.actual)));
+  return VerdictText(text("{}Validation Error :: {}\n{}Expected {} Got {}", test, operation, test,
+                          bare_hex(mismatch.expected), bare_hex(mismatch.actual)));
 }
 
 }  // namespace dapltest

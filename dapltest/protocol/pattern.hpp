@@ -49,7 +49,7 @@ class ValidationError : public Failure {
                   std::string_view place);
 
  private:
-  static Verdict verdict_for(std::uint64_t qualifier, std::size_t operation, const Mismatch& mismatch);
+  static VerdictText verdict_for(std::uint64_t qualifier, std::size_t operation, const Mismatch& mismatch);
 };
 
 }  // namespace dapltest

@@ -7,9 +7,9 @@
 namespace dapltest {
 namespace {
 
-using Flaw = std::optional<std::string>;
+using PlanError = std::optional<std::string>;
 
-Flaw flaw_of(const Segments& segments) {
+PlanError error_in(const Segments& segments) {
   if (segments.count == 0 || segments.count > max_segments) {
     return text("an operation has 1 to {} segments, not {}", max_segments, segments.count);
   }
@@ -19,21 +19,21 @@ Flaw flaw_of(const Segments& segments) {
   return std::nullopt;
 }
 
-Flaw flaw_of_pairs(const std::vector<Operation>& operations) {
+PlanError error_in_pairs(const std::vector<Operation>& operations) {
   const char* const rule = "-f comes in pairs: first on a client SR, then on a server SR";
   std::size_t unanswered = 0;
   for (const Operation& operation : operations) {
     if (!operation.paired) continue;
     if (operation.transfer != Transfer::send) return "-f is for SR operations only";
-    if (operation.poster == Side::server && unanswered == 0) return rule;
-    unanswered = operation.poster == Side::client ? unanswered + 1 : unanswered - 1;
+    if (operation.initiator == Side::server && unanswered == 0) return rule;
+    unanswered = operation.initiator == Side::client ? unanswered + 1 : unanswered - 1;
   }
-  return unanswered == 0 ? Flaw{} : rule;
+  return unanswered == 0 ? PlanError{} : rule;
 }
 
-bool has_send(const std::vector<Operation>& operations, Side poster) {
-  return std::any_of(operations.begin(), operations.end(), [poster](const Operation& operation) {
-    return operation.poster == poster && operation.transfer == Transfer::send;
+bool has_send(const std::vector<Operation>& operations, Side initiator) {
+  return std::any_of(operations.begin(), operations.end(), [initiator](const Operation& operation) {
+    return operation.initiator == initiator && operation.transfer == Transfer::send;
   });
 }
 
@@ -43,7 +43,7 @@ bool ends_in_barrier(const std::vector<Operation>& operations) {
          std::equal(barrier.rbegin(), barrier.rend(), operations.rbegin());
 }
 
-Flaw flaw_of(const TransactionPlan& plan) {
+PlanError error_in(const TransactionPlan& plan) {
   if (plan.iterations == 0) return "a test needs at least one iteration";
   const std::uint64_t connections = std::uint64_t{plan.threads} * plan.endpoints_per_thread;
   if (connections == 0 || connections > max_connections) {
@@ -53,7 +53,7 @@ Flaw flaw_of(const TransactionPlan& plan) {
     return text("a test has at most {} operations, including the three that -V adds", max_operations);
   }
   for (const Operation& operation : plan.operations) {
-    if (Flaw flaw = flaw_of(operation.segments)) return flaw;
+    if (PlanError error = error_in(operation.segments)) return error;
   }
   if (plan.validate && !ends_in_barrier(plan.operations)) {
     return "a validated test must end in the three operations that -V adds";
@@ -61,17 +61,17 @@ Flaw flaw_of(const TransactionPlan& plan) {
   if (!has_send(plan.operations, Side::client) || !has_send(plan.operations, Side::server)) {
     return "a test needs both a client SR and a server SR, or -V";
   }
-  return flaw_of_pairs(plan.operations);
+  return error_in_pairs(plan.operations);
 }
 
-Flaw flaw_of(const PerformancePlan& plan) {
+PlanError error_in(const PerformancePlan& plan) {
   if (plan.iterations == 0) return "a test needs at least one iteration";
   if (plan.pipeline == 0) return "the pipeline must hold at least one operation";
   if (plan.transfer == Transfer::send) return "the performance test takes RW or RR, not SR";
-  return flaw_of(plan.segments);
+  return error_in(plan.segments);
 }
 
-Flaw flaw_of(const QuitPlan& /*plan*/) { return std::nullopt; }
+PlanError error_in(const QuitPlan& /*plan*/) { return std::nullopt; }
 
 }  // namespace
 
@@ -83,17 +83,17 @@ std::string_view name_of(Transfer transfer) {
 }
 
 Side Operation::source() const {
-  if (transfer != Transfer::rdma_read) return poster;
-  return poster == Side::client ? Side::server : Side::client;
+  if (transfer != Transfer::rdma_read) return initiator;
+  return initiator == Side::client ? Side::server : Side::client;
 }
 
 std::string describe(const Operation& operation) {
-  return text("{} {} {} {}{}", name_of(operation.poster), name_of(operation.transfer),
+  return text("{} {} {} {}{}", name_of(operation.initiator), name_of(operation.transfer),
               operation.segments.size, operation.segments.count, operation.paired ? " -f" : "");
 }
 
 std::vector<Operation> validation_barrier() {
-  return {{.poster = Side::server}, {.poster = Side::client}, {.poster = Side::server}};
+  return {{.initiator = Side::server}, {.initiator = Side::client}, {.initiator = Side::server}};
 }
 
 std::uint64_t TransactionPlan::bytes_per_iteration() const {
@@ -107,8 +107,8 @@ std::string_view name_of(const Plan& plan) {
   return std::holds_alternative<PerformancePlan>(plan) ? "performance" : "quit";
 }
 
-std::optional<std::string> find_flaw(const Plan& plan) {
-  return std::visit([](const auto& alternative) { return flaw_of(alternative); }, plan);
+std::optional<std::string> find_plan_error(const Plan& plan) {
+  return std::visit([](const auto& alternative) { return error_in(alternative); }, plan);
 }
 
 }  // namespace dapltest

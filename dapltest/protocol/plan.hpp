@@ -36,7 +36,7 @@ struct Segments {
 };
 
 struct Operation {
-  Side poster = Side::client;
+  Side initiator = Side::client;
   Transfer transfer = Transfer::send;
   Segments segments{};
   /// -f: the client collects this send's completion only after its next receive.
@@ -90,6 +90,6 @@ using Plan = std::variant<TransactionPlan, PerformancePlan, QuitPlan>;
 std::string_view name_of(const Plan& plan);
 
 /// Why the plan cannot be run, if it cannot.
-std::optional<std::string> find_flaw(const Plan& plan);
+std::optional<std::string> find_plan_error(const Plan& plan);
 
 }  // namespace dapltest

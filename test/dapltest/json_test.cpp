@@ -25,9 +25,9 @@ json summary_of(const Outcome& outcome, int status = 0) {
 }
 
 void check_includes(const json& object, const json& wanted) {
-  for (const auto& fact : wanted.items()) {
-    INFO(fact.key() << " in " << object.dump());
-    CHECK(object.at(fact.key()) == fact.value());
+  for (const auto& field : wanted.items()) {
+    INFO(field.key() << " in " << object.dump());
+    CHECK(object.at(field.key()) == field.value());
   }
 }
 

@@ -77,8 +77,8 @@ TEST_CASE("a quit lets a running test finish", "[many_clients]") {
 }
 
 TEST_CASE("test qualifiers that are taken are skipped", "[many_clients]") {
-  const Server first_obstacle(local(), "-n 62001");
-  const Server second_obstacle(local(), "-n 62020");
+  const Server first_occupant(local(), "-n 62001");
+  const Server second_occupant(local(), "-n 62020");
   Server server(local());
   const std::string kind = GENERATE("", "-r");
   CHECK_THAT(server.require_test('T', "-d -i 5 -V -t 4 -w 8 " + kind), contains("qualifier is 62021;"));

@@ -102,7 +102,7 @@ TEST_CASE("each side's information has the classic layout, and the extension com
   CHECK(decode_server_info(server_message) == server);
   CHECK(decode_server_info(changed(server_message, 20, 'x')) == server);
 
-  const ClientInfo extended = ClientInfo::announcing(transaction());
+  const ClientInfo extended = ClientInfo::for_plan(transaction());
   CHECK(extended == ClientInfo{{std::endian::native, true}, TestType::transaction, 6});
   CHECK(decode_client_info(encoded(extended)) == extended);
 }

@@ -21,13 +21,15 @@ constexpr Dialect classic{.extended = false};
 
 struct Peer {
   [[nodiscard]] Destination at(std::uint64_t qualifier) const { return {adapter.address(), qualifier}; }
-  [[nodiscard]] ControlConnection call_server() const { return {adapter, at(default_qualifier), {timeout}}; }
+  [[nodiscard]] ControlConnection connect_control() const {
+    return {adapter, at(default_qualifier), {timeout}};
+  }
 
   Adapter adapter = Adapter::open("dapl-local");
 };
 
-ServerInfo order(ControlConnection& control, const Plan& plan) {
-  return control.order(ClientInfo::announcing(plan), plan, {});
+ServerInfo request_test(ControlConnection& control, const Plan& plan) {
+  return control.request_test(ClientInfo::for_plan(plan), plan, {});
 }
 
 TransactionPlan validated(const Operation& operation) {
@@ -54,9 +56,9 @@ TEST_CASE_METHOD(Peer, "whichever side the wrong data reaches finds it", "[misbe
   Server server(local());
   {
     TransactionTest test(adapter, validated(operation), Side::client, timeout);
-    ControlConnection control = call_server();
+    ControlConnection control = connect_control();
     // It announces one pattern, and uses the other.
-    test.connect(at(order(control, validated(operation)).first_qualifier), classic);
+    test.connect(at(request_test(control, validated(operation)).first_qualifier), classic);
     CHECK_THROWS_WITH(test.run(), contains(operation.source() == Side::server ? cause : "the peer hung up"));
   }
   const Outcome outcome = server.quit();
@@ -74,7 +76,7 @@ TEST_CASE_METHOD(Peer, "a client that finds wrong data fails", "[misbehaving]") 
   const auto plan = std::get<TransactionPlan>(control.receive_command(control.receive_info().test));
   TransactionTest test(adapter, plan, Side::server, timeout);
   TestListeners listeners = QualifierRange(default_qualifier).listen(adapter.handle(), test.reservations());
-  control.answer({.first_qualifier = listeners.first_qualifier()});
+  control.reply({.first_qualifier = listeners.first_qualifier()});
   CHECK_THROWS_AS(test.serve(listeners, classic, {}), Failure);
   require_failure(client.wait(), "]: Validation Error :: 0\n", "wrong data in server RW 4096 1, iteration 0");
 }
@@ -85,7 +87,7 @@ TEST_CASE_METHOD(Peer, "a first message that is nonsense ends only that client's
                std::tuple{8192U, "DAT_INVALID_PARAMETER", "protocol version 0"},
                std::tuple{9000U, "DAT_DTO_ERR_LOCAL_LENGTH", "longer than its buffer"});
   Server server(local());
-  const Zone zone(adapter);
+  const ProtectionZone zone(adapter);
   Buffer zeros(zone, size);
   Endpoints endpoint(zone, {}, {timeout});
   endpoint.connect(0, at(default_qualifier));
@@ -113,16 +115,17 @@ TEST_CASE_METHOD(Peer, "a client is told why its test is refused", "[misbehaving
   }
   Server server(local());
   {
-    ControlConnection control = call_server();
-    CHECK_THROWS_WITH(order(control, plan), contains("the server refuses the test: ") && contains(cause));
+    ControlConnection control = connect_control();
+    CHECK_THROWS_WITH(request_test(control, plan),
+                      contains("the server refuses the test: ") && contains(cause));
   }
   require_survival(server, verdict, cause);
 }
 
 TEST_CASE_METHOD(Peer, "both sides fail at once if no run of qualifiers is free", "[misbehaving]") {
-  std::list<Listener> obstacles;
+  std::list<Listener> occupied;
   for (std::uint32_t offset = 20; offset <= QualifierRange::size; offset += 20) {
-    obstacles.emplace_back(adapter.handle(), default_qualifier + offset, 1);
+    occupied.emplace_back(adapter.handle(), default_qualifier + offset, 1);
   }
   Dapltest quiet = local();
   quiet.environment["DAPL_DBG_TYPE"] = "0";
@@ -133,7 +136,7 @@ TEST_CASE_METHOD(Peer, "both sides fail at once if no run of qualifiers is free"
 
 TEST_CASE_METHOD(Peer, "a silent client holds up nobody, and is dropped", "[misbehaving]") {
   Server server(local(), "--timeout 3");
-  const ControlConnection silent = call_server();
+  const ControlConnection silent = connect_control();
   require_pass(server.run_client('T', "-i 2 -V"), "Total WQE");
   require_survival(server, "DAT_TIMEOUT_EXPIRED", "waited 3 s for a message");
 }
@@ -141,7 +144,7 @@ TEST_CASE_METHOD(Peer, "a silent client holds up nobody, and is dropped", "[misb
 TEST_CASE_METHOD(Peer, "a full server rejects a client, which tries again", "[misbehaving]") {
   Server server(local());
   std::list<ControlConnection> silent;
-  const auto add_silent = [&] { silent.emplace_back(adapter, at(default_qualifier), Patience{timeout}); };
+  const auto add_silent = [&] { silent.emplace_back(adapter, at(default_qualifier), WaitOptions{timeout}); };
   while (silent.size() < 128) add_silent();
   CHECK_THROWS_AS(add_silent(), Rejected);
   require_failure(server.run_client('Q', "--timeout 1"), "DAT_CONNECTION_EVENT_PEER_REJECTED", "turned");
@@ -157,17 +160,18 @@ TEST_CASE_METHOD(Peer, "the server waits for no thread whose client has gone or 
   Server server(local(), "--timeout 3600");
   TransactionPlan plan = validated({});
   plan.reserved_service_points = GENERATE(false, true);
-  std::optional<ControlConnection> control(std::in_place, adapter, at(default_qualifier), Patience{timeout});
-  const ServerInfo answer = order(*control, plan);
+  std::optional<ControlConnection> control(std::in_place, adapter, at(default_qualifier),
+                                           WaitOptions{timeout});
+  const ServerInfo reply = request_test(*control, plan);
 
   SECTION("the client leaves without connecting") {
     control.reset();
     require_survival(server, "DAT_CONNECTION_EVENT_DISCONNECTED", "the peer went away");
   }
   SECTION("one thread fails at its start") {
-    const Zone zone(adapter);
+    const ProtectionZone zone(adapter);
     Endpoints endpoint(zone, {}, {timeout});
-    CHECK_THROWS_AS(endpoint.connect(0, at(answer.first_qualifier + 1), "wrong"), Rejected);
+    CHECK_THROWS_AS(endpoint.connect(0, at(reply.first_qualifier + 1), "wrong"), Rejected);
     require_survival(server, "DAT_INVALID_PARAMETER", "wrong private data");
   }
 }
@@ -176,8 +180,8 @@ TEST_CASE_METHOD(Peer, "a client that stalls in a test does not keep the server 
                  "[misbehaving]") {
   Server server(local(), "--timeout 3");
   const auto stall = [&](auto&& test, const Plan& plan) {
-    ControlConnection control = call_server();
-    test.connect(at(order(control, plan).first_qualifier), {});
+    ControlConnection control = connect_control();
+    test.connect(at(request_test(control, plan).first_qualifier), {});
     const Outcome outcome = server.quit();
     CHECK(outcome.status == 0);
     CHECK_THAT(outcome.err, contains("the peer has stalled"));

@@ -103,9 +103,9 @@ void try_command(Input& input, const Kind& kind) {
   const Plan plan = kind;
   const ClientSettings settings{input.text(input.up_to(300)), input.text(input.up_to(300))};
   const auto accepted = round_trip_and_damage(
-      input, plan, !find_flaw(plan),
+      input, plan, !find_plan_error(plan),
       [&](const Plan& what, Bytes message) { encode_command(what, settings, message); },
-      [&](ConstBytes message) { return decode_command(ClientInfo::announcing(plan).test, message); });
+      [&](ConstBytes message) { return decode_command(ClientInfo::for_plan(plan).test, message); });
   if (accepted) check_bounds(std::get<Kind>(*accepted));
 }
 
