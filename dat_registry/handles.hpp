@@ -28,7 +28,7 @@ inline DAT_IA_HANDLE number_of(std::size_t slot) { return reinterpret_cast<DAT_I
 inline DAT_IA_HANDLE adapter_of(DAT_IA_HANDLE number) { return open_adapters.at(slot_of(number)); }
 
 /// What `object` has in the place of a table's address; null if it cannot be an object.
-[[gnu::always_inline]] inline const DAT_PROVIDER* alleged_table_of(DAT_HANDLE object) {
+[[gnu::always_inline]] inline const DAT_PROVIDER* unchecked_table_of(DAT_HANDLE object) {
   if (is_number(object) || reinterpret_cast<std::uintptr_t>(object) % alignof(void*) != 0) [[unlikely]]
     return nullptr;
   return DAT_HANDLE_TO_PROVIDER(object);
@@ -36,7 +36,7 @@ inline DAT_IA_HANDLE adapter_of(DAT_IA_HANDLE number) { return open_adapters.at(
 
 /// Null unless `object` belongs to a registered provider.
 inline const DAT_PROVIDER* table_of(DAT_HANDLE object) {
-  const DAT_PROVIDER* table = alleged_table_of(object);
+  const DAT_PROVIDER* table = unchecked_table_of(object);
   return table != nullptr && registered_tables.find(table) ? table : nullptr;
 }
 

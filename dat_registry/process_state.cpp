@@ -5,7 +5,7 @@
 namespace dapl::registry {
 namespace {
 
-Immortal<std::mutex> state_mutex;
+NoDestructor<std::mutex> state_mutex;
 
 void lock() { state_mutex.value.lock(); }
 void unlock() { state_mutex.value.unlock(); }

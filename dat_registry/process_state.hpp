@@ -11,11 +11,11 @@ namespace dapl::registry {
 
 /// A global that is never destroyed: other threads and exit handlers may make DAT calls during exit().
 template <typename T>
-union Immortal {
-  Immortal() noexcept : value() {}
-  ~Immortal() {}  // NOLINT(modernize-use-equals-default): the default would be deleted.
-  Immortal(const Immortal&) = delete;
-  Immortal& operator=(const Immortal&) = delete;
+union NoDestructor {
+  NoDestructor() noexcept : value() {}
+  ~NoDestructor() {}  // NOLINT(modernize-use-equals-default): the default would be deleted.
+  NoDestructor(const NoDestructor&) = delete;
+  NoDestructor& operator=(const NoDestructor&) = delete;
 
   T value;
 };

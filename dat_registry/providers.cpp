@@ -23,7 +23,7 @@ namespace dapl::registry {
 struct Provider {
   DAT_PROVIDER_INFO info{};
   /// Held over init and fini, and taken before the state lock. fork() does not wait for it.
-  std::mutex turn;
+  std::mutex init_mutex;
 
   // Under the state lock.
   const DAT_PROVIDER* table = nullptr;  ///< Null while the key is not registered.
@@ -33,13 +33,13 @@ struct Provider {
 
 namespace {
 
-Immortal<std::forward_list<Provider>> providers;
+NoDestructor<std::forward_list<Provider>> providers;
 
 /// A thread that was inside init or fini does not exist in the child, and will never give up its turn.
-void free_turns() {
-  for (Provider& provider : providers.value) std::construct_at(&provider.turn);
+void reset_init_mutexes() {
+  for (Provider& provider : providers.value) std::construct_at(&provider.init_mutex);
 }
-[[gnu::constructor]] void install_fork_handler() { pthread_atfork(nullptr, nullptr, free_turns); }
+[[gnu::constructor]] void install_fork_handler() { pthread_atfork(nullptr, nullptr, reset_init_mutexes); }
 
 bool same_key(const DAT_PROVIDER_INFO& one, const DAT_PROVIDER_INFO& other) {
   return std::strncmp(one.ia_name, other.ia_name, DAT_NAME_MAX_LENGTH) == 0 &&
@@ -64,11 +64,11 @@ Provider& provider_for(const DAT_PROVIDER_INFO& info) {
 }
 
 /// Null if the key is not registered. The caller has the provider's turn, so no fini is under way.
-Claim claim_if_registered(Provider& provider) {
+ProviderRef acquire_if_registered(Provider& provider) {
   const auto lock = lock_state();
   if (provider.table == nullptr) return nullptr;
   ++provider.users;
-  return Claim(&provider);
+  return ProviderRef(&provider);
 }
 
 /// Pairs with init. The library is unloaded, unless its table is still registered and so must stay valid.
@@ -93,18 +93,18 @@ std::pair<ProviderLibrary, const conf::Entry&> load_first(const conf::File& file
   throw Failure(notable != failures.end() ? *notable : failures.front());
 }
 
-Claim start(Provider& provider, const conf::File& file, const std::vector<conf::Entry>& entries) {
+ProviderRef start(Provider& provider, const conf::File& file, const std::vector<conf::Entry>& entries) {
   auto [library, entry] = load_first(file, entries);
   Log::for_registry().write(Log::registry_entries, "starting {} with {} on \"{}\"", entry.key.name,
                             entry.library, entry.device);
   library.init(provider.info, entry.device);
 
-  if (Claim claim = claim_if_registered(provider)) {
+  if (ProviderRef reference = acquire_if_registered(provider)) {
     // A reference from before, if there is one, is dropped outside the lock.
     std::optional<ProviderLibrary> other(std::move(library));
     const auto lock = lock_state();
     provider.library.swap(other);
-    return claim;
+    return reference;
   }
   stop(provider, std::move(library));
 
@@ -118,20 +118,20 @@ Claim start(Provider& provider, const conf::File& file, const std::vector<conf::
                      entry.library, entry.device));
 }
 
-Claim claim_registered(const DAT_PROVIDER_INFO& info) {
+ProviderRef acquire_registered(const DAT_PROVIDER_INFO& info) {
   auto lock = lock_state();
   Provider* provider = find(info);
   lock.unlock();
   if (provider == nullptr) return nullptr;
-  const std::lock_guard turn(provider->turn);
-  return claim_if_registered(*provider);
+  const std::lock_guard init_lock(provider->init_mutex);
+  return acquire_if_registered(*provider);
 }
 
-Claim claim_or_start(const conf::File& file, const std::vector<conf::Entry>& entries) {
+ProviderRef acquire_or_start(const conf::File& file, const std::vector<conf::Entry>& entries) {
   Provider& provider = provider_for(info_of(entries.front().key));
-  const std::lock_guard turn(provider.turn);
-  Claim claim = claim_if_registered(provider);
-  return claim ? std::move(claim) : start(provider, file, entries);
+  const std::lock_guard init_lock(provider.init_mutex);
+  ProviderRef reference = acquire_if_registered(provider);
+  return reference ? std::move(reference) : start(provider, file, entries);
 }
 
 bool is_thread_safe(const Provider& provider) {
@@ -139,12 +139,12 @@ bool is_thread_safe(const Provider& provider) {
   return provider.info.is_thread_safe == DAT_TRUE || (provider.library && provider.library->is_thread_safe());
 }
 
-Claim claim_configured(const conf::Key& wanted) {
+ProviderRef acquire_configured(const conf::Key& wanted) {
   const auto file = configuration();
   const std::vector<conf::Entry> entries = entries_for(*file, wanted);
-  Claim claim = claim_or_start(*file, entries);
-  if (wanted.thread_safe && !is_thread_safe(*claim)) throw wrong_thread_safety(entries.front(), wanted);
-  return claim;
+  ProviderRef reference = acquire_or_start(*file, entries);
+  if (wanted.thread_safe && !is_thread_safe(*reference)) throw wrong_thread_safety(entries.front(), wanted);
+  return reference;
 }
 
 }  // namespace
@@ -158,8 +158,8 @@ DAT_PROVIDER_INFO info_of(const conf::Key& key) {
   return info;
 }
 
-void Release::operator()(Provider* provider) const {
-  const std::lock_guard turn(provider->turn);
+void ReleaseProvider::operator()(Provider* provider) const {
+  const std::lock_guard init_lock(provider->init_mutex);
   auto lock = lock_state();
   if (--provider->users > 0 || !provider->library) return;
   ProviderLibrary library = std::move(*provider->library);
@@ -168,18 +168,18 @@ void Release::operator()(Provider* provider) const {
   stop(*provider, std::move(library));
 }
 
-Claim claim_provider(const conf::Key& wanted) {
+ProviderRef acquire_provider(const conf::Key& wanted) {
   record_cause("");  // So that whatever is recorded afterwards comes from this attempt.
   try {
-    Claim claim = claim_registered(info_of(wanted));
-    return claim ? std::move(claim) : claim_configured(wanted);
+    ProviderRef reference = acquire_registered(info_of(wanted));
+    return reference ? std::move(reference) : acquire_configured(wanted);
   } catch (const Failure& failure) {
     throw Failure(failure.code(), failure.severity(), failure.failure_cause(),
                   text("cannot open \"{}\": {}", wanted.name, failure.what()));
   }
 }
 
-const DAT_PROVIDER& table_of(const Claim& claim) { return *claim->table; }
+const DAT_PROVIDER& table_of(const ProviderRef& reference) { return *reference->table; }
 
 DAT_RETURN add_provider(const DAT_PROVIDER& table, const DAT_PROVIDER_INFO& info) {
   Provider& provider = provider_for(info);

@@ -13,15 +13,15 @@ namespace dapl::registry {
 DAT_PROVIDER_INFO info_of(const conf::Key& key);
 
 struct Provider;
-struct Release {
+struct ReleaseProvider {
   void operator()(Provider* provider) const;
 };
 /// One user of a provider. While there is any, the provider's table stays registered.
-using Claim = std::unique_ptr<Provider, Release>;
+using ProviderRef = std::unique_ptr<Provider, ReleaseProvider>;
 
 /// Claims the provider registered as `wanted`, or else starts the one that dat.conf names. Throws Failure.
-Claim claim_provider(const conf::Key& wanted);
-const DAT_PROVIDER& table_of(const Claim& claim);
+ProviderRef acquire_provider(const conf::Key& wanted);
+const DAT_PROVIDER& table_of(const ProviderRef& reference);
 
 DAT_RETURN add_provider(const DAT_PROVIDER& table, const DAT_PROVIDER_INFO& info);
 /// Allocates nothing: providers free their table afterwards without looking at the result.

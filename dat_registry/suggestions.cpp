@@ -13,9 +13,7 @@ constexpr std::string_view scm_library = "libdaploscm.so.2";
 
 bool has(std::string_view whole, std::string_view part) { return whole.find(part) != std::string_view::npos; }
 
-bool is_current(const conf::Entry& entry) {
-  return is_offered(entry) && entry.key.major == DAT_VERSION_MAJOR;
-}
+bool is_usable(const conf::Entry& entry) { return is_offered(entry) && entry.key.major == DAT_VERSION_MAJOR; }
 
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> row(to.size() + 1);
@@ -51,7 +49,7 @@ std::string nearest_name(const conf::Contents& contents, const std::string& name
 }
 
 /// "ucm" or "mcm" for a name that OFA DAPL gives those providers, such as ofa-v2-mlx4_0-1u; otherwise empty.
-std::string_view provider_by_custom(std::string_view name) {
+std::string_view provider_implied_by(std::string_view name) {
   if (!name.starts_with("ofa-v2-")) return {};
   const std::string_view port = name.substr(name.rfind('-') + 1);
   const std::string_view letter = port.substr(std::min(port.find_first_not_of("0123456789"), port.size()));
@@ -60,23 +58,27 @@ std::string_view provider_by_custom(std::string_view name) {
   return {};
 }
 
-std::string lack_of(std::string_view provider) { return text("there is no {} provider here", provider); }
+std::string missing_provider(std::string_view provider) {
+  return text("there is no {} provider here", provider);
+}
 
 }  // namespace
 
 Suggestion suggest_for(const conf::File& file, const std::string& name) {
-  const std::string_view provider = provider_by_custom(name);
+  const std::string_view provider = provider_implied_by(name);
   if (provider.empty()) return {FailureCause::no_entry, nearest_name(file.contents, name)};
 
   const std::string stem = name.substr(0, name.size() - 1);
   for (const std::string& substitute : {stem + 's', stem, std::string("dapl-verbs")}) {
     const auto is_substitute = [&](const conf::Entry& entry) {
-      return is_current(entry) && entry.key.name == substitute;
+      return is_usable(entry) && entry.key.name == substitute;
     };
     if (std::ranges::any_of(file.contents.entries, is_substitute))
-      return {FailureCause::not_shipped, text("{}, so use the entry {}", lack_of(provider), substitute)};
+      return {FailureCause::not_shipped,
+              text("{}, so use the entry {}", missing_provider(provider), substitute)};
   }
-  return {FailureCause::not_shipped, text("{}, so use an entry with {}", lack_of(provider), scm_library)};
+  return {FailureCause::not_shipped,
+          text("{}, so use an entry with {}", missing_provider(provider), scm_library)};
 }
 
 Failure with_substitute(const Failure& failure, const conf::File& file, const conf::Entry& entry) {
@@ -86,13 +88,14 @@ Failure with_substitute(const Failure& failure, const conf::File& file, const co
 
   const auto& entries = file.contents.entries;
   const auto device = words_of(entry.device);
-  const auto twin = std::ranges::find_if(entries, [&](const conf::Entry& other) {
-    return is_current(other) && other.library.ends_with(scm_library) && words_of(other.device) == device;
+  const auto same_device = std::ranges::find_if(entries, [&](const conf::Entry& other) {
+    return is_usable(other) && other.library.ends_with(scm_library) && words_of(other.device) == device;
   });
-  const std::string advice = twin != entries.end() ? text("use the entry {}", twin->key.name)
-                                                   : text("name {} on line {}", scm_library, entry.line);
+  const std::string advice = same_device != entries.end()
+                                 ? text("use the entry {}", same_device->key.name)
+                                 : text("name {} on line {}", scm_library, entry.line);
   return {failure.code(), failure.severity(), FailureCause::not_shipped,
-          text("{}; {}, so {}", failure.what(), lack_of(is_ucm ? "ucm" : "mcm"), advice)};
+          text("{}; {}, so {}", failure.what(), missing_provider(is_ucm ? "ucm" : "mcm"), advice)};
 }
 
 }  // namespace dapl::registry

@@ -19,7 +19,7 @@ namespace {
 namespace fs = std::filesystem;
 
 Site look_around() {
-  Site site{.file = conf::read_in_force(registry_folder()), .ports = rdma_ports(), .warnings = {}};
+  Site site{.file = conf::read_effective(registry_folder()), .ports = rdma_ports(), .warnings = {}};
   for (const Setting* one : setting::all) {
     if (auto complaint = one->complaint()) site.warnings.push_back(std::move(*complaint));
   }

@@ -14,25 +14,25 @@ namespace dapl::registry {
 namespace {
 
 /// A claim, kept until the provider's handle that needed it is closed.
-struct Opening {
-  Claim claim;
+struct OpenHandle {
+  ProviderRef reference;
   DAT_HANDLE handle;
 };
 /// A list, so that an Opening can be made before the provider opens, and moved without failing afterwards.
-using Openings = std::list<Opening>;
-Immortal<Openings> openings;
+using OpenHandles = std::list<OpenHandle>;
+NoDestructor<OpenHandles> open_handles;
 
-Openings prepare_opening(const conf::Key& key) {
-  Openings one;
-  one.push_back({claim_provider(key), DAT_HANDLE_NULL});
+OpenHandles prepare_open_handle(const conf::Key& key) {
+  OpenHandles one;
+  one.push_back({acquire_provider(key), DAT_HANDLE_NULL});
   return one;
 }
 
 /// With the state lock held. The result must outlive the lock, since its end may stop the provider.
-Openings take_opening(DAT_HANDLE handle) {
-  Openings one;
-  const auto found = std::ranges::find(openings.value, handle, &Opening::handle);
-  if (found != openings.value.end()) one.splice(one.end(), openings.value, found);
+OpenHandles take_open_handle(DAT_HANDLE handle) {
+  OpenHandles one;
+  const auto found = std::ranges::find(open_handles.value, handle, &OpenHandle::handle);
+  if (found != open_handles.value.end()) one.splice(one.end(), open_handles.value, found);
   return one;
 }
 
@@ -47,15 +47,15 @@ DAT_RETURN bad_name(DAT_RETURN_SUBTYPE argument) {
 
 DAT_RETURN open_adapter(conf::Key key, DAT_COUNT async_evd_length, DAT_EVD_HANDLE* async_evd,
                         DAT_IA_HANDLE& number) {
-  Openings opening = prepare_opening(key);
-  auto& [claim, adapter] = opening.front();
-  const DAT_PROVIDER& table = table_of(claim);
+  OpenHandles pending = prepare_open_handle(key);
+  auto& [reference, adapter] = pending.front();
+  const DAT_PROVIDER& table = table_of(reference);
   const DAT_RETURN status = table.ia_open_func(key.name.data(), async_evd_length, async_evd, &adapter);
   if (status != DAT_SUCCESS) return status;
 
   auto lock = lock_state();
   if (const auto slot = open_adapters.add(adapter)) {
-    openings.value.splice(openings.value.end(), opening);
+    open_handles.value.splice(open_handles.value.end(), pending);
     number = number_of(*slot);
     return DAT_SUCCESS;
   }
@@ -72,10 +72,10 @@ DAT_RETURN close_adapter(DAT_IA_HANDLE number, DAT_CLOSE_FLAGS flags) {
   const DAT_RETURN status = forward<&DAT_PROVIDER::ia_close_func>(DAT_INVALID_HANDLE_IA, adapter, flags);
   if (status != DAT_SUCCESS) return status;
 
-  Openings closed;
+  OpenHandles closed;
   const auto lock = lock_state();
   open_adapters.remove(slot_of(number));
-  closed = take_opening(adapter);
+  closed = take_open_handle(adapter);
   return DAT_SUCCESS;
 }
 
@@ -91,15 +91,15 @@ DAT_RETURN open_by_extension(DAT_EXTENDED_OP operation, va_list arguments) {
   if (made == nullptr)
     return refuse(error(DAT_INVALID_PARAMETER, DAT_INVALID_ARG2), "there is nowhere to put the handle");
 
-  Openings opening = prepare_opening({name, DAT_VERSION_MAJOR, DAT_VERSION_MINOR, false});
-  const DAT_HANDLE_EXTENDEDOP_FUNC extension = table_of(opening.front().claim).handle_extendedop_func;
+  OpenHandles pending = prepare_open_handle({name, DAT_VERSION_MAJOR, DAT_VERSION_MINOR, false});
+  const DAT_HANDLE_EXTENDEDOP_FUNC extension = table_of(pending.front().reference).handle_extendedop_func;
   if (extension == nullptr) return missing_function();
   const DAT_RETURN status = extension(name, operation, arguments);
   if (status != DAT_SUCCESS) return status;
 
-  opening.front().handle = *made;
+  pending.front().handle = *made;
   const auto lock = lock_state();
-  openings.value.splice(openings.value.end(), opening);
+  open_handles.value.splice(open_handles.value.end(), pending);
   return DAT_SUCCESS;
 }
 
@@ -108,9 +108,9 @@ DAT_RETURN close_by_extension(DAT_HANDLE handle, DAT_EXTENDED_OP operation, va_l
       forward<&DAT_PROVIDER::handle_extendedop_func>(DAT_INVALID_HANDLE1, handle, operation, arguments);
   if (status != DAT_SUCCESS) return status;
 
-  Openings closed;
+  OpenHandles closed;
   const auto lock = lock_state();
-  closed = take_opening(handle);
+  closed = take_open_handle(handle);
   return DAT_SUCCESS;
 }
 
@@ -126,17 +126,17 @@ DAT_RETURN extension(DAT_HANDLE handle, DAT_EXTENDED_OP operation, va_list argum
 }
 
 /// Opens `asked` for as long as it takes to learn what its provider says of `other`.
-DAT_RETURN ask_if_related(const char* asked, DAT_NAME_PTR other, DAT_HA_RELATIONSHIP& opinion) {
+DAT_RETURN query_related(const char* asked, DAT_NAME_PTR other, DAT_HA_RELATIONSHIP& relationship) {
   DAT_EVD_HANDLE async_evd = DAT_HANDLE_NULL;
   DAT_IA_HANDLE ia = DAT_HANDLE_NULL;
   const DAT_RETURN status =
       open_adapter({asked, DAT_VERSION_MAJOR, DAT_VERSION_MINOR, false}, 1, &async_evd, ia);
   if (status != DAT_SUCCESS) return status;
   DAT_BOOLEAN related = DAT_FALSE;
-  opinion = DAT_HA_UNKNOWN;
+  relationship = DAT_HA_UNKNOWN;
   if (forward<&DAT_PROVIDER::ia_ha_related_func>(DAT_INVALID_HANDLE_IA, adapter_of(ia), other, &related) ==
       DAT_SUCCESS) {
-    opinion = related != DAT_FALSE ? DAT_HA_TRUE : DAT_HA_FALSE;
+    relationship = related != DAT_FALSE ? DAT_HA_TRUE : DAT_HA_FALSE;
   }
   return close_adapter(ia, DAT_CLOSE_ABRUPT_FLAG);
 }
@@ -182,8 +182,8 @@ DAT_RETURN dat_registry_providers_related(DAT_NAME_PTR first, DAT_NAME_PTR secon
   return at_boundary([&] {
     DAT_HA_RELATIONSHIP of_first = DAT_HA_UNKNOWN;
     DAT_HA_RELATIONSHIP of_second = DAT_HA_UNKNOWN;
-    DAT_RETURN status = ask_if_related(first, second, of_first);
-    if (status == DAT_SUCCESS) status = ask_if_related(second, first, of_second);
+    DAT_RETURN status = query_related(first, second, of_first);
+    if (status == DAT_SUCCESS) status = query_related(second, first, of_second);
     if (status == DAT_SUCCESS) *answer = combined(of_first, of_second);
     return status;
   });

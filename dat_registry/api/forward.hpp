@@ -32,7 +32,7 @@ template <auto Slot, typename... Arguments>
 [[gnu::always_inline]] inline DAT_RETURN forward(DAT_RETURN_SUBTYPE kind, DAT_HANDLE object,
                                                  Arguments... arguments) {
   // Most programs have one entry open, which needs no search.
-  const DAT_PROVIDER* table = alleged_table_of(object);
+  const DAT_PROVIDER* table = unchecked_table_of(object);
   if (table != nullptr && table == registered_tables.at(0) && table->*Slot != nullptr) [[likely]]
     return (table->*Slot)(object, arguments...);
   return forward_to_any<Slot, Arguments...>(object, arguments..., kind);

@@ -8,7 +8,7 @@ namespace {
 
 struct Name {
   DAT_UINT32 value;
-  const char* spelling;
+  const char* text;
 };
 
 // clang-format off
@@ -74,9 +74,9 @@ constexpr auto subtypes = std::to_array<Name>({
 static_assert(subtypes.size() == DAT_THREAD_SAFETY_NOT_FOUND + 1);
 
 /// Whether `value` has a name. If not, the spelling is `unknown`.
-bool spell(std::span<const Name> names, DAT_UINT32 value, const char* unknown, const char*& spelling) {
+bool look_up(std::span<const Name> names, DAT_UINT32 value, const char* unknown, const char*& text) {
   const auto name = std::ranges::find(names, value, &Name::value);
-  spelling = name != names.end() ? name->spelling : unknown;
+  text = name != names.end() ? name->text : unknown;
   return name != names.end();
 }
 
@@ -85,8 +85,8 @@ bool spell(std::span<const Name> names, DAT_UINT32 value, const char* unknown, c
 // Leaves the last failure alone, since this is called while that is being reported.
 DAT_RETURN dat_strerror(DAT_RETURN status, const char** type, const char** subtype) {
   if (type == nullptr) return DAT_INVALID_PARAMETER;
-  const bool knows_type = spell(types, DAT_GET_TYPE(status), "unknown error", *type);
+  const bool knows_type = look_up(types, DAT_GET_TYPE(status), "unknown error", *type);
   const bool knows_subtype =
-      subtype == nullptr || spell(subtypes, DAT_GET_SUBTYPE(status), "unknown minor error", *subtype);
+      subtype == nullptr || look_up(subtypes, DAT_GET_SUBTYPE(status), "unknown minor error", *subtype);
   return knows_type && knows_subtype ? DAT_SUCCESS : DAT_INVALID_PARAMETER;
 }

@@ -21,10 +21,10 @@ class Splitter {
   explicit Splitter(std::string_view line) : rest_(line.substr(0, line.find_last_not_of(' ') + 1)) {}
 
   Line split() && {
-    while (line_.damage.empty() && find_field()) {
+    while (line_.error.empty() && find_field()) {
       Field field = rest_[0] == '"' || rest_[0] == '\'' ? take_quoted() : take_bare();
       check(field);
-      if (line_.damage.empty()) line_.fields.push_back(std::move(field));
+      if (line_.error.empty()) line_.fields.push_back(std::move(field));
     }
     return std::move(line_);
   }
@@ -40,7 +40,7 @@ class Splitter {
     std::string_view word = rest_.substr(0, rest_.find(' '));
     if (word.size() == rest_.size() && word.ends_with('\\')) word.remove_suffix(1);
     rest_.remove_prefix(word.size());
-    if (word.find('"') != npos) refuse("has a quote that was never opened");
+    if (word.find('"') != npos) set_error("has a quote that was never opened");
     return {.text = std::string(word)};
   }
 
@@ -52,12 +52,12 @@ class Splitter {
       field.text += rest_[at];
     }
     if (at == rest_.size()) {
-      refuse("has a quote that is never closed");
+      set_error("has a quote that is never closed");
       return field;
     }
     rest_.remove_prefix(at + 1);
     if (!rest_.empty() && rest_.find_first_of(" \"#\\") != 0) {
-      refuse("has text after its closing quote");
+      set_error("has text after its closing quote");
       field.text += rest_.substr(0, rest_.find(' '));  // It may be a blank in another encoding.
     }
     return field;
@@ -67,20 +67,20 @@ class Splitter {
   void check(const Field& field) {
     const auto control = std::ranges::find_if(field.text, is_control);
     if (size_ - rest_.size() > max_line_size) {
-      line_.damage = text("the line is longer than {} bytes", max_line_size);
+      line_.error = text("the line is longer than {} bytes", max_line_size);
     } else if (field.text.find('\0') != npos) {
-      refuse(has_nul_bytes);
+      set_error(has_nul_bytes);
     } else if (!is_utf8(field.text)) {
-      refuse(
+      set_error(
           "has bytes that are not UTF-8; convert a Windows or Latin-1 file with: "
           "iconv -f WINDOWS-1252 -t UTF-8 <OLD >NEW");
     } else if (control != field.text.end()) {
-      refuse(text("has the control character {:#x}", static_cast<unsigned char>(*control)));
+      set_error(text("has the control character {:#x}", static_cast<unsigned char>(*control)));
     }
   }
 
-  void refuse(std::string_view reason) {
-    line_.damage = text("field {} {}", line_.fields.size() + 1, reason);
+  void set_error(std::string_view reason) {
+    line_.error = text("field {} {}", line_.fields.size() + 1, reason);
   }
 
   std::string_view rest_;

@@ -23,7 +23,7 @@ struct Field {
 struct Line {
   std::vector<Field> fields;
   bool continues = false;  ///< It ends in a backslash, outside quotes and comments.
-  std::string damage;      ///< Why the rest could not be split; empty if all could.
+  std::string error;       ///< Why the rest could not be split; empty if all could.
 };
 
 Line split_fields(std::string_view line);

@@ -43,7 +43,7 @@ File failed(const std::string& path, int error) {
 
 /// A line that differs from an earlier one only in its device can never be used, yet its author meant it to
 /// be.
-Contents without_rivals(Contents contents) {
+Contents without_conflicts(Contents contents) {
   using Choice = std::tuple<std::string_view, std::uint32_t, std::uint32_t, bool, std::string_view>;
   std::map<Choice, const Entry*> firsts;
   Contents kept{.entries = {}, .skipped = std::move(contents.skipped)};
@@ -78,7 +78,7 @@ File read_file(const std::string& path) {
   bytes.resize(std::fread(bytes.data(), 1, size, file.get()));
   if (std::ferror(file.get()) != 0) return failed(path, errno);
 
-  Contents contents = without_rivals(parse(bytes));
+  Contents contents = without_conflicts(parse(bytes));
   if (contents.entries.empty() && bytes.find('\0') != std::string::npos)
     return failed(path, EILSEQ, text("it {}", has_nul_bytes));
   for (Entry& entry : contents.entries) entry.path = path;
@@ -143,7 +143,7 @@ File read_edited_first(const std::vector<std::string>& paths) {
   return first;
 }
 
-File read_in_force(const std::string& library_folder) {
+File read_effective(const std::string& library_folder) {
   const auto chosen = setting::conf_path.raw();
   if (!chosen) return read_edited_first(standard_paths(library_folder));
   File file = read_first({std::string(*chosen)});

@@ -31,7 +31,7 @@ File read_first(const std::vector<std::string>& paths);
 File read_edited_first(const std::vector<std::string>& paths);
 
 /// Reads the file that DAT_OVERRIDE names, or else those at the standard paths.
-File read_in_force(const std::string& library_folder);
+File read_effective(const std::string& library_folder);
 
 /// "PATH", or "PATH or SHIPPED_PATH"
 std::string paths_of(const File& file);

@@ -35,8 +35,8 @@ constexpr std::array<std::string_view, field_count> field_names{
 
 /// Quotes a field for a message, which a long one must not drown.
 std::string excerpt(std::string_view field) {
-  constexpr std::size_t most = 40;
-  return text("\"{}{}", field.substr(0, most), field.size() > most ? "...\"" : "\"");
+  constexpr std::size_t max_size = 40;
+  return text("\"{}{}", field.substr(0, max_size), field.size() > max_size ? "...\"" : "\"");
 }
 
 std::optional<std::uint32_t> number(std::string_view digits) {
@@ -119,10 +119,10 @@ std::optional<std::string> read_entry(const std::vector<Field>& fields, Entry& e
 }
 
 void add(Contents& contents, const Line& line, std::size_t line_number) {
-  if (line.fields.empty() && line.damage.empty()) return;
+  if (line.fields.empty() && line.error.empty()) return;
   Entry entry;
   entry.line = line_number;
-  const auto cause = line.damage.empty() ? read_entry(line.fields, entry) : line.damage;
+  const auto cause = line.error.empty() ? read_entry(line.fields, entry) : line.error;
   if (cause) {
     contents.skipped.push_back({line_number, line.fields.empty() ? "" : line.fields[name].text, *cause});
   } else {
@@ -150,7 +150,7 @@ Contents parse(std::string_view bytes) {
     if (pending.continues && !begins_entry(line)) {
       std::ranges::move(line.fields, std::back_inserter(pending.fields));
       pending.continues = line.continues;
-      if (!line.damage.empty()) pending.damage = text("on line {}, {}", line_number, line.damage);
+      if (!line.error.empty()) pending.error = text("on line {}, {}", line_number, line.error);
     } else {
       add(contents, std::exchange(pending, std::move(line)), pending_number);
       pending_number = line_number;

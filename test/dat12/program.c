@@ -214,12 +214,12 @@ static void reject_then_accept(void) {
   await(client.connections, DAT_CONNECTION_EVENT_PEER_REJECTED);
   TRY(dat_ep_reset(client.ep));
 
-  char greeting[] = "welcome";
-  TRY(dat_cr_accept(request(qualifier), server.ep, sizeof greeting, greeting));
+  char private_data[] = "welcome";
+  TRY(dat_cr_accept(request(qualifier), server.ep, sizeof private_data, private_data));
   const DAT_CONNECTION_EVENT_DATA accepted =
       await(client.connections, DAT_CONNECTION_EVENT_ESTABLISHED).connect_event_data;
-  CHECK(accepted.private_data_size >= (DAT_COUNT)sizeof greeting);
-  CHECK(memcmp(accepted.private_data, greeting, sizeof greeting) == 0);
+  CHECK(accepted.private_data_size >= (DAT_COUNT)sizeof private_data);
+  CHECK(memcmp(accepted.private_data, private_data, sizeof private_data) == 0);
   await(server.connections, DAT_CONNECTION_EVENT_ESTABLISHED);
   TRY(dat_psp_free(psp));
 }

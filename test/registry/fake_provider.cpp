@@ -59,7 +59,7 @@ FakeProvider::Object* FakeProvider::make_object(const std::string& name) {
   return &objects_.emplace_back(Object{&tables_.at(name)});
 }
 
-DAT_RETURN FakeProvider::note(const std::string& call) {
+DAT_RETURN FakeProvider::record(const std::string& call) {
   std::unique_lock lock(mutex_);
   calls_.push_back(call);
   lock.unlock();
@@ -81,23 +81,23 @@ DAT_PROVIDER* FakeProvider::table(const std::string& name) {
 }
 
 DAT_RETURN FakeProvider::open(DAT_NAME_PTR name, DAT_COUNT, DAT_EVD_HANDLE*, DAT_IA_HANDLE* ia) {
-  const DAT_RETURN status = current->note(text("open {}", name));
+  const DAT_RETURN status = current->record(text("open {}", name));
   if (status == DAT_SUCCESS) *ia = current->make_object(name);
   return status;
 }
 
 DAT_RETURN FakeProvider::close(DAT_IA_HANDLE ia, DAT_CLOSE_FLAGS) {
-  return current->note(text("close {}", name_of(ia)));
+  return current->record(text("close {}", name_of(ia)));
 }
 
 DAT_RETURN FakeProvider::extension(DAT_HANDLE handle, DAT_EXTENDED_OP operation, va_list arguments) {
-  if (operation == DAT_IB_CLOSE_QUERY_OP) return current->note(text("close query {}", name_of(handle)));
+  if (operation == DAT_IB_CLOSE_QUERY_OP) return current->record(text("close query {}", name_of(handle)));
   if (operation != DAT_IB_OPEN_QUERY_OP) {
-    return current->note(text("extension {} {} {}", name_of(handle), operation, va_arg(arguments, int)));
+    return current->record(text("extension {} {} {}", name_of(handle), operation, va_arg(arguments, int)));
   }
   const char* name = static_cast<const char*>(handle);
   DAT_HANDLE* made = va_arg(arguments, DAT_HANDLE*);
-  const DAT_RETURN status = current->note(text("open query {} {}", name, va_arg(arguments, DAT_UINT64)));
+  const DAT_RETURN status = current->record(text("open query {} {}", name, va_arg(arguments, DAT_UINT64)));
   if (status == DAT_SUCCESS) *made = current->make_object(name);
   return status;
 }
@@ -105,7 +105,7 @@ DAT_RETURN FakeProvider::extension(DAT_HANDLE handle, DAT_EXTENDED_OP operation,
 /// An entry counts another as related if its own name contains the other's.
 DAT_RETURN FakeProvider::related(DAT_IA_HANDLE ia, DAT_NAME_PTR other, DAT_BOOLEAN* answer) {
   *answer = name_of(ia).find(other) != std::string::npos ? DAT_TRUE : DAT_FALSE;
-  return current->note(text("related {}", name_of(ia)));
+  return current->record(text("related {}", name_of(ia)));
 }
 
 Adapter::Adapter(std::string name, DAT_UINT32 major, DAT_UINT32 minor, DAT_BOOLEAN thread_safe) {
@@ -128,11 +128,11 @@ DAT_RETURN Adapter::close() {
 using dapl::test::current;
 
 void fake_provider_init(const DAT_PROVIDER_INFO* info, const char* device) {
-  current->note(dapl::text("init {} {}", info->ia_name, device));
+  current->record(dapl::text("init {} {}", info->ia_name, device));
   if (std::string_view(device) != "refuse") dat_registry_add_provider(current->table(info->ia_name), info);
 }
 
 void fake_provider_fini(const DAT_PROVIDER_INFO* info) {
-  if (current->note(dapl::text("fini {}", info->ia_name)) != DAT_SUCCESS) return;
+  if (current->record(dapl::text("fini {}", info->ia_name)) != DAT_SUCCESS) return;
   dat_registry_remove_provider(current->table(info->ia_name), info);
 }

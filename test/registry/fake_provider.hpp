@@ -51,7 +51,7 @@ class FakeProvider {
   friend void ::fake_provider_init(const DAT_PROVIDER_INFO*, const char*);
   friend void ::fake_provider_fini(const DAT_PROVIDER_INFO*);
 
-  DAT_RETURN note(const std::string& call);
+  DAT_RETURN record(const std::string& call);
   DAT_PROVIDER* table(const std::string& name);
   static DAT_RETURN open(DAT_NAME_PTR name, DAT_COUNT, DAT_EVD_HANDLE*, DAT_IA_HANDLE* ia);
   static DAT_RETURN close(DAT_IA_HANDLE ia, DAT_CLOSE_FLAGS);

@@ -39,7 +39,7 @@ class Installation {
 };
 
 /// An install under a prefix, on a machine whose /etc is a temporary folder.
-struct Site {
+struct InstalledHost {
   /// The probe's report, with the registry's log of why each one does not open.
   [[nodiscard]] Outcome probe(const Arguments& names = {}, Environment environment = {}) const {
     environment.merge(path_only());
@@ -86,49 +86,49 @@ TEST_CASE("installing again replaces a dat.conf that is as the last install ship
 
 TEST_CASE("the system's dat.conf comes before a shipped one, which adds the names that it lacks",
           "[install]") {
-  Site site;
+  InstalledHost host;
   const std::string name = GENERATE("dat.conf", "rdma/dat.conf");
-  site.etc.write(name, conf_line("rack7", "mlx5_3 1") + conf_line("ofa-v2-ib0", "bond0 0"));
-  const Outcome outcome = site.probe({"ofa-v2-ib0", "rack8"});
+  host.etc.write(name, conf_line("rack7", "mlx5_3 1") + conf_line("ofa-v2-ib0", "bond0 0"));
+  const Outcome outcome = host.probe({"ofa-v2-ib0", "rack8"});
   CHECK(outcome.out.starts_with("entries: rack7 ofa-v2-ib0 dapl-verbs ofa-v2-mlx4_0-1 "));
   CHECK_THAT(outcome.out, contains(" ofa-v2-mlx4_0-2 ofa-v2-ib1 ") && contains(" dapl-local\n"));
   CHECK_THAT(outcome.err, contains("\"ofa-v2-ib0\": the library libsite.so is not installed"));
   CHECK_THAT(outcome.err, contains(text("no such entry in /etc/{} or {};", name,
-                                        site.installation.find("dat.conf").string())));
+                                        host.installation.find("dat.conf").string())));
 }
 
 TEST_CASE("a package's shipped /etc/dat.conf does not hide /etc/rdma/dat.conf", "[install]") {
-  Site site;
-  site.etc.write("dat.conf", read_file(paths::source() / "dat.conf"));
-  site.etc.write("rdma/dat.conf", conf_line("rack7", "mlx5_3 1"));
-  CHECK(site.probe().out.starts_with("entries: rack7 dapl-verbs "));
+  InstalledHost host;
+  host.etc.write("dat.conf", read_file(paths::source() / "dat.conf"));
+  host.etc.write("rdma/dat.conf", conf_line("rack7", "mlx5_3 1"));
+  CHECK(host.probe().out.starts_with("entries: rack7 dapl-verbs "));
 }
 
 TEST_CASE("a shipped entry never stands in for one of the system's that cannot be used", "[install]") {
-  Site site;
-  site.etc.write("dat.conf", conf_line("dapl-verbs", "mlx5_3 1", "nondefault") + "dapl-local u2.0 cut\n");
-  Outcome outcome = site.probe({"dapl-verbs", "dapl-local"});
+  InstalledHost host;
+  host.etc.write("dat.conf", conf_line("dapl-verbs", "mlx5_3 1", "nondefault") + "dapl-local u2.0 cut\n");
+  Outcome outcome = host.probe({"dapl-verbs", "dapl-local"});
   CHECK_THAT(outcome.err, contains("\"dapl-verbs\": /etc/dat.conf:1: the entry is marked nondefault") &&
                               contains("\"dapl-local\": /etc/dat.conf:2: line skipped"));
 
-  site.etc.write("dat.conf", std::string("a\0\n\0", 4));
-  outcome = site.probe({"dapl-local"});
+  host.etc.write("dat.conf", std::string("a\0\n\0", 4));
+  outcome = host.probe({"dapl-local"});
   CHECK(outcome.out == "entries:\ndapl-local: DAT_PROVIDER_NOT_FOUND\n");
   CHECK_THAT(outcome.err, contains("cannot read /etc/dat.conf: it has NUL bytes"));
 }
 
 TEST_CASE("an edited dat.conf of the install, or DAT_OVERRIDE, is used alone", "[install]") {
-  Site site;
-  const std::string shipped_names = site.probe().out;
-  site.etc.write("dat.conf", conf_line("rack7", "mlx5_3 1"));
-  const fs::path own = site.installation.find("dat.conf");
-  CHECK(site.probe({}, {{"DAT_OVERRIDE", "/etc/dat.conf"}}).out == "entries: rack7\n");
-  CHECK(site.probe({}, {{"DAT_OVERRIDE", own}}).out == shipped_names);
+  InstalledHost host;
+  const std::string shipped_names = host.probe().out;
+  host.etc.write("dat.conf", conf_line("rack7", "mlx5_3 1"));
+  const fs::path own = host.installation.find("dat.conf");
+  CHECK(host.probe({}, {{"DAT_OVERRIDE", "/etc/dat.conf"}}).out == "entries: rack7\n");
+  CHECK(host.probe({}, {{"DAT_OVERRIDE", own}}).out == shipped_names);
 
-  site.installation.write(own, read_file(own) + "# Ours.\n");
-  CHECK(site.probe().out == shipped_names);
+  host.installation.write(own, read_file(own) + "# Ours.\n");
+  CHECK(host.probe().out == shipped_names);
   fs::remove(own);
-  CHECK(site.probe().out == "entries: rack7\n");
+  CHECK(host.probe().out == "entries: rack7\n");
 }
 
 }  // namespace
