@@ -6,9 +6,9 @@
 namespace dapl::datinfo {
 
 /// Examines each name in dat.conf.
-Survey survey();
+AllEntriesReport report_all_entries();
 
-Inspection inspect(const std::string& name);
+EntryReport report_entry(const std::string& name);
 
 /// The line that `name` stands for, without opening it.
 std::optional<conf::Entry> line_named(const std::string& name);

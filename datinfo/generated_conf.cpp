@@ -38,7 +38,7 @@ std::string lines_for(const RdmaPort& port) {
 
 }  // namespace
 
-FreshConf fresh_conf(std::vector<RdmaPort> ports) {
+GeneratedConf generate_conf(std::vector<RdmaPort> ports) {
   // Programs that are given no name take the first entry that opens, and one whose port is down does.
   std::stable_partition(ports.begin(), ports.end(),
                         [](const RdmaPort& port) { return port.state == "ACTIVE"; });

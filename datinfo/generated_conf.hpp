@@ -5,6 +5,6 @@
 namespace dapl::datinfo {
 
 /// A dat.conf with entries for each of `ports`, the active ones first, and then for the software device.
-FreshConf fresh_conf(std::vector<RdmaPort> ports);
+GeneratedConf generate_conf(std::vector<RdmaPort> ports);
 
 }  // namespace dapl::datinfo

@@ -14,10 +14,10 @@ Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text
 
 Json json_of(const std::string& text) { return text; }
 
-Json json_of(const Facts& facts) {
+Json json_of(const Properties& properties) {
   Json object = Json::object();
-  for (const Fact& fact : facts)
-    std::visit([&](const auto& value) { object[fact.name] = value; }, fact.value);
+  for (const Property& property : properties)
+    std::visit([&](const auto& value) { object[property.name] = value; }, property.value);
   return object;
 }
 
@@ -25,7 +25,7 @@ Json json_of(const conf::SkippedLine& line) {
   return {{"line", line.line}, {"name", or_null(line.name)}, {"cause", line.cause}};
 }
 
-Json json_of(const Finding& finding);
+Json json_of(const EntryStatus& status);
 Json json_of(const RdmaPort& port);
 Json json_of(const CheckResult& check);
 
@@ -64,51 +64,51 @@ Json json_of(const Problem& problem) {
           {"code", or_null(problem.code)}};
 }
 
-Json json_of(const Finding& finding) {
-  return {{"name", finding.name},
-          {"works", !finding.problem},
-          {"file", finding.line ? Json(finding.line->path) : Json()},
-          {"line", finding.line ? Json(finding.line->line) : Json()},
-          {"library", finding.line ? Json(finding.line->library) : Json()},
-          {"device_string", finding.line ? Json(finding.line->device) : Json()},
-          {"problem", finding.problem ? json_of(*finding.problem) : Json()},
-          {"adapter", finding.adapter ? json_of(*finding.adapter) : Json()}};
+Json json_of(const EntryStatus& status) {
+  return {{"name", status.name},
+          {"works", !status.problem},
+          {"file", status.line ? Json(status.line->path) : Json()},
+          {"line", status.line ? Json(status.line->line) : Json()},
+          {"library", status.line ? Json(status.line->library) : Json()},
+          {"device_string", status.line ? Json(status.line->device) : Json()},
+          {"problem", status.problem ? json_of(*status.problem) : Json()},
+          {"adapter", status.adapter ? json_of(*status.adapter) : Json()}};
 }
 
-Json json_of(const Site& site) {
-  return {{"file", site.file.error == 0 ? Json(site.file.path) : Json()},
-          {"shipped_file", or_null(site.file.shipped_path)},
-          {"file_error", or_null(site.file.failure)},
-          {"skipped_lines", list_of(site.file.contents.skipped)},
-          {"ports", list_of(site.ports)},
-          {"warnings", list_of(site.warnings)}};
+Json json_of(const HostInfo& host) {
+  return {{"file", host.file.error == 0 ? Json(host.file.path) : Json()},
+          {"shipped_file", or_null(host.file.shipped_path)},
+          {"file_error", or_null(host.file.failure)},
+          {"skipped_lines", list_of(host.file.contents.skipped)},
+          {"ports", list_of(host.ports)},
+          {"warnings", list_of(host.warnings)}};
 }
 
-Json json_of(const Survey& survey) {
-  Json object = json_of(survey.site);
-  object["entries"] = list_of(survey.findings);
+Json json_of(const AllEntriesReport& report) {
+  Json object = json_of(report.host);
+  object["entries"] = list_of(report.statuses);
   return object;
 }
 
-Json json_of(const Inspection& inspection) {
-  Json object = json_of(inspection.site);
-  object["entry"] = json_of(inspection.finding);
-  object["alternatives"] = list_of(inspection.alternatives);
+Json json_of(const EntryReport& entry_report) {
+  Json object = json_of(entry_report.host);
+  object["entry"] = json_of(entry_report.status);
+  object["alternatives"] = list_of(entry_report.alternatives);
   return object;
 }
 
 Json json_of(const CheckResult& check) {
   constexpr std::array results{"ok", "unsupported", "failed", "not_run"};
   return {{"name", check.name},
-          {"result", results.at(static_cast<std::size_t>(check.verdict.result))},
-          {"detail", check.verdict.detail},
+          {"result", results.at(static_cast<std::size_t>(check.outcome.result))},
+          {"detail", check.outcome.detail},
           {"log", list_of(check.log)},
           {"milliseconds", check.time.count()}};
 }
 
 Json json_of(const CheckReport& report) {
   const Platform& platform = report.platform;
-  Json object = json_of(report.inspection);
+  Json object = json_of(report.entry_report);
   object["platform"] = {{"adapter", or_null(platform.adapter.model)},
                         {"firmware", or_null(platform.adapter.firmware)},
                         {"driver", or_null(platform.adapter.driver)},
@@ -120,9 +120,9 @@ Json json_of(const CheckReport& report) {
   return object;
 }
 
-Json json_of(const FreshConf& conf) { return {{"ports", list_of(conf.ports)}, {"conf", conf.text}}; }
+Json json_of(const GeneratedConf& conf) { return {{"ports", list_of(conf.ports)}, {"conf", conf.text}}; }
 
-Json json_of(const FoundPath& path) { return json_of(path.facts); }
+Json json_of(const PathReport& path) { return json_of(path.properties); }
 
 Json json_of(const AllSettings& /*all*/) {
   Json list = Json::array();

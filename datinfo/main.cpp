@@ -16,21 +16,21 @@
 namespace dapl::datinfo {
 namespace {
 
-Report investigate(const Options& options) {
+Report make_report(const Options& options) {
   if (options.check) return check::check_entry(*options.entry, options.timeout);
-  if (options.conf) return fresh_conf(rdma_ports());
+  if (options.conf) return generate_conf(rdma_ports());
   if (options.env) return AllSettings{};
   if (options.path) return look_up_path(*options.path, options.entry);
-  if (options.entry) return inspect(*options.entry);
-  return survey();
+  if (options.entry) return report_entry(*options.entry);
+  return report_all_entries();
 }
 
-bool is_good_news(const Report& report) {
+bool is_success(const Report& report) {
   if (const auto* checked = std::get_if<CheckReport>(&report)) return checked->passed();
-  if (const auto* one = std::get_if<Inspection>(&report)) return !one->finding.problem;
-  const auto* all = std::get_if<Survey>(&report);
+  if (const auto* one = std::get_if<EntryReport>(&report)) return !one->status.problem;
+  const auto* all = std::get_if<AllEntriesReport>(&report);
   return all == nullptr ||
-         std::ranges::any_of(all->findings, [](const Finding& finding) { return !finding.problem; });
+         std::ranges::any_of(all->statuses, [](const EntryStatus& status) { return !status.problem; });
 }
 
 /// Keeps standard output for the report alone: OFA DAPL's providers log there.
@@ -50,13 +50,13 @@ int run(const Options& options) {
   std::FILE* output = reserve_output();
   Report report;
   try {
-    report = investigate(options);
+    report = make_report(options);
   } catch (const std::exception& failure) {
-    if (options.json) print_and_close(output, as_json(Facts{{"error", cause_of(failure)}}));
+    if (options.json) print_and_close(output, as_json(Properties{{"error", cause_of(failure)}}));
     throw;
   }
   print_and_close(output, options.json ? as_json(report) : as_text(report));
-  const int status = is_good_news(report) ? EXIT_SUCCESS : EXIT_FAILURE;
+  const int status = is_success(report) ? EXIT_SUCCESS : EXIT_FAILURE;
   if (options.check && status != EXIT_SUCCESS) _exit(status);  // Exit handlers would wait for a stuck driver.
   return status;
 }

@@ -25,7 +25,7 @@ InfiniBandPort port_at(const std::string& device, unsigned long number) {
 }
 
 /// It opens the entry, which takes the verbs device, only if the device string does not tell.
-InfiniBandPort port_behind(const std::string& name) {
+InfiniBandPort port_of_entry(const std::string& name) {
   const auto line = line_named(name);
   if (const auto words = words_of(line ? line->device : ""); !words.empty()) {
     if (line->library.find("libdaploscm") != std::string::npos) {
@@ -33,15 +33,14 @@ InfiniBandPort port_behind(const std::string& name) {
       const unsigned long number = words.size() > 1 ? std::strtoul(words[1].c_str(), nullptr, 0) : 1;
       if (keyword != "auto") return port_at(keyword == "soft" ? keyword : words[0], number);
       // Which may be a RoCE port, that the search for an InfiniBand one would pass over.
-      if (const auto adapter = examine(name, {}).adapter) return port_at(adapter->device, adapter->port);
+      if (const auto adapter = probe_entry(name, {}).adapter) return port_at(adapter->device, adapter->port);
       return sa::first_active_port(static_cast<unsigned>(number));
     }
     if (const auto port = rdma_port_of(words[0])) return port_at(port->device, port->number);
   }
-  const Finding finding = examine(name, {});
-  if (!finding.adapter)
-    throw std::runtime_error(text("cannot open \"{}\": {}", name, finding.problem->cause));
-  return port_at(finding.adapter->device, finding.adapter->port);
+  const EntryStatus status = probe_entry(name, {});
+  if (!status.adapter) throw std::runtime_error(text("cannot open \"{}\": {}", name, status.problem->cause));
+  return port_at(status.adapter->device, status.adapter->port);
 }
 
 sa::Record record_for(const InfiniBandPort& port, std::uint16_t lid) {
@@ -73,18 +72,18 @@ std::string four_digits(double number) {
 
 }  // namespace
 
-FoundPath look_up_path(std::uint16_t lid, const std::optional<std::string>& entry) {
-  InfiniBandPort port = entry ? port_behind(*entry) : sa::first_active_port();
+PathReport look_up_path(std::uint16_t lid, const std::optional<std::string>& entry) {
+  InfiniBandPort port = entry ? port_of_entry(*entry) : sa::first_active_port();
   port.requires_grh = verbs::has_grh_flag(port.device, port.number);
   const sa::Record record = record_for(port, lid);
-  const FabricPath& way = record.path;
-  const std::uint64_t rate = megabits_of(way.rate_code);
-  const double lifetime_ms = 0.004096 * static_cast<double>(std::uint64_t{1} << way.lifetime_code);
+  const FabricPath& path = record.path;
+  const std::uint64_t rate = megabits_of(path.rate_code);
+  const double lifetime_ms = 0.004096 * static_cast<double>(std::uint64_t{1} << path.lifetime_code);
 
-  FoundPath found;
-  const auto add = [&](const char* label, Fact fact, const std::string& shown) {
-    found.facts.push_back(std::move(fact));
-    found.text += text("{}: {}\n", label, shown);
+  PathReport report;
+  const auto add = [&](const char* label, Property property, const std::string& shown) {
+    report.properties.push_back(std::move(property));
+    report.text += text("{}: {}\n", label, shown);
   };
   const auto add_text = [&](const char* label, const std::string& value) {
     add(label, {lower_case(label), value}, value);
@@ -99,14 +98,14 @@ FoundPath look_up_path(std::uint16_t lid, const std::optional<std::string>& entr
   add_text("SGID", gid_text(record.source_gid));
   add_text("DGID", gid_text(record.destination_gid));
   add("P_Key", {"pkey", std::uint64_t{record.partition_key}}, text("{:#x}", record.partition_key));
-  add_number("SL", way.service_level);
-  add_number("MTU", bytes_of_mtu(way.mtu_code));
-  found.facts.push_back({"rate_code", std::uint64_t{way.rate_code}});
+  add_number("SL", path.service_level);
+  add_number("MTU", bytes_of_mtu(path.mtu_code));
+  report.properties.push_back({"rate_code", std::uint64_t{path.rate_code}});
   add("Rate", {"rate_mbps", rate},
-      rate != 0 ? four_digits(static_cast<double>(rate) / 1000) + " Gb/s" : text("code {}", way.rate_code));
-  add("Packet lifetime", {"packet_lifetime", std::uint64_t{way.lifetime_code}},
-      text("{} ({} ms)", way.lifetime_code, four_digits(lifetime_ms)));
-  return found;
+      rate != 0 ? four_digits(static_cast<double>(rate) / 1000) + " Gb/s" : text("code {}", path.rate_code));
+  add("Packet lifetime", {"packet_lifetime", std::uint64_t{path.lifetime_code}},
+      text("{} ({} ms)", path.lifetime_code, four_digits(lifetime_ms)));
+  return report;
 }
 
 }  // namespace dapl::datinfo

@@ -6,6 +6,6 @@ namespace dapl::datinfo {
 
 /// Asks the subnet administrator as scm would, from the port of `entry` or else the first active one.
 /// Throws if there is no path.
-FoundPath look_up_path(std::uint16_t lid, const std::optional<std::string>& entry);
+PathReport look_up_path(std::uint16_t lid, const std::optional<std::string>& entry);
 
 }  // namespace dapl::datinfo

@@ -18,7 +18,7 @@ namespace dapl::datinfo {
 namespace {
 
 /// Less than any MPI job registers, and more than the old default limit of 64 KiB allows.
-constexpr std::size_t trial_size = std::size_t{1024} * 1024;
+constexpr std::size_t probe_region_size = std::size_t{1024} * 1024;
 constexpr DAT_COUNT evd_length = 64;
 
 /// Of the call that has just failed. Other people's providers record no cause.
@@ -60,7 +60,7 @@ std::optional<Problem> describe(DAT_IA_HANDLE ia, const std::vector<RdmaPort>& p
   adapter.port_reason = named("DAPL_IA_PORT_REASON");
   adapter.port_state = named("DAT_IB_PORT_STATUS");
   adapter.link_layer = link_layer_of(adapter, ports);
-  adapter.attributes = facts_of(of_ia, of_provider);
+  adapter.attributes = properties_of(of_ia, of_provider);
 
   const auto address = SocketAddress::copy_of(of_ia.ia_address_ptr);
   const auto holder = address ? interface_with(*address) : std::nullopt;
@@ -79,7 +79,7 @@ std::optional<Problem> describe(DAT_IA_HANDLE ia, const std::vector<RdmaPort>& p
   return std::nullopt;
 }
 
-std::optional<Problem> try_out(DAT_IA_HANDLE ia, std::vector<char>& memory) {
+std::optional<Problem> create_probe_objects(DAT_IA_HANDLE ia, std::vector<char>& memory) {
   DAT_PZ_HANDLE zone = DAT_HANDLE_NULL;
   if (const DAT_RETURN code = dat_pz_create(ia, &zone)) return problem_of(code, "create a protection zone");
   DAT_LMR_HANDLE region = DAT_HANDLE_NULL;
@@ -110,22 +110,22 @@ std::string name_of(DAT_RETURN code) {
   return DAT_GET_SUBTYPE(code) == DAT_NO_SUBTYPE ? type : text("{} {}", type, subtype);
 }
 
-Finding examine(const std::string& name, const std::vector<RdmaPort>& ports) {
-  Finding finding{.name = name, .line = {}, .adapter = {}, .problem = {}};
+EntryStatus probe_entry(const std::string& name, const std::vector<RdmaPort>& ports) {
+  EntryStatus status{.name = name, .line = {}, .adapter = {}, .problem = {}};
   DAT_EVD_HANDLE async_evd = DAT_HANDLE_NULL;
   DAT_IA_HANDLE opened = DAT_HANDLE_NULL;
-  if (const DAT_RETURN code = dat_ia_open(finding.name.data(), evd_length, &async_evd, &opened)) {
-    Problem& problem = finding.problem.emplace(problem_of(code, "open it"));
+  if (const DAT_RETURN code = dat_ia_open(status.name.data(), evd_length, &async_evd, &opened)) {
+    Problem& problem = status.problem.emplace(problem_of(code, "open it"));
     const std::string preamble = text("cannot open \"{}\": ", name);
     if (problem.cause.starts_with(preamble)) problem.cause.erase(0, preamble.size());
-    return finding;
+    return status;
   }
 
-  std::vector<char> memory(trial_size);  // It outlives the IA.
+  std::vector<char> memory(probe_region_size);  // It outlives the IA.
   const OpenIa ia(opened);
-  finding.problem = describe(opened, ports, finding.adapter.emplace());
-  if (!finding.problem) finding.problem = try_out(opened, memory);
-  return finding;
+  status.problem = describe(opened, ports, status.adapter.emplace());
+  if (!status.problem) status.problem = create_probe_objects(opened, memory);
+  return status;
 }
 
 }  // namespace dapl::datinfo

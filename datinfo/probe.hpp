@@ -19,6 +19,6 @@ std::string name_of(DAT_RETURN code);
 
 /// Opens the entry as a program would, makes an endpoint and registers memory. It neither listens nor
 /// connects. The result has no `line`.
-Finding examine(const std::string& name, const std::vector<RdmaPort>& ports);
+EntryStatus probe_entry(const std::string& name, const std::vector<RdmaPort>& ports);
 
 }  // namespace dapl::datinfo

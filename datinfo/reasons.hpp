@@ -12,7 +12,7 @@ struct Reason {
   std::string_view heading;
   std::string_view advice;
   /// The hardware is simply not there, as for most entries of a stock file. A survey gives only their names.
-  bool is_absence = false;
+  bool is_missing_hardware = false;
 };
 
 Reason reason_for(FailureCause failure_cause);

@@ -16,11 +16,11 @@
 /// What datinfo has found, before it is written as text or as JSON.
 namespace dapl::datinfo {
 
-struct Fact {
+struct Property {
   std::string name;
   std::variant<bool, std::uint64_t, std::string> value;
 };
-using Facts = std::vector<Fact>;
+using Properties = std::vector<Property>;
 
 /// What an entry opens. What a provider does not tell is empty, or 0.
 struct Adapter {
@@ -34,7 +34,7 @@ struct Adapter {
   std::string interface;
   std::string address;
   std::string address_reason;
-  Facts attributes;
+  Properties attributes;
 };
 
 struct Problem {
@@ -44,7 +44,7 @@ struct Problem {
 };
 
 /// The verdict on one name. An entry that opens may still have a problem, such as a port that is down.
-struct Finding {
+struct EntryStatus {
   std::string name;
   std::optional<conf::Entry> line;
   std::optional<Adapter> adapter;
@@ -52,24 +52,24 @@ struct Finding {
 };
 
 /// What bears on every entry.
-struct Site {
+struct HostInfo {
   conf::File file;
   std::vector<RdmaPort> ports;
   std::vector<std::string> warnings;
 };
 
-struct Survey {
-  Site site;
-  std::vector<Finding> findings;
+struct AllEntriesReport {
+  HostInfo host;
+  std::vector<EntryStatus> statuses;
 };
 
-struct Inspection {
-  Site site;
-  Finding finding;
+struct EntryReport {
+  HostInfo host;
+  EntryStatus status;
   std::vector<std::string> alternatives;  ///< The entries that work, if this one does not.
 };
 
-struct Verdict {
+struct Outcome {
   enum class Result : char { ok, unsupported, failed, not_run };
 
   Result result = Result::not_run;
@@ -78,7 +78,7 @@ struct Verdict {
 
 struct CheckResult {
   std::string name;
-  Verdict verdict{};
+  Outcome outcome{};
   /// The last lines that the provider and the driver wrote during a failure.
   std::vector<std::string> log{};
   std::chrono::milliseconds time{};
@@ -92,34 +92,35 @@ struct Platform {
 };
 
 struct CheckReport {
-  Inspection inspection;
+  EntryReport entry_report;
   Platform platform;
   std::vector<CheckResult> checks;
 
-  [[nodiscard]] std::size_t count(Verdict::Result result) const {
+  [[nodiscard]] std::size_t count(Outcome::Result result) const {
     return static_cast<std::size_t>(
-        std::ranges::count(checks, result, [](const CheckResult& check) { return check.verdict.result; }));
+        std::ranges::count(checks, result, [](const CheckResult& check) { return check.outcome.result; }));
   }
   [[nodiscard]] bool passed() const {
-    return !inspection.finding.problem &&
-           count(Verdict::Result::failed) + count(Verdict::Result::not_run) == 0;
+    return !entry_report.status.problem &&
+           count(Outcome::Result::failed) + count(Outcome::Result::not_run) == 0;
   }
 };
 
-struct FreshConf {
+struct GeneratedConf {
   std::vector<RdmaPort> ports;
   std::string text;
 };
 
-struct FoundPath {
-  Facts facts;
+struct PathReport {
+  Properties properties;
   std::string text;
 };
 
 /// The settings are in a table that anyone can read.
 struct AllSettings {};
 
-using Report = std::variant<Survey, Inspection, CheckReport, FreshConf, FoundPath, AllSettings, Facts>;
+using Report = std::variant<AllEntriesReport, EntryReport, CheckReport, GeneratedConf, PathReport,
+                            AllSettings, Properties>;
 
 std::string as_text(const Report& report);
 std::string as_json(const Report& report);

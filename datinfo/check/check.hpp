@@ -15,13 +15,13 @@ class Ia;
 struct Check {
   std::string name;
   /// On an IA of its own. It fails by throwing.
-  std::function<Verdict(Ia&)> run;
+  std::function<Outcome(Ia&)> run;
 };
 using Checks = std::vector<Check>;
 
 template <typename... Arguments>
-Verdict held(fmt::format_string<const Arguments&...> detail = "", const Arguments&... arguments) {
-  return {Verdict::Result::ok, text(detail, arguments...)};
+Outcome pass(fmt::format_string<const Arguments&...> detail = "", const Arguments&... arguments) {
+  return {Outcome::Result::ok, text(detail, arguments...)};
 }
 
 /// The first is the plain connection that the others need.

@@ -15,42 +15,44 @@ Endpoint::Endpoint(const Ia& ia, const DAT_EP_ATTR& attributes, DAT_SRQ_HANDLE s
       connections(ia.create_evd(connection_events, DAT_EVD_CONNECTION_FLAG)) {
   if (zone == DAT_HANDLE_NULL) zone = ia.zone();
   if (srq == DAT_HANDLE_NULL) {
-    succeed(dat_ep_create(ia.get(), zone, receives, requests, connections, &attributes, &handle),
-            "dat_ep_create");
+    expect_success(dat_ep_create(ia.get(), zone, receives, requests, connections, &attributes, &handle),
+                   "dat_ep_create");
   } else {
-    succeed(
+    expect_success(
         dat_ep_create_with_srq(ia.get(), zone, receives, requests, connections, srq, &attributes, &handle),
         "dat_ep_create_with_srq");
   }
 }
 
 void Endpoint::receive(Segments into, std::uint64_t cookie) const {
-  succeed(dat_ep_post_recv(handle, into.count(), into.data(), {.as_64 = cookie}, DAT_COMPLETION_DEFAULT_FLAG),
-          "dat_ep_post_recv");
+  expect_success(
+      dat_ep_post_recv(handle, into.count(), into.data(), {.as_64 = cookie}, DAT_COMPLETION_DEFAULT_FLAG),
+      "dat_ep_post_recv");
 }
 
 void Endpoint::send(Segments from, std::uint64_t cookie, unsigned flags) const {
-  succeed(dat_ep_post_send(handle, from.count(), from.data(), {.as_64 = cookie},
-                           static_cast<DAT_COMPLETION_FLAGS>(flags)),
-          "dat_ep_post_send");
+  expect_success(dat_ep_post_send(handle, from.count(), from.data(), {.as_64 = cookie},
+                                  static_cast<DAT_COMPLETION_FLAGS>(flags)),
+                 "dat_ep_post_send");
 }
 
 void Endpoint::write(Segments from, DAT_RMR_TRIPLET to, std::uint64_t cookie, unsigned flags) const {
-  succeed(dat_ep_post_rdma_write(handle, from.count(), from.data(), {.as_64 = cookie}, &to,
-                                 static_cast<DAT_COMPLETION_FLAGS>(flags)),
-          "dat_ep_post_rdma_write");
+  expect_success(dat_ep_post_rdma_write(handle, from.count(), from.data(), {.as_64 = cookie}, &to,
+                                        static_cast<DAT_COMPLETION_FLAGS>(flags)),
+                 "dat_ep_post_rdma_write");
 }
 
 void Endpoint::read(Segments into, DAT_RMR_TRIPLET from, std::uint64_t cookie) const {
-  succeed(dat_ep_post_rdma_read(handle, into.count(), into.data(), {.as_64 = cookie}, &from,
-                                DAT_COMPLETION_DEFAULT_FLAG),
-          "dat_ep_post_rdma_read");
+  expect_success(dat_ep_post_rdma_read(handle, into.count(), into.data(), {.as_64 = cookie}, &from,
+                                       DAT_COMPLETION_DEFAULT_FLAG),
+                 "dat_ep_post_rdma_read");
 }
 
 Listener::Listener(const Ia& ia, DAT_PSP_FLAGS flags)
     : address(ia.limits().ia_address_ptr), requests(ia.create_evd(connection_events, DAT_EVD_CR_FLAG)) {
   DAT_PSP_HANDLE service_point = DAT_HANDLE_NULL;
-  succeed(dat_psp_create_any(ia.get(), &qualifier, requests, flags, &service_point), "dat_psp_create_any");
+  expect_success(dat_psp_create_any(ia.get(), &qualifier, requests, flags, &service_point),
+                 "dat_psp_create_any");
 }
 
 DAT_RETURN Listener::connect(const Endpoint& from, Bytes data, DAT_QOS qos, DAT_CONNECT_FLAGS flags) const {
@@ -61,12 +63,13 @@ DAT_RETURN Listener::connect(const Endpoint& from, Bytes data, DAT_QOS qos, DAT_
 }
 
 DAT_CR_HANDLE Listener::request_from(const Endpoint& from, Bytes data, unsigned event) const {
-  succeed(connect(from, data), "dat_ep_connect");
+  expect_success(connect(from, data), "dat_ep_connect");
   return expect_event(requests, event).event_data.cr_arrival_event_data.cr_handle;
 }
 
 void establish(const Ia& ia, const Endpoint& active, const Endpoint& passive) {
-  succeed(dat_cr_accept(Listener(ia).request_from(active), passive.handle, 0, nullptr), "dat_cr_accept");
+  expect_success(dat_cr_accept(Listener(ia).request_from(active), passive.handle, 0, nullptr),
+                 "dat_cr_accept");
   expect_event(active.connections, DAT_CONNECTION_EVENT_ESTABLISHED);
   expect_event(passive.connections, DAT_CONNECTION_EVENT_ESTABLISHED);
 }

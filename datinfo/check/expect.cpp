@@ -15,21 +15,21 @@ std::string status_name(DAT_DTO_COMPLETION_STATUS status) { return dapl_describe
 
 }  // namespace
 
-void succeed(DAT_RETURN code, std::string_view call) {
+void expect_success(DAT_RETURN code, std::string_view call) {
   if (code == DAT_SUCCESS) return;
   const std::string cause = last_failure();
   throw std::runtime_error(text("{} gave {}{}{}", call, name_of(code), cause.empty() ? "" : ": ", cause));
 }
 
-void expect_refusal(DAT_RETURN code, DAT_RETURN_TYPE type, std::string_view call) {
+void expect_failure(DAT_RETURN code, DAT_RETURN_TYPE type, std::string_view call) {
   expect(DAT_GET_TYPE(code) == type, "{} gave {}, not {}", call, name_of(code),
          name_of(DAT_CLASS_ERROR | type));
   set_last_failure("");  // A later failure may record no cause of its own.
 }
 
-Verdict unsupported(DAT_RETURN code, std::string_view call) {
-  expect_refusal(code, DAT_MODEL_NOT_SUPPORTED, text("it is not advertised, yet {}", call));
-  return {Verdict::Result::unsupported, text("{} gives DAT_MODEL_NOT_SUPPORTED", call)};
+Outcome unsupported(DAT_RETURN code, std::string_view call) {
+  expect_failure(code, DAT_MODEL_NOT_SUPPORTED, text("it is not advertised, yet {}", call));
+  return {Outcome::Result::unsupported, text("{} gives DAT_MODEL_NOT_SUPPORTED", call)};
 }
 
 void expect_same(Bytes arrived, Bytes sent, std::string_view what) {
@@ -51,7 +51,7 @@ DAT_EVENT next_event(DAT_EVD_HANDLE evd, std::string_view awaited) {
   const DAT_RETURN code = dat_evd_wait(evd, event_timeout, 1, &event, &remaining);
   expect(DAT_GET_TYPE(code) != DAT_TIMEOUT_EXPIRED, "{} did not come within {} s", awaited,
          event_timeout / 1'000'000);
-  succeed(code, "dat_evd_wait");
+  expect_success(code, "dat_evd_wait");
   return event;
 }
 

@@ -15,15 +15,14 @@ namespace dapl::datinfo::check {
 using Bytes = std::span<const std::uint8_t>;
 
 template <typename... Arguments>
-void expect(bool condition, fmt::format_string<const Arguments&...> complaint,
-            const Arguments&... arguments) {
-  if (!condition) throw std::runtime_error(text(complaint, arguments...));
+void expect(bool condition, fmt::format_string<const Arguments&...> message, const Arguments&... arguments) {
+  if (!condition) throw std::runtime_error(text(message, arguments...));
 }
 
-void succeed(DAT_RETURN code, std::string_view call);
-void expect_refusal(DAT_RETURN code, DAT_RETURN_TYPE type, std::string_view call);
+void expect_success(DAT_RETURN code, std::string_view call);
+void expect_failure(DAT_RETURN code, DAT_RETURN_TYPE type, std::string_view call);
 /// For a call that asks for what is not advertised.
-Verdict unsupported(DAT_RETURN code, std::string_view call);
+Outcome unsupported(DAT_RETURN code, std::string_view call);
 
 void expect_same(Bytes arrived, Bytes sent, std::string_view what);
 /// Memory starts as zeros, and no pattern has one.

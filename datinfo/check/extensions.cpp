@@ -66,31 +66,31 @@ class RemoteWord {
   DAT_RMR_TRIPLET remote_ = word_.remote();
 };
 
-Verdict check_fetch_and_add(Ia& ia) {
+Outcome check_fetch_and_add(Ia& ia) {
   constexpr std::uint64_t addend = 0x1'0000'0019;
   constexpr const char* call = "dat_ib_post_fetch_and_add";
   const bool advertised = advertises(ia, DAT_IB_ATTR_FETCH_AND_ADD);
   RemoteWord word(ia, advertised);
   if (!advertised) return unsupported(word.add(addend), call);
-  succeed(word.add(addend), call);
+  expect_success(word.add(addend), call);
   word.expect_change(RemoteWord::initial, RemoteWord::initial + addend);
-  return held("in the host's byte order");
+  return pass("in the host's byte order");
 }
 
-Verdict check_compare_and_swap(Ia& ia) {
+Outcome check_compare_and_swap(Ia& ia) {
   constexpr std::uint64_t desired = 0x1112'1314'1516'1718;
   constexpr const char* call = "dat_ib_post_cmp_and_swap";
   const bool advertised = advertises(ia, DAT_IB_ATTR_CMP_AND_SWAP);
   RemoteWord word(ia, advertised);
   if (!advertised) return unsupported(word.swap(0, desired), call);
-  succeed(word.swap(RemoteWord::initial + 1, desired), call);
+  expect_success(word.swap(RemoteWord::initial + 1, desired), call);
   word.expect_change(RemoteWord::initial, RemoteWord::initial);
-  succeed(word.swap(RemoteWord::initial, desired), call);
+  expect_success(word.swap(RemoteWord::initial, desired), call);
   word.expect_change(RemoteWord::initial, desired);
-  return held("unequal and equal, in the host's byte order");
+  return pass("unequal and equal, in the host's byte order");
 }
 
-Verdict check_immediate_data(Ia& ia) {
+Outcome check_immediate_data(Ia& ia) {
   constexpr std::uint32_t immediate = 0x01020304;
   constexpr std::size_t size = 4097;
   constexpr const char* call = "dat_ib_post_rdma_write_immed";
@@ -103,17 +103,17 @@ Verdict check_immediate_data(Ia& ia) {
   const DAT_RETURN code =
       dat_ib_post_rdma_write_immed(connection.active.handle, 1, &local, no_cookie, &remote, immediate, 0);
   if (!advertises(ia, DAT_IB_ATTR_IMMED_DATA)) return unsupported(code, call);
-  succeed(code, call);
+  expect_success(code, call);
   expect_completion(connection.active.requests, 0, "a write with immediate data");
   const std::uint32_t arrived =
       extension_data(expect_received(connection.passive.receives, 0, size)).val.immed.data;
   expect(arrived == immediate, "the immediate data is {}, not {}", text("{:#x}", arrived),
          text("{:#x}", immediate));
   expect_same(target.bytes, source.bytes, "a write with immediate data");
-  return held("the write and its 32 bits arrive");
+  return pass("the write and its 32 bits arrive");
 }
 
-Verdict check_datagrams(Ia& ia) {
+Outcome check_datagrams(Ia& ia) {
   constexpr std::size_t grh_size = 40;
   DAT_EP_ATTR attributes = ia.default_attributes();
   attributes.service_type = static_cast<DAT_SERVICE_TYPE>(DAT_IB_SERVICE_TYPE_UD);
@@ -129,7 +129,7 @@ Verdict check_datagrams(Ia& ia) {
 
   const std::array ends{Endpoint(ia, attributes), Endpoint(ia, attributes)};
   const DAT_CR_HANDLE request = Listener(ia).request_from(ends[0], {}, DAT_IB_UD_CONNECTION_REQUEST_EVENT);
-  succeed(dat_cr_accept(request, ends[1].handle, 0, nullptr), "dat_cr_accept");
+  expect_success(dat_cr_accept(request, ends[1].handle, 0, nullptr), "dat_cr_accept");
   std::array<DAT_IB_ADDR_HANDLE, 2> peers{};
   for (const std::size_t end : {0U, 1U})
     peers[end] =
@@ -140,16 +140,16 @@ Verdict check_datagrams(Ia& ia) {
     const Buffer target = ia.target(grh_size + source.bytes.size());
     DAT_LMR_TRIPLET local = source.local();
     ends[1 - from].receive(target);
-    succeed(dat_ib_post_send_ud(ends[from].handle, 1, &local, &peers[from], no_cookie, 0),
-            "dat_ib_post_send_ud");
+    expect_success(dat_ib_post_send_ud(ends[from].handle, 1, &local, &peers[from], no_cookie, 0),
+                   "dat_ib_post_send_ud");
     expect_completion(ends[from].requests, 0, "a datagram's send");
     expect_received(ends[1 - from].receives, 0, target.bytes.size());
     expect_same(target.bytes.subspan(grh_size), source.bytes, "a datagram");
   }
-  return held("a datagram of {} bytes, and its answer", mtu);
+  return pass("a datagram of {} bytes, and its answer", mtu);
 }
 
-Verdict check_counters(Ia& ia) {
+Outcome check_counters(Ia& ia) {
   constexpr std::size_t size = 100;
   constexpr const char* call = "dat_ib_query_counters";
   const Connection connection(ia);
@@ -158,10 +158,10 @@ Verdict check_counters(Ia& ia) {
   const DAT_RETURN code =
       dat_ib_query_counters(connection.active.handle, DCNT_EP_ALL_COUNTERS, counters.data(), 0);
   if (!advertises(ia, DAT_IB_ATTR_COUNTERS)) return unsupported(code, call);
-  succeed(code, call);
+  expect_success(code, call);
   expect(counters[DCNT_EP_POST_SEND_DATA] == size, "the endpoint has counted {} bytes, not {}",
          counters[DCNT_EP_POST_SEND_DATA], size);
-  return held("an endpoint counts the bytes that it sends");
+  return pass("an endpoint counts the bytes that it sends");
 }
 
 }  // namespace

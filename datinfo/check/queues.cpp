@@ -10,27 +10,27 @@ namespace {
 constexpr std::size_t srq_message_size = 8;
 constexpr DAT_COUNT srq_depth = 8;
 
-Verdict check_cno(Ia& ia) {
+Outcome check_cno(Ia& ia) {
   const Connection connection(ia);
   DAT_CNO_HANDLE cno = DAT_HANDLE_NULL;
-  succeed(dat_cno_create(ia.get(), {nullptr, nullptr}, &cno), "dat_cno_create");
-  succeed(dat_evd_modify_cno(connection.passive.receives, cno), "dat_evd_modify_cno");
+  expect_success(dat_cno_create(ia.get(), {nullptr, nullptr}, &cno), "dat_cno_create");
+  expect_success(dat_evd_modify_cno(connection.passive.receives, cno), "dat_evd_modify_cno");
   // The second needs the completion queue to have been armed again.
   for (const std::uint64_t cookie : {1U, 2U}) {
     connection.passive.receive({}, cookie);
     connection.active.send({});
     DAT_EVD_HANDLE triggered = DAT_HANDLE_NULL;
-    succeed(dat_cno_wait(cno, event_timeout, &triggered), "dat_cno_wait");
+    expect_success(dat_cno_wait(cno, event_timeout, &triggered), "dat_cno_wait");
     expect(triggered == connection.passive.receives, "the CNO names another EVD");
     expect_received(triggered, cookie, 0);
   }
-  return held("a completion wakes its waiter");
+  return pass("a completion wakes its waiter");
 }
 
 /// No attribute says whether a queue can grow.
 bool cannot_grow(DAT_RETURN code) { return DAT_GET_TYPE(code) == DAT_MODEL_NOT_SUPPORTED; }
 
-Verdict check_evd_resize(Ia& ia) {
+Outcome check_evd_resize(Ia& ia) {
   const DAT_COUNT length = std::min({512, ia.limits().max_dto_per_ep, ia.limits().max_evd_qlen});
   const auto count = static_cast<std::uint64_t>(length);
   DAT_EP_ATTR deep = ia.default_attributes();
@@ -39,7 +39,7 @@ Verdict check_evd_resize(Ia& ia) {
   Endpoint passive(ia, deep);
   DAT_EP_PARAM parts{};
   parts.recv_evd_handle = passive.receives = ia.create_evd(2, DAT_EVD_DTO_FLAG);
-  succeed(dat_ep_modify(passive.handle, DAT_EP_FIELD_RECV_EVD_HANDLE, &parts), "dat_ep_modify");
+  expect_success(dat_ep_modify(passive.handle, DAT_EP_FIELD_RECV_EVD_HANDLE, &parts), "dat_ep_modify");
   establish(ia, active, passive);
 
   for (std::uint64_t cookie = 0; cookie < count; ++cookie) {
@@ -49,61 +49,61 @@ Verdict check_evd_resize(Ia& ia) {
     if (cookie > 0) continue;
     const DAT_RETURN code = dat_evd_resize(passive.receives, length);
     if (cannot_grow(code)) return unsupported(code, "dat_evd_resize");
-    succeed(code, "dat_evd_resize");
+    expect_success(code, "dat_evd_resize");
   }
   for (std::uint64_t cookie = 0; cookie < count; ++cookie) expect_received(passive.receives, cookie, 0);
-  return held("from 2 to {}, with a completion in it", length);
+  return pass("from 2 to {}, with a completion in it", length);
 }
 
 /// Runs `use` on a new SRQ, if the provider has them.
-Check with_srq(const char* name, Verdict (*use)(Ia&, DAT_SRQ_HANDLE)) {
+Check with_srq(const char* name, Outcome (*use)(Ia&, DAT_SRQ_HANDLE)) {
   return {name, [use](Ia& ia) {
             DAT_SRQ_HANDLE srq = DAT_HANDLE_NULL;
             const DAT_RETURN code = create_srq(ia, srq_depth, srq);
             if (ia.provider().srq_supported == DAT_FALSE) return unsupported(code, "dat_srq_create");
-            succeed(code, "dat_srq_create");
+            expect_success(code, "dat_srq_create");
             return use(ia, srq);
           }};
 }
 
-Verdict check_srq(Ia& ia, DAT_SRQ_HANDLE srq) {
+Outcome check_srq(Ia& ia, DAT_SRQ_HANDLE srq) {
   for (int endpoint = 0; endpoint < 2; ++endpoint) {
     SrqConnection connection(ia, srq, srq_depth);
     connection.post_receives(srq_depth);
     connection.send(srq_depth);
   }
-  return held("two endpoints receive from it");
+  return pass("two endpoints receive from it");
 }
 
-Verdict check_low_watermark(Ia& ia, DAT_SRQ_HANDLE srq) {
+Outcome check_low_watermark(Ia& ia, DAT_SRQ_HANDLE srq) {
   constexpr DAT_COUNT low_watermark_digit = 0x1;
   SrqConnection connection(ia, srq, srq_depth);
   connection.post_receives(srq_depth);
   const DAT_RETURN code = dat_srq_set_lw(srq, srq_depth / 2);
   if ((ia.provider().srq_watermarks_supported & low_watermark_digit) == 0)
     return unsupported(code, "dat_srq_set_lw");
-  succeed(code, "dat_srq_set_lw");
+  expect_success(code, "dat_srq_set_lw");
   connection.send(srq_depth);
   const auto warning =
       expect_event(ia.async_evd(), DAT_ASYNC_ERROR_EP_BROKEN).event_data.asynch_error_event_data;
   expect(warning.dat_handle == srq && warning.reason == DAT_SRQ_LOW_WATERMARK_EVENT,
          "the asynchronous event is not the SRQ's low watermark");
-  return held("the low watermark gives its event");
+  return pass("the low watermark gives its event");
 }
 
-Verdict check_srq_resize(Ia& ia, DAT_SRQ_HANDLE srq) {
+Outcome check_srq_resize(Ia& ia, DAT_SRQ_HANDLE srq) {
   const DAT_COUNT depth = std::min(64, ia.limits().max_recv_per_srq);
   SrqConnection connection(ia, srq, depth);
   connection.post_receives(srq_depth);
   const DAT_RETURN code = dat_srq_resize(srq, depth);
   if (cannot_grow(code)) return unsupported(code, "dat_srq_resize");
-  succeed(code, "dat_srq_resize");
+  expect_success(code, "dat_srq_resize");
   connection.post_receives(depth - srq_depth);
   connection.send(depth);
-  return held("from {} to {}, with receives in it", srq_depth, depth);
+  return pass("from {} to {}, with receives in it", srq_depth, depth);
 }
 
-Verdict check_srq_zones(Ia& ia, DAT_SRQ_HANDLE srq) {
+Outcome check_srq_zones(Ia& ia, DAT_SRQ_HANDLE srq) {
   if (ia.provider().srq_ep_pz_difference_supported == DAT_FALSE) {
     const DAT_EVD_HANDLE evd = ia.create_evd(srq_depth, DAT_EVD_DTO_FLAG);
     const DAT_EP_ATTR attributes = ia.default_attributes();
@@ -115,7 +115,7 @@ Verdict check_srq_zones(Ia& ia, DAT_SRQ_HANDLE srq) {
   SrqConnection connection(ia, srq, 1, ia.create_zone());
   connection.post_receives(1);
   connection.send(1);
-  return held("an endpoint of another zone receives from it");
+  return pass("an endpoint of another zone receives from it");
 }
 
 }  // namespace
@@ -137,7 +137,7 @@ SrqConnection::SrqConnection(Ia& ia, DAT_SRQ_HANDLE srq, DAT_COUNT messages, DAT
 void SrqConnection::post_receives(DAT_COUNT count) {
   for (; count > 0; --count, ++posted_) {
     DAT_LMR_TRIPLET segment = target_.part(posted_ * srq_message_size, srq_message_size).local();
-    succeed(dat_srq_post_recv(srq_, 1, &segment, {.as_64 = posted_}), "dat_srq_post_recv");
+    expect_success(dat_srq_post_recv(srq_, 1, &segment, {.as_64 = posted_}), "dat_srq_post_recv");
   }
 }
 

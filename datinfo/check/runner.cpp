@@ -24,38 +24,38 @@ namespace dapl::datinfo::check {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-using Result = Verdict::Result;
+using Result = Outcome::Result;
 
 // The child's standard error is a socket of packets. A verdict goes the same way as the lines that the
 // provider and the driver log, so each line can be put with its check. It begins with a zero byte and the
 // result.
-void tell_parent(const Verdict& verdict) {
-  const std::string packet = text("\0{}{}", static_cast<char>(verdict.result), verdict.detail);
+void send_to_parent(const Outcome& outcome) {
+  const std::string packet = text("\0{}{}", static_cast<char>(outcome.result), outcome.detail);
   if (::write(STDERR_FILENO, packet.data(), packet.size()) < 0) _exit(EXIT_FAILURE);
 }
 
 /// A failure ends it, so that the next check starts afresh.
 [[noreturn]] void run_in_child(const std::string& entry, std::span<const Check> checks) noexcept {
   try {
-    if (examine(entry, {}).problem) {
-      tell_parent({Result::not_run, "the entry does not work"});
+    if (probe_entry(entry, {}).problem) {
+      send_to_parent({Result::not_run, "the entry does not work"});
       _exit(EXIT_SUCCESS);
     }
     const Ia keeps_device_open(entry);
     for (const Check& check : checks) {
       Ia ia(entry);
-      Verdict verdict;
+      Outcome outcome;
       try {
-        verdict = check.run(ia);
+        outcome = check.run(ia);
         ia.close();
       } catch (const std::exception& failure) {
-        tell_parent({Result::failed, cause_of(failure)});  // Before a close that may hang.
+        send_to_parent({Result::failed, cause_of(failure)});  // Before a close that may hang.
         _exit(EXIT_SUCCESS);
       }
-      tell_parent(verdict);
+      send_to_parent(outcome);
     }
   } catch (const std::exception& failure) {
-    tell_parent({Result::failed, cause_of(failure)});
+    send_to_parent({Result::failed, cause_of(failure)});
   }
   _exit(EXIT_SUCCESS);
 }
@@ -90,7 +90,7 @@ class Child : NonCopyable {
   }
 
   /// Of the check that it is running.
-  void await_verdict(CheckResult& check, std::chrono::seconds limit) {
+  void await_outcome(CheckResult& check, std::chrono::seconds limit) {
     const auto deadline = Clock::now() + limit;
     std::array<char, 4096> buffer{};
     for (auto now = Clock::now(); now < deadline; now = Clock::now()) {
@@ -98,34 +98,34 @@ class Child : NonCopyable {
       const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - now);
       if (poll(&readable, 1, static_cast<int>(left.count())) != 1) continue;
       const ssize_t size = recv(socket_.get(), buffer.data(), buffer.size(), 0);
-      if (size < 0) throw os_error("hear from the checks' process");
+      if (size < 0) throw os_error("read from the checks' process");
       if (size == 0 && (readable.revents & POLLHUP) != 0) {
-        check.verdict = {Result::failed, cause_of_death()};
+        check.outcome = {Result::failed, describe_exit()};
         return;
       }
       const std::string_view packet(buffer.data(), static_cast<std::size_t>(size));
       if (packet.size() >= 2 && packet[0] == '\0') {
-        check.verdict = {static_cast<Result>(packet[1]), std::string(packet.substr(2))};
+        check.outcome = {static_cast<Result>(packet[1]), std::string(packet.substr(2))};
         return;
       }
-      note(packet, check.log);
+      append_log(packet, check.log);
     }
-    check.verdict = {Result::failed, text("it did not finish within {} s", limit.count())};
+    check.outcome = {Result::failed, text("it did not finish within {} s", limit.count())};
   }
 
  private:
-  static void note(std::string_view output, std::vector<std::string>& log) {
-    constexpr std::size_t most_lines = 8;
+  static void append_log(std::string_view output, std::vector<std::string>& log) {
+    constexpr std::size_t max_lines = 8;
     if (setting::log_kinds.raw()) std::fwrite(output.data(), 1, output.size(), stderr);
     while (!output.empty()) {
       const std::string_view line = output.substr(0, output.find('\n'));
       if (!line.empty()) log.emplace_back(line);
-      if (log.size() > most_lines) log.erase(log.begin());
+      if (log.size() > max_lines) log.erase(log.begin());
       output.remove_prefix(std::min(line.size() + 1, output.size()));
     }
   }
 
-  std::string cause_of_death() {
+  std::string describe_exit() {
     int status = 0;
     waitpid(std::exchange(pid_, 0), &status, 0);
     if (WIFSIGNALED(status)) return text("the process died: {}", strsignal(WTERMSIG(status)));
@@ -145,56 +145,56 @@ Checks all_checks() {
 }
 
 /// None runs if the entry does not work, and no other if the first fails.
-std::vector<CheckResult> run_checks(const std::string& entry, std::chrono::seconds limit_for_each) {
-  constexpr int most_hangs = 3;
+std::vector<CheckResult> run_checks(const std::string& entry, std::chrono::seconds check_timeout) {
+  constexpr int max_hangs = 3;
   const Checks checks = all_checks();
   int hangs = 0;
   std::vector<CheckResult> results;
   std::optional<Child> child;
-  std::optional<Verdict> for_the_rest;
+  std::optional<Outcome> outcome_of_rest;
   for (const Check& check : checks) {
     CheckResult& result = results.emplace_back(CheckResult{.name = check.name});
-    if (for_the_rest) {
-      result.verdict = *for_the_rest;
+    if (outcome_of_rest) {
+      result.outcome = *outcome_of_rest;
       continue;
     }
     const auto start = Clock::now();
     if (!child) child.emplace(entry, std::span(checks).subspan(results.size() - 1));
-    child->await_verdict(result, limit_for_each);
+    child->await_outcome(result, check_timeout);
     result.time = std::chrono::ceil<std::chrono::milliseconds>(Clock::now() - start);
 
-    if (result.verdict.result == Result::not_run) for_the_rest = result.verdict;
-    if (result.verdict.result != Result::failed) {
+    if (result.outcome.result == Result::not_run) outcome_of_rest = result.outcome;
+    if (result.outcome.result != Result::failed) {
       result.log.clear();  // Some checks break connections on purpose.
       continue;
     }
     child.reset();
-    if (results.size() == 1) for_the_rest = {Result::not_run, text("it needs {}", check.name)};
-    if (result.time >= limit_for_each && ++hangs == most_hangs)
-      for_the_rest = {Result::not_run, text("{} checks have hung", hangs)};
+    if (results.size() == 1) outcome_of_rest = {Result::not_run, text("it needs {}", check.name)};
+    if (result.time >= check_timeout && ++hangs == max_hangs)
+      outcome_of_rest = {Result::not_run, text("{} checks have hung", hangs)};
   }
   return results;
 }
 
-Inspection inspect_within(const std::string& entry, std::chrono::seconds limit) {
-  std::packaged_task task([entry] { return inspect(entry); });
-  std::future inspection = task.get_future();
+EntryReport report_entry_within(const std::string& entry, std::chrono::seconds limit) {
+  std::packaged_task task([entry] { return report_entry(entry); });
+  std::future entry_report = task.get_future();
   std::thread(std::move(task)).detach();
-  if (inspection.wait_for(limit) == std::future_status::ready) return inspection.get();
-  Inspection hung{};
-  hung.finding.name = entry;
-  hung.finding.problem = {FailureCause::other, text("it did not open and close within {} s", limit.count()),
-                          ""};
+  if (entry_report.wait_for(limit) == std::future_status::ready) return entry_report.get();
+  EntryReport hung{};
+  hung.status.name = entry;
+  hung.status.problem = {FailureCause::other, text("it did not open and close within {} s", limit.count()),
+                         ""};
   return hung;
 }
 
 }  // namespace
 
-CheckReport check_entry(const std::string& entry, std::chrono::seconds limit_for_each) {
-  std::vector<CheckResult> results = run_checks(entry, limit_for_each);
-  Inspection inspection = inspect_within(entry, limit_for_each);
-  Platform platform = platform_of(inspection.finding.adapter.value_or(Adapter()).device);
-  return {std::move(inspection), std::move(platform), std::move(results)};
+CheckReport check_entry(const std::string& entry, std::chrono::seconds check_timeout) {
+  std::vector<CheckResult> results = run_checks(entry, check_timeout);
+  EntryReport entry_report = report_entry_within(entry, check_timeout);
+  Platform platform = platform_of(entry_report.status.adapter.value_or(Adapter()).device);
+  return {std::move(entry_report), std::move(platform), std::move(results)};
 }
 
 }  // namespace dapl::datinfo::check

@@ -13,43 +13,43 @@ namespace {
 
 constexpr std::size_t bulk_size = 65536;
 
-Verdict check_sizes(Ia& ia, Operation operation) {
+Outcome check_sizes(Ia& ia, Operation operation) {
   // Around what adapters take inline, and around each MTU.
   transfer_sizes(ia, operation, {0, 1, 8, 33, 65, 200, 201, 1023, 1024, 1025, 4096, 4097, bulk_size + 1});
-  return held("0 to {} bytes", bulk_size + 1);
+  return pass("0 to {} bytes", bulk_size + 1);
 }
 
-Verdict check_read_to_rmr(Ia& ia) {
+Outcome check_read_to_rmr(Ia& ia) {
   const Connection connection(ia);
   const Buffer source = ia.source(4097, DAT_MEM_PRIV_REMOTE_READ_FLAG);
   const Buffer sink = ia.target(4097);
   const DAT_RMR_TRIPLET from = source.remote();
   const DAT_RMR_TRIPLET into = sink.remote();
-  succeed(dat_ep_post_rdma_read_to_rmr(connection.active.handle, &into, {.as_64 = 1}, &from,
-                                       DAT_COMPLETION_DEFAULT_FLAG),
-          "dat_ep_post_rdma_read_to_rmr");
+  expect_success(dat_ep_post_rdma_read_to_rmr(connection.active.handle, &into, {.as_64 = 1}, &from,
+                                              DAT_COMPLETION_DEFAULT_FLAG),
+                 "dat_ep_post_rdma_read_to_rmr");
   expect_completion(connection.active.requests, 1, "an RDMA read");
   expect_same(sink.bytes, source.bytes, "an RDMA read");
-  return held("a read into memory that a remote key names");
+  return pass("a read into memory that a remote key names");
 }
 
 /// The small requests queue behind a long write, and if sends can wait, behind a missing receive too. So an
 /// adapter that reads their buffer only in its own time finds it overwritten.
-Verdict check_small_buffers(Ia& ia) {
+Outcome check_small_buffers(Ia& ia) {
   constexpr std::array kinds{"a send", "a gathered send", "an RDMA write"};
-  const std::size_t most = setting::max_inline.get();
-  if (most == 0) return {Verdict::Result::unsupported, text("{} is 0", setting::max_inline.name())};
+  const std::size_t limit = setting::max_inline.get();
+  if (limit == 0) return {Outcome::Result::unsupported, text("{} is 0", setting::max_inline.name())};
   std::vector<std::size_t> sizes;  // Of each request.
-  for (std::size_t size = most; size > 0; size = size * 2 / 3) sizes.insert(sizes.end(), kinds.size(), size);
+  for (std::size_t size = limit; size > 0; size = size * 2 / 3) sizes.insert(sizes.end(), kinds.size(), size);
   const auto is_write = [&](std::size_t i) { return i % kinds.size() == 2; };
 
   DAT_EP_ATTR attributes = ia.default_attributes();
   attributes.max_recv_dtos = attributes.max_request_dtos = static_cast<DAT_COUNT>(sizes.size() + 1);
   const Connection connection(ia, attributes);
-  const Buffer small = ia.source(most);
-  const Buffer sent = ia.source(sizes.size() * most);
-  const Buffer target = ia.target(sizes.size() * most);
-  const auto slot = [&](const Buffer& buffer, std::size_t i) { return buffer.part(i * most, sizes[i]); };
+  const Buffer small = ia.source(limit);
+  const Buffer sent = ia.source(sizes.size() * limit);
+  const Buffer target = ia.target(sizes.size() * limit);
+  const auto slot = [&](const Buffer& buffer, std::size_t i) { return buffer.part(i * limit, sizes[i]); };
   const auto post_receives = [&] {
     for (std::size_t i = 0; i < sizes.size(); ++i) {
       if (!is_write(i)) connection.passive.receive(slot(target, i), i);
@@ -80,11 +80,11 @@ Verdict check_small_buffers(Ia& ia) {
   for (std::size_t i = 0; i < sizes.size(); ++i)
     expect_same(slot(target, i).bytes, slot(sent, i).bytes,
                 text("{} from a reused buffer", kinds[i % kinds.size()]));
-  return held("up to {} bytes may be reused as soon as they are posted", most);
+  return pass("up to {} bytes may be reused as soon as they are posted", limit);
 }
 
-Verdict check_late_receive(Ia& ia) {
-  if (!ia.retries_rnr()) return {Verdict::Result::unsupported, "a receive must be posted before its send"};
+Outcome check_late_receive(Ia& ia) {
+  if (!ia.retries_rnr()) return {Outcome::Result::unsupported, "a receive must be posted before its send"};
   const Connection connection(ia);
   const Buffer message = ia.source(4097);
   const Buffer arrived = ia.target(4097);
@@ -95,10 +95,10 @@ Verdict check_late_receive(Ia& ia) {
   expect_completion(connection.active.requests, 0, "a send that came before its receive");
   expect_received(connection.passive.receives, 0, 4097);
   expect_same(arrived.bytes, message.bytes, "a message");
-  return held("a send waits for its receive");
+  return pass("a send waits for its receive");
 }
 
-Verdict check_completion_flags(Ia& ia) {
+Outcome check_completion_flags(Ia& ia) {
   constexpr unsigned tried =
       DAT_COMPLETION_SUPPRESS_FLAG | DAT_COMPLETION_SOLICITED_WAIT_FLAG | DAT_COMPLETION_BARRIER_FENCE_FLAG;
   const unsigned advertised = ia.provider().completion_flags_supported;
@@ -121,24 +121,25 @@ Verdict check_completion_flags(Ia& ia) {
   expect_completion(active.requests, 1, "an RDMA read");
   expect_completion(active.requests, 3, "the send after a suppressed write");
   expect_same(target.bytes, source.bytes, "a fenced write");
-  return held("fence, suppress and solicited wait");
+  return pass("fence, suppress and solicited wait");
 }
 
 }  // namespace
 
 void transfer_sizes(Ia& ia, Operation operation, const std::vector<std::size_t>& sizes) {
   constexpr std::size_t guard = 67;  // Odd, so that the two ends are aligned differently.
-  const std::size_t most = std::ranges::max(sizes);
+  const std::size_t limit = std::ranges::max(sizes);
   const bool reads = operation == Operation::read;
   const Connection connection(ia);
-  const Buffer source = ia.source(most, reads ? DAT_MEM_PRIV_REMOTE_READ_FLAG : DAT_MEM_PRIV_LOCAL_READ_FLAG);
-  const Buffer target = reads ? ia.read_sink(most + 2 * guard) : ia.target(most + 2 * guard);
+  const Buffer source =
+      ia.source(limit, reads ? DAT_MEM_PRIV_REMOTE_READ_FLAG : DAT_MEM_PRIV_LOCAL_READ_FLAG);
+  const Buffer target = reads ? ia.read_sink(limit + 2 * guard) : ia.target(limit + 2 * guard);
   const char* what = reads ? "an RDMA read" : operation == Operation::write ? "an RDMA write" : "a message";
   for (const std::size_t size : sizes) {
-    const Buffer from = source.part(most - size);
+    const Buffer from = source.part(limit - size);
     const Buffer to = target.part(guard, size);
     const Segments local = size > 0 ? Segments(reads ? to : from) : Segments();
-    if (operation == Operation::send) connection.send(local, target.part(guard, most));
+    if (operation == Operation::send) connection.send(local, target.part(guard, limit));
     if (operation == Operation::write) connection.write(local, to.remote());
     if (reads) connection.read(local, from.remote());
     expect_same(to.bytes, from.bytes, what);

@@ -226,7 +226,7 @@ TEST_CASE("--conf names each port of InfiniBand, RoCE and iWARP devices", "[soft
   sysfs.write("class/infiniband/siw0/ports/1/gids/0", "5254:0012:3456:0000:0000:0000:0000:0000\n");
   sysfs.write("class/net/e\"th/address", "52:54:00:12:34:56\n");
 
-  const conf::Contents contents = conf::parse(datinfo::fresh_conf(rdma_ports(sysfs.path())).text);
+  const conf::Contents contents = conf::parse(datinfo::generate_conf(rdma_ports(sysfs.path())).text);
   CHECK(contents.skipped.empty());
   std::string entries;
   for (const conf::Entry& one : contents.entries)
