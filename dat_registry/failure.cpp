@@ -39,7 +39,7 @@ DAT_RETURN report(const Failure& failure) {
 
 const char* dapl_last_failure() { return dapl::registry::recorded_cause(); }
 
-DAT_PUBLIC dapl::FailureCause dapl_last_obstacle() { return dapl::registry::last_failure_cause; }
+DAT_PUBLIC dapl::FailureCause dapl_last_failure_cause() { return dapl::registry::last_failure_cause; }
 
 DAT_PUBLIC void dapl_set_last_failure(const char* cause, dapl::FailureCause failure_cause) {
   dapl::registry::record_cause(cause != nullptr ? cause : "", failure_cause);

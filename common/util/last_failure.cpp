@@ -6,7 +6,7 @@ namespace dapl {
 namespace {
 
 const auto get_cause = private_export<const char*()>("dapl_last_failure", "DAPL_1.0");
-const auto get_obstacle = private_export<FailureCause()>("dapl_last_obstacle");
+const auto get_obstacle = private_export<FailureCause()>("dapl_last_failure_cause");
 const auto set_cause = private_export<void(const char*, FailureCause)>("dapl_set_last_failure");
 
 }  // namespace
