@@ -1,44 +1,24 @@
 #pragma once
 
-#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>
 
+/// String helpers. words.cpp holds Boost.StringAlgo, which is slow to compile.
 namespace dapl {
 
-/// Splits at blanks and tabs.
-inline std::vector<std::string> words_of(std::string_view line) {
-  constexpr std::string_view blanks = " \t\r\n";
-  std::vector<std::string> words;
-  for (std::size_t at = line.find_first_not_of(blanks); at != std::string_view::npos;) {
-    const std::size_t end = line.find_first_of(blanks, at);
-    words.emplace_back(line.substr(at, end - at));
-    at = line.find_first_not_of(blanks, end);
-  }
-  return words;
-}
+/// Splits at blanks, tabs and line ends. No word is empty.
+std::vector<std::string> words_of(std::string_view line);
 
-inline std::string joined(const std::vector<std::string>& words, std::string_view separator = " ") {
-  std::string line;
-  for (const std::string& word : words) line.append(&word == words.data() ? "" : separator).append(word);
-  return line;
-}
+/// Splits at '\n', and leaves out empty lines.
+std::vector<std::string> lines_of(std::string_view content);
 
-/// Not tolower, which follows the program's locale.
-inline std::string lower_case(std::string_view word) {
-  std::string out(word);
-  for (char& c : out) {
-    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
-  }
-  return out;
-}
+std::string joined(const std::vector<std::string>& words, std::string_view separator = " ");
 
-/// For users' text in a message, which must not break the line or steer the terminal.
-inline std::string printable(std::string line) {
-  std::ranges::replace_if(
-      line, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
-  return line;
-}
+/// Converts ASCII letters only, whatever the program's locale.
+std::string lower_case(std::string_view word);
+
+/// Replaces control characters with '?', so that a user's text cannot break a line or control the terminal.
+std::string printable(std::string line);
 
 }  // namespace dapl
