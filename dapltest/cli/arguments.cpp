@@ -6,6 +6,7 @@
 #include <fstream>
 #include <utility>
 
+#include "common/util/words.hpp"
 #include "dapltest/failure.hpp"
 
 namespace dapltest {
@@ -24,14 +25,12 @@ bool is_operation(const Words& operands) {
 }  // namespace
 
 Words split_words(std::string_view input) {
-  constexpr std::string_view blanks = " \t\r\n";
   Words words;
-  std::size_t start = input.find_first_not_of(blanks);
-  while (start != std::string_view::npos) {
-    const bool comment = input[start] == '#';
-    const std::size_t end = input.find_first_of(comment ? "\n" : blanks, start);
-    if (!comment) words.emplace_back(input.substr(start, end - start));
-    start = input.find_first_not_of(blanks, end);
+  for (const std::string& line : dapl::lines_of(input)) {
+    for (std::string& word : dapl::words_of(line)) {
+      if (word.starts_with('#')) break;
+      words.push_back(std::move(word));
+    }
   }
   return words;
 }

@@ -2,9 +2,10 @@
 
 #include <dat2/dapl_diagnostics.h>
 
-#include <cctype>
+#include <algorithm>
 
 #include "common/util/last_failure.hpp"
+#include "common/util/words.hpp"
 
 namespace dapltest {
 namespace {
@@ -16,9 +17,8 @@ std::string take_cause(DAT_RETURN code) {
   if (!cause.empty()) return cause;
 
   const std::string name = name_of_return(DAT_GET_TYPE(code));
-  for (const char letter : std::string_view(name).substr(name.find('_') + 1)) {
-    cause += letter == '_' ? ' ' : static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
+  cause = dapl::lower_case(name.substr(name.find('_') + 1));
+  std::ranges::replace(cause, '_', ' ');
   return cause;
 }
 

@@ -120,14 +120,14 @@ std::vector<std::string> standard_paths(const std::string& library_folder) {
 
 File read_first(const std::vector<std::string>& paths) {
   File file;
-  std::string failures;
+  std::vector<std::string> failures;
   for (const std::string& path : paths) {
     file = read_file(path);
     if (file.error == 0) return file;
-    failures += text("{}{}", failures.empty() ? "" : "; ", file.failure);
+    failures.push_back(file.failure);
     if (!is_absent(file)) break;
   }
-  file.failure = text("cannot read {}", failures);
+  file.failure = text("cannot read {}", joined(failures, "; "));
   return file;
 }
 

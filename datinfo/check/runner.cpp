@@ -16,6 +16,7 @@
 #include "common/sys/descriptor.hpp"
 #include "common/util/error.hpp"
 #include "common/util/settings.hpp"
+#include "common/util/words.hpp"
 #include "datinfo/check/ia.hpp"
 #include "datinfo/entries.hpp"
 #include "datinfo/platform.hpp"
@@ -117,11 +118,9 @@ class Child : NonCopyable {
   static void append_log(std::string_view output, std::vector<std::string>& log) {
     constexpr std::size_t max_lines = 8;
     if (setting::log_kinds.raw()) std::fwrite(output.data(), 1, output.size(), stderr);
-    while (!output.empty()) {
-      const std::string_view line = output.substr(0, output.find('\n'));
-      if (!line.empty()) log.emplace_back(line);
+    for (std::string& line : lines_of(output)) {
+      log.push_back(std::move(line));
       if (log.size() > max_lines) log.erase(log.begin());
-      output.remove_prefix(std::min(line.size() + 1, output.size()));
     }
   }
 

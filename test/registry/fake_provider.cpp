@@ -3,6 +3,7 @@
 #include <dat2/dat_ib_extensions.h>
 #include <dlfcn.h>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <cstdlib>
 #include <utility>
 
@@ -18,12 +19,7 @@ std::string name_of(DAT_HANDLE object) { return DAT_HANDLE_TO_PROVIDER(object)->
 }  // namespace
 
 FakeProvider::FakeProvider(std::string conf) {
-  constexpr std::string_view placeholder = "FAKE";
-  const std::string library = "\"" FAKE_LIBRARY "\"";
-  for (auto at = conf.find(placeholder); at != std::string::npos;
-       at = conf.find(placeholder, at + library.size())) {
-    conf.replace(at, placeholder.size(), library);
-  }
+  boost::replace_all(conf, "FAKE", "\"" FAKE_LIBRARY "\"");
   setenv("DAT_OVERRIDE", folder_.write("dat.conf", conf).c_str(), 1);
   current = this;
 }
