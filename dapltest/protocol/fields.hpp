@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <boost/endian/conversion.hpp>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <string>
 #include <string_view>
@@ -24,6 +26,13 @@ Span take_field(Span& rest, std::size_t size) {
   const Span field = rest.first(size);
   rest = rest.subspan(size);
   return field;
+}
+
+/// Converts between the host's byte order and `order`, in either direction.
+template <std::unsigned_integral Integer>
+Integer convert_order(Integer value, std::endian order) {
+  return order == std::endian::big ? boost::endian::native_to_big(value)
+                                   : boost::endian::native_to_little(value);
 }
 
 class FieldWriter {
@@ -47,9 +56,8 @@ class FieldWriter {
 
  private:
   void integer(std::unsigned_integral auto value) {
-    const Bytes field = take_field(rest_, sizeof value);
-    for (std::size_t i = 0; i < field.size(); ++i) field[i] = static_cast<std::uint8_t>(value >> (8 * i));
-    if (order_ == std::endian::big) std::reverse(field.begin(), field.end());
+    const auto wire = convert_order(value, order_);
+    std::memcpy(take_field(rest_, sizeof wire).data(), &wire, sizeof wire);
   }
 
   Bytes rest_;
@@ -61,8 +69,8 @@ class FieldReader {
   explicit FieldReader(ConstBytes message, std::endian order = std::endian::little)
       : rest_(message), order_(order) {}
 
-  std::uint32_t u32() { return static_cast<std::uint32_t>(integer(sizeof(std::uint32_t))); }
-  std::uint64_t u64() { return integer(sizeof(std::uint64_t)); }
+  std::uint32_t u32() { return integer<std::uint32_t>(); }
+  std::uint64_t u64() { return integer<std::uint64_t>(); }
   /// Any value but zero is true: big-endian peers leave some flags in their own order.
   bool flag() { return u32() != 0; }
   void skip(std::size_t size) { take_field(rest_, size); }
@@ -78,13 +86,11 @@ class FieldReader {
   }
 
  private:
-  std::uint64_t integer(std::size_t size) {
-    const ConstBytes field = take_field(rest_, size);
-    std::uint64_t value = 0;
-    for (std::size_t i = 0; i < size; ++i) {
-      value = value << 8U | field[order_ == std::endian::big ? i : size - 1 - i];
-    }
-    return value;
+  template <std::unsigned_integral Integer>
+  Integer integer() {
+    Integer wire = 0;
+    std::memcpy(&wire, take_field(rest_, sizeof wire).data(), sizeof wire);
+    return convert_order(wire, order_);
   }
 
   ConstBytes rest_;
