@@ -1,6 +1,9 @@
 #include "dapltest/cli/arguments.hpp"
 
+#include <getopt.h>
+
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <charconv>
 #include <fstream>
@@ -12,11 +15,36 @@
 namespace dapltest {
 namespace {
 
-constexpr std::string_view letters_with_value = "DRTfimnpstvw";
-constexpr std::string_view letters_alone = "PQVdhr";
 constexpr std::size_t max_script_size = 65536;
 
-bool has(std::string_view letters, char letter) { return letters.find(letter) != std::string_view::npos; }
+// The leading '-' makes getopt_long return operands in order, and the ':' keeps it from printing errors.
+constexpr const char* short_options = "-:D:R:T:f:i:m:n:p:s:t:v:w:PQVdhr";
+constexpr std::array<option, 6> long_options{{{"help", no_argument, nullptr, 0},
+                                              {"json", no_argument, nullptr, 0},
+                                              {"sweep", optional_argument, nullptr, 0},
+                                              {"timeout", required_argument, nullptr, 0},
+                                              {"version", no_argument, nullptr, 0},
+                                              {}}};
+constexpr int found_operand = 1;
+constexpr int unknown_option = '?';
+constexpr int missing_value = ':';
+
+/// The name, such as "-i", of the option in `word` for which getopt_long has just returned `code`.
+std::string option_name(int code, const std::string& word) {
+  if (!word.starts_with("--")) {
+    std::string name =
+        text("-{}", static_cast<char>(code == unknown_option || code == missing_value ? optopt : code));
+    if (code == unknown_option) throw UsageError(text("unknown option {}", name));
+    return name;
+  }
+  // getopt_long also accepts abbreviations, which a new option could make ambiguous, and "--".
+  std::string name = word.substr(0, word.find('='));
+  const bool is_full_name = std::ranges::any_of(long_options, [&](const option& known) {
+    return known.name != nullptr && name.substr(2) == known.name;
+  });
+  if (code == unknown_option || !is_full_name) throw UsageError(text("unknown option {}", word));
+  return name;
+}
 
 bool is_operation(const Words& operands) {
   return !operands.empty() && (operands.front() == "client" || operands.front() == "server");
@@ -42,7 +70,11 @@ Words read_script(const std::string& path) {
   if (file.good()) throw UsageError(text("the script {} has more than {} bytes", path, max_script_size));
   if (!file.eof()) throw UsageError(text("cannot read the script {}: {}", path, dapl::system_reason(errno)));
   content.resize(static_cast<std::size_t>(file.gcount()));
-  return split_words(content);
+  Words words = split_words(content);
+  // getopt_long would silently cut such a word short.
+  if (dapl::joined(words).find('\0') != std::string::npos)
+    throw UsageError(text("the script {} has NUL bytes", path));
+  return words;
 }
 
 std::uint64_t parse_number(std::string_view word, std::string_view what, std::uint64_t min,
@@ -55,49 +87,30 @@ std::uint64_t parse_number(std::string_view word, std::string_view what, std::ui
   return value;
 }
 
-Arguments::Arguments(const Words& words) {
-  std::optional<std::string> awaiting_value;
-  for (const std::string& word : words) {
-    if (awaiting_value) {
-      options_[*std::exchange(awaiting_value, std::nullopt)] = word;
-    } else if (word.size() < 2 || word.front() != '-' || (word == "-f" && is_operation(operands_))) {
+Arguments::Arguments(Words words) {
+  words.insert(words.begin(), "dapltest");
+  std::vector<char*> argv(words.size() + 1);
+  std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });
+
+  optind = 0;  // Resets getopt_long, since a script file is a second scan.
+  for (std::size_t next = 1; next < words.size(); next = static_cast<std::size_t>(optind)) {
+    const std::string& word = words[next];
+    if (word == "-f" && is_operation(operands_)) {
+      operands_.push_back(word);
+      ++optind;
+      continue;
+    }
+    const int code =
+        getopt_long(static_cast<int>(words.size()), argv.data(), short_options, long_options.data(), nullptr);
+    if (code == found_operand) {
       // A whole operation may be one quoted argument.
       for (std::string& part : split_words(word)) operands_.push_back(std::move(part));
-    } else {
-      awaiting_value = word.starts_with("--") ? add_long_option(word) : add_letters(word);
+      continue;
     }
+    const std::string name = option_name(code, word);
+    if (code == missing_value) throw UsageError(text("{} needs a value", name));
+    options_[name] = optarg != nullptr ? optarg : "1";
   }
-  if (awaiting_value) throw UsageError(text("{} needs a value", *awaiting_value));
-}
-
-std::optional<std::string> Arguments::add_letters(const std::string& word) {
-  for (std::size_t i = 1; i < word.size(); ++i) {
-    std::string option = text("-{}", word[i]);
-    if (has(letters_with_value, word[i])) {
-      if (i + 1 == word.size()) return option;
-      options_[option] = word.substr(i + 1);
-      break;
-    }
-    if (!has(letters_alone, word[i])) throw UsageError(text("unknown option {}", option));
-    options_.try_emplace(option);
-  }
-  return std::nullopt;
-}
-
-std::optional<std::string> Arguments::add_long_option(const std::string& word) {
-  const std::size_t equals = word.find('=');
-  std::string option = word.substr(0, equals);
-  if (option == "--timeout") {
-    if (equals == std::string::npos) return option;
-    options_[option] = word.substr(equals + 1);
-  } else if (word == "--help" || word == "--version" || word == "--json") {
-    options_.try_emplace(option);
-  } else if (option == "--sweep") {
-    options_[option] = equals == std::string::npos ? "1" : word.substr(equals + 1);
-  } else {
-    throw UsageError(text("unknown option {}", word));
-  }
-  return std::nullopt;
 }
 
 std::optional<std::string> Arguments::take_value(const std::string& option) {

@@ -24,13 +24,15 @@ std::uint64_t parse_number(std::string_view word, std::string_view what, std::ui
 
 /// A command line, sorted into options and operands. All errors are UsageError.
 ///
-/// No parsing library fits the classic syntax: -f names a script, names a feature or marks an operation,
-/// depending on where it stands, and the mode decides what -m and -w mean.
+/// getopt_long only scans. The caller interprets, because the mode decides what -f, -m and -w mean. A -f
+/// after the start of an operation is an operand.
 class Arguments {
  public:
-  explicit Arguments(const Words& words);
+  /// Not thread-safe: getopt_long has global state.
+  explicit Arguments(Words words);
 
-  /// Each of these removes the option, named as in "-i". Of several values the last one counts.
+  /// Each take_ call removes its option, named as in "-i". Of several values the last one counts, and an
+  /// option that is given without a value has the value "1".
   std::optional<std::string> take_value(const std::string& option);
   bool take_flag(const std::string& option) { return take_value(option).has_value(); }
   std::uint32_t take_count(const std::string& option, std::uint32_t fallback,
@@ -41,10 +43,6 @@ class Arguments {
   void finish(std::string_view mode) const;
 
  private:
-  /// Returns the option whose value is the next word, if there is one.
-  std::optional<std::string> add_letters(const std::string& word);
-  std::optional<std::string> add_long_option(const std::string& word);
-
   std::map<std::string, std::string> options_;
   Words operands_;
 };

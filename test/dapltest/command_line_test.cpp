@@ -119,6 +119,8 @@ TEST_CASE("a script file holds the arguments") {
                     contains("-f does not"));
   CHECK_THROWS_WITH(parse_command_line({"-f", folder.path() / "absent"}), contains("No such file"));
   CHECK_THROWS_WITH(parse_command_line({"-f", folder.path()}), contains("cannot read"));
+  CHECK_THROWS_WITH(parse_command_line({"-f", folder.write("nul", std::string("-n 5\0x", 6))}),
+                    contains("has NUL bytes"));
   CHECK_THROWS_WITH(parse_command_line({"-f", "/dev/zero"}), contains("more than 65536 bytes"));
 }
 
@@ -126,7 +128,13 @@ TEST_CASE("a bad command line is refused, with the reason") {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"-x", "unknown option -x"},
       {"--json2", "unknown option --json2"},
+      {"--js", "unknown option --js"},
+      {"--json=1", "unknown option --json=1"},
+      {"-T S --", "unknown option --"},
+      {"-dx", "unknown option -x"},
       {"-T", "-T needs a value"},
+      {"-dn", "-n needs a value"},
+      {"--timeout", "--timeout needs a value"},
       {"-T X", "-T takes S, T, P, Q, L or F"},
       {"-T S -V", "-V does not go with -T S"},
       {"-T S extra", "\"extra\" does not go with -T S"},
