@@ -20,10 +20,10 @@ std::string verbs_library() {
 
 }  // namespace
 
-Platform platform_of(const std::string& device, const std::string& sysfs) {
+Platform platform_of(const std::string& device) {
   utsname system{};
   uname(&system);
-  return {.adapter = rdma_adapter(device, sysfs),
+  return {.adapter = rdma_adapter(device),
           .verbs_library = verbs_library(),
           .kernel = text("{} {}", std::data(system.release), std::data(system.machine)),
           .version = DAPL_VERSION};
