@@ -64,7 +64,7 @@ void print_text(std::string_view lines, Format format) {
 }
 
 std::string verdict_of(const std::exception& failure) {
-  // The standard library throws here only when it runs out of memory or threads.
+  // Any other exception comes from the standard library, for lack of memory or threads.
   const auto* ours = dynamic_cast<const Failure*>(&failure);
   return ours != nullptr ? ours->verdict() : Failure("DAT_INSUFFICIENT_RESOURCES", "").verdict();
 }

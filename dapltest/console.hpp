@@ -6,7 +6,7 @@
 
 #include "dapltest/failure.hpp"
 
-/// All output. Safe on any thread, and flushed at once, since scripts watch a redirected log.
+/// All of dapltest's output. Thread-safe, and flushed at once, since scripts watch a redirected log.
 namespace dapltest {
 
 /// Makes a write to a closed pipe, or beyond `ulimit -f`, fail rather than end the program.
@@ -24,7 +24,7 @@ void print_line(fmt::format_string<const Arguments&...> format, const Arguments&
   print_text(text(format, arguments...));
 }
 
-/// The line that tells a script of `failure`.
+/// The line by which a script recognises `failure`.
 std::string verdict_of(const std::exception& failure);
 
 /// Writes the cause, after `context`, to standard error, and the verdict to standard output.
@@ -37,7 +37,8 @@ bool has_terminal();
 /// output does.
 void show_status(std::string_view status);
 
-/// The errno value with which standard output first failed, or 0. Standard error has been told.
+/// The errno value of the first failed write to standard output, or 0. The failure is already reported on
+/// standard error.
 int output_error();
 
 }  // namespace dapltest

@@ -11,7 +11,7 @@ namespace dapltest {
 
 using dapl::text;
 
-/// Ends a run. It has a verdict, which scripts search for, and a cause, `what()`, which people read.
+/// The exception that ends a run. Scripts search for its verdict, and people read its cause, `what()`.
 class Failure : public std::runtime_error {
  public:
   /// `code` is the name of a return code, an event or a completion status.
@@ -21,7 +21,7 @@ class Failure : public std::runtime_error {
   [[nodiscard]] const char* verdict() const noexcept { return verdict_.what(); }
 
  protected:
-  /// Text that can be copied without throwing, as a part of an exception must be.
+  /// A string whose copy cannot throw, as a member of an exception requires.
   using VerdictText = std::runtime_error;
 
   Failure(VerdictText verdict, const std::string& cause)
@@ -31,14 +31,14 @@ class Failure : public std::runtime_error {
   VerdictText verdict_;
 };
 
-/// The command line asks for something that makes no sense.
+/// The command line is invalid.
 class UsageError : public Failure {
  public:
   explicit UsageError(const std::string& cause)
       : Failure(VerdictText("Command line syntax error"), text("{} (see dapltest --help)", cause)) {}
 };
 
-/// The peer sent something that makes no sense.
+/// The peer sent an invalid message.
 class ProtocolError : public Failure {
  public:
   explicit ProtocolError(const std::string& cause) : Failure("DAT_INVALID_PARAMETER", cause) {}

@@ -7,7 +7,7 @@
 namespace dapltest {
 namespace {
 
-/// timeout(1) signals a process twice in a row: once by itself, and once with its group.
+/// timeout(1) signals a process twice in a row: directly, and through its process group.
 constexpr std::chrono::seconds duplicate_signal_window{1};
 
 std::atomic<Clock::time_point> first_signal_time;
@@ -36,7 +36,7 @@ void detail::throw_interruption() {
 void catch_interruptions() {
   for (const int signal : {SIGINT, SIGTERM}) {
     struct sigaction action {};
-    // A shell shields its background jobs from Ctrl-C in this way.
+    // A shell starts background jobs with SIGINT ignored, which must stay so.
     if (sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN) continue;
     action.sa_handler = on_signal;
     action.sa_flags = SA_RESTART;

@@ -2,8 +2,8 @@
 
 #include <atomic>
 
-/// Ctrl-C and SIGTERM. They only leave a mark, which every wait and every long loop looks for, so that a run
-/// unwinds as it does after any failure.
+/// SIGINT and SIGTERM. The handler only sets a flag, which every wait and every long loop tests, so that a
+/// run unwinds as after any failure.
 namespace dapltest {
 
 namespace detail {
@@ -22,7 +22,7 @@ inline void throw_if_interrupted() {
   }
 }
 
-/// Ends the process by the signal that it caught, if any. Only that makes a shell stop its loop too.
+/// Re-raises the caught signal, if any. A shell stops its loop only if the process dies by the signal.
 void die_if_interrupted();
 
 }  // namespace dapltest

@@ -18,10 +18,10 @@ JsonFields operator+(JsonFields front, const JsonFields& back);
 /// The verdict and the cause.
 JsonFields json_fields(const std::exception& failure);
 
-/// Prints at once. Safe on any thread.
+/// Prints at once. Thread-safe.
 void print_event(const std::string& name, const JsonFields& fields);
 
-/// These three are for the main thread. A result is that of one size, one limit test or one case.
+/// Only the main thread may build and print the summary. A result covers one size, limit test or case.
 void add_to_summary(const JsonFields& fields);
 void add_result(JsonFields fields);
 void print_summary(bool passed);

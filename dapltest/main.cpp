@@ -42,7 +42,7 @@ Options prepare(const Words& words) {
   if (std::ranges::count(words, "--json") > 0) choose_format(Format::json);
   Options options = parse_command_line(words);
   choose_format(options.common.json ? Format::json : Format::lines);
-  // The limit test is there to find the limits as they are.
+  // The limit test must see the limits unchanged.
   if (!std::holds_alternative<LimitMode>(options.mode)) raise_descriptor_limit();
   catch_interruptions();
   return options;
@@ -61,7 +61,7 @@ bool run_and_report(const Words& words) {
     add_to_summary(json_fields(failure));
   }
   print_summary(passed);
-  // A script reads a server's output only to learn that it is ready, and may then leave.
+  // A script may close a server's output once it has read the ready line.
   return passed && (output_error() == 0 || (is_server && output_error() == EPIPE));
 }
 

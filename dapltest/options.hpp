@@ -19,7 +19,7 @@ struct CommonOptions {
   std::uint32_t qos = 0;
   bool debug = false;
   bool json = false;
-  /// How long a peer may make no progress.
+  /// The time-out for a peer that makes no progress.
   std::chrono::seconds timeout{30};
 };
 

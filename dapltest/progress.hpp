@@ -8,7 +8,7 @@
 
 namespace dapltest {
 
-/// Counts the steps of one thread, for another to read. It costs that thread a plain store.
+/// A counter that one thread advances and another reads. An increment is a plain store.
 class ProgressCounter {
  public:
   void advance() { steps_.store(get() + 1, std::memory_order_relaxed); }
@@ -18,8 +18,8 @@ class ProgressCounter {
   std::atomic<std::uint64_t> steps_ = 0;
 };
 
-/// Shows on the terminal how far a run is, from its second second on and for as long as this object lives.
-/// Without a terminal it does nothing.
+/// While it lives, shows a run's progress on the terminal, after a delay of one second. Does nothing without
+/// a terminal.
 class ProgressLine {
  public:
   /// `fraction_done` is called on another thread.

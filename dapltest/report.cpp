@@ -18,7 +18,7 @@ struct Percentile {
 constexpr auto percentiles = std::to_array<Percentile>(
     {{"p50", "p50", 500}, {"p90", "p90", 900}, {"p99", "p99", 990}, {"p99.9", "p999", 999}});
 
-/// A run may be too short for the clock, and must still have figures.
+/// Avoids a division by zero for a run shorter than the clock's resolution.
 double per_second(double amount, Seconds elapsed) {
   return amount / std::max<Seconds>(elapsed, Clock::duration(1)).count();
 }
@@ -72,7 +72,7 @@ std::string format_timings(std::string_view title, const Timings& timings) {
               format_time("maximum", timings.longest()), format_time("minimum", timings.shortest()));
 }
 
-/// A block of its own, whose words no script that looks for the classic lines matches.
+/// A separate block, worded so that no script that parses the classic lines matches it.
 std::string format_percentiles(const Timings& latency) {
   std::string lines = "Percentiles of the latency\n";
   for (const Percentile& percentile : percentiles) {

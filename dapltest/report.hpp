@@ -12,7 +12,7 @@ namespace dapltest {
 
 struct PerformanceResult {
   std::uint32_t pipeline = 0;
-  /// These two cover the pipelined run.
+  /// `elapsed` and `processor_time` cover the pipelined run.
   Seconds elapsed{};
   Seconds processor_time{};
   Timings latency{};

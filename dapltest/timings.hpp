@@ -8,7 +8,7 @@
 
 namespace dapltest {
 
-/// How long something took, over any number of repeats, in constant memory. All figures are zero at first.
+/// A histogram of durations, in constant memory. All figures are zero while it is empty.
 class Timings {
  public:
   Timings();
@@ -18,7 +18,7 @@ class Timings {
   [[nodiscard]] Seconds mean() const;
   [[nodiscard]] Seconds shortest() const { return shortest_; }
   [[nodiscard]] Seconds longest() const { return longest_; }
-  /// The time that `thousandths` of the repeats did not exceed, to within 0.4 %.
+  /// The duration that `thousandths` of the samples did not exceed, to within 0.4 %.
   [[nodiscard]] Seconds quantile(std::uint32_t thousandths) const;
 
  private:

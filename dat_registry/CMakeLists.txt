@@ -6,7 +6,7 @@ install(DIRECTORY include/dat include/dat2 DESTINATION ${CMAKE_INSTALL_INCLUDEDI
 cmake_path(ABSOLUTE_PATH CMAKE_INSTALL_SYSCONFDIR BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX} OUTPUT_VARIABLE full_conf_folder)
 file(RELATIVE_PATH lib_to_etc ${CMAKE_INSTALL_FULL_LIBDIR} ${full_conf_folder})
 
-# Finding and parsing dat.conf. It keeps no state, so that tools and tests can link it too.
+# Finding and parsing dat.conf. The library keeps no state, so that tools and tests can link it too.
 add_library(dat_conf STATIC conf/fields.cpp conf/file.cpp conf/parser.cpp conf/plain_text.cpp)
 target_compile_definitions(dat_conf PRIVATE DAPL_LIB_TO_ETC="${lib_to_etc}")
 file(READ ${PROJECT_SOURCE_DIR}/dat.conf shipped_conf)

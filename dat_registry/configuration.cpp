@@ -14,7 +14,7 @@ namespace dapl::registry {
 namespace {
 
 struct Cache {
-  std::string chosen_path;  // DAT_OVERRIDE, as it was.
+  std::string chosen_path;  // DAT_OVERRIDE when `file` was read.
   std::shared_ptr<const conf::File> file;
 };
 NoDestructor<Cache> cache;

@@ -6,8 +6,8 @@
 
 namespace dapl::registry {
 
-/// The process's dat.conf. It is read on first use, and again only if that failed or DAT_OVERRIDE has
-/// changed. What is wrong with it is logged once.
+/// The process's dat.conf. The file is read on first use, and again only if that failed or DAT_OVERRIDE has
+/// changed. Its errors are logged once.
 std::shared_ptr<const conf::File> configuration();
 
 }  // namespace dapl::registry

@@ -26,10 +26,11 @@ const char* recorded_cause();
 /// Records `cause` and returns `code`, without logging or allocating.
 [[gnu::cold]] DAT_RETURN refuse(DAT_RETURN code, const char* cause);
 
-/// Ends a call that runs inside at_boundary.
+/// The exception that fails a call inside at_boundary.
 class Failure : public std::runtime_error {
  public:
-  /// What MPI libraries meet on every rank as they probe for a fabric is `routine`, and hidden by default.
+  /// A `routine` failure is one that MPI libraries meet on every rank as they probe for a fabric. It is not
+  /// logged by default.
   enum Severity : std::uint32_t { notable = Log::errors, routine = Log::warnings };
 
   Failure(DAT_RETURN code, Severity severity, FailureCause failure_cause, const std::string& cause)
@@ -61,7 +62,8 @@ template <std::invocable Call>
   }
 }
 
-/// Runs a call that changes the registry. It cannot be cancelled half-way, and lets no exception out.
+/// Runs a call that changes the registry, with cancellation disabled, and translates its exceptions to a
+/// DAT_RETURN.
 DAT_RETURN at_boundary(const std::invocable auto& call) {
   return shielded_from_cancellation([&](bool /*cancellable*/) { return translating_errors(call); });
 }

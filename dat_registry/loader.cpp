@@ -17,7 +17,8 @@ namespace {
 constinit std::array<char, PATH_MAX> own_path{};
 constinit const char* own_loaded_name = nullptr;
 
-// At load time, because the loader's name for us may be relative to a folder that the program then leaves.
+// Runs at load time, because libdat2's path may be relative to a working directory that the program then
+// changes.
 [[gnu::constructor]] void locate_self() {
   Dl_info self{};
   if (dladdr(&own_path, &self) == 0) return;
@@ -39,7 +40,7 @@ std::string locate(const std::string& name) {
 
 Failure load_failure(const std::string& path, std::string_view reason) {
   constexpr DAT_RETURN not_found = error(DAT_PROVIDER_NOT_FOUND, DAT_NAME_NOT_REGISTERED);
-  // The loader gives only words: the file at fault, which may be a dependency, and then the system's reason.
+  // dlerror gives only text: the file at fault, which may be a dependency, and then the system's reason.
   if (reason.starts_with(path + ": ") && reason.ends_with(system_reason(ENOENT))) {
     return {not_found, Failure::routine, FailureCause::no_library,
             text("the library {} is not installed", path)};
@@ -59,7 +60,7 @@ std::string own_folder() { return std::filesystem::path(own_path.data()).parent_
 ProviderLibrary::ProviderLibrary(const std::string& name) {
   make_own_symbols_global();
   const std::string path = locate(name);
-  // Global, as providers have always been: old verbs drivers expect to find libibverbs there.
+  // RTLD_GLOBAL, because old verbs drivers expect libibverbs in the global scope.
   handle_.reset(dlopen(path.c_str(), RTLD_NOW | RTLD_GLOBAL));
   if (!handle_) throw load_failure(path, std::string(dlerror()));
 

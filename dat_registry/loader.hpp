@@ -7,7 +7,7 @@
 
 namespace dapl::registry {
 
-/// The absolute path of the folder that libdat2 was loaded from; empty if that cannot be told.
+/// The absolute path of the folder that libdat2 was loaded from; empty if unknown.
 std::string own_folder();
 
 /// One reference to a loaded provider library.

@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-/// What lets the registry's state survive fork() and exit().
+/// Keeps the registry's state valid across fork() and exit().
 namespace dapl::registry {
 
 /// Guards all shared state that is not atomic. fork() takes it too, so that a child finds the state whole.

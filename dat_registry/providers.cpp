@@ -19,7 +19,7 @@
 
 namespace dapl::registry {
 
-/// What is known of one key. It lives as long as the process.
+/// The provider state of one key. Never destroyed.
 struct Provider {
   DAT_PROVIDER_INFO info{};
   /// Held over init and fini, and taken before the state lock. fork() does not wait for it.
@@ -35,7 +35,7 @@ namespace {
 
 NoDestructor<std::forward_list<Provider>> providers;
 
-/// A thread that was inside init or fini does not exist in the child, and will never give up its turn.
+/// A thread that was inside init or fini does not exist in a forked child, and would never unlock its mutex.
 void reset_init_mutexes() {
   for (Provider& provider : providers.value) std::construct_at(&provider.init_mutex);
 }
@@ -47,7 +47,7 @@ bool same_key(const DAT_PROVIDER_INFO& one, const DAT_PROVIDER_INFO& other) {
          one.dapl_version_minor == other.dapl_version_minor && one.is_thread_safe == other.is_thread_safe;
 }
 
-/// With the state lock held.
+/// The caller holds the state lock.
 Provider* find(const DAT_PROVIDER_INFO& info) {
   for (Provider& provider : providers.value) {
     if (same_key(provider.info, info)) return &provider;
@@ -63,7 +63,7 @@ Provider& provider_for(const DAT_PROVIDER_INFO& info) {
   return added;
 }
 
-/// Null if the key is not registered. The caller has the provider's turn, so no fini is under way.
+/// Null if the key is not registered. The caller holds `init_mutex`, so no fini is under way.
 ProviderRef acquire_if_registered(Provider& provider) {
   const auto lock = lock_state();
   if (provider.table == nullptr) return nullptr;
@@ -78,7 +78,7 @@ void stop(Provider& provider, ProviderLibrary library) {
   if (provider.table != nullptr) provider.library = std::move(library);
 }
 
-/// The first of `entries` whose library loads. If none does, throws the failure that deserves most notice.
+/// The first of `entries` whose library loads. If none does, throws the most severe failure.
 std::pair<ProviderLibrary, const conf::Entry&> load_first(const conf::File& file,
                                                           const std::vector<conf::Entry>& entries) {
   std::vector<Failure> failures;
@@ -100,7 +100,7 @@ ProviderRef start(Provider& provider, const conf::File& file, const std::vector<
   library.init(provider.info, entry.device);
 
   if (ProviderRef reference = acquire_if_registered(provider)) {
-    // A reference from before, if there is one, is dropped outside the lock.
+    // An earlier reference to the library, if any, is dropped outside the lock.
     std::optional<ProviderLibrary> other(std::move(library));
     const auto lock = lock_state();
     provider.library.swap(other);
@@ -108,7 +108,7 @@ ProviderRef start(Provider& provider, const conf::File& file, const std::vector<
   }
   stop(provider, std::move(library));
 
-  // One of our providers has recorded and logged why. Others can only stay silent.
+  // Our providers have recorded and logged the cause. Others record none.
   if (std::string_view(recorded_cause()) == out_of_memory) throw std::bad_alloc();
   constexpr DAT_RETURN not_found = error(DAT_PROVIDER_NOT_FOUND, DAT_NAME_NOT_REGISTERED);
   if (*recorded_cause() != '\0')
@@ -169,7 +169,7 @@ void ReleaseProvider::operator()(Provider* provider) const {
 }
 
 ProviderRef acquire_provider(const conf::Key& wanted) {
-  record_cause("");  // So that whatever is recorded afterwards comes from this attempt.
+  record_cause("");  // Any cause recorded from here on belongs to this attempt.
   try {
     ProviderRef reference = acquire_registered(info_of(wanted));
     return reference ? std::move(reference) : acquire_configured(wanted);

@@ -6,8 +6,8 @@
 
 #include "dat_registry/conf/parser.hpp"
 
-/// The life of each key's provider: loaded and started for its first user, stopped after its last.
-/// Any thread may call these, and calls for different keys never wait for each other's provider.
+/// The life cycle of each key's provider: loaded and started for its first user, stopped after its last.
+/// These functions are thread-safe, and calls for different keys never wait for each other's provider.
 namespace dapl::registry {
 
 DAT_PROVIDER_INFO info_of(const conf::Key& key);
@@ -16,10 +16,10 @@ struct Provider;
 struct ReleaseProvider {
   void operator()(Provider* provider) const;
 };
-/// One user of a provider. While there is any, the provider's table stays registered.
+/// A counted reference to a provider. The provider's table stays registered while any exists.
 using ProviderRef = std::unique_ptr<Provider, ReleaseProvider>;
 
-/// Claims the provider registered as `wanted`, or else starts the one that dat.conf names. Throws Failure.
+/// References the provider registered as `wanted`, or else starts the one in dat.conf. Throws Failure.
 ProviderRef acquire_provider(const conf::Key& wanted);
 const DAT_PROVIDER& table_of(const ProviderRef& reference);
 

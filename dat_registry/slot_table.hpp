@@ -19,7 +19,7 @@ class SlotTable {
     return slot < Capacity ? slots_[slot].load(std::memory_order_acquire) : nullptr;
   }
 
-  /// Null finds a slot that has been freed.
+  /// A null `pointer` finds a freed slot.
   [[nodiscard]] std::optional<std::size_t> find(Pointer pointer) const {
     const std::size_t used = used_.load(std::memory_order_acquire);
     for (std::size_t slot = 0; slot < used; ++slot) {

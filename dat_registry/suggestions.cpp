@@ -28,7 +28,7 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
   return row.back();
 }
 
-/// People also give the device's name for the entry's.
+/// A device's name counts as an exact match, since users often give it in place of the entry's.
 std::size_t distance(const std::string& name, const conf::Entry& entry) {
   if (entry.device.starts_with(name + ' ')) return 0;
   return edit_distance(lower_case(name), lower_case(entry.key.name));

@@ -5,7 +5,7 @@
 #include "dat_registry/conf/file.hpp"
 #include "dat_registry/failure.hpp"
 
-/// Which entry to use in place of one that cannot be had.
+/// Suggests another entry when the requested one is unavailable.
 namespace dapl::registry {
 
 struct Suggestion {
@@ -13,11 +13,10 @@ struct Suggestion {
   std::string advice;
 };
 
-/// For a name that the file lacks.
+/// The suggestion for a name that the file lacks.
 Suggestion suggest_for(const conf::File& file, const std::string& name);
 
-/// `failure` to load the entry's library; with the entry to use instead, if that is a provider we do not
-/// ship.
+/// Adds a substitute entry to a load `failure`, if the entry's library is a provider that we do not ship.
 Failure with_substitute(const Failure& failure, const conf::File& file, const conf::Entry& entry);
 
 }  // namespace dapl::registry

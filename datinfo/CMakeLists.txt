@@ -1,7 +1,7 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-# What it finds out, so that the tests can link it.
+# The probes and checks, as a library that the tests can link.
 add_library(datinfo_parts STATIC attributes.cpp generated_conf.cpp path.cpp platform.cpp probe.cpp reasons.cpp
   entries.cpp
   check/connections.cpp check/endpoint.cpp check/expect.cpp check/extensions.cpp check/ia.cpp check/limits.cpp
@@ -10,7 +10,7 @@ dapl_include_own_folder(datinfo_parts PUBLIC)
 target_link_libraries(datinfo_parts PUBLIC dat2 dat_conf dapl_sys dapl_sa dapl_ports)
 target_compile_definitions(datinfo_parts PUBLIC DAPL_VERSION="${PROJECT_VERSION}")
 
-# Each of these holds one header library. Optimising them takes long, and gains nothing.
+# Each of these files includes one header-only library. Optimising them takes long, and gains nothing.
 set(front command_line.cpp json.cpp text.cpp)
 set_source_files_properties(${front} PROPERTIES
   SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS "-O0;-Wp,-U_FORTIFY_SOURCE")

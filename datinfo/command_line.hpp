@@ -12,13 +12,13 @@ struct Options {
   std::optional<std::string> entry;
   std::optional<std::uint16_t> path;  ///< The destination's LID.
   bool check = false;
-  std::chrono::seconds timeout{60};  ///< Of each check.
+  std::chrono::seconds timeout{60};  ///< For each check.
   bool conf = false;
   bool env = false;
   bool json = false;
 };
 
-/// Or the status to exit with, after it has printed the help, the version or what is wrong.
+/// Returns the options or, after printing the help, the version or an error, the exit status.
 std::variant<Options, int> parse_command_line(int argc, char** argv);
 
 }  // namespace dapl::datinfo

@@ -29,7 +29,7 @@ HostInfo read_host_info() {
 
 using Lines = std::vector<const conf::Entry*>;
 
-/// Of several lines with one name, the one that the registry has taken or has come closest to taking.
+/// Of several lines with one name, the one that the registry has used, or else the closest match.
 const conf::Entry& effective_line(const EntryStatus& status, const Lines& lines) {
   const fs::path loaded = status.adapter ? status.adapter->library : "";
   const auto rank = [&](const conf::Entry* line) {
@@ -53,7 +53,7 @@ EntryStatus status_of(const std::string& name, const Lines& lines, const HostInf
   return status;
 }
 
-/// In file order.
+/// Probes each name once, in file order.
 std::vector<EntryStatus> all_statuses(const HostInfo& host) {
   const auto names = lines_by_name(host);
   std::vector<EntryStatus> statuses;
@@ -68,7 +68,7 @@ bool works_on_hardware(const EntryStatus& status) {
   return !status.problem && status.adapter && status.adapter->device != "soft";
 }
 
-/// The trial passes under a limit that a real job outgrows; and root, who often runs it, is not held to any.
+/// The probe passes under a limit that a real job exceeds, and root, who often runs datinfo, has no limit.
 void warn_of_locked_memory(HostInfo& host) {
   constexpr rlim_t kibibyte = 1024;
   constexpr rlim_t ample = kibibyte * kibibyte * kibibyte;
@@ -83,7 +83,7 @@ void warn_of_unnamed_ports(AllEntriesReport& report) {
   for (const RdmaPort& port : report.host.ports) {
     const auto may_name_it = [&](const EntryStatus& status) {
       if (status.adapter) return status.adapter->device == port.device && status.adapter->port == port.number;
-      // Then there is no telling which port the entry would open.
+      // After these failures, the entry's port is unknown.
       return status.problem && (status.problem->failure_cause == FailureCause::permission ||
                                 status.problem->failure_cause == FailureCause::no_driver);
     };

@@ -2,10 +2,11 @@
 
 #include "datinfo/report.hpp"
 
-/// These silence the libraries' logs, which would only repeat the report; unless the user has asked for them.
+/// These functions silence the libraries' logs, which would repeat the report, unless the user has set
+/// DAPL_DBG_TYPE.
 namespace dapl::datinfo {
 
-/// Examines each name in dat.conf.
+/// Probes each name in dat.conf.
 AllEntriesReport report_all_entries();
 
 EntryReport report_entry(const std::string& name);

@@ -39,7 +39,8 @@ std::string lines_for(const RdmaPort& port) {
 }  // namespace
 
 GeneratedConf generate_conf(std::vector<RdmaPort> ports) {
-  // Programs that are given no name take the first entry that opens, and one whose port is down does.
+  // A program that is given no name takes the first entry that opens, and an entry opens even if its port is
+  // down.
   std::stable_partition(ports.begin(), ports.end(),
                         [](const RdmaPort& port) { return port.state == "ACTIVE"; });
   std::string conf = "# This machine's adapters, as datinfo --conf found them.\n";

@@ -24,7 +24,7 @@ InfiniBandPort port_at(const std::string& device, unsigned long number) {
   return {device, static_cast<std::uint8_t>(number)};
 }
 
-/// It opens the entry, which takes the verbs device, only if the device string does not tell.
+/// Opens the entry, and so the verbs device, only if the device string does not name the port.
 InfiniBandPort port_of_entry(const std::string& name) {
   const auto line = line_named(name);
   if (const auto words = words_of(line ? line->device : ""); !words.empty()) {
@@ -32,7 +32,7 @@ InfiniBandPort port_of_entry(const std::string& name) {
       const std::string keyword = lower_case(words[0]);
       const unsigned long number = words.size() > 1 ? std::strtoul(words[1].c_str(), nullptr, 0) : 1;
       if (keyword != "auto") return port_at(keyword == "soft" ? keyword : words[0], number);
-      // Which may be a RoCE port, that the search for an InfiniBand one would pass over.
+      // "auto" may select a RoCE port, which the search for an InfiniBand port would skip.
       if (const auto adapter = probe_entry(name, {}).adapter) return port_at(adapter->device, adapter->port);
       return sa::first_active_port(static_cast<unsigned>(number));
     }

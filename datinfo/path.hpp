@@ -4,7 +4,7 @@
 
 namespace dapl::datinfo {
 
-/// Asks the subnet administrator as scm would, from the port of `entry` or else the first active one.
+/// Queries the SA for a path record as scm would, from the port of `entry` or else the first active port.
 /// Throws if there is no path.
 PathReport look_up_path(std::uint16_t lid, const std::optional<std::string>& entry);
 

@@ -4,7 +4,7 @@
 
 namespace dapl::datinfo {
 
-/// What a report from another site must say of its hardware and software. `device` may be any name.
+/// The hardware and software versions that a bug report needs. `device` need not exist.
 Platform platform_of(const std::string& device);
 
 }  // namespace dapl::datinfo

@@ -21,7 +21,7 @@ namespace {
 constexpr std::size_t probe_region_size = std::size_t{1024} * 1024;
 constexpr DAT_COUNT evd_length = 64;
 
-/// Of the call that has just failed. Other people's providers record no cause.
+/// Describes the call that has just failed. Third-party providers record no cause.
 Problem problem_of(DAT_RETURN code, std::string_view action) {
   std::string cause = last_failure();
   if (cause.empty()) cause = text("cannot {}: {}", action, name_of(code));
@@ -121,7 +121,7 @@ EntryStatus probe_entry(const std::string& name, const std::vector<RdmaPort>& po
     return status;
   }
 
-  std::vector<char> memory(probe_region_size);  // It outlives the IA.
+  std::vector<char> memory(probe_region_size);  // Must outlive the IA.
   const OpenIa ia(opened);
   status.problem = describe(opened, ports, status.adapter.emplace());
   if (!status.problem) status.problem = create_probe_objects(opened, memory);

@@ -11,13 +11,13 @@ namespace dapl::datinfo {
 struct CloseIa {
   void operator()(DAT_IA_HANDLE ia) const { dat_ia_close(ia, DAT_CLOSE_ABRUPT_FLAG); }
 };
-/// It takes all its objects with it.
+/// An open IA. The abrupt close frees all its objects.
 using OpenIa = std::unique_ptr<void, CloseIa>;
 
-/// Its type and subtype.
+/// The names of the code's type and subtype.
 std::string name_of(DAT_RETURN code);
 
-/// Opens the entry as a program would, makes an endpoint and registers memory. It neither listens nor
+/// Opens the entry as a program would, creates an endpoint and registers memory, but neither listens nor
 /// connects. The result has no `line`.
 EntryStatus probe_entry(const std::string& name, const std::vector<RdmaPort>& ports);
 

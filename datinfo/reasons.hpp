@@ -6,12 +6,13 @@
 
 namespace dapl::datinfo {
 
-/// How a kind of obstacle is put to people and to scripts.
+/// How a FailureCause is shown to people and to scripts.
 struct Reason {
   std::string_view id;
   std::string_view heading;
   std::string_view advice;
-  /// The hardware is simply not there, as for most entries of a stock file. A survey gives only their names.
+  /// The hardware is absent, as for most entries of a stock file. The overview lists only such entries'
+  /// names.
   bool is_missing_hardware = false;
 };
 

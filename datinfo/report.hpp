@@ -22,7 +22,7 @@ struct Property {
 };
 using Properties = std::vector<Property>;
 
-/// What an entry opens. What a provider does not tell is empty, or 0.
+/// The adapter behind an entry. A field that the provider does not report is empty, or 0.
 struct Adapter {
   std::string library;  ///< The file that was loaded.
   std::string provider;
@@ -40,10 +40,11 @@ struct Adapter {
 struct Problem {
   FailureCause failure_cause;
   std::string cause;
-  std::string code;  ///< The failed call's, by name; empty if none failed.
+  std::string code;  ///< The name of the failed call's return code; empty if no call failed.
 };
 
-/// The verdict on one name. An entry that opens may still have a problem, such as a port that is down.
+/// The result of probing one entry. An entry that opens may still have a problem, such as a port that is
+/// down.
 struct EntryStatus {
   std::string name;
   std::optional<conf::Entry> line;
@@ -51,7 +52,7 @@ struct EntryStatus {
   std::optional<Problem> problem;
 };
 
-/// What bears on every entry.
+/// The host's configuration, which affects every entry.
 struct HostInfo {
   conf::File file;
   std::vector<RdmaPort> ports;
@@ -88,7 +89,7 @@ struct Platform {
   RdmaAdapter adapter;
   std::string verbs_library;
   std::string kernel;
-  std::string version;  ///< Ours.
+  std::string version;  ///< datinfo's own version.
 };
 
 struct CheckReport {
@@ -116,7 +117,7 @@ struct PathReport {
   std::string text;
 };
 
-/// The settings are in a table that anyone can read.
+/// Has no data: the writers read the global table of settings.
 struct AllSettings {};
 
 using Report = std::variant<AllEntriesReport, EntryReport, CheckReport, GeneratedConf, PathReport,

@@ -97,7 +97,7 @@ std::string working_entries(const std::vector<EntryStatus>& statuses) {
   return rows.size() > 1 ? "\nEntries that work:\n" + table(rows) : "\nNo entry works.\n";
 }
 
-/// What can be mended comes before what is simply absent.
+/// Entries that can be fixed come before those whose hardware is absent.
 std::string failing_entries(const std::vector<EntryStatus>& statuses) {
   std::map<std::pair<bool, FailureCause>, std::vector<std::pair<std::string, std::string>>> groups;
   for (const EntryStatus& status : statuses) {

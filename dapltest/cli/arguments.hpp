@@ -12,13 +12,13 @@ namespace dapltest {
 
 using Words = std::vector<std::string>;
 
-/// Splits at white space. A word that starts with '#' hides the rest of its line.
+/// Splits at white space. A word that starts with '#' begins a comment, which runs to the end of the line.
 Words split_words(std::string_view input);
 
 /// The words of a script file, for -f.
 Words read_script(const std::string& path);
 
-/// A decimal number within bounds. Otherwise throws UsageError, naming `what` the number is.
+/// Parses a decimal number within bounds, or throws a UsageError that calls the number `what`.
 std::uint64_t parse_number(std::string_view word, std::string_view what, std::uint64_t min,
                            std::uint64_t max);
 

@@ -10,7 +10,7 @@ namespace {
 std::vector<DAT_PROVIDER_INFO> list_entries() {
   constexpr std::string_view action = "list the entries of dat.conf";
   DAT_COUNT count = 0;
-  // A list with no room is refused, but the count comes back.
+  // A capacity of 0 gives DAT_INVALID_PARAMETER, but sets the count.
   const DAT_RETURN counted = dat_registry_list_providers(0, &count, nullptr);
   if (DAT_GET_TYPE(counted) != DAT_INVALID_PARAMETER) check(counted, action);
   if (count <= 0) return {};

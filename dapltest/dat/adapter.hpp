@@ -8,7 +8,7 @@
 
 namespace dapltest {
 
-/// An open IA. Its const methods are safe on any thread.
+/// An open IA. The const methods are thread-safe.
 class Adapter {
  public:
   /// Opens `entry` of dat.conf or, if that is empty, the first entry that opens.
@@ -19,7 +19,7 @@ class Adapter {
   [[nodiscard]] const DAT_IA_ATTR& attributes() const { return attributes_; }
   [[nodiscard]] Address address() const { return Address(*attributes_.ia_address_ptr); }
 
-  /// The next event that belongs to no other queue, such as a port that went down.
+  /// Dequeues an event of the asynchronous EVD, such as a port that went down.
   std::optional<DAT_EVENT_NUMBER> take_async_event();
 
   /// Closes gracefully, which fails if any object was left behind.
@@ -34,7 +34,7 @@ class Adapter {
   DAT_IA_ATTR attributes_{};
 };
 
-/// A protection zone. Each test has its own, so that no client can reach another's memory.
+/// Each test has its own PZ, so that no client can reach another's memory.
 class ProtectionZone {
  public:
   explicit ProtectionZone(const Adapter& adapter) : adapter_(&adapter), pz_(create_pz(adapter.handle())) {}

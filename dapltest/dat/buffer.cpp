@@ -16,7 +16,7 @@ Buffer::Buffer(const ProtectionZone& zone, Segments segments)
     : pages_(footprint(segments)),
       registration_(create_lmr(zone.ia(), zone.handle(), pages_.bytes())),
       size_(static_cast<std::uint32_t>(segments.bytes())) {
-  // Untouched pages are all the kernel's one page of zeros, which would flatter the bandwidth.
+  // Untouched pages all map the kernel's zero page, which would inflate the bandwidth.
   const Bytes memory = pages_.bytes();
   std::fill(memory.begin(), memory.end(), 0);
   for (std::size_t i = 0; i < segments.count; ++i) {

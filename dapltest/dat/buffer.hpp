@@ -15,7 +15,7 @@ namespace dapltest {
 class Buffer {
  public:
   Buffer(const ProtectionZone& zone, Segments segments);
-  /// One unbroken range, as a message or the target of an RDMA operation is.
+  /// One contiguous range, for a message or the target of an RDMA operation.
   Buffer(const ProtectionZone& zone, std::uint64_t size)
       : Buffer(zone, {static_cast<std::uint32_t>(size), 1}) {}
 
@@ -25,7 +25,7 @@ class Buffer {
   /// The bytes in all segments.
   [[nodiscard]] std::uint32_t size() const { return size_; }
   [[nodiscard]] std::span<const Bytes> segments() const { return segments_; }
-  /// The first segment, which is the whole of an unbroken buffer.
+  /// The first segment, which is the whole of a contiguous buffer.
   [[nodiscard]] Bytes bytes() const { return segments_.front(); }
   /// Empty if there are no bytes: to some adapters a segment length of zero means 2 GiB.
   std::span<DAT_LMR_TRIPLET> triplets() { return triplets_; }

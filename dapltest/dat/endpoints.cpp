@@ -9,7 +9,7 @@ namespace {
 
 constexpr DAT_COUNT wanted_read_depth = 16;
 
-/// Travels with a transfer, since a failed completion does not say what kind it was.
+/// The DTO cookie. A failed completion does not report its operation or length, so the cookie does.
 struct Cookie {
   std::uint16_t index;
   std::uint16_t is_receive;
@@ -75,7 +75,7 @@ Endpoints::Endpoints(const ProtectionZone& zone, const Config& config, WaitOptio
 void Endpoints::connect(std::size_t index, Destination destination, std::string private_data) {
   const std::string action =
       text("connect to {}, qualifier {}", destination.address.to_string(), destination.qualifier);
-  // The provider's timer runs out before ours, since its event says more.
+  // The provider's time-out expires before ours, because its event gives a more exact cause.
   const Seconds timeout = std::min<Seconds>(wait_.timeout, std::chrono::hours(1));
   check(dat_ep_connect(handle(index), destination.address.get(), destination.qualifier,
                        static_cast<DAT_TIMEOUT>(timeout / std::chrono::microseconds(1)),

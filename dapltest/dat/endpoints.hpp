@@ -20,30 +20,29 @@ struct Destination {
   DAT_QOS qos = DAT_QOS_BEST_EFFORT;
 };
 
-/// The peer's program, not its provider, refused a connection. A busy server does that.
+/// The remote consumer, not its provider, rejected a connection request, as a full server does.
 class Rejected : public Failure {
  public:
   using Failure::Failure;
 };
 
-/// Endpoints that share their event queues, and are named by index. For one thread at a time.
+/// Endpoints that share their EVDs, and are named by index. Not thread-safe.
 ///
-/// Completions come in any order between endpoints, so they are counted for each. Every buffer that was
-/// posted, or named to the peer, must outlive this object.
+/// Completions of different endpoints arrive in any order, so each endpoint counts its own. Every buffer that
+/// was posted, or advertised to the peer, must outlive this object.
 class Endpoints {
  public:
   struct Config {
     std::uint32_t count = 1;
-    /// The most that one endpoint has outstanding.
+    /// The queue depths of each endpoint.
     std::uint32_t receives = 1;
     std::uint32_t requests = 1;
     std::uint32_t segments = 1;
-    /// The most that one of its reads fills.
+    /// The most SGEs in an RDMA read.
     std::uint32_t read_segments = 1;
     bool through_cno = false;
   };
 
-  /// `wait` bounds each wait.
   Endpoints(const ProtectionZone& zone, const Config& config, WaitOptions wait);
 
   [[nodiscard]] std::size_t size() const { return endpoints_.size(); }
@@ -51,16 +50,16 @@ class Endpoints {
   void set_wait_options(WaitOptions wait) { wait_ = std::move(wait); }
   void set_polling(bool polling) { completions_.set_polling(polling); }
 
-  /// These two return once the connection is established.
+  /// connect and accept return once the connection is established.
   void connect(std::size_t index, Destination destination, std::string private_data = {});
   void accept(std::size_t index, ConnectionRequest request);
-  /// Safe on any thread.
+  /// Thread-safe.
   [[nodiscard]] bool is_connected(std::size_t index) const;
 
   /// The message must fill `buffer` exactly.
   void post_receive(std::size_t index, Buffer& buffer);
   void post_send(std::size_t index, Buffer& buffer);
-  /// `remote` is of no account for a send.
+  /// A send ignores `remote`.
   void post(std::size_t index, Transfer transfer, Buffer& buffer, const MemoryRecord& remote);
 
   /// Waits for the oldest receive that has not been awaited yet.
@@ -70,13 +69,13 @@ class Endpoints {
   /// For a test's last message, whose completion may lose the race with the peer's disconnect.
   void await_requests_or_disconnect(std::size_t index);
 
-  /// Ends every connection, and waits for that.
+  /// Disconnects every endpoint, and waits for the disconnect events.
   void disconnect();
-  /// Waits until every connection has ended in good order.
+  /// Waits until every connection has ended. Throws unless each ended with a graceful disconnect.
   void await_disconnects();
 
  private:
-  /// The receives, or the requests, of one endpoint.
+  /// Counts the work requests of an endpoint's receive queue or send queue.
   struct QueueCounters {
     std::uint64_t posted = 0;
     std::uint64_t succeeded = 0;
@@ -89,11 +88,11 @@ class Endpoints {
     QueueCounters requests{};
     std::uint64_t receives_awaited = 0;
     bool established = false;
-    /// The event that ended the connection, or the attempt at it.
+    /// The event that ended the connection or the connection attempt.
     std::optional<DAT_EVENT_NUMBER> end{};
   };
 
-  /// False if the stream was flushed before `count` of its transfers succeeded.
+  /// False if the queue was flushed before `count` of its work requests succeeded.
   bool await_successes(const QueueCounters& queue, std::uint64_t count, std::string_view awaited);
   void on_completion(const DAT_DTO_COMPLETION_EVENT_DATA& completion);
   void on_connection_event(const DAT_EVENT& event);

@@ -7,8 +7,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// The thread that a poller waits for may need its core, so polling gives way to sleep: late as a rule, and
-// early for a while once it has been in vain. Yielding instead loses a whole time slice on a busy machine.
+// A poller may occupy the core of the thread that it waits for, so it polls for a limited time and then
+// blocks. After a long poll that found nothing, the next polls are short. sched_yield would lose a whole time
+// slice on a busy machine.
 constexpr auto long_poll = 1000us;
 constexpr auto short_poll = 10us;
 constexpr int short_polls_after_a_miss = 128;
@@ -70,7 +71,7 @@ bool EventQueue::sleep_briefly(DAT_EVENT& event) const {
     DAT_COUNT remaining = 0;
     return got_event(dat_evd_wait(handle(), sleep_microseconds, 1, &event, &remaining));
   }
-  // One trigger may stand for several events, or for one that is already taken.
+  // One CNO trigger may stand for several events, or for one that is already dequeued.
   if (dequeue(event)) return true;
   DAT_EVD_HANDLE triggered = nullptr;
   return got_event(dat_cno_wait(cno_.get(), sleep_microseconds, &triggered)) && dequeue(event);

@@ -8,7 +8,7 @@
 
 namespace dapltest {
 
-/// An EVD, and the only place where dapltest waits for one. For one thread at a time.
+/// An EVD, with the polling and blocking waits on it. Not thread-safe.
 class EventQueue {
  public:
   EventQueue(DAT_IA_HANDLE ia, DAT_COUNT length, DAT_EVD_FLAGS flags, bool through_cno = false);
@@ -16,9 +16,9 @@ class EventQueue {
   [[nodiscard]] DAT_EVD_HANDLE handle() const { return evd_.get(); }
   void set_polling(bool polling) { polling_ = polling; }
 
-  /// The next event, if one comes within a tenth of a second.
+  /// The next event, if one arrives within 100 ms.
   std::optional<DAT_EVENT> try_take();
-  /// The next event. Throws a Failure that names `awaited` once `wait` is used up.
+  /// The next event. On a time-out, throws a Failure that names `awaited`.
   DAT_EVENT take(const WaitOptions& wait, std::string_view awaited);
 
  private:

@@ -17,7 +17,7 @@ class ConnectionRequest {
   /// May be padded, depending on the provider.
   [[nodiscard]] const std::string& private_data() const { return private_data_; }
 
-  /// A request to a reserved service point brings its endpoint along, and `endpoint` must be that one.
+  /// A request to an RSP already has its endpoint, and `endpoint` must be the same.
   void accept(DAT_EP_HANDLE endpoint);
 
  private:
@@ -27,20 +27,20 @@ class ConnectionRequest {
   bool has_endpoint_ = false;
 };
 
-/// A service point with a queue of its own. For one thread at a time.
+/// A service point with its own CR EVD. Not thread-safe.
 class Listener {
  public:
-  /// Public, unless it is `reserved_for` an endpoint. That endpoint must outlive it.
+  /// A PSP, or an RSP if `reserved_for` is given. That endpoint must outlive the listener.
   Listener(DAT_IA_HANDLE ia, DAT_CONN_QUAL qualifier, DAT_COUNT backlog,
            DAT_EP_HANDLE reserved_for = nullptr);
   Listener(const Listener&) = delete;
   Listener(Listener&&) = delete;
   Listener& operator=(const Listener&) = delete;
   Listener& operator=(Listener&&) = delete;
-  /// Rejects the requests that still wait.
+  /// Rejects the pending requests.
   ~Listener();
 
-  /// The next request, if one comes within a tenth of a second.
+  /// The next request, if one arrives within 100 ms.
   std::optional<ConnectionRequest> try_take();
   ConnectionRequest take(const WaitOptions& wait);
 

@@ -11,7 +11,7 @@ namespace dapltest {
 /// Half of the machine's memory: the most that all tests of this process may use together.
 std::uint64_t memory_budget();
 
-/// Holds a share of the budget, so that a test too large for the machine is refused before it starts.
+/// Reserves a share of the budget, so that a test too large for the machine is refused before it starts.
 class MemoryReservation {
  public:
   explicit MemoryReservation(std::uint64_t bytes);

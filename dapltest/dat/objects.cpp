@@ -17,7 +17,7 @@ void free_checked(Handle& handle) {
 }
 
 Handle open_ia(const std::string& entry) {
-  std::string name = entry;  // The call wants it writable.
+  std::string name = entry;  // dat_ia_open takes a non-const pointer.
   DAT_EVD_HANDLE async_events = nullptr;
   DAT_IA_HANDLE ia = nullptr;
   check(dat_ia_open(name.data(), async_queue_length, &async_events, &ia), text("open {}", entry));

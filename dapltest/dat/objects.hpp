@@ -8,13 +8,13 @@
 #include "dapltest/dat/status.hpp"
 #include "dapltest/protocol/fields.hpp"
 
-/// Makes DAT objects that have an owner. Each function throws CallFailure if its call fails.
+/// Creates DAT objects behind owning handles. Each function throws CallFailure if its call fails.
 namespace dapltest {
 
 struct FreeHandle {
   DAT_RETURN (*free)(DAT_HANDLE) = nullptr;
 
-  /// Whatever a failure leaves behind shows when the adapter is closed gracefully.
+  /// Ignores a failure: the graceful close of the IA reports any object that is left.
   void operator()(DAT_HANDLE handle) const noexcept { free(handle); }
 };
 
@@ -40,7 +40,7 @@ struct Registration {
   DAT_LMR_CONTEXT lkey = 0;
   DAT_RMR_CONTEXT rkey = 0;
 
-  /// Names a part of the registered memory for a transfer.
+  /// The SGE for a part of the registered memory.
   [[nodiscard]] DAT_LMR_TRIPLET triplet(Bytes part) const;
 };
 

@@ -10,7 +10,7 @@
 namespace dapltest {
 namespace {
 
-/// Our libraries record a cause. Under others, the type of the code has to do: "insufficient resources".
+/// Our libraries record a cause. With others, the code's type serves as the cause: "insufficient resources".
 std::string take_cause(DAT_RETURN code) {
   std::string cause = dapl::last_failure();
   dapl::set_last_failure("");

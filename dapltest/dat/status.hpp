@@ -18,10 +18,11 @@ std::string name_of(DAT_DTO_COMPLETION_STATUS status);
 std::string_view meaning_of(DAT_EVENT_NUMBER event);
 std::string_view meaning_of(DAT_DTO_COMPLETION_STATUS status);
 
-/// A DAT call failed. Construct it on the calling thread, before any other DAT call.
+/// A failed DAT call. Construct it on the calling thread before any other DAT call, which would replace the
+/// recorded cause.
 class CallFailure : public Failure {
  public:
-  /// `action` continues the word "cannot".
+  /// `action` follows the word "cannot" in the message.
   CallFailure(DAT_RETURN code, std::string_view action);
 
   [[nodiscard]] DAT_RETURN code() const noexcept { return code_; }

@@ -12,15 +12,16 @@ namespace dapltest {
 using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
-/// What ends a wait for the peer, other than the event that is awaited.
+/// The conditions that abort a wait for the peer.
 struct WaitOptions {
   Seconds timeout;
   /// Requested when another thread of the test has failed.
   std::stop_token stop{};
-  /// Tells of a peer that is gone, where no connection of the waiter's own would.
+  /// Detects a dead peer while the waiter has no connection of its own to it.
   std::function<bool()> peer_is_gone{};
 
-  /// Adds the time that the slowest network we expect needs for work that the waiter cannot watch.
+  /// Extends the time-out by what the slowest expected network needs for transfers that give the waiter no
+  /// event.
   [[nodiscard]] WaitOptions extended_for(double round_trips, double bytes) const {
     constexpr Seconds slowest_round_trip{0.1};
     constexpr Seconds slowest_byte{1e-6};

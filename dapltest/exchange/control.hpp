@@ -7,7 +7,7 @@
 
 namespace dapltest {
 
-/// Either end of the connection on which a client orders a test. It stays up while the test runs.
+/// Either end of the connection on which a client requests a test. The connection stays up during the test.
 class ControlConnection {
  public:
   /// The client's end.
@@ -15,17 +15,17 @@ class ControlConnection {
   /// The server's end.
   ControlConnection(const Adapter& adapter, ConnectionRequest request, const WaitOptions& wait);
 
-  /// Client: sends both messages and returns the answer. Throws if that is a refusal.
+  /// Client: sends both control messages and returns the server's reply. Throws if the server refuses.
   ServerInfo request_test(const ClientInfo& info, const Plan& plan, const ClientSettings& settings);
 
-  /// Server: these three, in this order.
+  /// Server: call receive_info, receive_command and reply, in this order.
   ClientInfo receive_info();
   Plan receive_command(TestType test);
   void reply(const ServerInfo& info);
 
-  /// Safe on any thread.
+  /// Thread-safe.
   [[nodiscard]] bool is_up() const { return endpoint_.is_connected(0); }
-  /// Server: lets the client hang up first, so that the answer is sure to have arrived.
+  /// Server: waits for the client to disconnect, which proves that the reply has arrived.
   void await_disconnect() noexcept;
 
  private:

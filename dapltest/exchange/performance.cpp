@@ -28,7 +28,7 @@ void timed(Timings& timings, const auto& work) {
   timings.add(Clock::now() - start);
 }
 
-/// Times one in every `interval` pieces of work, beginning with the first.
+/// Times one call in every `interval`, beginning with the first.
 class Sampler {
  public:
   Sampler(Timings& timings, std::uint32_t interval) : timings_(timings), interval_(interval) {}
@@ -139,7 +139,7 @@ void PerformanceTest::serve(TestListeners& listeners, Dialect client,
   encode_memory_records({&record, 1}, record_order(client), message_out_.bytes());
   endpoint_.post_send(0, message_out_);
 
-  // The server sees nothing of either run until the client says that both are over.
+  // The server gets no completion until the client reports that both runs are over.
   const double operations = 2.0 * plan_.iterations;
   endpoint_.set_wait_options(wait_.extended_for(operations, operations * data_.size()));
   endpoint_.await_receive(0);

@@ -12,24 +12,24 @@
 
 namespace dapltest {
 
-/// One side of a performance test. It takes all its resources when it is made, before the peer counts on it.
+/// One side of a performance test. The constructor allocates all resources, before the peer depends on them.
 class PerformanceTest {
  public:
   PerformanceTest(const Adapter& adapter, const PerformancePlan& plan, Side side, Seconds timeout);
 
-  /// The client's side: these two, in this order.
+  /// Client: call connect, then run.
   void connect(const Destination& server_point, Dialect server);
   PerformanceResult run();
-  /// Safe on any thread.
+  /// Thread-safe.
   [[nodiscard]] double fraction_done() const;
 
   /// The one connection comes through a public service point.
   static std::vector<DAT_EP_HANDLE> reservations() { return {nullptr}; }
-  /// Runs the server's side, which only lends its memory.
+  /// Runs the server's side, which is only the passive target of the RDMA operations.
   void serve(TestListeners& listeners, Dialect client, const std::function<bool()>& client_is_gone);
 
  private:
-  /// Lowers `pipeline_` until the adapter can make it.
+  /// Halves `pipeline_` until the adapter can create an endpoint of that depth.
   Endpoints deepest_endpoint();
   void measure_bandwidth(PerformanceResult& result);
   void measure_latency(PerformanceResult& result);

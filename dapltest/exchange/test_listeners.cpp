@@ -23,7 +23,7 @@ TestListeners QualifierRange::listen(DAT_IA_HANDLE ia, std::span<const DAT_EP_HA
   const std::lock_guard lock(mutex_);
   const std::size_t count = reserved_for.size();
   TestListeners run;
-  // Going once round, and one run further, has tried every place.
+  // One pass over the range, plus one run, tries every starting point.
   for (std::size_t tried = 0; tried < size + count; ++tried) {
     if (run.listeners_.empty()) {
       if (next_ + count > start_ + size) next_ = start_;

@@ -27,9 +27,9 @@ class TestListeners {
   std::vector<std::unique_ptr<Listener>> listeners_;
 };
 
-/// The qualifiers that a server's tests listen on. Safe on any thread.
+/// The qualifiers that a server's tests listen on. Thread-safe.
 ///
-/// It goes round the range, so that a late request of a dead client does not reach the next client's test.
+/// Allocation is round-robin, so that a dead client's late request does not reach the next client's test.
 class QualifierRange {
  public:
   static constexpr std::uint32_t size = 2500;

@@ -9,15 +9,15 @@
 
 namespace dapltest {
 
-/// One side of a transaction test. It takes all its resources when it is made, before the peer counts on it.
+/// One side of a transaction test. The constructor allocates all resources, before the peer depends on them.
 class TransactionTest {
  public:
   TransactionTest(const Adapter& adapter, TransactionPlan plan, Side side, Seconds timeout);
 
-  /// The client's side: these two, in this order. `run` returns the time of the slowest thread.
+  /// Client: call connect, then run, which returns the time of the slowest thread.
   void connect(const Destination& first, Dialect server);
   Seconds run();
-  /// Safe on any thread.
+  /// Thread-safe.
   [[nodiscard]] double fraction_done() const;
 
   /// For each connection, the endpoint that its service point is reserved for, or null.

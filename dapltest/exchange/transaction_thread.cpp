@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::size_t barrier_length = 3;
 
-/// True if `side` does nothing for the operation but lend its memory.
+/// True if `side` is the passive target of an RDMA operation.
 bool is_target(const Operation& operation, Side side) {
   return operation.initiator != side && operation.transfer != Transfer::send;
 }
@@ -64,7 +64,7 @@ std::vector<TransactionThread::EndpointBuffers> TransactionThread::allocate_buff
     std::vector<Buffer> payloads;
     payloads.reserve(plan_.operations.size());
     for (const Operation& operation : plan_.operations) {
-      // The remote side of an RDMA operation is one unbroken range.
+      // The remote side of an RDMA operation is one contiguous range.
       payloads.push_back(is_target(operation, side_) ? Buffer(zone, operation.segments.bytes())
                                                      : Buffer(zone, operation.segments));
     }
@@ -108,7 +108,7 @@ void TransactionThread::exchange_memory_tables(std::size_t ep) {
   for (std::size_t i = 0; i < records.size(); ++i) {
     if (is_target(plan_.operations[i], side_)) records[i] = buffers.payloads[i].record();
   }
-  // A table travels in its receiver's byte order.
+  // A table is sent in its receiver's byte order.
   encode_memory_records(records, peer_.byte_order, buffers.own_table.bytes());
 
   if (side_ == Side::client) endpoints_.post_send(ep, buffers.own_table);

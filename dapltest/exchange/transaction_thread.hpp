@@ -22,16 +22,15 @@ class TransactionThread {
 
   [[nodiscard]] DAT_EP_HANDLE endpoint(std::size_t index) const { return endpoints_.handle(index); }
 
-  /// The first phase, for the client or the server: sets the connections up, until all is ready to start.
+  /// The first phase, for the client or the server: connects and exchanges the memory tables.
   void connect(const Destination& first, Dialect server);
   void accept(TestListeners& listeners, Dialect client, const WaitOptions& request_wait);
   /// The second phase: iterates and disconnects. Returns the time that the iterations took.
   Seconds run();
-  /// Safe on any thread.
+  /// Thread-safe.
   [[nodiscard]] std::uint64_t iterations_done() const { return iterations_done_.get(); }
 
  private:
-  /// What belongs to one endpoint.
   struct EndpointBuffers {
     /// One for each operation.
     std::vector<Buffer> payloads;

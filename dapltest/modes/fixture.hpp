@@ -7,7 +7,7 @@
 
 namespace dapltest {
 
-/// An adapter of its own, with the objects that others are made from. The local tests start from one.
+/// An open IA with a PZ, EVDs and a buffer, on which the limit and function tests create objects.
 struct Fixture {
   static constexpr DAT_COUNT queue_length = 256;
   static constexpr std::size_t buffer_size = 4096;
@@ -21,7 +21,7 @@ struct Fixture {
   }
   [[nodiscard]] Registration make_lmr() const { return create_lmr(ia(), pz.get(), buffer()); }
 
-  /// Listens on the first free qualifier from `qualifier` up, and leaves that at the one it took.
+  /// Listens on the first free qualifier from `qualifier` up, and sets `qualifier` to it.
   [[nodiscard]] Handle make_service_point(DAT_CONN_QUAL& qualifier,
                                           DAT_EP_HANDLE reserved_for = nullptr) const;
 

@@ -17,7 +17,7 @@ void expect_failure(DAT_RETURN_TYPE expected, const auto& create) {
 
 void close_with_an_endpoint(Fixture& fixture) {
   Handle ia = open_ia(fixture.adapter.entry());
-  // These three are the adapter's to free.
+  // The abrupt close must free the PZ, the EVD and the endpoint.
   DAT_PZ_HANDLE pz = create_pz(ia.get()).release();
   DAT_EVD_HANDLE transfers = create_evd(ia.get(), Fixture::queue_length, DAT_EVD_DTO_FLAG).release();
   static_cast<void>(create_ep(ia.get(), pz, transfers, nullptr).release());

@@ -7,7 +7,7 @@
 
 namespace dapltest {
 
-/// Passes by returning, and fails by throwing. Its number is its place in its feature's list.
+/// A case passes by returning, and fails by throwing. Its number is its index in its feature's list.
 struct FunctionCase {
   std::string_view description;
   void (*run)(Fixture&);

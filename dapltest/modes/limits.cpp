@@ -15,7 +15,7 @@
 namespace dapltest {
 namespace {
 
-/// One limit test's parent objects, and the objects that it has made of them.
+/// One limit test's fixtures, and the objects that it has created on them.
 class LimitProbe {
  public:
   LimitProbe(const std::string& entry, const LimitMode& mode) : maximum_(mode.maximum) {
@@ -27,14 +27,14 @@ class LimitProbe {
 
   DAT_HANDLE keep(Handle object) { return objects_.emplace_back(std::move(object)).get(); }
 
-  /// Says why the provider makes no more, but only once in a test.
+  /// Prints why the provider creates no more objects, once for each test.
   void record_limit(const Failure& refusal) {
     if (refusal_) return;
     refusal_ = refusal.what();
     print_line("LimitTest: the limit is reached: {}", *refusal_);
   }
 
-  /// What the test came to: a count, or a size in bytes.
+  /// Records the test's result: a count, or a size in bytes.
   void record_reached(std::uint64_t reached) { reached_ = reached; }
 
   [[nodiscard]] JsonFields fields() const {
@@ -59,7 +59,7 @@ class LimitProbe {
     return made;
   }
 
-  /// Makes objects on each workbench in turn, and reports their number under `label`.
+  /// Creates objects round-robin on the fixtures, and reports their number under `label`.
   void count(std::string_view label, const std::function<Handle(const Fixture&)>& make) {
     std::size_t next = 0;
     const std::uint32_t made = repeat([&] { keep(make(fixtures_[next++ % fixtures_.size()])); });

@@ -17,7 +17,7 @@ namespace dapltest {
 namespace {
 
 constexpr DAT_COUNT max_sessions = 128;
-/// A client sends its order at once, so a silent one need not hold its place for a whole timeout.
+/// A client sends its request at once, so a silent one need not hold a session for the whole time-out.
 constexpr std::chrono::seconds max_control_wait{10};
 
 /// What the server shares with its sessions.
@@ -31,7 +31,7 @@ struct ServerState {
   void print_ready() const { print_line("Dapltest: Service Point Ready - {}", adapter.entry()); }
 };
 
-/// One client's visit, on a thread of its own, so that no client waits for another.
+/// Serves one client. Each session has its own thread, so that no client waits for another.
 class Session {
  public:
   explicit Session(ServerState& server) : server_(server) {}
@@ -86,7 +86,7 @@ class Session {
   }
 
   void serve_test(auto&& test) {
-    // The client connects as soon as it has the answer, so the listeners come first.
+    // The client connects as soon as it has the reply, so the listeners come first.
     TestListeners listeners = server_.qualifiers.listen(server_.adapter.handle(), test.reservations());
     if (server_.options.debug) print_line("Listening from qualifier {}", listeners.first_qualifier());
     reply(listeners.first_qualifier());
@@ -99,7 +99,7 @@ class Session {
     control_->reply({.dialect = {.extended = client_->dialect.extended}, .first_qualifier = first_qualifier});
   }
 
-  /// Tells a client that still waits for an answer why none comes. Classic clients just see a disconnect.
+  /// Sends the reason to a client that still awaits the reply. A classic client only sees a disconnect.
   void refuse(const std::string& reason) {
     if (replied_ || !client_ || !client_->dialect.extended) return;
     try {
@@ -149,7 +149,7 @@ void accept_clients(Adapter& adapter, ServerState& server) {
     } catch (const std::system_error& no_thread) {
       print_failure(no_thread, "cannot serve a client: ");
     }
-    // These must be taken, or the queue overflows. One that harms a test shows there too.
+    // Drain the asynchronous EVD, or it overflows. An error that harms a test also fails that test.
     while (const auto event = adapter.take_async_event()) {
       if (server.options.debug) print_line("The provider reports that {}", meaning_of(*event));
     }

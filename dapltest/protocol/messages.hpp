@@ -14,8 +14,8 @@
 /// The messages of protocol version 6, which is little-endian.
 ///
 /// 1. The client connects and sends its information and its command, 8192 bytes each.
-/// 2. The server takes all that the test needs, listens, and answers with the first test qualifier.
-/// 3. In a transaction test each thread connects its endpoints in order, and trades a 1200-byte table of
+/// 2. The server allocates the test's resources, listens, and replies with the first test qualifier.
+/// 3. In a transaction test each thread connects its endpoints in order, and exchanges a 1200-byte table of
 ///    memory records on each. A 64-byte message each way, the server's first, starts the test; another ends
 ///    it. In a performance test the server sends one 12-byte record, and the client 12 bytes when it is done.
 /// 4. The client disconnects. Until then our server keeps the control connection up, and so notices at once a
@@ -36,10 +36,10 @@ constexpr std::uint32_t sync_message_size = 64;
 /// The private data of a transaction test's connection requests.
 constexpr std::string_view transaction_private_data = "DAPL and RDMA rule! Test 4321.";
 
-/// What each side says about itself.
+/// The byte order and the protocol extension that each side announces.
 struct Dialect {
   std::endian byte_order = std::endian::native;
-  /// Knows the varied data pattern and refusals. OFA DAPL's dapltest does not.
+  /// Whether the side supports the varied data pattern and refusals. OFA DAPL's dapltest does not.
   bool extended = true;
 
   bool operator==(const Dialect&) const = default;
@@ -67,7 +67,7 @@ struct ClientSettings {
   bool debug = false;
 };
 
-/// The server's answer to a command.
+/// The server's reply to a command.
 struct ServerInfo {
   Dialect dialect{};
   std::uint32_t first_qualifier = 0;
@@ -77,7 +77,7 @@ struct ServerInfo {
   bool operator==(const ServerInfo&) const = default;
 };
 
-/// Where the peer may write or read.
+/// A remote buffer that the peer may write or read.
 struct MemoryRecord {
   std::uint32_t rkey = 0;
   std::uint64_t address = 0;

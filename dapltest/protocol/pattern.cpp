@@ -20,8 +20,8 @@ Pattern Pattern::varied(std::uint32_t connection, std::size_t operation) {
 }
 
 void Pattern::fill(std::span<const Bytes> segments, std::uint32_t round) const {
-  const Pattern pattern =
-      *this;  // Byte stores could alias *this, which would keep the loop from vectorising.
+  // A copy, since byte stores could alias *this, which would keep the loop from vectorising.
+  const Pattern pattern = *this;
   std::size_t offset = 0;
   for (const Bytes segment : segments) {
     for (std::uint8_t& byte : segment) byte = pattern.byte_at(offset++, round);
@@ -31,7 +31,7 @@ void Pattern::fill(std::span<const Bytes> segments, std::uint32_t round) const {
 std::optional<Mismatch> Pattern::check(std::span<const Bytes> segments, std::uint32_t round) const {
   std::size_t start = 0;
   for (const Bytes segment : segments) {
-    // A loop with no early exit vectorises, so the search for the place comes second.
+    // A loop with no early exit vectorises, so a second loop finds the offset.
     std::uint8_t difference = 0;
     for (std::size_t i = 0; i < segment.size(); ++i) {
       difference |= static_cast<std::uint8_t>(segment[i] ^ byte_at(start + i, round));

@@ -50,7 +50,7 @@ struct Operation {
 /// As on the command line, such as "client SR 4096 2".
 std::string describe(const Operation& operation);
 
-/// The operations that end each iteration of a validated test. While they pass, no other data moves.
+/// The operations that end each iteration of a validated test. No other data moves during them.
 std::vector<Operation> validation_barrier();
 
 struct TransactionPlan {
@@ -61,7 +61,7 @@ struct TransactionPlan {
   bool poll = false;
   bool use_cno = false;
   bool reserved_service_points = false;
-  /// With `validate`, these end in the validation barrier.
+  /// With `validate`, the list ends in the validation barrier.
   std::vector<Operation> operations{};
 
   [[nodiscard]] std::uint32_t connections() const { return threads * endpoints_per_thread; }

@@ -13,12 +13,13 @@
 namespace dapl::registry {
 namespace {
 
-/// A claim, kept until the provider's handle that needed it is closed.
+/// A provider's handle, and the reference that keeps the provider loaded until the handle is closed.
 struct OpenHandle {
   ProviderRef reference;
   DAT_HANDLE handle;
 };
-/// A list, so that an Opening can be made before the provider opens, and moved without failing afterwards.
+/// A list, so that a node can be allocated before the provider's open, and spliced in afterwards without
+/// failing.
 using OpenHandles = std::list<OpenHandle>;
 NoDestructor<OpenHandles> open_handles;
 
@@ -28,7 +29,8 @@ OpenHandles prepare_open_handle(const conf::Key& key) {
   return one;
 }
 
-/// With the state lock held. The result must outlive the lock, since its end may stop the provider.
+/// The caller holds the state lock. The result must outlive the lock, since its destructor may stop the
+/// provider.
 OpenHandles take_open_handle(DAT_HANDLE handle) {
   OpenHandles one;
   const auto found = std::ranges::find(open_handles.value, handle, &OpenHandle::handle);
@@ -79,8 +81,8 @@ DAT_RETURN close_adapter(DAT_IA_HANDLE number, DAT_CLOSE_FLAGS flags) {
   return DAT_SUCCESS;
 }
 
-/// The arguments begin with an entry's name, which the provider gets in place of a handle, and with where
-/// to put the handle that it makes. That handle stays the provider's own: it gets no number.
+/// The arguments begin with an entry's name, which the provider gets in place of a handle, and a pointer for
+/// the new handle. The consumer gets the provider's own handle, not an IA number.
 DAT_RETURN open_by_extension(DAT_EXTENDED_OP operation, va_list arguments) {
   char* name = va_arg(arguments, char*);
   if (!is_name(name)) return bad_name(DAT_INVALID_ARG1);
@@ -125,7 +127,7 @@ DAT_RETURN extension(DAT_HANDLE handle, DAT_EXTENDED_OP operation, va_list argum
                                                         arguments);
 }
 
-/// Opens `asked` for as long as it takes to learn what its provider says of `other`.
+/// Opens the entry `asked`, queries its HA relationship to `other`, and closes it.
 DAT_RETURN query_related(const char* asked, DAT_NAME_PTR other, DAT_HA_RELATIONSHIP& relationship) {
   DAT_EVD_HANDLE async_evd = DAT_HANDLE_NULL;
   DAT_IA_HANDLE ia = DAT_HANDLE_NULL;

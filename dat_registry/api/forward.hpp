@@ -27,7 +27,7 @@ template <auto Slot, typename... Arguments>
   return (table->*Slot)(object, arguments...);
 }
 
-/// For a call on a provider's own handle. `kind` is the subtype for a bad one.
+/// Forwards a call on a provider's own handle. `kind` is the error subtype for an invalid handle.
 template <auto Slot, typename... Arguments>
 [[gnu::always_inline]] inline DAT_RETURN forward(DAT_RETURN_SUBTYPE kind, DAT_HANDLE object,
                                                  Arguments... arguments) {

@@ -19,7 +19,7 @@ DAT_RETURN null_argument(DAT_RETURN_SUBTYPE position) {
   return refuse(error(DAT_INVALID_PARAMETER, position), "an argument is null");
 }
 
-/// In file order, each once.
+/// The keys of the offered entries, in file order and without duplicates.
 std::vector<conf::Key> offered_keys() {
   const auto file = configuration();
   std::vector<conf::Key> keys;

@@ -73,7 +73,7 @@ constexpr auto subtypes = std::to_array<Name>({
 // clang-format on
 static_assert(subtypes.size() == DAT_THREAD_SAFETY_NOT_FOUND + 1);
 
-/// Whether `value` has a name. If not, the spelling is `unknown`.
+/// Sets `text` to the name of `value`. If there is none, sets it to `unknown` and returns false.
 bool look_up(std::span<const Name> names, DAT_UINT32 value, const char* unknown, const char*& text) {
   const auto name = std::ranges::find(names, value, &Name::value);
   text = name != names.end() ? name->text : unknown;
@@ -82,7 +82,7 @@ bool look_up(std::span<const Name> names, DAT_UINT32 value, const char* unknown,
 
 }  // namespace
 
-// Leaves the last failure alone, since this is called while that is being reported.
+// Does not record a cause, since programs call it while they report the last failure.
 DAT_RETURN dat_strerror(DAT_RETURN status, const char** type, const char** subtype) {
   if (type == nullptr) return DAT_INVALID_PARAMETER;
   const bool knows_type = look_up(types, DAT_GET_TYPE(status), "unknown error", *type);

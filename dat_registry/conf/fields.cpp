@@ -58,12 +58,12 @@ class Splitter {
     rest_.remove_prefix(at + 1);
     if (!rest_.empty() && rest_.find_first_of(" \"#\\") != 0) {
       set_error("has text after its closing quote");
-      field.text += rest_.substr(0, rest_.find(' '));  // It may be a blank in another encoding.
+      field.text += rest_.substr(0, rest_.find(' '));  // The text may be a blank in another encoding.
     }
     return field;
   }
 
-  /// What this finds comes first, since a wrong encoding is also the cause of the quotes that it spoils.
+  /// An error found here replaces a quoting error, since a wrong encoding also corrupts quotes.
   void check(const Field& field) {
     const auto control = std::ranges::find_if(field.text, is_control);
     if (size_ - rest_.size() > max_line_size) {

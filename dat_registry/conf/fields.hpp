@@ -10,7 +10,7 @@ namespace dapl::conf {
 /// In bytes, not counting a comment.
 constexpr std::size_t max_line_size = 4096;
 
-/// What is said of a field, or of a whole file, that has them.
+/// The message for a field or a file that contains NUL bytes.
 constexpr std::string_view has_nul_bytes =
     "has NUL bytes, as UTF-16 does; convert such a file with: iconv -f UTF-16 -t UTF-8 <OLD >NEW";
 
@@ -22,8 +22,8 @@ struct Field {
 /// One line of plain text, split at its blanks.
 struct Line {
   std::vector<Field> fields;
-  bool continues = false;  ///< It ends in a backslash, outside quotes and comments.
-  std::string error;       ///< Why the rest could not be split; empty if all could.
+  bool continues = false;  ///< The line ends in a backslash, outside quotes and comments.
+  std::string error;       ///< Why the rest of the line could not be split; empty on success.
 };
 
 Line split_fields(std::string_view line);

@@ -41,8 +41,8 @@ File failed(const std::string& path, int error) {
   return failed(path, error, text("all {} descriptors are in use; raise ulimit -n", descriptors.rlim_cur));
 }
 
-/// A line that differs from an earlier one only in its device can never be used, yet its author meant it to
-/// be.
+/// Skips, and so reports, each line that differs from an earlier one only in its device: it could never be
+/// used.
 Contents without_conflicts(Contents contents) {
   using Choice = std::tuple<std::string_view, std::uint32_t, std::uint32_t, bool, std::string_view>;
   std::map<Choice, const Entry*> firsts;
@@ -85,7 +85,7 @@ File read_file(const std::string& path) {
   return {.path = path, .contents = std::move(contents), .is_as_shipped = bytes == shipped_bytes};
 }
 
-/// A name on a skipped line is taken too: its author meant another device than ours.
+/// A name on a skipped line also counts as taken: its author meant another device than the shipped one.
 void add_missing_names(File& file, const File& shipped) {
   std::set<std::string> taken;
   for (const Entry& entry : file.contents.entries) taken.insert(entry.key.name);
@@ -106,7 +106,7 @@ std::vector<std::string> standard_paths(const std::string& library_folder) {
     if (std::ranges::find(paths, path) == paths.end()) paths.push_back(std::move(path));
   };
   if (!library_folder.empty()) {
-    // The build tree's, and the install's. They differ only where libraries are installed deeper than lib/.
+    // The etc folders of the build tree and of the install. They differ only if libraries are below lib/.
     add(std::filesystem::path(library_folder) / "../etc");
     const auto own = (std::filesystem::path(library_folder) / DAPL_LIB_TO_ETC).lexically_normal();
     add(own);

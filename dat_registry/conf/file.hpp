@@ -23,11 +23,11 @@ struct File {
 /// Where to look when DAT_OVERRIDE is not set, in order, for a libdat2 that stands in `library_folder`.
 std::vector<std::string> standard_paths(const std::string& library_folder);
 
-/// Reads the first of `paths` that exists. If it cannot be read, no later one stands in for it.
+/// Reads the first of `paths` that exists. If that file is unreadable, no later path is tried.
 File read_first(const std::vector<std::string>& paths);
 
-/// Likewise, but a file that is as we ship it holds nobody's choice. So it yields to the next that differs,
-/// and adds the names which that one lacks.
+/// As read_first, but a later, edited file takes precedence over an unedited shipped one. The shipped file
+/// then adds only the names that the edited file lacks.
 File read_edited_first(const std::vector<std::string>& paths);
 
 /// Reads the file that DAT_OVERRIDE names, or else those at the standard paths.

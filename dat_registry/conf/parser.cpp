@@ -33,7 +33,7 @@ constexpr std::array<std::string_view, field_count> field_names{
     "name",    "API version",      "thread safety", "default mark",
     "library", "provider version", "device string", "platform string"};
 
-/// Quotes a field for a message, which a long one must not drown.
+/// Quotes a field for a message, and truncates a long one.
 std::string excerpt(std::string_view field) {
   constexpr std::size_t max_size = 40;
   return text("\"{}{}", field.substr(0, max_size), field.size() > max_size ? "...\"" : "\"");
@@ -102,7 +102,7 @@ std::optional<std::string> read_entry(const std::vector<Field>& fields, Entry& e
   if (fields[library].text.empty()) return wrong(library, "a file name");
   if (!is_provider_version(fields[provider].text)) return wrong(provider, "like dapl.2.0");
 
-  // Otherwise the port would pass for the platform string, and the entry would open another port.
+  // An unquoted port would be read as the platform string, and the entry would open another port.
   const bool port_is_outside =
       fields.size() > platform && !fields[platform].quoted && number(fields[platform].text);
   if (port_is_outside) return wrong(device, "in quotes together with its port");

@@ -23,7 +23,7 @@ struct Entry {
   bool is_default = false;
   std::string library;
   std::string device;
-  std::string path = {};  ///< Of its file; `parse` leaves it empty.
+  std::string path = {};  ///< The entry's file; `parse` leaves it empty.
   std::size_t line = 0;
 };
 
@@ -32,7 +32,7 @@ inline bool is_offered(const Entry& entry) { return entry.is_default && !entry.f
 
 struct SkippedLine {
   std::size_t line = 0;
-  std::string name;  ///< Its first field, if that much could be read.
+  std::string name;  ///< The line's first field, if it could be read.
   std::string cause;
 };
 
@@ -41,7 +41,7 @@ struct Contents {
   std::vector<SkippedLine> skipped;
 };
 
-/// Takes any bytes. A bad line costs only itself.
+/// Accepts any bytes. A bad line is skipped, and affects no other line.
 Contents parse(std::string_view bytes);
 
 }  // namespace dapl::conf

@@ -7,14 +7,14 @@
 #include "common/util/text.hpp"
 #include "datinfo/report.hpp"
 
-/// The checks of datinfo --check. They know of a provider only what the public API tells.
+/// The checks of datinfo --check. They use only the public API.
 namespace dapl::datinfo::check {
 
 class Ia;
 
 struct Check {
   std::string name;
-  /// On an IA of its own. It fails by throwing.
+  /// Gets a newly opened IA, and fails by throwing.
   std::function<Outcome(Ia&)> run;
 };
 using Checks = std::vector<Check>;
@@ -24,7 +24,7 @@ Outcome pass(fmt::format_string<const Arguments&...> detail = "", const Argument
   return {Outcome::Result::ok, text(detail, arguments...)};
 }
 
-/// The first is the plain connection that the others need.
+/// The first check is the plain connect, on which all others depend.
 Checks connection_checks();
 Checks transfer_checks();
 Checks memory_checks();

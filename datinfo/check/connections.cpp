@@ -17,7 +17,7 @@ Outcome check_connect(Ia& ia) {
   return pass("a message each way");
 }
 
-/// cma pads it.
+/// Compares only the bytes that were sent, since cma pads private data.
 void expect_private_data(const void* data, DAT_COUNT size, Bytes sent, std::string_view what) {
   const Bytes arrived(static_cast<const std::uint8_t*>(data), static_cast<std::size_t>(size));
   expect_same(arrived.first(std::min(arrived.size(), sent.size())), sent, what);
@@ -89,7 +89,7 @@ Outcome check_provided_endpoint(Ia& ia) {
                        "dat_psp_create_any");
   }
   const Endpoint active(ia, ia.default_attributes());
-  Endpoint passive(ia, ia.default_attributes());  // For its EVDs.
+  Endpoint passive(ia, ia.default_attributes());  // Only its EVDs are used.
   const DAT_CR_HANDLE request = Listener(ia, DAT_PSP_PROVIDER_FLAG).request_from(active);
   DAT_CR_PARAM asked{};
   expect_success(dat_cr_query(request, DAT_CR_FIELD_ALL, &asked), "dat_cr_query");
@@ -112,7 +112,7 @@ Outcome check_provided_endpoint(Ia& ia) {
   return pass("a request brings its own endpoint");
 }
 
-/// A quality of service, or multipathing.
+/// Checks a connect with a quality of service or with multipathing.
 Outcome check_connect_option(Ia& ia, bool advertised, DAT_QOS qos, DAT_CONNECT_FLAGS flags) {
   const Listener listener(ia);
   const DAT_RETURN code = listener.connect(Endpoint(ia, ia.default_attributes()), {}, qos, flags);

@@ -56,7 +56,7 @@ Listener::Listener(const Ia& ia, DAT_PSP_FLAGS flags)
 }
 
 DAT_RETURN Listener::connect(const Endpoint& from, Bytes data, DAT_QOS qos, DAT_CONNECT_FLAGS flags) const {
-  // It ends before our wait does, so that the provider logs why.
+  // The connect times out before our wait does, so that the provider logs the cause.
   return dat_ep_connect(from.handle, address, qualifier, event_timeout * 9 / 10,
                         static_cast<DAT_COUNT>(data.size()), const_cast<std::uint8_t*>(data.data()), qos,
                         flags);

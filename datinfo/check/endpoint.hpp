@@ -15,13 +15,13 @@ struct Segments : std::vector<DAT_LMR_TRIPLET> {
   [[nodiscard]] DAT_COUNT count() const { return static_cast<DAT_COUNT>(size()); }
 };
 
-/// An endpoint with an EVD for each stream, as long as its queue. Its IA owns them.
+/// An endpoint with an EVD for each event stream, as long as the matching queue. The IA owns them all.
 struct Endpoint {
-  /// Without `zone`, in the IA's.
+  /// Without `zone`, the endpoint is in the IA's PZ.
   Endpoint(const Ia& ia, const DAT_EP_ATTR& attributes, DAT_SRQ_HANDLE srq = DAT_HANDLE_NULL,
            DAT_PZ_HANDLE zone = DAT_HANDLE_NULL);
 
-  // These only post.
+  // These calls post, and do not wait for the completion.
   void receive(Segments into, std::uint64_t cookie = 0) const;
   void send(Segments from, std::uint64_t cookie = 0, unsigned flags = 0) const;
   void write(Segments from, DAT_RMR_TRIPLET to, std::uint64_t cookie = 0, unsigned flags = 0) const;
@@ -39,7 +39,7 @@ struct Listener {
 
   DAT_RETURN connect(const Endpoint& from, Bytes data = {}, DAT_QOS qos = DAT_QOS_BEST_EFFORT,
                      DAT_CONNECT_FLAGS flags = DAT_CONNECT_DEFAULT_FLAG) const;
-  /// Connects, and waits for the request to arrive with that event.
+  /// Connects, and waits for the request to arrive as `event`.
   [[nodiscard]] DAT_CR_HANDLE request_from(const Endpoint& from, Bytes data = {},
                                            unsigned event = DAT_CONNECTION_REQUEST_EVENT) const;
 
@@ -57,11 +57,11 @@ struct Connection {
   Connection(const Ia& ia, const DAT_EP_ATTR& attributes) : Connection(ia, attributes, attributes) {}
   Connection(const Ia& ia, const DAT_EP_ATTR& of_active, const DAT_EP_ATTR& of_passive);
 
-  // These go from the active side, and return when the bytes are in place.
+  // These calls post on the active side, and return when the data is in place.
   void send(Segments from, Segments into) const;
   void write(Segments from, DAT_RMR_TRIPLET to) const;
   void read(Segments into, DAT_RMR_TRIPLET from) const;
-  /// An empty message, whose arrival proves that of all before it.
+  /// Sends an empty message, whose arrival proves that all earlier transfers have arrived.
   void fence() const { send({}, {}); }
 
   Endpoint active;

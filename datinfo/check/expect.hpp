@@ -9,7 +9,7 @@
 
 #include "datinfo/check/check.hpp"
 
-/// Each of these throws, with what it has found in place of the expected.
+/// Assertions for the checks. Each throws an exception that says what it found in place of the expected.
 namespace dapl::datinfo::check {
 
 using Bytes = std::span<const std::uint8_t>;
@@ -21,14 +21,14 @@ void expect(bool condition, fmt::format_string<const Arguments&...> message, con
 
 void expect_success(DAT_RETURN code, std::string_view call);
 void expect_failure(DAT_RETURN code, DAT_RETURN_TYPE type, std::string_view call);
-/// For a call that asks for what is not advertised.
+/// Expects DAT_MODEL_NOT_SUPPORTED from a call that uses a feature that is not advertised.
 Outcome unsupported(DAT_RETURN code, std::string_view call);
 
 void expect_same(Bytes arrived, Bytes sent, std::string_view what);
-/// Memory starts as zeros, and no pattern has one.
+/// Expects zeros: memory starts zeroed, and no fill pattern has a zero byte.
 void expect_untouched(Bytes memory, std::string_view what);
 
-/// The next event, which must come within seconds.
+/// The next event, which must arrive within `event_timeout`.
 DAT_EVENT next_event(DAT_EVD_HANDLE evd, std::string_view awaited);
 DAT_EVENT expect_event(DAT_EVD_HANDLE evd, unsigned number);
 /// The next event must be the completion of the transfer with that cookie.

@@ -9,7 +9,7 @@
 
 namespace dapl::datinfo::check {
 
-/// Registered memory, or a part of it. Its IA owns it.
+/// An LMR, or a part of one. The IA owns the memory.
 struct Buffer {
   std::span<std::uint8_t> bytes;
   DAT_LMR_HANDLE lmr = DAT_HANDLE_NULL;
@@ -25,15 +25,15 @@ struct Buffer {
   [[nodiscard]] DAT_RMR_TRIPLET remote() const {
     return {local().virtual_address, local().segment_length, rkey};
   }
-  /// With a pattern that has no zero, and differs from call to call.
+  /// Writes a pattern that has no zero byte, and differs from call to call.
   void fill() const;
 };
 
-/// An open IA with a zone. What is made on it lasts until it closes.
+/// An open IA with a PZ. Objects created on the IA last until it closes.
 class Ia {
  public:
   explicit Ia(std::string entry);
-  /// Unlike the destructor, it reports a failure.
+  /// Closes the IA and, unlike the destructor, throws on failure.
   void close();
 
   [[nodiscard]] DAT_IA_HANDLE get() const { return handle_.get(); }
@@ -44,26 +44,26 @@ class Ia {
   [[nodiscard]] std::string attribute(std::string_view name) const;
   /// Whether a send may be posted before its receive. On iWARP that breaks the connection.
   [[nodiscard]] bool retries_rnr() const;
-  /// Those of an endpoint that is made without any.
+  /// The attributes of an endpoint that is created with none.
   [[nodiscard]] DAT_EP_ATTR default_attributes() const;
 
   [[nodiscard]] DAT_PZ_HANDLE create_zone() const;
   [[nodiscard]] DAT_EVD_HANDLE create_evd(DAT_COUNT length, unsigned flags) const;
 
-  /// Zeros from a page boundary, with just those rights.
+  /// Zeroed, page-aligned memory, registered with exactly `rights`.
   Buffer memory(std::size_t size, unsigned rights, DAT_VA_TYPE addressing = DAT_VA_TYPE_VA);
-  /// The same, with a pattern.
+  /// As `memory`, filled with a pattern.
   Buffer source(std::size_t size, unsigned rights = DAT_MEM_PRIV_LOCAL_READ_FLAG);
-  /// To receive or to be written into.
+  /// A buffer for a receive, or for the target of an RDMA write.
   Buffer target(std::size_t size);
-  /// To read into.
+  /// A buffer for the local side of an RDMA read.
   Buffer read_sink(std::size_t size);
   /// Registers the bytes of `buffer`, as `type` and `region` describe them, and gives it the new keys.
   DAT_RETURN register_as(DAT_MEM_TYPE type, DAT_REGION_DESCRIPTION region, unsigned rights,
                          DAT_VA_TYPE addressing, Buffer& buffer) const;
 
  private:
-  std::vector<std::unique_ptr<void, decltype(&std::free)>> allocations_;  // They outlive the IA.
+  std::vector<std::unique_ptr<void, decltype(&std::free)>> allocations_;  // Must outlive the IA.
   OpenIa handle_;
   DAT_EVD_HANDLE async_evd_ = DAT_HANDLE_NULL;
   DAT_PZ_HANDLE zone_ = DAT_HANDLE_NULL;

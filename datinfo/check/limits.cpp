@@ -11,7 +11,7 @@
 namespace dapl::datinfo::check {
 namespace {
 
-// How far the limits are tried that would take the machine's memory, or the adapter from other users.
+// Caps on the limits that are tested, to spare the machine's memory and the adapter's other users.
 constexpr std::size_t max_bytes = std::size_t{16} << 20U;
 constexpr DAT_COUNT max_entries = 65536;
 constexpr DAT_COUNT max_objects = 256;
@@ -79,7 +79,7 @@ Outcome check_depth(Ia& ia) {
                     "sends and receives at once");
 }
 
-/// Equal parts of `buffer`, from the last to the first: an adapter that took them for one would be found out.
+/// Equal parts of `buffer` as SGEs in reverse order, to detect an adapter that merges them.
 Segments reversed_segments(const Buffer& buffer, std::size_t count) {
   const std::size_t size = buffer.bytes.size() / count;
   Segments segments;
@@ -94,12 +94,12 @@ Outcome check_segments(Ia& ia, Operation operation, DAT_COUNT limit) {
   if (operation == Operation::read) wide.max_rdma_read_iov = limit;
   const Connection connection(ia, wide);
   const auto count = static_cast<std::size_t>(limit);
-  // Short ones may go inline, and long ones cannot.
+  // Short segments may be sent inline, and long ones cannot.
   for (const std::size_t size : {1U, 301U}) {
     const Buffer source = ia.source(count * size, DAT_MEM_PRIV_ALL_FLAG);
     const Buffer target = ia.read_sink(count * size);
     const Buffer between = ia.memory(count * size, DAT_MEM_PRIV_ALL_FLAG);
-    // One of each pair turns the parts round, and the other turns them back.
+    // The first transfer or copy reverses the parts, and the second restores their order.
     if (operation == Operation::send) {
       connection.send(reversed_segments(source, count), between);
       connection.send(between, reversed_segments(target, count));
@@ -127,14 +127,14 @@ Outcome check_empty_segments(Ia& ia) {
   return pass("a send and a receive may begin with one");
 }
 
-/// One end has the limit, and the other as much as it can to match it.
+/// One end asks for `limit` reads in flight, and the other end matches it as far as it can.
 Outcome check_reads_in_flight(Ia& ia, DAT_COUNT limit) {
   constexpr std::size_t size = 1024;
   DAT_EP_ATTR reader = ia.default_attributes();
   DAT_EP_ATTR responder = reader;
   reader.max_rdma_read_out = std::min(limit, ia.limits().max_rdma_read_per_ep_out);
   responder.max_rdma_read_in = std::min(limit, ia.limits().max_rdma_read_per_ep_in);
-  // More than may be in flight, so that some must wait.
+  // Post more reads than may be in flight, so that some must wait.
   reader.max_request_dtos = std::min(limit + 2, ia.limits().max_dto_per_ep);
   const auto count = static_cast<std::size_t>(reader.max_request_dtos);
   const Connection connection(ia, reader, responder);
@@ -175,10 +175,10 @@ Outcome check_srq_depth(Ia& ia) {
                     "receives at once");
 }
 
-/// A limit of 0 must refuse the first.
+/// Creates objects up to the advertised limit. With a limit of 0, the first call must fail.
 Outcome check_count(DAT_COUNT advertised, const char* call,
                     const std::function<DAT_RETURN(DAT_HANDLE&)>& create) {
-  constexpr DAT_COUNT in_use = 4;  // By the check itself, at most.
+  constexpr DAT_COUNT in_use = 4;  // The most objects that the check itself holds.
   DAT_HANDLE handle = DAT_HANDLE_NULL;
   if (advertised <= 0) return unsupported(create(handle), call);
   const DAT_COUNT count = std::clamp(advertised - in_use, 1, max_objects);

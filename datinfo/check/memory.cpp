@@ -1,4 +1,4 @@
-// Kinds of LMR, RMRs, and that keys protect memory.
+// LMR types, RMRs, and memory protection by keys.
 
 #include "datinfo/check/memory.hpp"
 
@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t region_size = 4096;
 constexpr unsigned write_rights = DAT_MEM_PRIV_LOCAL_WRITE_FLAG | DAT_MEM_PRIV_REMOTE_WRITE_FLAG;
 
-/// It judges by the connection's end, since on iWARP the write itself has long completed.
+/// Waits for the connection to break, since on iWARP the write completes before the target rejects it.
 void expect_write_denied(Ia& ia, const Connection& connection, const Buffer& target, DAT_RMR_TRIPLET remote,
                          std::string_view what) {
   std::ranges::fill(target.bytes, 0);
@@ -66,7 +66,7 @@ Outcome check_zero_based(Ia& ia) {
   return pass("a write lands at its offset");
 }
 
-/// With an empty `range`, it unbinds.
+/// An empty `range` unbinds the RMR.
 DAT_RMR_TRIPLET bind_rmr(const Endpoint& endpoint, DAT_RMR_HANDLE rmr, const Buffer& range) {
   const DAT_LMR_TRIPLET local = range.local();
   DAT_RMR_TRIPLET remote = range.remote();

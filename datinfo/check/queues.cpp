@@ -15,7 +15,7 @@ Outcome check_cno(Ia& ia) {
   DAT_CNO_HANDLE cno = DAT_HANDLE_NULL;
   expect_success(dat_cno_create(ia.get(), {nullptr, nullptr}, &cno), "dat_cno_create");
   expect_success(dat_evd_modify_cno(connection.passive.receives, cno), "dat_evd_modify_cno");
-  // The second needs the completion queue to have been armed again.
+  // The second round needs the CQ to have been rearmed.
   for (const std::uint64_t cookie : {1U, 2U}) {
     connection.passive.receive({}, cookie);
     connection.active.send({});

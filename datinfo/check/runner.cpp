@@ -27,15 +27,15 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using Result = Outcome::Result;
 
-// The child's standard error is a socket of packets. A verdict goes the same way as the lines that the
-// provider and the driver log, so each line can be put with its check. It begins with a zero byte and the
-// result.
+// The child's standard error is a SOCK_SEQPACKET socket. Outcomes share it with the provider's and the
+// driver's log lines, so each line can be attributed to its check. An outcome's packet begins with a zero
+// byte and the result.
 void send_to_parent(const Outcome& outcome) {
   const std::string packet = text("\0{}{}", static_cast<char>(outcome.result), outcome.detail);
   if (::write(STDERR_FILENO, packet.data(), packet.size()) < 0) _exit(EXIT_FAILURE);
 }
 
-/// A failure ends it, so that the next check starts afresh.
+/// The child exits at the first failure, so that the next check starts in a new process.
 [[noreturn]] void run_in_child(const std::string& entry, std::span<const Check> checks) noexcept {
   try {
     if (probe_entry(entry, {}).problem) {
@@ -85,12 +85,12 @@ class Child : NonCopyable {
   ~Child() {
     if (pid_ == 0) return;
     kill(pid_, SIGKILL);
-    // One that is stuck in a driver does not die, and is left behind.
+    // A child that is stuck in a driver does not die, and is not reaped.
     pollfd hangup{socket_.get(), 0, 0};
     if (poll(&hangup, 1, 5000) == 1) waitpid(pid_, nullptr, 0);
   }
 
-  /// Of the check that it is running.
+  /// Waits for the outcome of the check that the child is running.
   void await_outcome(CheckResult& check, std::chrono::seconds limit) {
     const auto deadline = Clock::now() + limit;
     std::array<char, 4096> buffer{};
@@ -143,7 +143,7 @@ Checks all_checks() {
   return all;
 }
 
-/// None runs if the entry does not work, and no other if the first fails.
+/// No check runs if the entry does not work. If the first check fails, the rest do not run.
 std::vector<CheckResult> run_checks(const std::string& entry, std::chrono::seconds check_timeout) {
   constexpr int max_hangs = 3;
   const Checks checks = all_checks();

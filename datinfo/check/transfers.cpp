@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t bulk_size = 65536;
 
 Outcome check_sizes(Ia& ia, Operation operation) {
-  // Around what adapters take inline, and around each MTU.
+  // Sizes around the usual inline limits, and around each MTU.
   transfer_sizes(ia, operation, {0, 1, 8, 33, 65, 200, 201, 1023, 1024, 1025, 4096, 4097, bulk_size + 1});
   return pass("0 to {} bytes", bulk_size + 1);
 }
@@ -33,13 +33,13 @@ Outcome check_read_to_rmr(Ia& ia) {
   return pass("a read into memory that a remote key names");
 }
 
-/// The small requests queue behind a long write, and if sends can wait, behind a missing receive too. So an
-/// adapter that reads their buffer only in its own time finds it overwritten.
+/// The small requests queue behind a long write and, with RNR retry, behind a missing receive too. An adapter
+/// that reads their buffer only after the post has returned finds it overwritten.
 Outcome check_small_buffers(Ia& ia) {
   constexpr std::array kinds{"a send", "a gathered send", "an RDMA write"};
   const std::size_t limit = setting::max_inline.get();
   if (limit == 0) return {Outcome::Result::unsupported, text("{} is 0", setting::max_inline.name())};
-  std::vector<std::size_t> sizes;  // Of each request.
+  std::vector<std::size_t> sizes;  // One size for each request.
   for (std::size_t size = limit; size > 0; size = size * 2 / 3) sizes.insert(sizes.end(), kinds.size(), size);
   const auto is_write = [&](std::size_t i) { return i % kinds.size() == 2; };
 
@@ -89,7 +89,7 @@ Outcome check_late_receive(Ia& ia) {
   const Buffer message = ia.source(4097);
   const Buffer arrived = ia.target(4097);
   connection.active.send(message);
-  // Making another connection gives the send the time to find no receive.
+  // Setting up another connection gives the send the time to meet an RNR.
   const Connection other(ia);
   connection.passive.receive(arrived);
   expect_completion(connection.active.requests, 0, "a send that came before its receive");
@@ -109,7 +109,7 @@ Outcome check_completion_flags(Ia& ia) {
   const Endpoint passive(ia, solicited);
   establish(ia, active, passive);
 
-  // The write sends on what the read fetches, which only the fence makes it wait for.
+  // The write forwards the data that the read fetches. Only the fence orders the two.
   const Buffer source = ia.source(bulk_size, DAT_MEM_PRIV_REMOTE_READ_FLAG);
   const Buffer relay = ia.memory(bulk_size, DAT_MEM_PRIV_ALL_FLAG);
   const Buffer target = ia.target(bulk_size);

@@ -3,7 +3,7 @@ dapl_test_program(dapltest_parts_test
   LIBRARIES dapltest_parts)
 dapl_add_test(dapltest.parts COMMAND dapltest_parts_test)
 
-# These run the installed program, on its default qualifiers, so each has a network of its own.
+# These tests run the installed program on its default qualifiers, so each has its own network namespace.
 find_package(nlohmann_json REQUIRED)
 dapl_test_program(dapltest_program_test
   SOURCES bad_input_test.cpp devices_test.cpp harness.cpp many_clients_test.cpp misbehaving_peer_test.cpp

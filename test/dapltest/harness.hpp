@@ -17,9 +17,9 @@ struct Dapltest {
   /// Goes right after the mode, as in "-D dapl-local".
   std::string common_options;
 
-  /// Ours, from the installed prefix, with an empty environment.
+  /// Our dapltest, from the installed prefix, with an empty environment.
   static Dapltest installed(const std::string& common_options);
-  /// Ours or OFA DAPL's, each on its own libraries, with the guest's entries `scm` and `cma`.
+  /// Our dapltest or OFA DAPL's, each on its own libraries, with the guest's entries `scm` and `cma`.
   static Dapltest in_guest(bool reference, const std::string& common_options);
 
   /// `mode` is the letter that follows -T.
@@ -30,7 +30,7 @@ struct Dapltest {
 
 inline Dapltest local() { return Dapltest::installed("-D dapl-local"); }
 
-/// A server that has said that it is ready, and the clients that visit it.
+/// A server that has printed its ready line, and the way to start its clients.
 class Server {
  public:
   Server(const Dapltest& server, Dapltest clients, std::string_view options = "");
@@ -38,7 +38,7 @@ class Server {
 
   Process& process() { return process_; }
 
-  /// These name the server by the address that it printed.
+  /// The clients use the address that the server printed.
   [[nodiscard]] Outcome run_client(char mode, std::string_view options = "") const;
   [[nodiscard]] Process start_client(char mode, std::string_view options) const;
 

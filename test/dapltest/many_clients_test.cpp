@@ -18,7 +18,7 @@ TEST_CASE("a server outlasts hundreds of clients, some of them killed, and leaks
   Server server(local());
   const auto descriptors = count_in_proc(server.process(), "fd");
   const auto threads = count_in_proc(server.process(), "task");
-  // Together they need more qualifiers than the server's range has.
+  // Together the clients need more qualifiers than the server's range has.
   for (int client = 0; client < 200; ++client) {
     const std::string options = text("-d -V -w 14 client RW 64 {}", client % 3 == 0 ? "-r " : "");
     if (client % 5 != 4) {
@@ -35,7 +35,7 @@ TEST_CASE("a server outlasts hundreds of clients, some of them killed, and leaks
   CHECK(eventually([&] { return count_in_proc(server.process(), "task") <= threads + providers_own; }));
 
   const Outcome outcome = server.quit();
-  CHECK(outcome.status == 0);  // It closed its adapter gracefully, so no object was left.
+  CHECK(outcome.status == 0);  // The graceful close succeeded, so no object was leaked.
   CHECK(count_of("Transaction Test Finished", outcome.out) == 200);
   CHECK(count_of("Test Error", outcome.out) == 40);
 }

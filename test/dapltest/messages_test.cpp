@@ -128,7 +128,7 @@ TEST_CASE("a flag in the other byte order still counts") {
         transaction());
 }
 
-TEST_CASE("nonsense is refused, with the reason") {
+TEST_CASE("an invalid message is refused, with the reason") {
   CHECK_THROWS_WITH(decode_client_info(Message(16)), contains("16 bytes, not 8192"));
   CHECK_THROWS_WITH(decode_client_info(message_of({{0, 5}})), contains("client speaks protocol version 5"));
   CHECK_THROWS_WITH(decode_server_info(message_of({{0, 7}})), contains("server speaks protocol version 7"));

@@ -38,7 +38,7 @@ TransactionPlan validated(const Operation& operation) {
   return plan;
 }
 
-/// Waits for the server's report of a failure, and shows that it has come to no harm.
+/// Waits for the server to report a failure, and checks that it still serves clients.
 void require_survival(Server& server, const std::string& verdict, const std::string& cause) {
   server.process().wait_for_line(verdict);
   CHECK_THAT(server.process().err(), contains("dapltest: client 127.0.0.1: ") && contains(cause));
@@ -57,7 +57,7 @@ TEST_CASE_METHOD(Peer, "whichever side the wrong data reaches finds it", "[misbe
   {
     TransactionTest test(adapter, validated(operation), Side::client, timeout);
     ControlConnection control = connect_control();
-    // It announces one pattern, and uses the other.
+    // The client announces one pattern, and uses the other.
     test.connect(at(request_test(control, validated(operation)).first_qualifier), classic);
     CHECK_THROWS_WITH(test.run(), contains(operation.source() == Side::server ? cause : "the peer hung up"));
   }
@@ -81,7 +81,7 @@ TEST_CASE_METHOD(Peer, "a client that finds wrong data fails", "[misbehaving]") 
   require_failure(client.wait(), "]: Validation Error :: 0\n", "wrong data in server RW 4096 1, iteration 0");
 }
 
-TEST_CASE_METHOD(Peer, "a first message that is nonsense ends only that client's turn", "[misbehaving]") {
+TEST_CASE_METHOD(Peer, "an invalid first message ends only that client's session", "[misbehaving]") {
   const auto [size, verdict, cause] =
       GENERATE(std::tuple{16U, "DAT_LENGTH_ERROR", "16 bytes, not 8192"},
                std::tuple{8192U, "DAT_INVALID_PARAMETER", "protocol version 0"},

@@ -33,7 +33,7 @@ class Terminal {
   Terminal& operator=(const Terminal&) = delete;
   ~Terminal() { close(master_); }
 
-  /// `program`, with its standard error here.
+  /// `program`, with its standard error on this terminal.
   [[nodiscard]] Dapltest attach(Dapltest program) const {
     program.command = Arguments{"sh", "-c", R"(exec "$@" 2>"$0")", ptsname(master_)} + program.command;
     return program;
@@ -68,7 +68,7 @@ TEST_CASE("a long run shows its progress on a terminal only, and erases it", "[t
   Dapltest dumb = dumb_terminal.attach(interruptible());
   dumb.environment["TERM"] = "dumb";
 
-  // These two start first, so they have run for long enough once the third shows its line.
+  // These two clients start first, so they have run long enough once the third shows its line.
   Process logged = interruptible().start(mode, options);
   Process on_dumb = dumb.start(mode, options);
   logged.wait_for_line("All connections are up");
@@ -120,7 +120,7 @@ TEST_CASE("an interrupted server ends its tests, and closes its adapter in good 
 
   const Outcome outcome = server.process().wait();
   CHECK(outcome.status == 128 + SIGINT);
-  CHECK_THAT(outcome.out, contains("):  Exiting.\n"));  // Which follows a graceful close.
+  CHECK_THAT(outcome.out, contains("):  Exiting.\n"));  // Printed only after a graceful close.
   require_failure(client.wait(), "Test Error: DAT_", "");
 }
 

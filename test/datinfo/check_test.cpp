@@ -1,4 +1,4 @@
-// datinfo --check: that it passes where all holds, and finds what does not.
+// datinfo --check passes on a correct provider, and finds injected faults.
 
 #include <sstream>
 
@@ -9,7 +9,7 @@
 namespace dapl::test {
 namespace {
 
-/// On the target's entry.
+/// Runs datinfo --check on the target's entry.
 Outcome run_check(const std::string& faults, const Arguments& options = {}, Environment environment = {}) {
   environment["DAT_OVERRIDE"] = secure_getenv("DAT_OVERRIDE");
   if (!faults.empty()) environment.insert({{"LD_PRELOAD", FAULTY_PROVIDER}, {"DAPL_TEST_FAULTS", faults}});
@@ -38,7 +38,7 @@ TEST_CASE("--check passes on each link of the software device", "[soft]") {
   CHECK_THAT(outcome.out, contains("\n ok connect ") && contains("\ndapl-local: passed: "));
 }
 
-// On scm, the next case requires all the checks to pass that it does not spoil.
+// scm is covered by the next case, which requires every check without an injected fault to pass.
 TEST_CASE("--check passes on verbs, and names the driver", "[verbs][cma]") {
   const Outcome outcome = run_check("");
   CAPTURE(outcome.out);

@@ -1,5 +1,5 @@
-// A preloaded library that spoils DAT calls, for datinfo --check to find out. DAPL_TEST_FAULTS names the
-// faults.
+// A preloaded library that injects faults into DAT calls, for datinfo --check to detect. DAPL_TEST_FAULTS
+// names the faults.
 
 #include <dat2/udat.h>
 #include <dlfcn.h>

@@ -12,16 +12,16 @@ namespace fs = std::filesystem;
 
 const std::string both = scm_entry("scm", "rxe0 1") + cma_entry("cma", "d0 0");
 
-/// Root then obeys a file's mode and the locked-memory limit, as any user does.
+/// A launcher under which root obeys file modes and the locked-memory limit, as any user does.
 const Arguments unprivileged = words("setpriv --bounding-set=-dac_override,-ipc_lock");
 
-/// Runs a command with `script` done before it, where mounts are its own.
+/// A launcher that runs `script` and then the command, in a private mount namespace.
 Arguments after_mounting(const std::string& script) {
   require_guest();
   return {"unshare", "--mount", "sh", "-c", script + R"( && exec "$@")", "sh"};
 }
 
-/// Nobody may open that file of /dev/infiniband for as long as this lives.
+/// Removes all permissions from a file of /dev/infiniband while it lives.
 class Forbidden {
  public:
   explicit Forbidden(const std::string& name) : path_("/dev/infiniband/" + name) {
@@ -40,7 +40,7 @@ class Forbidden {
   fs::perms before_ = fs::status(path_).permissions();
 };
 
-TEST_CASE("it shows the ports, and each entry's device, state, link layer and address", "[verbs][scm]") {
+TEST_CASE("datinfo shows the ports, and each entry's device, state, link layer and address", "[verbs][scm]") {
   Datinfo datinfo(both + scm_entry("port", "rxe0 7") + scm_entry("netdev", "d1 1") +
                   cma_entry("verbs", "rxe1 0") + cma_entry("plain", "lo 0"));
   datinfo.launcher = words("prlimit --memlock=8388608");
@@ -105,7 +105,7 @@ TEST_CASE("a GID index that the port lacks", "[verbs][scm]") {
   datinfo.environment["DAPL_GID_INDEX"] = "77";
   datinfo.check_fails("scm", "bad_setting", "port 1 of rxe0 has no GID at index 77");
   datinfo.check_fails("best", "bad_setting", "has no GID at index 77");
-  CHECK(datinfo({"cma"}).status == 0);  // It leaves the GID to the kernel.
+  CHECK(datinfo({"cma"}).status == 0);  // cma leaves the GID to the kernel.
 }
 
 TEST_CASE("no permission on the device", "[verbs][scm]") {
@@ -143,7 +143,7 @@ TEST_CASE("a device that the kernel has and a container was not given", "[verbs]
 TEST_CASE("the system's dat.conf is found in both places, and a boot script's edit takes effect",
           "[verbs][scm]") {
   require_guest();
-  TemporaryFolder tree;  // One without a dat.conf of its own.
+  TemporaryFolder tree;  // An install tree without its own dat.conf.
   fs::create_directory(tree.path() / "lib");
   for (const char* library : {"libdat2.so.2", "libdaplofa.so.2"})
     fs::copy_file(paths::build().lib / library, tree.path() / "lib" / library);

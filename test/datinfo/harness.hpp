@@ -23,7 +23,7 @@ inline auto has_member(std::string_view key, std::string_view value) {
   return contains(text("\"{}\": \"{}\"", key, value));
 }
 
-/// With each run of blanks as one, so that a test need not know the width of columns.
+/// Collapses each run of blanks, so that a test need not know the width of columns.
 inline std::string squeezed(std::string_view output) {
   std::string out;
   for (const char c : output) {

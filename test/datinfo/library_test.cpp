@@ -23,7 +23,7 @@ std::string line_from(const std::string& entry, const std::function<void()>& act
 
 std::string line_from(const std::function<void()>& action) { return line_from(target().entry, action); }
 
-/// Whether it fails at once or by an event.
+/// The connect may fail at once or by an event.
 void fail_to_connect(Side& client, const Destination& to, const std::string& data = {},
                      DAT_TIMEOUT limit = DAT_TIMEOUT_INFINITE) {
   if (client.ep.try_connect(to, data, limit) != DAT_SUCCESS) return;
@@ -65,7 +65,7 @@ TEST_CASE("a connect where nobody listens, where no route leads, and to the othe
              contains("private data has 999 bytes; the limit is"));
 }
 
-TEST_CASE("both ends tell of a request for another qualifier on the same port") {
+TEST_CASE("both ends log a request for another qualifier on the same port") {
   Side client;
   const Side server;
   const Psp psp(server.ia, server.requests, DAT_CONN_QUAL{70000});
@@ -120,7 +120,7 @@ TEST_CASE("an open says so if the hardware is there but not set up", "[verbs][cm
 TEST_CASE("a bad setting is reported once, whichever providers are opened", "[soft]") {
   Datinfo datinfo(cma_entry("cma", "nosuch0 0") + scm_entry("one", "soft lo") +
                   scm_entry("two", "soft 127.0.0.2"));
-  // With a log setting of the user's, datinfo lets the libraries speak.
+  // If the user sets DAPL_DBG_TYPE, datinfo does not silence the libraries.
   datinfo.environment.insert({{"DAPL_DBG_TYPE", "loud"}, {"DAPL_MAX_INLINE", "9999"}});
   CHECK_THAT(datinfo().err,
              matches(".*: DAPL_DBG_TYPE is \"loud\" but should be 0x0 to 0xffffffff; using 0x3\n"

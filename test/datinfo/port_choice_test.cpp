@@ -1,4 +1,4 @@
-// Which port the device string "auto" takes, and which GID a port.
+// The choice of a port for the device string "auto", and of a port's GID.
 
 #include <arpa/inet.h>
 

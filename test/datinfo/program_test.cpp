@@ -16,7 +16,7 @@ std::set<std::string> all_matches(const std::string& content, const char* patter
   return {std::sregex_token_iterator(content.begin(), content.end(), expression, 1), {}};
 }
 
-TEST_CASE("with no argument, it names the file and what works, and groups the rest", "[soft]") {
+TEST_CASE("with no argument, datinfo names the file and what works, and groups the rest", "[soft]") {
   const Datinfo datinfo(scm_entry("gone1", "nosuch_0 1") + cma_entry("gone2", "nosuch0 0") + local +
                         scm_entry("gone3", "nosuch_1 1") + entry("typo", "libdaplscm.so.2", "soft lo") +
                         "cut u2.0\n" + local);
@@ -38,7 +38,7 @@ TEST_CASE("with no argument, it names the file and what works, and groups the re
                        contains("\"line\": 6,"));
 }
 
-TEST_CASE("it fails if no entry works, or there is no file", "[soft]") {
+TEST_CASE("datinfo fails if no entry works, or there is no file", "[soft]") {
   Datinfo datinfo(scm_entry("gone", "nosuch_0 1"));
   Outcome outcome = datinfo();
   CHECK(outcome.status == 1);
@@ -51,7 +51,7 @@ TEST_CASE("it fails if no entry works, or there is no file", "[soft]") {
   datinfo.check_fails("gone", "no_file", "/nonexistent/dat.conf");
 }
 
-TEST_CASE("with no variable set, it names the files that libdat2 reads, and the one behind an entry",
+TEST_CASE("with no variable set, datinfo names the files that libdat2 reads, and the one behind an entry",
           "[soft]") {
   const std::string own = std::filesystem::canonical(paths::build().lib / "../etc/dat.conf");
   TemporaryFolder etc;
@@ -114,7 +114,7 @@ TEST_CASE("the registry's reasons are told apart", "[soft]") {
   datinfo.check_fails("cut", "bad_line", "dat.conf:9: line skipped: field 7");
 }
 
-TEST_CASE("for ucm and mcm, it names the entry to use instead", "[soft]") {
+TEST_CASE("for ucm and mcm, datinfo names the entry to use instead", "[soft]") {
   // With a path, so that none is found on a machine that has OFA DAPL.
   const Datinfo own(entry("u", "/nonexistent/libdaploucm.so.2", "mlx4_0 2") + scm_entry("one", "mlx4_0 1") +
                     scm_entry("two", "mlx4_0  2") + entry("m", "/nonexistent/libdaplomcm.so.2", "mlx4_1 1"));

@@ -120,7 +120,7 @@ void try_utf16(Input& input) {
 }  // namespace
 
 void try_input(Input input) {
-  // So that a seed can be a dat.conf.
+  // The default case parses the whole input, so that a seed can be a dat.conf.
   Input whole = input;
   switch (input.any<char>()) {
     case 1:

@@ -12,7 +12,7 @@ namespace {
 using namespace dapltest;
 using Message = std::vector<std::uint8_t>;
 
-/// Any other exception ends the run.
+/// Maps a ProtocolError to nullopt. Any other exception ends the run.
 template <typename Decode>
 auto unless_refused(Decode decode) -> std::optional<decltype(decode())> {
   try {
@@ -40,7 +40,7 @@ std::optional<T> round_trip_and_damage(Input& input, const T& value, bool is_val
   expect(decoded(message) == (is_valid ? std::optional(value) : std::nullopt),
          "a valid message arrives as it was sent, and an invalid one is refused");
 
-  // The shorter the stretch, the likelier a hit on a field.
+  // The shorter the damaged range, the likelier a hit on a field.
   input.damage(std::as_writable_bytes(std::span(message).first(control_message_size >> input.up_to(8))));
   if (input.flag()) message.resize(input.up_to(2 * control_message_size));
   auto result = decoded(message);
@@ -74,7 +74,8 @@ PerformancePlan any_performance(Input& input) {
   return {mostly_small(input), mostly_small(input), input.flag(), any_transfer(input), any_segments(input)};
 }
 
-// A server sizes its threads, queues and buffers by these, so they are checked apart from find_flaw.
+// A server sizes its threads, queues and buffers by these values, so they are checked independently of
+// find_plan_error.
 void check_bounds(const Segments& segments) {
   expect(segments.count >= 1 && segments.count <= max_segments &&
              std::uint64_t{segments.size} * segments.count <= max_transfer_bytes,

@@ -136,8 +136,7 @@ TEST_CASE("exit with an IA open calls no provider", "[threads]") {
 
 std::atomic<bool> waiting = false;
 
-/// Before a call that does not return, AddressSanitizer clears its marks from the stack; a cancellation
-/// leaves them.
+/// AddressSanitizer unpoisons the stack before a noreturn call, but not on a cancellation.
 [[noreturn]] void sleep_until_cancelled() {
   waiting = true;
   std::this_thread::sleep_for(patience);

@@ -17,7 +17,7 @@ namespace {
 
 const std::string line = "a u2.0 nonthreadsafe default l v.2.0 d\n";
 
-/// All that a file says, lines included.
+/// A file's entries and errors as text, with their line numbers.
 std::string meaning_of(const conf::File& file) {
   std::string out = file.failure;
   for (const conf::Entry& entry : file.contents.entries)

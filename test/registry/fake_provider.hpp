@@ -19,8 +19,8 @@ namespace dapl::test {
 
 using Calls = std::vector<std::string>;
 
-/// A provider that only keeps a journal, and a dat.conf of its own for the registry. One exists at a time.
-/// It does not register for the device string "refuse".
+/// A provider that only records its calls, with its own dat.conf for the registry. One exists at a time. Its
+/// init does not register for the device string "refuse".
 class FakeProvider {
  public:
   /// What a handle points at.
@@ -39,12 +39,12 @@ class FakeProvider {
   static DAT_PROVIDER_INFO info(std::string_view name);
   static bool is_loaded();
 
-  /// The calls since this was last asked, such as "init a dev 1", "open a", "close a" and "fini a".
+  /// Returns and clears the recorded calls, such as "init a dev 1", "open a", "close a" and "fini a".
   Calls take_calls();
   /// A new object of an entry that has been started. Its table has only the slots that the registry needs.
   Object* make_object(const std::string& name);
 
-  /// Runs inside each call in the journal, with no lock held. A failure is what the call returns.
+  /// Runs inside each recorded call, with no lock held. The call returns any failure that this returns.
   std::function<DAT_RETURN(const std::string& call)> on_call;
 
  private:
@@ -69,7 +69,7 @@ constexpr DAT_RETURN failure(DAT_RETURN_TYPE type, DAT_RETURN_SUBTYPE subtype = 
   return DAT_CLASS_ERROR | static_cast<DAT_RETURN>(type) | static_cast<DAT_RETURN>(subtype);
 }
 
-/// An attempt to open an IA. One that succeeded is closed when this goes.
+/// An attempt to open an IA. The destructor closes the IA if the open succeeded.
 class Adapter {
  public:
   explicit Adapter(std::string name, DAT_UINT32 major = 2, DAT_UINT32 minor = 0,

@@ -8,7 +8,7 @@
 namespace dapl::test {
 namespace {
 
-/// Twice, so that the provider is stopped and started again.
+/// Opens the entry twice, so that the provider is stopped and started again.
 void check_mixture(const paths::Tree& registry, const paths::Tree& providers, const std::string& library,
                    const std::string& device) {
   TemporaryFolder folder;
