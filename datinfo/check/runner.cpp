@@ -31,7 +31,7 @@ using Result = Outcome::Result;
 // driver's log lines, so each line can be attributed to its check. An outcome's packet begins with a zero
 // byte and the result.
 void send_to_parent(const Outcome& outcome) {
-  const std::string packet = text("\0{}{}", static_cast<char>(outcome.result), outcome.detail);
+  const std::string packet = std::string{'\0', static_cast<char>(outcome.result)} + outcome.detail;
   if (::write(STDERR_FILENO, packet.data(), packet.size()) < 0) _exit(EXIT_FAILURE);
 }
 
