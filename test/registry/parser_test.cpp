@@ -25,7 +25,7 @@ std::string summary(const std::string& bytes) {
   const conf::Contents contents = conf::parse(bytes);
   std::string out;
   for (const conf::Entry& entry : contents.entries) {
-    out += text("{}|{}.{}|{}|{}|{}|{}\n", entry.key.name, entry.key.major, entry.key.minor,
+    out += text("{}|{}.{}|{:d}|{:d}|{}|{}\n", entry.key.name, entry.key.major, entry.key.minor,
                 entry.key.thread_safe, is_offered(entry), entry.library, entry.device);
   }
   for (const conf::SkippedLine& line : contents.skipped) out += text("{}: {}\n", line.line, line.cause);
