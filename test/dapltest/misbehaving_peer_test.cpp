@@ -16,7 +16,7 @@ using dapl::test::local;
 using dapl::test::Outcome;
 using dapl::test::Server;
 
-constexpr Seconds timeout = dapl::test::patience;
+constexpr Seconds timeout = dapl::test::test_timeout;
 constexpr Dialect classic{.extended = false};
 
 struct Peer {

@@ -53,7 +53,7 @@ TEST_CASE("a connect where nobody listens, where no route leads, and to the othe
   // The test's namespace and the guest have no default route. cma takes the peer for a neighbour, and waits.
   Side stranded;
   CHECK_THAT(line_from([&] {
-               fail_to_connect(stranded, {Address("192.0.2.9"), 5000}, "", timeout(a_moment));
+               fail_to_connect(stranded, {Address("192.0.2.9"), 5000}, "", timeout(quiet_period));
              }),
              contains(text("192.0.2.9 port {}, qualifier 5000: ", port_of(5000))));
   Side other;
@@ -101,7 +101,7 @@ TEST_CASE("a connect through a port that is down", "[verbs]") {
   CHECK(Child([&](const Channel&) {
           Side client(entry);
           configure_guest("ip link set extra down");
-          client.alerts.next();  // The device has a line of its own, which comes before this event.
+          client.async_events.next();  // The device has a line of its own, which comes before this event.
           const std::string line = line_from(entry, [&] {
             fail_to_connect(client, {Address("198.18.5.9"), 5000});
           });

@@ -207,7 +207,7 @@ TEST_CASE("a close waits until a busy peer has taken the injects, or has gone") 
     CHECK(server.text_at(0, 6) == "onetwo");
     CHECK(server.next_event(FI_SHUTDOWN).subject == &server.endpoint->fid);
   }
-  REQUIRE(close.wait_for(patience) == std::future_status::ready);
+  REQUIRE(close.wait_for(test_timeout) == std::future_status::ready);
   CHECK(close.get() == 0);
   for (int lost = 0; peer_goes && lost < 2; ++lost) CHECK(client.next_failure().err == FI_ECANCELED);
   CHECK(client.has_no_completion());
@@ -220,7 +220,7 @@ TEST_CASE("a close gives up on the injects after FI_DAPL_LINGER_S, and fails wit
   const auto start = std::chrono::steady_clock::now();
   CHECK(fi_close(&client.endpoint.release()->fid) == -FI_ETIMEDOUT);
   const auto waited = std::chrono::steady_clock::now() - start;
-  CHECK((waited >= std::chrono::seconds(1) && waited < patience));
+  CHECK((waited >= std::chrono::seconds(1) && waited < test_timeout));
   CHECK(client.next_failure().err == FI_ECANCELED);
   CHECK(server.next_event(FI_SHUTDOWN).subject == &server.endpoint->fid);
 }

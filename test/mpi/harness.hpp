@@ -17,7 +17,7 @@
 
 namespace dapl::test {
 
-constexpr int wait_limit_ms = static_cast<int>(patience.count());
+constexpr int wait_limit_ms = static_cast<int>(test_timeout.count());
 
 struct Close {
   void operator()(auto* object) const { CHECK(fi_close(&object->fid) == 0); }

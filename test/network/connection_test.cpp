@@ -42,7 +42,7 @@ void check_datagram(Side& from, DAT_IB_ADDR_HANDLE address, Side& to) {
 void check_datagrams(const TwoHosts& hosts, const std::string& near_entry, const std::string& far_entry) {
   Side near = side_on(hosts.first, near_entry, datagram_attributes());
   Side far = side_on(hosts.second, far_entry, datagram_attributes());
-  const Introduction events = introduce(near, far);
+  const UdResolution events = resolve_ud_peers(near, far);
   check_datagram(near, events.of_server.address(), far);
   check_datagram(far, events.of_client.address(), near);
 }

@@ -76,7 +76,7 @@ TEST_CASE("DAPL_PORT_RANGE holds for datagram endpoints") {
   const WithSetting setting("DAPL_PORT_RANGE", "50000-50001");
   Side client("local", datagram_attributes());
   Side server("local", datagram_attributes());
-  const Introduction events = introduce(client, server);
+  const UdResolution events = resolve_ud_peers(client, server);
   CHECK(Ports{events.of_client.address().qpn, events.of_server.address().qpn} == Ports{50000, 50001});
 
   const CapturedStderr captured;

@@ -92,7 +92,7 @@ FakeMad FakeSa::next_query() {
 }
 
 bool FakeSa::gets_no_query() {
-  return !eventually([this] { return take_query().has_value(); }, a_moment);
+  return !eventually([this] { return take_query().has_value(); }, quiet_period);
 }
 
 void FakeSa::unplug() {

@@ -71,9 +71,9 @@ TEST_CASE("a port that requires a routing header asks at the administrator's wel
 TEST_CASE("a MAD port calls back for a deadline or a MAD, and loses no MAD", "[lookup]") {
   FakeSa fake_sa;
   CountingPort counting({"fake0", 1});
-  counting.port.send(sa::encode({1, 3, 7, 0xffff}), {1, 0, 0}, patience);
+  counting.port.send(sa::encode({1, 3, 7, 0xffff}), {1, 0, 0}, test_timeout);
   const FakeMad query = fake_sa.next_query();
-  const auto deadline = Clock::now() + a_moment;
+  const auto deadline = Clock::now() + quiet_period;
   counting.port.arm(deadline);
   REQUIRE(eventually([&] { return counting.callbacks == 1; }));
   CHECK(counting.last_callback.load() >= deadline);
@@ -98,7 +98,7 @@ TEST_CASE("the path thread sleeps while it has no query, and after its device ha
     const auto has_run = [&] {
       return !is_asleep(before.id) || path_thread().context_switches != before.context_switches;
     };
-    return !eventually(has_run, a_moment);
+    return !eventually(has_run, quiet_period);
   };
   Subnet subnet;
   subnet.resolve(7, some_path);

@@ -9,7 +9,7 @@
 namespace dapl::test {
 
 /// No query times out because the machine is busy.
-constexpr Duration long_timeout = 2 * patience;
+constexpr Duration long_timeout = 2 * test_timeout;
 
 /// A lookup that a test can wait for.
 class TestLookup {
@@ -63,7 +63,7 @@ inline void expect_interruptible(CountingPort& counting) {
   const auto expect_to_sleep = [&] {
     const unsigned before = counting.callbacks;
     counting.port.arm(Clock::time_point::max());
-    expect(!eventually([&] { return counting.callbacks != before; }, a_moment), "the port to sleep");
+    expect(!eventually([&] { return counting.callbacks != before; }, quiet_period), "the port to sleep");
     return before;
   };
   expect_under_100_ms("a wake-up", [&] {

@@ -214,7 +214,7 @@ TEST_CASE("with the subnet manager stopped, a wake-up and a close come in time",
     const InfiniBandPort own = sa::first_active_port();
     CountingPort counting(own);
     counting.port.send(sa::encode({1, own_lid, lid_of_a, 0xffff}), sa::attributes_of(own).sa_address,
-                       patience);
+                       test_timeout);
     expect_interruptible(counting);
   }));
   CHECK(simulation.passes([] {
@@ -223,7 +223,7 @@ TEST_CASE("with the subnet manager stopped, a wake-up and a close come in time",
       const unsigned before = mads_sent();
       std::optional<TestLookup> lookup(std::in_place, *resolver, lid_of_a);
       expect(eventually([&] { return mads_sent() > before; }), "a query");
-      expect(!eventually([&] { return lookup->has_ended(); }, a_moment), "no answer");
+      expect(!eventually([&] { return lookup->has_ended(); }, quiet_period), "no answer");
       return time_of([&] {
         lookup.reset();
         resolver.reset();

@@ -139,7 +139,7 @@ std::atomic<bool> waiting = false;
 /// AddressSanitizer unpoisons the stack before a noreturn call, but not on a cancellation.
 [[noreturn]] void sleep_until_cancelled() {
   waiting = true;
-  std::this_thread::sleep_for(patience);
+  std::this_thread::sleep_for(test_timeout);
   pthread_exit(nullptr);
 }
 
