@@ -1,27 +1,18 @@
 #include "dapl/verbs/cq_error_monitor.hpp"
 
-#include <sys/epoll.h>
-#include <sys/timerfd.h>
-
 namespace dapl::verbs {
 namespace {
 
-constexpr std::chrono::nanoseconds rest_time = std::chrono::milliseconds(100);
+constexpr std::chrono::milliseconds hold_off_time{100};
 
 }  // namespace
 
-CqErrorMonitor::CqErrorMonitor(Reactor& thread)
-    : timer_(Descriptor::open("create a timer", [] { return timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC); })),
-      // Edge-triggered, so that an expiry need not be read.
-      watch_(thread, *this, timer_.get(), EPOLLIN | EPOLLET) {}
+CqErrorMonitor::CqErrorMonitor(Reactor& reactor) : timer_(reactor, *this) {}
 
 void CqErrorMonitor::hold_off(Queue& queue) noexcept {
   const std::lock_guard guard(mutex_);
   if (queue.forgotten_ || queue.is_linked()) return;
-  if (held_off_.empty()) {
-    const itimerspec once{.it_interval = {}, .it_value = {.tv_sec = 0, .tv_nsec = rest_time.count()}};
-    timerfd_settime(timer_.get(), 0, &once, nullptr);
-  }
+  if (held_off_.empty()) timer_.expire_at(std::chrono::steady_clock::now() + hold_off_time);
   held_off_.push_back(queue);
 }
 

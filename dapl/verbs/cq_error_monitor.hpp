@@ -25,7 +25,7 @@ class CqErrorMonitor final : Reactor::Handler, NonCopyable {
     bool forgotten_ = false;
   };
 
-  explicit CqErrorMonitor(Reactor& thread);
+  explicit CqErrorMonitor(Reactor& reactor);
 
   void hold_off(Queue& queue) noexcept;
   /// No call reaches `queue` afterwards. Not under its lock.
@@ -36,8 +36,7 @@ class CqErrorMonitor final : Reactor::Handler, NonCopyable {
 
   std::mutex mutex_;
   IntrusiveList<Queue> held_off_;
-  Descriptor timer_;
-  Reactor::Watch watch_;
+  Reactor::Timer timer_;
 };
 
 }  // namespace dapl::verbs

@@ -3,10 +3,8 @@
 #include <linux/sockios.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
-#include <sys/timerfd.h>
 
 #include "common/sys/net/keep_alive.hpp"
 #include "common/util/settings.hpp"
@@ -29,13 +27,13 @@ bool awaits_answer(const tcp_info& info) {
 
 }  // namespace
 
-LivenessMonitor::Entry::Entry(LivenessMonitor& watch, int socket) : watch_(watch), socket_(socket) {
+LivenessMonitor::Entry::Entry(LivenessMonitor& monitor, int socket) : monitor_(monitor), socket_(socket) {
   limit_retransmission(socket_, std::chrono::seconds(0));
   on_sent();  // The RTU may be unacknowledged.
 }
 
 LivenessMonitor::Entry::~Entry() {
-  const std::lock_guard guard(watch_.mutex_);
+  const std::lock_guard guard(monitor_.mutex_);
   unlink();
 }
 
@@ -57,10 +55,8 @@ bool LivenessMonitor::Entry::check(std::chrono::seconds limit) noexcept {
   return false;
 }
 
-LivenessMonitor::LivenessMonitor(Reactor& thread)
-    : limit_(setting::silence_timeout.get()),
-      timer_(Descriptor::open("create a timer", [] { return timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC); })),
-      watch_(thread, *this, timer_.get(), EPOLLIN | EPOLLET) {}
+LivenessMonitor::LivenessMonitor(Reactor& reactor)
+    : limit_(setting::silence_timeout.get()), timer_(reactor, *this) {}
 
 void LivenessMonitor::enlist(Entry& entry) noexcept {
   const std::lock_guard guard(mutex_);
@@ -71,8 +67,7 @@ void LivenessMonitor::enlist(Entry& entry) noexcept {
 }
 
 void LivenessMonitor::set_timer() noexcept {
-  const itimerspec in_a_second{.it_interval = {}, .it_value = {.tv_sec = 1, .tv_nsec = 0}};
-  timerfd_settime(timer_.get(), 0, &in_a_second, nullptr);
+  timer_.expire_at(std::chrono::steady_clock::now() + std::chrono::seconds(1));
 }
 
 void LivenessMonitor::on_ready() noexcept {

@@ -18,13 +18,13 @@ class LivenessMonitor final : Reactor::Handler, NonCopyable {
   /// Monitors one socket. Destroy the entry before the socket is closed.
   class Entry : public ListHook, NonCopyable {
    public:
-    Entry(LivenessMonitor& watch, int socket);
+    Entry(LivenessMonitor& monitor, int socket);
     ~Entry();
 
     /// To be called after data is given to the kernel.
     void on_sent() noexcept {
       if (!listed_.load(std::memory_order_relaxed)) [[unlikely]] {
-        watch_.enlist(*this);
+        monitor_.enlist(*this);
       }
     }
 
@@ -36,14 +36,14 @@ class LivenessMonitor final : Reactor::Handler, NonCopyable {
     /// Returns whether the socket needs another check.
     bool check(std::chrono::seconds limit) noexcept;
 
-    LivenessMonitor& watch_;
+    LivenessMonitor& monitor_;
     int socket_;
     std::atomic<bool> listed_{false};
     std::atomic<bool> gave_up_{false};
     bool unanswered_ = false;  // At the last check.
   };
 
-  explicit LivenessMonitor(Reactor& thread);
+  explicit LivenessMonitor(Reactor& reactor);
 
  private:
   void enlist(Entry& entry) noexcept;
@@ -53,8 +53,7 @@ class LivenessMonitor final : Reactor::Handler, NonCopyable {
   std::chrono::seconds limit_;  // 0 is endless.
   std::mutex mutex_;
   IntrusiveList<Entry> entries_;
-  Descriptor timer_;
-  Reactor::Watch watch_;
+  Reactor::Timer timer_;
 };
 
 }  // namespace dapl
