@@ -55,10 +55,6 @@ class Medium {
   long* token_ = tokens.data();
 };
 
-/// For a program that has its own channel to the process of a peer.
-inline void before_telling_peer() { __tsan_release(stdin); }
-inline void after_hearing_from_peer() { __tsan_acquire(stdout); }
-
 /// Stores bytes that a program may poll, and returns true; or leaves that to the caller. The sanitizer knows
 /// no fences, and pairs a store with a load only at the very same address.
 inline bool store_polled(std::byte* place, std::span<const std::byte> bytes) {
@@ -75,8 +71,6 @@ struct Medium {
   void after_receiving() const {}
 };
 
-inline void before_telling_peer() {}
-inline void after_hearing_from_peer() {}
 inline bool store_polled(std::byte*, std::span<const std::byte>) { return false; }
 
 #endif

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "common/sys/tsan_ordering.hpp"
 #include "test/conformance/fixture/child.hpp"
 #include "test/support/catch.hpp"
+#include "test/support/peer_ordering.hpp"
 
 namespace dapl::test {
 namespace {
@@ -25,7 +25,7 @@ void await_message(const Region& region, const Bytes& expected, std::size_t flag
   const std::size_t size = expected.values.size();
   const std::size_t body = size - 8;
   expect(region.sees_arrival_at(size - flag_distance), "the flag to arrive");
-  ordering::after_hearing_from_peer();  // The peer stores the flag after this process has copied its share.
+  ordering::after_receiving_from_peer();  // The peer stores the flag after this process has copied its share.
   // From the end, since that is where a copy still under way would have got to last.
   expect(std::equal(expected.values.rend() - static_cast<std::ptrdiff_t>(body), expected.values.rend(),
                     region.memory().first(body).rbegin()),

@@ -5,8 +5,8 @@
 
 #include <cstring>
 
-#include "common/sys/tsan_ordering.hpp"
 #include "test/interop/guest_network.hpp"
+#include "test/support/peer_ordering.hpp"
 
 namespace dapl::test::scm {
 namespace {
@@ -85,7 +85,7 @@ Socket Socket::connect_to(Destination listener) {
 }
 
 void Socket::send(std::string_view bytes) const {
-  ordering::before_telling_peer();
+  ordering::before_sending_to_peer();
   checked(::send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL), "send");
 }
 
@@ -93,7 +93,7 @@ std::string Socket::receive(std::size_t limit) const {
   expect(socket_.becomes_readable(), "bytes or a close from the provider");
   std::string bytes(limit, '\0');
   const ssize_t count = recv(socket_.get(), bytes.data(), bytes.size(), 0);
-  ordering::after_hearing_from_peer();
+  ordering::after_receiving_from_peer();
   if (count < 0 && errno == ECONNRESET) return {};
   bytes.resize(static_cast<std::size_t>(checked(count, "recv")));
   return bytes;

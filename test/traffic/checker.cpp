@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "common/sys/tsan_ordering.hpp"
 #include "common/util/text.hpp"
+#include "test/support/peer_ordering.hpp"
 #include "test/traffic/failure.hpp"
 
 namespace dapl::test::traffic {
@@ -201,7 +201,7 @@ bool Checker::sees_write(std::size_t index) {
   for (std::uint8_t& byte : tail) {
     if (std::atomic_ref(byte).load(std::memory_order_acquire) == poison) return false;
   }
-  ordering::after_hearing_from_peer();  // The peer itself may have stored them.
+  ordering::after_receiving_from_peer();  // The peer itself may have stored them.
   expect_writes(index + 1);
   return true;
 }

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <csignal>
 
-#include "common/sys/tsan_ordering.hpp"
 #include "common/util/text.hpp"
 #include "test/support/checked.hpp"
+#include "test/support/peer_ordering.hpp"
 #include "test/traffic/dispatchers.hpp"
 #include "test/traffic/endpoint.hpp"
 #include "test/traffic/failure.hpp"
@@ -95,7 +95,7 @@ class PlanRunner {
         return await_peer([&] { return peer_.endpoints.at(step.connection).posted > step.number; },
                           "the peer to post");
       case Action::signal:
-        ordering::before_telling_peer();
+        ordering::before_sending_to_peer();
         own_.signals = step.number;
         return;
       case Action::await_signal:
@@ -207,7 +207,7 @@ class PlanRunner {
   }
 
   void barrier(Phase phase) {
-    ordering::before_telling_peer();
+    ordering::before_sending_to_peer();
     own_.phase = phase;
     await_peer([&] { return peer_.phase >= phase; }, "the peer to catch up");
   }
@@ -215,7 +215,7 @@ class PlanRunner {
   /// Waits twice the limit, so that the peer, which knows the cause, fails first.
   void await_peer(const std::function<bool()>& holds, const char* what) const {
     poll_until(holds, 2 * limit_, what);
-    ordering::after_hearing_from_peer();
+    ordering::after_receiving_from_peer();
   }
 
   /// Only shifts the two sides against each other. A sleep would be too coarse.
