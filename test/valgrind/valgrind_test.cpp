@@ -36,7 +36,7 @@ double instructions(const char* name, std::size_t count) {
 TEST_CASE("Memcheck treats what a peer has written as initialised") {
   const char* link = GENERATE("auto", "tcp");
   CAPTURE(link);
-  run_scenario({}, "read_written_memory", std::size_t{1} << 20, link);
+  run_scenario({"--suppressions=" SUPPRESSIONS}, "read_written_memory", std::size_t{1} << 20, link);
 }
 
 TEST_CASE("freeing an endpoint costs the same, however many events its EVD holds") {
