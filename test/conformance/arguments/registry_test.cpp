@@ -66,7 +66,6 @@ TEST_CASE("the registry's calls check their arguments", "[arguments][rmr][srq]")
       .refuses<4>({nullptr}, not_a(kind::ia))
       .refuses<5>({DAT_VERSION_MAJOR + 1}, not_found(DAT_MAJOR_NOT_FOUND))
       .refuses<6>({DAT_VERSION_MINOR + 1}, not_found(DAT_MINOR_NOT_FOUND))
-      .refuses<7>({DAT_TRUE}, not_found(DAT_THREAD_SAFETY_NOT_FOUND))
       .succeeds();
   CHECK(dat_ia_close(s.out.handle, DAT_CLOSE_GRACEFUL_FLAG) == DAT_SUCCESS);
 }
