@@ -165,6 +165,7 @@ void kill_peer_in_traffic(std::size_t seed) {
   expect_torn_down(side, 0);
 }
 
+// Also shows that writing to the dead peer's socket raises no SIGPIPE.
 TEST_CASE("a peer that is killed in traffic leaves each request and receive completed once", "[death]") {
   for (std::size_t round = 0; round < iterations({.slow = 2, .soft = 10, .soak = 500}); ++round) {
     CAPTURE(round);

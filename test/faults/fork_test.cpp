@@ -82,6 +82,8 @@ void call_system() {
 }
 
 // Neither sanitizer keeps its own locks out of a fork, and ThreadSanitizer lets no such child start a thread.
+// The busy threads make some forks fall while a descriptor is being opened, or a global lock of rdma-core is
+// held.
 TEST_CASE("a child may do anything, while its parent's threads connect, post and close",
           "[fork][no_asan][no_tsan]") {
   static_cast<void>(Pair(target().other_entry));  // librdmacm keeps one descriptor for each device, for good.

@@ -63,6 +63,7 @@ void shrink_backlog(std::size_t backlog) {
   }
 }
 
+// The listener accepts in batches. The later connects time out unless the listener comes back for the rest.
 TEST_CASE("a storm of connects that overflows the listener's backlog completes", "[load]") {
   const std::size_t count = iterations({.slow = 40, .soft = 300, .soak = 2000});
   Child server([count](const Channel& parent) {

@@ -115,6 +115,7 @@ TEST_CASE("an adapter opens and closes 400 times under a limit of 50 descriptors
 }
 
 // Both sanitizers have a malloc of their own.
+// A hang here usually means that a wait of the CM thread allocates, and so has failed to start.
 TEST_CASE("whichever allocation fails, a call works or says so, and nothing hangs or leaks",
           "[shortage][no_asan][no_tsan]") {
   const std::ptrdiff_t failures = GENERATE(as<std::ptrdiff_t>(), 1, PTRDIFF_MAX);

@@ -19,6 +19,7 @@ std::string working_line() {
   return text("works u2.0 nonthreadsafe default {} dapl.2.0 \"{}\" \"\"\n", target().library, device);
 }
 
+// MPI libraries try every entry of dat.conf on every rank.
 TEST_CASE("of 62 entries that are tried in turn, the last opens, and the others leave no trace", "[site]") {
   constexpr std::size_t count = 62;
   std::string conf;
@@ -73,6 +74,7 @@ TEST_CASE("scm takes an address that peers can reach, or that of DAPL_SCM_NETDEV
   CHECK_THAT(last_failure(), contains("DAPL_SCM_NETDEV") && contains("ib7"));
 }
 
+// Soft-RoCE has only the key 0xffff, so the key's byte order is not tested.
 TEST_CASE("a partition key that the port has is used, and one that it lacks is named", "[site][scm][verbs]") {
   {
     const WithSetting key("DAPL_IB_PKEY", "0xffff");  // Soft-RoCE has no other.

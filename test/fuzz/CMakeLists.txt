@@ -47,7 +47,7 @@ function(add_fuzzer name)
             -print_final_stats=1 -artifact_prefix=${CMAKE_CURRENT_BINARY_DIR}/${name}-)
 endfunction()
 
-add_library(fuzz_device STATIC EXCLUDE_FROM_ALL link/area.cpp link/conversation.cpp link/end.cpp)
+add_library(fuzz_device STATIC EXCLUDE_FROM_ALL rc/area.cpp rc/connection.cpp rc/end.cpp)
 target_include_directories(fuzz_device PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(fuzz_device PUBLIC dapl_soft)
 guide_fuzzers_by(fuzz_device)

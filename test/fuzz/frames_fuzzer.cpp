@@ -4,7 +4,7 @@
 
 #include "common/sys/net/socket_io.hpp"
 #include "dapl/soft/tcp/tcp_transport.hpp"
-#include "test/fuzz/link/conversation.hpp"
+#include "test/fuzz/rc/connection.hpp"
 
 namespace dapl::fuzz {
 namespace {
@@ -82,7 +82,7 @@ class Relay final : public Medium {
 
 void try_input(Input input) {
   Relay relay(input);
-  converse(relay, input);
+  run_connection(relay, input);
 }
 
 }  // namespace dapl::fuzz

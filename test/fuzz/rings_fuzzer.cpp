@@ -5,7 +5,7 @@
 #include <climits>
 
 #include "dapl/soft/shm/shm_transport.hpp"
-#include "test/fuzz/link/conversation.hpp"
+#include "test/fuzz/rc/connection.hpp"
 
 namespace dapl::fuzz {
 namespace {
@@ -94,7 +94,7 @@ class Rings final : public Medium {
 
 void try_input(Input input) {
   Rings rings(input);
-  converse(rings, input);
+  run_connection(rings, input);
 }
 
 }  // namespace dapl::fuzz

@@ -14,7 +14,8 @@ add_dependencies(path_test datinfo)
 dapl_add_test(path.verbs GUEST TIMEOUT 300 COMMAND path_test --durations yes [guest]
   ENVIRONMENT DAT_OVERRIDE=${CMAKE_CURRENT_SOURCE_DIR}/dat.conf)
 
-# The fixture downloads opensm, which the test could not do in its namespace.
+# The fixture downloads opensm, which the test could not do in its namespace. opensm is unpacked and never
+# installed, since its package would start it on a real fabric.
 set(with_simulator ${CMAKE_CURRENT_SOURCE_DIR}/with-simulator ${PROJECT_BINARY_DIR}/test/opensm)
 dapl_add_test(fixture.opensm TIMEOUT 300 COMMAND ${with_simulator} true)
 set_tests_properties(fixture.opensm PROPERTIES FIXTURES_SETUP opensm)

@@ -1,4 +1,5 @@
 // Random traffic between two processes, checked against a model. See docs/testing.md.
+// Plans cannot deadlock, so a wait that reaches its limit shows a lost wake-up, or a wait for a stopped peer.
 
 #include <getopt.h>
 

@@ -1,4 +1,4 @@
-#include "test/fuzz/link/area.hpp"
+#include "test/fuzz/rc/area.hpp"
 
 #include <sanitizer/asan_interface.h>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "test/fuzz/link/end.hpp"
+#include "test/fuzz/rc/end.hpp"
 
 namespace dapl::fuzz {
 
@@ -18,7 +18,8 @@ class Medium : NonCopyable {
 };
 
 /// Drives two real ends as `input` says, which takes them into every state, and corrupts and forges their
-/// frames. Until a frame is corrupted, every request must also succeed.
-void converse(Medium& medium, Input& input);
+/// frames. Until a frame is corrupted, every request must also succeed. Whatever the damage, nothing may
+/// touch guard bytes or memory that no key grants, and each request completes once, in order.
+void run_connection(Medium& medium, Input& input);
 
 }  // namespace dapl::fuzz

@@ -1,4 +1,4 @@
-#include "test/fuzz/link/conversation.hpp"
+#include "test/fuzz/rc/connection.hpp"
 
 namespace dapl::fuzz {
 namespace {
@@ -71,7 +71,7 @@ void settle(Medium& medium, Ends& ends) {
   }
 }
 
-void check_understanding(const End& end, const End& peer) {
+void check_delivery(const End& end, const End& peer) {
   expect(end.cause().find("protocol") == std::string_view::npos &&
              end.cause().find("damaged") == std::string_view::npos,
          "an honest peer is not taken for a broken one");
@@ -82,7 +82,7 @@ void check_understanding(const End& end, const End& peer) {
 
 }  // namespace
 
-void converse(Medium& medium, Input& input) {
+void run_connection(Medium& medium, Input& input) {
   Ends ends{End(1, input), End(2, input)};
   medium.connect(0, ends[0], ends[1]);
   medium.connect(1, ends[1], ends[0]);
@@ -92,8 +92,8 @@ void converse(Medium& medium, Input& input) {
     honest = take_step(medium, ends, input) && honest;
   settle(medium, ends);
   if (honest) {
-    check_understanding(ends[0], ends[1]);
-    check_understanding(ends[1], ends[0]);
+    check_delivery(ends[0], ends[1]);
+    check_delivery(ends[1], ends[0]);
   }
   for (End& end : ends) end.stop();
 }

@@ -4,7 +4,7 @@
 
 #include "dapl/soft/protocol/rc_protocol.hpp"
 #include "test/fuzz/input.hpp"
-#include "test/fuzz/link/area.hpp"
+#include "test/fuzz/rc/area.hpp"
 
 namespace dapl::fuzz {
 

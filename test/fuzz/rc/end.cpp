@@ -1,4 +1,4 @@
-#include "test/fuzz/link/end.hpp"
+#include "test/fuzz/rc/end.hpp"
 
 #include "dapl/soft/device.hpp"
 
