@@ -28,7 +28,7 @@ TEST_CASE("a rogue peer that is silent, brief or slow is dropped after the time-
   const std::size_t descriptors = open_descriptors().size();
 
   const auto start = Clock::now();
-  const Socket rogue = Socket::dial(psp.destination());
+  const Socket rogue = Socket::connect_to(psp.destination());
   if (behaviour == two_bytes) rogue.send("hi");
   // The request is good, and each of its bytes comes well within the time-out.
   const std::string request = scm::Message::of(scm::request).bytes;
@@ -78,7 +78,7 @@ TEST_CASE("a flood of rogue peers gets half of the descriptors, and a real clien
   });
   const auto destination = server.channel().receive<Destination>();
   std::vector<Socket> rogues;
-  for (std::size_t i = 0; i < flood; ++i) rogues.push_back(Socket::dial(destination));
+  for (std::size_t i = 0; i < flood; ++i) rogues.push_back(Socket::connect_to(destination));
 
   Side client;
   client.ep.connect(destination);
