@@ -63,10 +63,10 @@ QueuePairAddress::Details Negotiation::offer() {
   if (kind_ != LinkKind::tcp) try_shared_memory([this] { bootstrap_.emplace(); });
   if (!bootstrap_) {
     kind_ = LinkKind::tcp;
-    return encoded({.has_srq = has_srq_});
+    return encoded({.has_srq = static_cast<std::uint8_t>(has_srq_)});
   }
   return encoded({.kind = kind_,
-                  .has_srq = has_srq_,
+                  .has_srq = static_cast<std::uint8_t>(has_srq_),
                   .pid_namespace = own_pid_namespace(),
                   .token = bootstrap_->token()});
 }
@@ -86,7 +86,7 @@ QueuePairAddress::Details Negotiation::answer(const QueuePairAddress::Details& o
   } else {
     kind_ = LinkKind::tcp;
   }
-  return encoded({.kind = kind_, .has_srq = has_srq_});
+  return encoded({.kind = kind_, .has_srq = static_cast<std::uint8_t>(has_srq_)});
 }
 
 void Negotiation::confirm(const QueuePairAddress::Details& answer) {

@@ -137,7 +137,7 @@ QueuePairAddress IbvQueuePair::address() const {
   const Port::State& port = device_.port.usable_state();
   const Details details{.best_gid = port.best_gid.bytes,
                         .best_gid_type = port.best_gid.type,
-                        .needs_grh = port.needs_grh,
+                        .needs_grh = static_cast<std::uint8_t>(port.needs_grh),
                         .reserved = {}};
   return {.number = get()->qp_num,
           .lid = port.lid,

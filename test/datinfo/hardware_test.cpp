@@ -153,7 +153,7 @@ TEST_CASE("the system's dat.conf is found in both places, and a boot script's ed
   };
   const auto write_edited = [](const std::string& path, const std::string& address) {
     const std::string head = "ofa-v2-ib0 u2.0 nonthreadsafe default libdaplofa.so.2 dapl.2.0 ";
-    const std::string edit = text("s/{}\"ib0 0\"/{}\"{} 0\"/", head, head, address);
+    const std::string edit = text(R"(s/{}"ib0 0"/{}"{} 0"/)", head, head, address);
     std::ofstream(path) << run({"sed", edit, paths::build().conf}).out;
   };
 

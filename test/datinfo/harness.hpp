@@ -20,7 +20,7 @@ inline std::string cma_entry(std::string_view name, std::string_view device) {
 
 /// A member of a JSON object, as datinfo writes it.
 inline auto has_member(std::string_view key, std::string_view value) {
-  return contains(text("\"{}\": \"{}\"", key, value));
+  return contains(text(R"("{}": "{}")", key, value));
 }
 
 /// Collapses each run of blanks, so that a test need not know the width of columns.

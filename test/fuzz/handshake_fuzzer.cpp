@@ -107,16 +107,15 @@ void try_soft_terms(Input& input) {
     intact = intact && heard_answer == answer;
     active.confirm(heard_answer);
   } catch (const Error&) {
-    return expect(!intact, "two of our ends come to terms");
+    return expect(!intact, "two of our ends agree on a link");
   }
   check_outcome(active, active_allows);
 
-  const auto invitation = [](const Details& terms) {
-    return std::span(terms).last<sizeof(soft::Invitation)>();
+  const auto token = [](const Details& details) {
+    return std::span(details).last<sizeof(soft::BootstrapToken)>();
   };
-  expect(
-      active.kind() == soft::LinkKind::tcp || std::ranges::equal(invitation(offer), invitation(heard_offer)),
-      "no memory is shared with a peer that lacks the secret");
+  expect(active.kind() == soft::LinkKind::tcp || std::ranges::equal(token(offer), token(heard_offer)),
+         "no memory is shared with a peer that lacks the secret");
   expect(!intact ||
              (active.kind() == passive.kind() && active.kind() == std::min(active_allows, passive_allows)),
          "two of our ends take the best link that both allow");

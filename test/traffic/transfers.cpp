@@ -138,7 +138,7 @@ void TransferModel::place(WorkRequest& request, std::size_t length) {
   remote.length = std::min(length, reach.length);
   const std::size_t highest = reach.end() - remote.length;
   // Order shows only where one request meets another, and errors of bounds only at the ends.
-  const std::size_t wanted = random_.one_of<std::size_t>(
+  const auto wanted = random_.one_of<std::size_t>(
       {last_.offset, last_.end() - std::min(last_.end(), remote.length), random_.between(0, last_.end()),
        random_.between(reach.offset, highest), random_.one_of({reach.offset, highest})});
   remote.offset = std::clamp(wanted, reach.offset, highest);
