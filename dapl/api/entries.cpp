@@ -82,7 +82,7 @@ extern "C" {
 
 /// Our registry looks for this symbol, and then gives a nonthreadsafe entry to a program that asks for
 /// threadsafe.
-__attribute__((visibility("default"))) extern const bool dapl_provider_is_thread_safe = true;
+__attribute__((visibility("default"))) void dapl_provider_is_thread_safe() {}
 
 __attribute__((visibility("default"))) void dat_provider_init(const DAT_PROVIDER_INFO* key,
                                                               const char* device_string) {

@@ -67,7 +67,8 @@ TEST_CASE("probing is quiet, and a real fault takes one line of standard error",
   CHECK_THAT(log_of({"absent", "unknown"}), matches(".*libabsent.so is not installed\n.*no such entry.*\n"));
 }
 
-TEST_CASE("a log that cannot be written raises no signal", "[messages]") {
+// ThreadSanitizer's runtime writes a file as it starts, and so dies under `ulimit -f 0`.
+TEST_CASE("a log that cannot be written raises no signal", "[messages][no_tsan]") {
   TemporaryFolder folder;
   Environment environment = path_only();
   environment["DAT_OVERRIDE"] = folder.write("dat.conf", "bad line\n");
