@@ -38,7 +38,7 @@ class Log {
     if (!is_enabled(kind)) return;
     const int saved_errno = errno;
     try {
-      emit(kind, vtext(format, fmt::make_format_args(arguments...)));
+      emit(kind, text<Arguments...>(format, arguments...));
     } catch (const std::exception&) {  // Out of memory, so the failure cannot be logged either.
     }
     errno = saved_errno;

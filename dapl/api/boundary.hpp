@@ -108,7 +108,8 @@ std::shared_ptr<Hca> hca_of(DAT_HANDLE handle) {
 template <typename T>
 T& find_again(DAT_HANDLE handle, const Hca& hca) {
   T* object = find<T>(handle);
-  require(object != nullptr && object->ia().hca().get() == &hca, not_a<T>, "the handle is freed");
+  if (object == nullptr || object->ia().hca().get() != &hca)
+    throw Error::quiet(not_a<T>, "the handle is freed");
   return *object;
 }
 

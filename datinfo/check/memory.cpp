@@ -22,7 +22,7 @@ void expect_write_denied(Ia& ia, const Connection& connection, const Buffer& tar
   const DAT_EVENT_NUMBER end =
       next_event(connection.active.connections, text("the connection's end after {}", what)).event_number;
   expect(end == DAT_CONNECTION_EVENT_BROKEN || end == DAT_CONNECTION_EVENT_DISCONNECTED,
-         "{} gave the event {}", what, text("{:#x}", end));
+         "{} gave the event {}", what, dapl_describe_event(end).name);
   expect_untouched(target.bytes, what);
 }
 

@@ -1,5 +1,7 @@
 #include "test/bench/adapter.hpp"
 
+#include <dat2/dapl_diagnostics.h>
+
 #include <stdexcept>
 
 #include "common/util/text.hpp"
@@ -12,7 +14,7 @@ DAT_EVENT expect(DAT_EVD_HANDLE dispatcher, DAT_EVENT_NUMBER number, const char*
   DAT_COUNT more = 0;
   check(dat_evd_wait(dispatcher, DAT_TIMEOUT_INFINITE, 1, &event, &more), "dat_evd_wait");
   if (event.event_number != number)
-    throw std::runtime_error(text("{}: event {:#x}", failure, event.event_number));
+    throw std::runtime_error(text("{}: {}", failure, dapl_describe_event(event.event_number).name));
   return event;
 }
 

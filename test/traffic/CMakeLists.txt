@@ -4,7 +4,7 @@ add_executable(traffic_test
   mix.cpp plan.cpp planner.cpp schedule.cpp transfers.cpp
   area.cpp checker.cpp dispatchers.cpp endpoint.cpp main.cpp plan_runner.cpp round.cpp srq_server.cpp)
 target_link_libraries(traffic_test PRIVATE dat_fixture)
-target_compile_options(traffic_test PRIVATE $<$<CONFIG:Release>:-O1>)  # Quicker to compile, and as quick to run.
+target_compile_options(traffic_test PRIVATE $<$<CONFIG:Release>:-O2>)  # Quicker to compile, and as quick to run.
 
 # Each build and link has seeds of its own.
 set(seed 0)

@@ -143,9 +143,9 @@ std::string variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
-const Profile& find_profile(const std::string& name) {
+const Profile* find_profile(const std::string& name) {
   if (const auto* found = std::ranges::find(profiles, name, &Profile::name); found != profiles.end())
-    return *found;
+    return found;
   std::string names;
   for (const Profile& one : profiles) (names += ' ') += one.name;
   die("DAPL_TEST_PROFILE is \"" + name + "\", which is none of" + names);
@@ -154,7 +154,7 @@ const Profile& find_profile(const std::string& name) {
 }  // namespace
 
 const Profile& profile() {
-  static const Profile& chosen = find_profile(variable("DAPL_TEST_PROFILE"));
+  static const Profile& chosen = *find_profile(variable("DAPL_TEST_PROFILE"));
   return chosen;
 }
 
