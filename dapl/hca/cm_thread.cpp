@@ -7,6 +7,7 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/steady_timer.hpp>
+#include <boost/version.hpp>
 #include <exception>
 
 #include "common/sys/net/socket_io.hpp"
@@ -77,7 +78,15 @@ void run_logging_failure(const CmThread::Action& action) noexcept {
 }  // namespace
 
 struct CmThread::Loop {
+#if BOOST_VERSION >= 108700
+  // Not a concurrency hint, which takes memory in a constructor that leaks if there is none.
+  struct NoServices : asio::execution_context::service_maker {
+    void make(asio::execution_context& /*context*/) const override {}
+  };
+  asio::io_context context{NoServices()};
+#else
   asio::io_context context{1};
+#endif
   asio::steady_timer alarm{context};  // For the earliest Timer. One wait on it is always pending.
   std::shared_ptr<WaitMemory> alarm_memory = std::make_shared<WaitMemory>();
 };
