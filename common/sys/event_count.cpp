@@ -1,8 +1,14 @@
 #include "common/sys/event_count.hpp"
 
-#include <pthread.h>
-
 namespace dapl {
+
+EventCount::EventCount() noexcept {
+  pthread_condattr_t attributes{};
+  pthread_condattr_init(&attributes);
+  pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+  pthread_cond_init(&changed_, &attributes);
+  pthread_condattr_destroy(&attributes);
+}
 
 EventCount::Ticket EventCount::ticket() noexcept {
   const std::lock_guard guard(mutex_);
@@ -14,14 +20,17 @@ void EventCount::wake_all() noexcept {
     const std::lock_guard guard(mutex_);
     ++wakes_;
   }
-  changed_.notify_all();
+  pthread_cond_broadcast(&changed_);
 }
 
 void EventCount::sleep(Ticket ticket, WaitOptions options) {
-  std::unique_lock guard(mutex_);
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(options.deadline);
+  const timespec deadline{.tv_sec = seconds.time_since_epoch().count(),
+                          .tv_nsec = (options.deadline - seconds).count()};
+  const std::lock_guard guard(mutex_);
   if (options.cancellable) pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, nullptr);
-  // Also without a deadline: plain wait() is noexcept in older libstdc++, so a cancellation would abort.
-  changed_.wait_until(guard, options.deadline, [&] { return wakes_ != ticket; });
+  while (wakes_ == ticket && pthread_cond_timedwait(&changed_, mutex_.native_handle(), &deadline) == 0) {
+  }
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, nullptr);
 }
 

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <pthread.h>
+
 #include <chrono>
-#include <condition_variable>
 #include <cstdint>
 #include <mutex>
+
+#include "common/util/non_copyable.hpp"
 
 namespace dapl {
 
@@ -16,9 +19,12 @@ struct WaitOptions {
 };
 
 /// Puts threads to sleep without losing a wake-up: take a ticket, check the condition, sleep on the ticket.
-class EventCount {
+class EventCount : NonCopyable {
  public:
   using Ticket = std::uint64_t;
+
+  EventCount() noexcept;
+  ~EventCount() { pthread_cond_destroy(&changed_); }
 
   Ticket ticket() noexcept;
   void wake_all() noexcept;
@@ -29,7 +35,9 @@ class EventCount {
 
  private:
   std::mutex mutex_;
-  std::condition_variable changed_;
+  // Not std::condition_variable. A libstdc++ that was built for an older glibc waits by the wall clock, and
+  // spins if there is no deadline.
+  pthread_cond_t changed_{};
   Ticket wakes_ = 0;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <ctime>
 
 #include "test/conformance/fixture/connection.hpp"
 #include "test/support/catch.hpp"
@@ -144,6 +145,16 @@ TEST_CASE("a thread cancelled in a wait leaves everything usable", "[waiter]") {
   must(server.ep.free());
   CHECK(server.requests.free() == DAT_SUCCESS);
   CHECK(server.receives.free() == DAT_SUCCESS);
+}
+
+TEST_CASE("a wait without a time-out does not spin", "[waiter][soft]") {
+  const Ia ia;
+  Evd evd(ia, GENERATE(either_kind_of_evd()));
+  auto waiter = waiter_on(evd);
+  constexpr int periods = 5;
+  const std::clock_t start = std::clock();
+  for (int period = 0; period < periods; ++period) CHECK(waiter.stays_blocked());
+  CHECK(Duration((std::clock() - start) * 1000 / CLOCKS_PER_SEC) < periods * quiet_period / 4);
 }
 
 TEST_CASE("a signal does not end a wait", "[waiter]") {
