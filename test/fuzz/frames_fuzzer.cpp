@@ -11,7 +11,7 @@ namespace {
 
 /// A TcpTransport needs these, but they find nothing to do for a Unix socket.
 struct TcpServices {
-  Reactor thread{"chores"};
+  Reactor thread{"tcp-services"};
   soft::Linger linger{thread};
   LivenessMonitor liveness{thread};
 };

@@ -45,24 +45,24 @@ class Rings final : public Medium {
   }
 
   void damage(std::size_t number, Input& input) override {
-    Ring& lane = *sides_.at(number).outgoing;
-    soft::RingSlot& slot = lane.slots.at((lane.slots_read + input.up_to(7)) % Ring::slot_count);
+    Ring& ring = *sides_.at(number).outgoing;
+    soft::RingSlot& slot = ring.slots.at((ring.slots_read + input.up_to(7)) % Ring::slot_count);
     switch (input.up_to(7)) {
       case 0:  // One more slot than was written.
-        slot.number = lane.slots_read + 1;
+        slot.number = ring.slots_read + 1;
         slot.sizes = input.any<std::uint32_t>();
         return;
       case 1:
-        return input.damage(bytes_of(lane).first(offsetof(Ring, grants)));
+        return input.damage(bytes_of(ring).first(offsetof(Ring, grants)));
       case 2:  // A writer reads these only when it runs out of room.
-        (input.flag() ? lane.slots_read : lane.bulk_read) += input.any<std::uint32_t>();
+        (input.flag() ? ring.slots_read : ring.bulk_read) += input.any<std::uint32_t>();
         return;
       case 3:
-        return input.damage(std::span(lane.bulk).first(UINT8_MAX));
+        return input.damage(std::span(ring.bulk).first(UINT8_MAX));
       case 4:
         if (copies_ == Copies::to_ourselves) return;
-        lane.grants.in_use = input.up_to(7);
-        return input.damage(bytes_of(lane.grants.grants.at(input.up_to(7))));
+        ring.grants.in_use = input.up_to(7);
+        return input.damage(bytes_of(ring.grants.grants.at(input.up_to(7))));
       default:
         return input.damage(bytes_of(slot));
     }

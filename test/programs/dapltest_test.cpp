@@ -11,7 +11,7 @@ class Session {
  public:
   /// Runs one client. `test` is the letter that follows -T.
   void client(char test, const std::string& options, std::initializer_list<std::string_view> wanted) {
-    server_->wait_for_line("Service Point Ready");  // It says so again after each client.
+    server_->wait_for_line("Service Point Ready");  // The server says so again after each client.
     const auto client =
         stack_.start(text("dapltest -T {} -s {} -D {} {}", test, stack_.address(), stack_.entry(), options));
     INFO("the server so far: " << server_->transcript());
@@ -32,7 +32,7 @@ class Session {
 
 TEST_CASE("the reference's dapltest passes transactions, with validation") {
   Session session;
-  // It prints no statistics for a run of under a millisecond, hence the large messages.
+  // dapltest prints no statistics for a run of under a millisecond, hence the large messages.
   for (const char* options : {"-i 100 -t 2 -w 4 -V client SR 4096 2 server RW 65536 server SR 256",
                               "-i 20 -V client RW 256 2 server RR 512 3 server RW 65536 4 client RR 262144",
                               "-i 20 -V -r -w 2 client SR 262144 -f server SR 256 -f",
@@ -69,7 +69,7 @@ TEST_CASE("the reference's dapltest passes its function tests", "[local]") {
   const Stack stack;
   const auto program =
       stack.start(text("dapltest -T F -s {} -D {} -f {}", stack.address(), stack.entry(), feature));
-  // It prints PASS even after a failed assertion, so the absence of "failed" is what counts.
+  // dapltest prints PASS even after a failed assertion, so the absence of "failed" is what counts.
   stack.require_pass(*program, {text("case: {}", last_case), "Result: PASS"});
 }
 

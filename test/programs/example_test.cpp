@@ -37,7 +37,7 @@ TEST_CASE("the manual's example compiles as C99 against the install, connects, s
     CHECK(served.status == 0);
   }
 
-  // It fails in words: the cause of a call, and the name of an event.
+  // The example fails in words: the cause of a call, and the name of an event.
   CHECK_THAT(run({example, "dapl-locale"}).err,
              contains("DAT_PROVIDER_NOT_FOUND") && contains("the nearest name is dapl-local\n"));
   const Outcome refused = run({example, "dapl-local", "127.0.0.1", "5000"});

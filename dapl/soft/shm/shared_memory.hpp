@@ -41,7 +41,7 @@ struct alignas(cache_line) Grant {
 
 struct GrantTable {
   alignas(cache_line) std::atomic<std::uint32_t> in_use;  // The grant that a copy is using, from 1; or 0.
-  std::atomic<std::int32_t> copier;                       // That copy's thread.
+  std::atomic<std::int32_t> copier;                       // The thread that makes the copy.
   std::array<Grant, key_cache_size> grants;
 };
 

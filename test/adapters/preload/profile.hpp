@@ -11,8 +11,8 @@ namespace dapl::adapters {
 /// What a driver does with the inline size that ibv_create_qp asks for.
 enum class InlineRule {
   refused_above,  ///< The create fails above max_inline.
-  lowered,        ///< It grants at most max_inline, and refuses a longer post.
-  ignored,        ///< It grants none, ignores IBV_SEND_INLINE, and reads the buffer after the post.
+  lowered,        ///< The driver grants at most max_inline, and refuses a longer post.
+  ignored,        ///< The driver grants none, ignores IBV_SEND_INLINE, and reads the buffer after the post.
   in_blocks,      ///< Inline data, segments and depth share max_qp_wr blocks of 64 bytes.
 };
 
