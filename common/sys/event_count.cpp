@@ -24,9 +24,7 @@ void EventCount::wake_all() noexcept {
 }
 
 void EventCount::sleep(Ticket ticket, WaitOptions options) {
-  const auto seconds = std::chrono::floor<std::chrono::seconds>(options.deadline);
-  const timespec deadline{.tv_sec = seconds.time_since_epoch().count(),
-                          .tv_nsec = (options.deadline - seconds).count()};
+  const timespec deadline = as_timespec(options.deadline);
   const std::lock_guard guard(mutex_);
   if (options.cancellable) pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, nullptr);
   while (wakes_ == ticket && pthread_cond_timedwait(&changed_, mutex_.native_handle(), &deadline) == 0) {

@@ -6,11 +6,10 @@
 #include <cstdint>
 #include <mutex>
 
+#include "common/sys/clock.hpp"
 #include "common/util/non_copyable.hpp"
 
 namespace dapl {
-
-using Clock = std::chrono::steady_clock;
 
 /// How long a consumer's call may sleep, and whether pthread_cancel may end it meanwhile.
 struct WaitOptions {

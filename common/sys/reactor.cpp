@@ -67,10 +67,7 @@ Reactor::Timer::Timer(Reactor& thread, Handler& handler)
 
 void Reactor::Timer::expire_at(Deadline deadline) noexcept {
   itimerspec once{};
-  if (deadline != Deadline::max()) {
-    const auto seconds = std::chrono::floor<std::chrono::seconds>(deadline);
-    once.it_value = {.tv_sec = seconds.time_since_epoch().count(), .tv_nsec = (deadline - seconds).count()};
-  }
+  if (deadline != Deadline::max()) once.it_value = as_timespec(deadline);
   timerfd_settime(descriptor_.get(), TFD_TIMER_ABSTIME, &once, nullptr);
 }
 

@@ -7,6 +7,7 @@
 #include <thread>
 #include <unordered_map>
 
+#include "common/sys/clock.hpp"
 #include "common/sys/descriptor.hpp"
 #include "common/sys/lock.hpp"
 #include "common/util/intrusive_list.hpp"
@@ -62,7 +63,7 @@ class Reactor : NonCopyable {
   /// for constructing and destroying a Watch apply.
   class Timer : NonCopyable {
    public:
-    using Deadline = std::chrono::steady_clock::time_point;
+    using Deadline = Clock::time_point;
 
     Timer(Reactor& thread, Handler& handler);
 

@@ -10,6 +10,7 @@
 #include <boost/version.hpp>
 #include <exception>
 
+#include "common/sys/clock.hpp"
 #include "common/sys/net/socket_io.hpp"
 #include "common/sys/thread.hpp"
 #include "common/util/error.hpp"
@@ -18,8 +19,6 @@ namespace dapl {
 namespace {
 
 namespace asio = boost::asio;
-
-using Clock = std::chrono::steady_clock;
 
 /// Room for Asio's record of one pending wait. A second one at the same time goes to the heap.
 struct WaitMemory {
