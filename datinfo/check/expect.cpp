@@ -8,12 +8,9 @@
 #include "datinfo/probe.hpp"
 
 namespace dapl::datinfo::check {
-namespace {
 
 std::string event_name(unsigned number) { return dapl_describe_event(number).name; }
-std::string status_name(DAT_DTO_COMPLETION_STATUS status) { return dapl_describe_dto_status(status).name; }
-
-}  // namespace
+std::string status_name(unsigned status) { return dapl_describe_dto_status(status).name; }
 
 void expect_success(DAT_RETURN code, std::string_view call) {
   if (code == DAT_SUCCESS) return;

@@ -28,6 +28,9 @@ void expect_same(Bytes arrived, Bytes sent, std::string_view what);
 /// Expects zeros: memory starts zeroed, and no fill pattern has a zero byte.
 void expect_untouched(Bytes memory, std::string_view what);
 
+std::string event_name(unsigned number);
+std::string status_name(unsigned status);
+
 /// The next event, which must arrive within `event_timeout`.
 DAT_EVENT next_event(DAT_EVD_HANDLE evd, std::string_view awaited);
 DAT_EVENT expect_event(DAT_EVD_HANDLE evd, unsigned number);

@@ -2,8 +2,6 @@
 
 #include "datinfo/check/memory.hpp"
 
-#include <dat2/dapl_diagnostics.h>
-
 #include <algorithm>
 
 #include "datinfo/check/endpoint.hpp"
@@ -22,7 +20,7 @@ void expect_write_denied(Ia& ia, const Connection& connection, const Buffer& tar
   const DAT_EVENT_NUMBER end =
       next_event(connection.active.connections, text("the connection's end after {}", what)).event_number;
   expect(end == DAT_CONNECTION_EVENT_BROKEN || end == DAT_CONNECTION_EVENT_DISCONNECTED,
-         "{} gave the event {}", what, dapl_describe_event(end).name);
+         "{} gave the event {}", what, event_name(end));
   expect_untouched(target.bytes, what);
 }
 
@@ -76,7 +74,7 @@ DAT_RMR_TRIPLET bind_rmr(const Endpoint& endpoint, DAT_RMR_HANDLE rmr, const Buf
       "dat_rmr_bind");
   const unsigned status = expect_event(endpoint.requests, DAT_RMR_BIND_COMPLETION_EVENT)
                               .event_data.rmr_completion_event_data.status;
-  expect(status == DAT_RMR_BIND_SUCCESS, "a bind ended with {}", dapl_describe_dto_status(status).name);
+  expect(status == DAT_RMR_BIND_SUCCESS, "a bind ended with {}", status_name(status));
   return remote;
 }
 
