@@ -29,6 +29,10 @@ include(CheckIPOSupported)
 check_ipo_supported(RESULT dapl_can_optimise_whole LANGUAGES CXX)
 function(dapl_optimise_as_a_whole)
   set_target_properties(${ARGN} PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ${dapl_can_optimise_whole})
+  # A post's narrow stores are read back at once, and packing them into vectors only adds instructions.
+  foreach(target IN LISTS ARGN)
+    target_compile_options(${target} PRIVATE -fno-tree-slp-vectorize)
+  endforeach()
 endfunction()
 
 # Gives each installed target its own copy of what it uses of libstdc++, since a program or its environment may bring

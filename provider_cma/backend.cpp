@@ -3,7 +3,8 @@
 #include "common/sys/net/interfaces.hpp"
 #include "common/sys/rdma_ports.hpp"
 #include "common/util/error.hpp"
-#include "dapl/hca/hca.hpp"
+#include "dapl/api/data_path.hpp"
+#include "dapl/verbs/data_path.hpp"
 #include "dapl/verbs/device.hpp"
 #include "provider_cma/connection.hpp"
 #include "provider_cma/ia_address.hpp"
@@ -94,6 +95,10 @@ class RdmaConnectionManager final : public ConnectionManager, Channel::Handler {
 
 }  // namespace
 }  // namespace cma
+
+void api::add_data_path(DAT_PROVIDER& table, const DeviceString& /*words*/) {
+  add_data_path_of<verbs::DataPath>(table);
+}
 
 // The device string's second word is 0 by convention, and is ignored.
 Backend open_backend(const DeviceString& words, CmThread& thread, Device::Observer& observer) {

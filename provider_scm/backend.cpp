@@ -5,7 +5,9 @@
 #include "common/util/error.hpp"
 #include "common/util/settings.hpp"
 #include "common/util/words.hpp"
-#include "dapl/hca/hca.hpp"
+#include "dapl/api/data_path.hpp"
+#include "dapl/soft/data_path.hpp"
+#include "dapl/verbs/data_path.hpp"
 #include "dapl/soft/device.hpp"
 #include "dapl/verbs/device.hpp"
 #include "dapl/verbs/port.hpp"
@@ -77,6 +79,8 @@ class SocketConnectionManager final : public ConnectionManager {
               FailureCause::bad_device_string);
 }
 
+bool names_soft_device(const DeviceString& words) { return !words.empty() && lower_case(words[0]) == "soft"; }
+
 unsigned port_number(const DeviceString& words) {
   if (words.size() == 1) return 1;
   char* end = nullptr;
@@ -88,13 +92,17 @@ unsigned port_number(const DeviceString& words) {
 }  // namespace
 }  // namespace scm
 
+void api::add_data_path(DAT_PROVIDER& table, const DeviceString& words) {
+  scm::names_soft_device(words) ? add_data_path_of<soft::DataPath>(table) : add_data_path_of<verbs::DataPath>(table);
+}
+
 Backend open_backend(const DeviceString& words, CmThread& thread, Device::Observer& observer) {
   if (words.size() > 2) scm::refuse_device_string(words);
 
   AddressChoice own;
   std::string port_reason;
   std::unique_ptr<Device> device;
-  if (lower_case(words[0]) == "soft") {
+  if (scm::names_soft_device(words)) {
     own = scm::address_for_soft(words.size() > 1 ? words[1] : "auto");
     device = soft::open_device(own.address);
   } else {

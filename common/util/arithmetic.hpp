@@ -11,10 +11,14 @@ inline std::byte* bytes_at(std::uint64_t address) {
   return reinterpret_cast<std::byte*>(static_cast<std::uintptr_t>(address));
 }
 
-/// Whether a range lies within a region, whatever would overflow.
+/// Whether any range lies within a region, which itself does not wrap around.
 constexpr bool contains(std::uint64_t region_begin, std::uint64_t region_length, std::uint64_t begin,
                         std::uint64_t length) {
-  return begin >= region_begin && length <= region_length && begin - region_begin <= region_length - length;
+  const std::uint64_t offset = begin - region_begin;
+  if (offset > region_length) [[unlikely]] {
+    return false;
+  }
+  return length <= region_length - offset;
 }
 
 /// Whether `counter`, which wraps, has come as far as `mark`.

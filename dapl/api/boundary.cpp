@@ -46,7 +46,7 @@ const char* data_path_cause(DAT_RETURN code) {
       return forbidding_state(code);
     case DAT_INSUFFICIENT_RESOURCES:
       return DAT_GET_SUBTYPE(code) == DAT_RESOURCE_DEVICE ? "the device refused the work request"
-                                                          : "the queue is full, or has no memory to grow";
+                                                          : "the queue is full, or has no memory to grow (see ulimit -v)";
     case DAT_QUEUE_FULL:
       return "the EVD is full";
     case DAT_LENGTH_ERROR:
@@ -99,7 +99,7 @@ Object* find_any(DAT_HANDLE handle) noexcept {
 Object* find_inherited(DAT_HANDLE handle, DAT_HANDLE_TYPE type) noexcept {
   // Not through the pool, which a child starts anew. The registry has found our table in this slot.
   const auto* slot = static_cast<const HandleSlot*>(handle);
-  return slot->tag == HandleSlot::tag_of(type) && slot->creator != getpid() ? slot->object : nullptr;
+  return slot->has_kind(type) && slot->creator != getpid() ? slot->object : nullptr;
 }
 
 }  // namespace dapl::api

@@ -6,7 +6,8 @@
 
 #include <atomic>
 
-#include "dapl/api/boundary.hpp"
+#include "common/util/words.hpp"
+#include "dapl/api/data_path.hpp"
 
 namespace dapl::api {
 namespace {
@@ -21,6 +22,7 @@ struct ListedEntry : ProviderEntry {
     add_endpoint_calls(table);
     add_connection_calls(table);
     add_transfer_calls(table);
+    add_data_path(table, words_of(device_string));
     add_srq_calls(table);
     add_extension_calls(table);
   }

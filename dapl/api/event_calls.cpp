@@ -40,13 +40,6 @@ DAT_RETURN evd_free(DAT_EVD_HANDLE handle) {
   });
 }
 
-[[gnu::flatten]] DAT_RETURN evd_dequeue(DAT_EVD_HANDLE handle, DAT_EVENT* event) {
-  Evd* evd = find<Evd>(handle);
-  if (evd == nullptr) return with_cause(not_a<Evd>);
-  if (event == nullptr) return with_cause(bad_argument(2));
-  return with_cause(evd->dequeue(*event));
-}
-
 DAT_RETURN evd_wait(DAT_EVD_HANDLE handle, DAT_TIMEOUT timeout, DAT_COUNT threshold, DAT_EVENT* event,
                     DAT_COUNT* more) {
   return waiting<Evd>(handle, timeout, [&](const HandleGuard<Evd>& evd, WaitOptions options) {
@@ -130,7 +123,6 @@ void add_event_calls(DAT_PROVIDER& table) {
   table.evd_create_func = evd_create;
   table.evd_query_func = query<Evd>;
   table.evd_free_func = evd_free;
-  table.evd_dequeue_func = evd_dequeue;
   table.evd_wait_func = evd_wait;
   table.evd_post_se_func = recording_cause<evd_post_se>;
   table.evd_resize_func = evd_resize;

@@ -10,7 +10,7 @@ namespace {
 
 DAT_RETURN post_atomic(DAT_EP_HANDLE handle, Opcode opcode, Arguments& arguments) {
   const bool compares = opcode == Opcode::compare_swap;
-  ExtendedOperands operands;
+  Wqe::AtomicOperands operands{};
   if (compares) operands.expected = arguments.next<DAT_UINT64>();
   operands.operand = arguments.next<DAT_UINT64>();
   const int local_position = compares ? 4 : 3;
@@ -27,9 +27,11 @@ DAT_RETURN post_atomic(DAT_EP_HANDLE handle, Opcode opcode, Arguments& arguments
     return bad_argument(local_position + 2);
   if (local->segment_length < atomic_size) return failure(DAT_LENGTH_ERROR);
   const Sge old_value{local->virtual_address, atomic_size, local->lmr_context};
-  WorkRequest wr = rdma_request(opcode, *remote);
-  wr.operands = &operands;
-  return endpoint->send_queue().post(wr, {1, &old_value, cookie, flags, local_position + 3});
+  return endpoint->send_queue().post<AnyDevice>(opcode, {1, &old_value, cookie, flags, local_position + 3},
+                                                [&](Wqe& wqe) {
+                                                  set_remote_memory(wqe, *remote);
+                                                  wqe.atomic = operands;
+                                                });
 }
 
 DAT_RETURN post_write_immediate(DAT_EP_HANDLE handle, Arguments& arguments) {
@@ -37,16 +39,18 @@ DAT_RETURN post_write_immediate(DAT_EP_HANDLE handle, Arguments& arguments) {
   const auto* segments = arguments.next<DAT_LMR_TRIPLET*>();
   const auto cookie = arguments.next<DAT_DTO_COOKIE>();
   const auto* remote = arguments.next<DAT_RMR_TRIPLET*>();
-  const ExtendedOperands operands{.immediate = arguments.next<DAT_UINT32>()};
+  const auto immediate = arguments.next<DAT_UINT32>();
   const auto flags = arguments.next<unsigned>();
 
   auto* endpoint = find<Endpoint>(handle);
   if (endpoint == nullptr) return not_a<Endpoint>;
   if (!endpoint->ia().device().info().has_immediate_data) return failure(DAT_MODEL_NOT_SUPPORTED);
   if (remote == nullptr && count > 0) return bad_argument(5);
-  WorkRequest wr = rdma_request(Opcode::write_immediate, count > 0 ? *remote : DAT_RMR_TRIPLET{});
-  wr.operands = &operands;
-  return endpoint->send_queue().post(wr, {count, segments, cookie, flags, 7});
+  return endpoint->send_queue().post<AnyDevice>(Opcode::write_immediate, {count, segments, cookie, flags, 7},
+                                                [&](Wqe& wqe) {
+                                                  set_remote_memory(wqe, count > 0 ? *remote : DAT_RMR_TRIPLET{});
+                                                  wqe.immediate = immediate;
+                                                });
 }
 
 DAT_RETURN post_datagram(DAT_EP_HANDLE handle, Arguments& arguments) {

@@ -45,12 +45,6 @@ DAT_RETURN srq_set_lw(DAT_SRQ_HANDLE handle, DAT_COUNT mark) {
   return on_cm_thread<Srq>(handle, [&](Srq& srq) { srq.set_low_watermark(mark); });
 }
 
-DAT_RETURN srq_post_recv(DAT_SRQ_HANDLE handle, DAT_COUNT count, DAT_LMR_TRIPLET* segments,
-                         DAT_DTO_COOKIE cookie) {
-  Srq* srq = find<Srq>(handle);
-  return srq != nullptr ? srq->post({count, segments, cookie, DAT_COMPLETION_DEFAULT_FLAG, 0}) : not_a<Srq>;
-}
-
 }  // namespace
 
 void add_srq_calls(DAT_PROVIDER& table) {
@@ -59,7 +53,6 @@ void add_srq_calls(DAT_PROVIDER& table) {
   table.srq_free_func = srq_free;
   table.srq_resize_func = srq_resize;
   table.srq_set_lw_func = srq_set_lw;
-  table.srq_post_recv_func = recording_cause<srq_post_recv>;
 }
 
 }  // namespace dapl::api

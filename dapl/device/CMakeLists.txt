@@ -1,1 +1,1 @@
-dapl_layer(dapl_device INTERFACE ON dapl_sys)
+dapl_layer(dapl_device STATIC ON dapl_sys SOURCES work_queue.cpp)

@@ -42,6 +42,8 @@ struct DeviceInfo {
   std::uint32_t max_message_size;
   std::uint64_t max_region_size;
   std::uint32_t mtu;  // The longest datagram.
+  /// A request's WQE has room for at least this many SGEs, which the device may use for inline data.
+  std::uint32_t inline_segments;
 
   bool has_atomics;
   bool has_immediate_data;
@@ -83,7 +85,7 @@ class Device : NonCopyable {
   [[nodiscard]] virtual std::optional<InfiniBandPort> infiniband_port() const { return std::nullopt; }
 
   virtual std::unique_ptr<ProtectionDomain> create_domain() = 0;
-  virtual std::unique_ptr<CompletionQueue> create_completion_queue(std::uint32_t depth, Lock& lock,
+  virtual std::unique_ptr<CompletionQueue> create_completion_queue(std::uint32_t depth, BiasedLock& lock,
                                                                    CompletionQueue::Observer& observer) = 0;
   virtual std::unique_ptr<ConnectedQueuePair> create_queue_pair(const QueuePairSpec& spec) = 0;
   virtual std::unique_ptr<DatagramQueuePair> create_datagram_queue_pair(const QueuePairSpec& spec) = 0;

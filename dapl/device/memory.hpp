@@ -6,8 +6,9 @@
 #include <memory>
 #include <span>
 
+#include "common/sys/biased_lock.hpp"
 #include "common/util/non_copyable.hpp"
-#include "dapl/device/work_request.hpp"
+#include "dapl/device/wqe.hpp"
 
 /// A device's protection domains, and the MRs, MWs and SRQs in them.
 namespace dapl {
@@ -44,7 +45,7 @@ class MemoryWindow : NonCopyable {
   virtual void await_invalidations() noexcept {}
 };
 
-/// Receives that any of several queue pairs may take. The owner makes one call at a time.
+/// Receives that any of several queue pairs may take. Called under the lock that the SRQ was created with.
 class SharedReceiveQueue : NonCopyable {
  public:
   class Observer {
@@ -58,7 +59,7 @@ class SharedReceiveQueue : NonCopyable {
 
   virtual ~SharedReceiveQueue() = default;
   /// False if the device refuses the receive. The owner never posts more than the depth.
-  virtual bool post(const WorkRequest& wr) = 0;
+  virtual bool post(Wqe& wqe) noexcept = 0;
   virtual void grow(std::uint32_t depth) = 0;
   /// Has on_limit_reached called once, when a receive is taken and fewer than `limit` are left.
   virtual void set_limit(std::uint32_t limit) = 0;
@@ -71,8 +72,8 @@ class ProtectionDomain : NonCopyable {
   /// A window of DAT_RMR_SCOPE_EP serves one queue pair, is unbound before each bind, and is destroyed before
   /// the queue pair.
   virtual std::unique_ptr<MemoryWindow> create_window(DAT_RMR_SCOPE scope) = 0;
-  virtual std::unique_ptr<SharedReceiveQueue> create_srq(std::uint32_t depth, std::uint32_t segments,
-                                                         SharedReceiveQueue::Observer& observer) = 0;
+  virtual std::unique_ptr<SharedReceiveQueue> create_srq(std::uint32_t depth, std::uint32_t segments, BiasedLock& lock,
+ SharedReceiveQueue::Observer& observer) = 0;
 };
 
 }  // namespace dapl

@@ -6,10 +6,10 @@
 #include <optional>
 
 #include "common/sys/descriptor.hpp"
-#include "common/sys/lock.hpp"
 #include "dapl/device/completion_queue.hpp"
 #include "dapl/device/fabric_path.hpp"
 #include "dapl/device/memory.hpp"
+#include "dapl/device/work_queue.hpp"
 
 namespace dapl {
 
@@ -46,7 +46,6 @@ class Connectable : NonCopyable {
 };
 
 /// Receives may be posted from the start, and requests once the queue pair has a peer.
-/// The owner never has more WQEs outstanding than the depths that it asked for.
 class QueuePair {
  public:
   class Observer {
@@ -69,9 +68,9 @@ class QueuePair {
 
   // Under the lock that the queue pair was created with:
 
-  /// False if the device refuses the post.
-  virtual bool post_request(const WorkRequest& wr) = 0;
-  virtual bool post_receive(const WorkRequest& wr) = 0;
+  /// Each takes the WQE that was last posted to its work queue. False if the device refuses it.
+  virtual bool post_request(Wqe& wqe) noexcept = 0;
+  virtual bool post_receive(Wqe& wqe) noexcept = 0;
   /// After a refusal: whether the queue pair has entered the error state, where some drivers take no posts.
   [[nodiscard]] virtual bool has_stopped() const noexcept { return false; }
   /// Enters the error state. Unfinished and later requests complete as flushed, and so does an SRQ receive
@@ -95,7 +94,7 @@ class ConnectedQueuePair : public QueuePair, public Connectable {
  public:
   /// Posts a bind, and returns the window's new rkey; without a `region`, an unbind. Throws if the device
   /// refuses the post.
-  virtual std::uint32_t post_bind(const WorkRequest& wr, MemoryWindow& window, const MemoryRegion* region,
+  virtual std::uint32_t post_bind(Wqe& wqe, MemoryWindow& window, const MemoryRegion* region,
                                   const MrAttr& mr_attr) = 0;
 };
 
@@ -116,18 +115,21 @@ class DatagramQueuePair : public QueuePair, NonCopyable {
 
 struct QueuePairSpec {
   struct Queue {
+    WorkQueue& wqes;
     CompletionQueue& completions;
-    std::uint32_t depth;
-    std::uint32_t segments;
+
+    /// How many WQEs may be outstanding.
+    [[nodiscard]] std::uint32_t depth() const { return wqes.size().depth + wqes.size().reserve; }
   };
 
   ProtectionDomain& domain;
   Queue requests;
   Queue receives;
   SharedReceiveQueue* srq;  // If not null, the depth and the segments of `receives` are 0.
+  std::uint32_t request_segments;
   std::uint8_t reads_in;
   std::uint8_t reads_out;
-  Lock& lock;
+  BiasedLock& lock;
   QueuePair::Observer& observer;
 };
 

@@ -39,7 +39,8 @@ SoftDatagramQueuePair::SoftDatagramQueuePair(DeviceContext& device, const QueueP
       lock_(spec.lock),
       observer_(spec.observer),
       number_(++device.last_queue_pair),
-      buffer_size_(datagram_cost * std::max({spec.receives.depth, spec.requests.depth, 256U})),
+      buffer_size_(datagram_cost * std::max({spec.receives.depth(), spec.requests.depth(), 256U})),
+      requests_(spec.requests.wqes),
       request_completions_(static_cast<SoftCompletionQueue&>(spec.requests.completions)),
       keys_(device.regions, spec.domain, srq_domain_of(spec), spec.lock, [this] { progress(); }),
       receives_(spec, number_, keys_, {}),
@@ -81,27 +82,28 @@ std::unique_ptr<AddressHandle> SoftDatagramQueuePair::create_address_handle(cons
       SocketAddress::from_bytes(std::as_bytes(std::span(peer.gid)).last(size)).value());
 }
 
-bool SoftDatagramQueuePair::post_request(const WorkRequest& wr) {
-  const Status status = stopped_ ? DAT_DTO_ERR_FLUSHED : send(wr);
+bool SoftDatagramQueuePair::post_request(Wqe& wqe) noexcept {
+  const Status status = stopped_ ? DAT_DTO_ERR_FLUSHED : send(wqe);
   if (status != DAT_DTO_SUCCESS && !stopped_) {
     observer_.on_broken(describe(status));
     stop();
   }
-  if (status != DAT_DTO_SUCCESS || wr.signalled) request_completions_.push(ended(wr.id, status));
+  requests_.finish_first();
+  if (status != DAT_DTO_SUCCESS) wqe.fail(status);
+  if (wqe.has_failed() || wqe.is_signalled()) request_completions_.push(wqe, wqe.has_failed());
   cqs_.mark_busy();
   return true;
 }
 
-Status SoftDatagramQueuePair::send(const WorkRequest& wr) noexcept {
-  DatagramHeader header{.flags = wr.solicited ? FrameHeader::solicited : std::uint8_t{0}};
+Status SoftDatagramQueuePair::send(Wqe& wqe) noexcept {
+  DatagramHeader header{.flags = wqe.is_solicited() ? FrameHeader::solicited : std::uint8_t{0}};
   std::array<iovec, max_segments + 1> parts{iovec{&header, sizeof header}};
-  const Payload payload{wr.segments, wr.length, KeyCache::local_read, false};
-  const auto count = payload.locate(keys_, 0, wr.length, std::span(parts).subspan(1));
+  const auto count = Payload::of(wqe, KeyCache::local_read).locate(keys_, wqe.length, std::span(parts).subspan<1>());
   if (!count) return DAT_DTO_ERR_LOCAL_PROTECTION;
 
-  SocketAddress destination = static_cast<const SoftAddressHandle*>(wr.operands->ah)
+  SocketAddress destination = static_cast<const SoftAddressHandle*>(wqe.ah)
                                   ->host()
-                                  .with_port(static_cast<std::uint16_t>(wr.rkey));
+                                  .with_port(static_cast<std::uint16_t>(wqe.qpn));
   msghdr message = socket_io::message_of(std::span(parts).first(*count + 1));
   message.msg_name = destination.get();
   message.msg_namelen = destination.size();
@@ -111,9 +113,9 @@ Status SoftDatagramQueuePair::send(const WorkRequest& wr) noexcept {
   return faulted ? DAT_DTO_ERR_LOCAL_PROTECTION : DAT_DTO_SUCCESS;
 }
 
-bool SoftDatagramQueuePair::post_receive(const WorkRequest& wr) {
+bool SoftDatagramQueuePair::post_receive(Wqe& wqe) noexcept {
   if (receives_.posted() == receives_.consumed()) progress();  // Datagrams that found no receive are dropped.
-  receives_.post(wr);
+  receives_.post(wqe);
   return true;
 }
 
@@ -123,7 +125,7 @@ void SoftDatagramQueuePair::stop() noexcept {
   receives_.stop();
 }
 
-bool SoftDatagramQueuePair::on_poll(bool /*for_one*/) noexcept {
+bool SoftDatagramQueuePair::on_poll() noexcept {
   const std::unique_lock guard(lock_, std::try_to_lock);
   return guard && progress();
 }
@@ -156,20 +158,13 @@ bool SoftDatagramQueuePair::progress() noexcept {
 }
 
 void SoftDatagramQueuePair::deliver(std::span<const std::byte> message, bool solicited) noexcept {
-  if (!receives_.claim()) return;
-  const Payload& buffer = receives_.next();
-  const SoftRecvQueue::RecvResult result{.length = static_cast<std::uint32_t>(message.size()),
-                                         .solicited = solicited};
-  if (message.size() > buffer.length) return receives_.complete(DAT_DTO_ERR_LOCAL_LENGTH, result);
-
-  std::array<iovec, max_segments> parts;
-  const auto count = buffer.locate(keys_, 0, message.size(), parts);
-  if (!count) return receives_.complete(DAT_DTO_ERR_LOCAL_PROTECTION, result);
-  for (const iovec& part : std::span(parts).first(*count)) {
-    store_payload(static_cast<std::byte*>(part.iov_base), message.first(part.iov_len));
-    message = message.subspan(part.iov_len);
-  }
-  receives_.complete(DAT_DTO_SUCCESS, result);
+  Wqe* receive = receives_.may_have_receive() ? receives_.claim() : nullptr;
+  if (receive == nullptr) return;
+  const auto length = static_cast<std::uint32_t>(message.size());
+  if (length > receive->length) return receives_.fail(DAT_DTO_ERR_LOCAL_LENGTH);
+  if (!receives_.buffer_of(*receive, length).scatter(keys_, message))
+    return receives_.fail(DAT_DTO_ERR_LOCAL_PROTECTION);
+  receives_.complete(length, solicited);
 }
 
 }  // namespace dapl::soft

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "dapl/soft/device_context.hpp"
+#include "dapl/soft/protocol/frame.hpp"
 #include "dapl/soft/protocol/recv_queue.hpp"
 
 namespace dapl::soft {
@@ -16,8 +17,8 @@ class SoftDatagramQueuePair final : public DatagramQueuePair, SoftCompletionQueu
   ~SoftDatagramQueuePair() override;
 
   [[nodiscard]] std::uint32_t number() const override { return number_; }
-  bool post_request(const WorkRequest& wr) override;
-  bool post_receive(const WorkRequest& wr) override;
+  bool post_request(Wqe& wqe) noexcept override;
+  bool post_receive(Wqe& wqe) noexcept override;
   void stop() noexcept override;
   Drain drain() noexcept override { return Drain::done; }
   [[nodiscard]] DAT_COUNT srq_receives_held() const override { return receives_.srq_receives_held(); }
@@ -26,21 +27,22 @@ class SoftDatagramQueuePair final : public DatagramQueuePair, SoftCompletionQueu
   std::unique_ptr<AddressHandle> create_address_handle(const QueuePairAddress& peer) override;
 
  private:
-  bool on_poll(bool for_one) noexcept override;
+  bool on_poll() noexcept override;
   void on_polling_stopped() noexcept override {}
   void on_ready() noexcept override;
 
   // Under the lock:
-  Status send(const WorkRequest& wr) noexcept;
+  Status send(Wqe& wqe) noexcept;
   /// Returns whether anything had arrived.
   bool progress() noexcept;
   void deliver(std::span<const std::byte> message, bool solicited) noexcept;
 
   DeviceContext& device_;
-  Lock& lock_;
+  BiasedLock& lock_;
   QueuePair::Observer& observer_;
   std::uint32_t number_;
   std::size_t buffer_size_;
+  WorkQueue& requests_;
   SoftCompletionQueue& request_completions_;
   KeyCache keys_;
   SoftRecvQueue receives_;

@@ -44,9 +44,8 @@ void require_mapped(std::span<std::byte> memory) {
 /// An SRQ whose reservations expire on the progress thread.
 class TimedSrq final : public SoftSrq, Reactor::Handler {
  public:
-  TimedSrq(Reactor& reactor, const ProtectionDomain& domain, std::uint32_t depth, std::uint32_t segments,
-           Observer& observer)
-      : SoftSrq(domain, depth, segments, observer), watch_(reactor, *this) {}
+  TimedSrq(Reactor& reactor, const ProtectionDomain& domain, BiasedLock& lock, Observer& observer)
+      : SoftSrq(domain, lock, observer), watch_(reactor, *this) {}
 
  private:
   void request_expiry() noexcept override { watch_.request_slow_tick(); }
@@ -57,25 +56,25 @@ class TimedSrq final : public SoftSrq, Reactor::Handler {
 
 class SoftDomain final : public ProtectionDomain {
  public:
-  explicit SoftDomain(DeviceContext& device) : regions_(device.regions), reactor_(device.reactor) {}
+  explicit SoftDomain(DeviceContext& device) : device_(device) {}
 
   std::unique_ptr<MemoryRegion> register_memory(const MrAttr& mr_attr) override {
     require_mapped(mr_attr.memory);
-    return std::make_unique<Region>(regions_, *this, mr_attr);
+    return std::make_unique<Region>(device_.regions, *this, mr_attr);
   }
 
   std::unique_ptr<MemoryWindow> create_window(DAT_RMR_SCOPE scope) override {
-    return std::make_unique<SoftWindow>(regions_, *this, scope);
+    return std::make_unique<SoftWindow>(device_.regions, *this, scope);
   }
 
-  std::unique_ptr<SharedReceiveQueue> create_srq(std::uint32_t depth, std::uint32_t segments,
+  std::unique_ptr<SharedReceiveQueue> create_srq(std::uint32_t /*depth*/, std::uint32_t /*segments*/, BiasedLock& lock,
                                                  SharedReceiveQueue::Observer& observer) override {
-    return std::make_unique<TimedSrq>(reactor_, *this, depth, segments, observer);
+    device_.allow_bias(lock);
+    return std::make_unique<TimedSrq>(device_.reactor, *this, lock, observer);
   }
 
  private:
-  RegionTable& regions_;
-  Reactor& reactor_;
+  DeviceContext& device_;
 };
 
 class SoftDevice final : public Device {
@@ -96,9 +95,12 @@ class SoftDevice final : public Device {
     return std::make_unique<SoftDomain>(context_);
   }
 
-  std::unique_ptr<CompletionQueue> create_completion_queue(std::uint32_t depth, Lock& lock,
+  std::unique_ptr<CompletionQueue> create_completion_queue(std::uint32_t depth, BiasedLock& lock,
                                                            CompletionQueue::Observer& observer) override {
-    return std::make_unique<SoftCompletionQueue>(depth, lock, observer);
+    auto queue = std::make_unique<SoftCompletionQueue>(depth, lock, observer);
+    context_.allow_bias(lock);
+    context_.allow_bias(queue->poll_lock());
+    return queue;
   }
 
   std::unique_ptr<DatagramQueuePair> create_datagram_queue_pair(const QueuePairSpec& spec) override {
@@ -134,6 +136,7 @@ class SoftDevice final : public Device {
                    .max_message_size = max_message_size,
                    .max_region_size = UINTPTR_MAX,
                    .mtu = max_datagram_size,
+                   .inline_segments = Requester::segments_for_inline(setting::max_inline.get()),
                    .has_atomics = true,
                    .has_immediate_data = true,
                    .has_datagrams = true,

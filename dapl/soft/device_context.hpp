@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "common/sys/membarrier.hpp"
 #include "common/sys/net/liveness_monitor.hpp"
 #include "common/sys/net/port_range.hpp"
 #include "common/sys/net/socket_address.hpp"
@@ -14,9 +15,16 @@ namespace dapl::soft {
 
 /// What a device's queue pairs share.
 struct DeviceContext {
+  /// Without the lock.
+  void allow_bias(BiasedLock& lock) const noexcept {
+    const std::lock_guard guard(lock);
+    if (has_membarrier) lock.allow_bias();
+  }
+
   SocketAddress address;
   LinkKind allowed_link;
   std::uint32_t max_inline;
+  bool has_membarrier = membarrier::register_process();  // Before the thread starts, while that is quick.
   PortRange datagram_ports{};
   std::atomic<std::uint32_t> last_queue_pair{0};
   RegionTable regions{};

@@ -13,7 +13,7 @@ namespace dapl::soft {
 namespace {
 
 /// Of the frames and of the shared memory's layout. Both ends must have the same.
-constexpr std::uint8_t protocol_version = 2;
+constexpr std::uint8_t protocol_version = 3;
 
 struct Parameters {
   std::uint8_t version = protocol_version;

@@ -42,7 +42,9 @@ SoftQueuePair::SoftQueuePair(DeviceContext& device, const QueuePairSpec& spec)
       receives_(spec, number_, keys_, [this] { request_progress(); }),
       protocol_(spec, device.max_inline, receives_, keys_),
       poll_threshold_(min_poll_threshold),
-      cqs_(spec, *this) {}
+      cqs_(spec, *this) {
+  device.allow_bias(lock_);
+}
 
 // First, since a region that is being freed would otherwise call into the protocol.
 SoftQueuePair::~SoftQueuePair() { keys_.evict_all(); }
@@ -84,32 +86,39 @@ void SoftQueuePair::start(Descriptor& stream) {
   enter_event_mode();
 }
 
-bool SoftQueuePair::post_request(const WorkRequest& wr) {
+bool SoftQueuePair::post_request(Wqe& wqe) noexcept {
+  const bool is_in_ring = protocol_.post_request(wqe);
+  want_poll();
+  if (!is_in_ring || !polls_ring_) [[unlikely]] {
+    finish_post(wqe, is_in_ring);
+  }
+  return true;
+}
+
+[[gnu::noinline]] void SoftQueuePair::finish_post(Wqe& wqe, bool is_in_ring) noexcept {
   cqs_.mark_busy();
-  // A sender that only dequeues its own completions would never read its credit otherwise.
-  if (wr.opcode == Opcode::send && protocol_.should_look_for_credit()) [[unlikely]] {
+  // A sender that only dequeues its own completions would never read its credit otherwise, nor enter polling
+  // mode.
+  if (wqe.opcode == Opcode::send &&
+      (protocol_.should_look_for_credit() || (is_in_ring && !cqs_.is_awaited() && ++poll_score_ >= poll_threshold_))) {
     last_poll_found_input_ = true;
     progress_for_poller();
   }
-  if (protocol_.send_at_once(wr)) {
-    if (!polling_mode_ && !cqs_.is_awaited() && ++poll_score_ >= poll_threshold_) progress_for_poller();
-    return true;
-  }
-  protocol_.post_request(wr);
+  protocol_.finish_post(wqe);
   schedule_progress();
+}
+
+bool SoftQueuePair::post_receive(Wqe& wqe) noexcept {
+  if (protocol_.post_receive(wqe)) schedule_progress();
+  want_poll();  // The peer may be low on credit.
   return true;
 }
 
-bool SoftQueuePair::post_receive(const WorkRequest& wr) {
-  if (protocol_.post_receive(wr)) schedule_progress();
-  return true;
-}
-
-std::uint32_t SoftQueuePair::post_bind(const WorkRequest& wr, MemoryWindow& window,
-                                       const MemoryRegion* region, const MrAttr& mr_attr) {
+std::uint32_t SoftQueuePair::post_bind(Wqe& wqe, MemoryWindow& window, const MemoryRegion* region,
+                                       const MrAttr& mr_attr) {
   const std::uint32_t key =
       static_cast<SoftWindow&>(window).bind(keys_, region != nullptr ? &mr_attr : nullptr);
-  post_request(wr);
+  post_request(wqe);
   return key;
 }
 
@@ -118,39 +127,43 @@ void SoftQueuePair::stop() noexcept {
   protocol_.stop();
 }
 
-bool SoftQueuePair::on_poll(bool for_one) noexcept {
-  if (!lock_.try_lock()) {
-    // The lock's holder schedules the next progress call, but may be waiting for this very core.
-    if ((contended_polls_.fetch_add(1, std::memory_order_relaxed) + 1) % contended_polls_before_yield == 0)
-      sched_yield();
-    return false;
+[[gnu::flatten]] bool SoftQueuePair::on_poll() noexcept {
+  BiasedLock& lock = lock_;
+  if (lock.try_lock()) [[likely]] {
+    const std::lock_guard guard(lock, std::adopt_lock);
+    return progress_for_poller();
   }
-  const std::lock_guard guard(lock_, std::adopt_lock);
-  if (!polled_.load(std::memory_order_relaxed)) [[unlikely]] {
-    // The first poll after a tick takes all, or a slow poller would hold up what is behind its messages.
-    last_poll_found_input_ = true;
-  } else if (for_one && polling_mode_ && disarmed_) {
-    if (const RcProtocol::PollResult result = protocol_.poll_one();
-        result != RcProtocol::PollResult::needs_progress) [[likely]] {
-      last_poll_found_input_ = false;
-      return result == RcProtocol::PollResult::message;
-    }
-  }
-  return progress_for_poller();
+  // The lock's holder schedules the next progress call, but may be waiting for this very core.
+  if ((contended_polls_.fetch_add(1, std::memory_order_relaxed) + 1) % contended_polls_before_yield == 0)
+    sched_yield();
+  return false;
 }
 
-[[gnu::noinline]] bool SoftQueuePair::progress_for_poller() noexcept {
-  if (!protocol_.running()) return false;
-  // After a quiet spell, the poller waits for this very message. Other input can wait for the next poll, or
-  // the tick.
-  const bool awaited = polling_mode_ && !last_poll_found_input_;
-  const bool arrived =
-      protocol_.progress(awaited ? RcProtocol::RecvLimit::one_message : RcProtocol::RecvLimit::all);
+bool SoftQueuePair::progress_for_poller() noexcept {
+  using RecvLimit = RcProtocol::RecvLimit;
+  // After a quiet spell, the poller waits for this very message. In a stream, it must repost receives while
+  // the peer still has credit.
+  RecvLimit limit = last_poll_found_input_ ? RecvLimit::batch : RecvLimit::one;
+  // The first poll after a tick takes all, or a slow poller would hold up what is behind its messages.
+  if (!polling_mode_ || !polled_.load(std::memory_order_relaxed)) limit = RecvLimit::all;
+  const bool arrived = protocol_.progress(limit);
   last_poll_found_input_ = arrived;
   polled_.store(true, std::memory_order_relaxed);
+  if (!polls_ring_) [[unlikely]] {
+    score_poll(arrived);
+  } else if (arrived || protocol_.wants_room() || protocol_.has_more()) {
+    want_poll();
+  } else {
+    const ShmTransport::Awaited input = protocol_.shared_memory()->awaited_input();
+    poll_when(input.word, input.value);
+  }
+  return arrived;
+}
+
+[[gnu::noinline]] void SoftQueuePair::score_poll(bool arrived) noexcept {
+  if (!protocol_.running()) return;
   if (!polling_mode_) add_poll_score(arrived ? score_of_hit : 1);
   schedule_progress();
-  return arrived;
 }
 
 void SoftQueuePair::on_polling_stopped() noexcept {
@@ -226,7 +239,9 @@ void SoftQueuePair::request_progress() noexcept {
   watch_->expect(EPOLLIN | EPOLLOUT | EPOLLONESHOT);
 }
 
-void SoftQueuePair::schedule_progress() noexcept {
+[[gnu::noinline]] void SoftQueuePair::schedule_progress() noexcept {
+  polls_ring_ = polling_mode_ && protocol_.shared_memory() != nullptr;
+  want_poll();
   corked_.store(protocol_.is_corked(), std::memory_order_relaxed);
   if (protocol_.is_corked()) watch_->request_tick();
   if (!protocol_.running() || (polling_mode_ && disarmed_)) return;

@@ -20,9 +20,9 @@ class SoftQueuePair final : public ConnectedQueuePair, SoftCompletionQueue::Sour
   ~SoftQueuePair() override;
 
   [[nodiscard]] std::uint32_t number() const override { return number_; }
-  bool post_request(const WorkRequest& wr) override;
-  bool post_receive(const WorkRequest& wr) override;
-  std::uint32_t post_bind(const WorkRequest& wr, MemoryWindow& window, const MemoryRegion* region,
+  bool post_request(Wqe& wqe) noexcept override;
+  bool post_receive(Wqe& wqe) noexcept override;
+  std::uint32_t post_bind(Wqe& wqe, MemoryWindow& window, const MemoryRegion* region,
                           const MrAttr& mr_attr) override;
   void stop() noexcept override;
   Drain drain() noexcept override { return protocol_.drain() ? Drain::done : Drain::peer_copies; }
@@ -34,7 +34,7 @@ class SoftQueuePair final : public ConnectedQueuePair, SoftCompletionQueue::Sour
   void start(Descriptor& stream) override;
 
  private:
-  bool on_poll(bool for_one) noexcept override;
+  bool on_poll() noexcept override;
   void on_polling_stopped() noexcept override;
   void on_ready() noexcept override;
   void on_tick() noexcept override;
@@ -42,14 +42,16 @@ class SoftQueuePair final : public ConnectedQueuePair, SoftCompletionQueue::Sour
   void request_progress() noexcept;
 
   // Under the lock:
+  void finish_post(Wqe& wqe, bool is_in_ring) noexcept;
   bool progress_for_poller() noexcept;
+  void score_poll(bool arrived) noexcept;
   void add_poll_score(std::uint32_t polls) noexcept;
   void enter_event_mode() noexcept;
   void progress() noexcept;
   void schedule_progress() noexcept;
 
   DeviceContext& device_;
-  Lock& lock_;
+  BiasedLock& lock_;
   std::uint32_t number_;
   std::uint8_t reads_in_;
   std::uint8_t peers_reads_in_ = 0;
@@ -64,13 +66,13 @@ class SoftQueuePair final : public ConnectedQueuePair, SoftCompletionQueue::Sour
 
   bool polling_mode_ = false;
   bool disarmed_ = false;  // And the tick is running, so a poll has nothing to schedule.
+  bool polls_ring_ = false;  // Likewise, on shared memory: the next poll or tick will flush a post.
   bool last_poll_found_input_ = false;
   std::uint32_t poll_score_ = 0;
   std::uint32_t poll_threshold_;
   std::uint32_t expected_events_ = 0;
   std::atomic<std::uint32_t> contended_polls_{0};  // Polls that found the lock taken.
-  // For the tick, which should not take the lock from an active poller.
-  std::atomic<bool> polled_{false};
+  // For the tick, which should not take the lock from an active poller; as is `polled_`.
   std::atomic<bool> corked_{false};
   std::atomic<std::uint32_t> polled_ticks_{0};
   std::uint32_t consecutive_polled_ticks_ = 0;

@@ -1,36 +1,16 @@
 #include "dapl/soft/srq.hpp"
 
+#include <algorithm>
+#include <utility>
+
 namespace dapl::soft {
-namespace {
 
-void copy_receive(const RecvWqe& receive, const WqeRing<RecvWqe>& ring, std::uint32_t number) {
-  ring[number] = receive;
-  ring[number].payload.segments = ring.keep(number, receive.payload.segments);
-}
-
-}  // namespace
-
-bool SoftSrq::post(const WorkRequest& wr) {
-  const std::lock_guard guard(lock_);
-  copy_receive({wr.id, {wr.segments, wr.length, KeyCache::srq_receive, false}}, receives_, posted_++);
+bool SoftSrq::post(Wqe& wqe) noexcept {
+  *std::exchange(last_link_, &wqe.next) = &wqe;
+  ++count_;
   ++unreserved_;
-  serve_waiting();
+  if (!waiting_.empty()) serve_waiting();
   return true;
-}
-
-void SoftSrq::grow(std::uint32_t depth) {
-  if (depth <= depth_) return;
-  WqeRing<RecvWqe> larger(depth, segments_);
-  const std::lock_guard guard(lock_);
-  for (std::uint32_t number = taken_; number != posted_; ++number)
-    copy_receive(receives_[number], larger, number);
-  std::swap(receives_, larger);
-  depth_ = depth;
-}
-
-void SoftSrq::set_limit(std::uint32_t limit) {
-  const std::lock_guard guard(lock_);
-  limit_ = limit;
 }
 
 void SoftSrq::request_credit(Client& client, std::uint32_t count) noexcept {
@@ -57,7 +37,7 @@ void SoftSrq::release(Client& client, std::uint32_t count) noexcept {
   if (client.reserved_ == 0) client.unlink();
 }
 
-void SoftSrq::serve_waiting() noexcept {
+[[gnu::noinline]] void SoftSrq::serve_waiting() noexcept {
   while (unreserved_ > 0 && !waiting_.empty()) {
     Client& client = waiting_.front();
     waiting_.pop_front();
@@ -67,18 +47,20 @@ void SoftSrq::serve_waiting() noexcept {
   if (!waiting_.empty() && !holders_.empty()) request_expiry();
 }
 
-[[gnu::noinline]] bool SoftSrq::take(Client& client, const WqeRing<RecvWqe>& place) noexcept {
+[[gnu::noinline]] Wqe* SoftSrq::take(Client& client, std::uint32_t qpn) noexcept {
   const std::lock_guard guard(lock_);
-  if (taken_ == posted_) return false;
+  if (count_ == 0) return nullptr;
   if (client.reserved_ > 0 || unreserved_ == 0) release(client.reserved_ > 0 ? client : holders_.front(), 1);
   --unreserved_;
   client.expiry_.reset();
-  copy_receive(receives_[taken_++], place, 0);
-  if (posted_ - taken_ < limit_) {
+  Wqe* wqe = std::exchange(first_, first_->next);
+  wqe->qpn = qpn;
+  if (--count_ == 0) last_link_ = &first_;
+  if (count_ < limit_) {
     limit_ = 0;
     observer_.on_limit_reached();
   }
-  return true;
+  return wqe;
 }
 
 void SoftSrq::leave(Client& client) noexcept {

@@ -18,7 +18,15 @@
 namespace dapl::verbs {
 namespace {
 
-constexpr std::uint32_t soft_roce = 0xffffff;  // A vendor id.
+// Vendor ids.
+constexpr std::uint32_t soft_roce = 0xffffff;
+constexpr std::uint32_t mellanox = 0x02c9;
+
+DriverCalls driver_calls_of(std::uint32_t vendor) {
+  if (vendor == soft_roce) return {.post_recv_is_cancellable = false, .poll_cq_is_cancellable = false};
+  if (vendor == mellanox) return {.post_send_is_cancellable = false, .post_recv_is_cancellable = false};
+  return {};
+}
 
 /// Scratch objects on which to try an adapter.
 class Probe {
@@ -131,6 +139,7 @@ Capabilities advertised_by(const ibv_context& context, const ibv_device_attr& de
           .has_datagrams = !is_iwarp,
           .reports_last_wqe = device.max_srq > 0 && !is_soft_roce,  // Soft-RoCE keeps a destroyed QP's CQEs.
           .is_iwarp = is_iwarp,
+          .driver = driver_calls_of(device.vendor_id),
           .shares_across_domains = !is_soft_roce,
           .max_retries = is_soft_roce ? std::uint8_t{6} : std::uint8_t{7}};
 }

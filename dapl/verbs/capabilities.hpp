@@ -4,6 +4,8 @@
 
 #include <cstdint>
 
+#include "dapl/verbs/driver_calls.hpp"
+
 namespace dapl::verbs {
 
 /// What an adapter and its driver can really do. ibv_query_device says too much for some, too little for
@@ -24,6 +26,9 @@ struct Capabilities {
   /// needs the remote write right. The error state resets the connection, and a pending connect cannot be
   /// given up.
   bool is_iwarp;
+
+  /// By the vendor, from the sources of rdma-core's drivers.
+  DriverCalls driver;
 
   // Soft-RoCE's quirks, which only traffic would show:
 

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 #include <array>
-
-#include "dapl/verbs/driver_calls.hpp"
+#include <mutex>
 
 namespace dapl::verbs {
 namespace {
@@ -46,102 +45,136 @@ Status status_of(ibv_wc_status status) {
   }
 }
 
-Completion::RecvKind recv_kind_of(const ibv_wc& entry) {
-  using RecvKind = Completion::RecvKind;
-  // Soft-RoCE passes on the kernel's bit for an invalidation. To libibverbs that is a checksum flag, which no
-  // connected queue pair has, and what a datagram brings is not looked at.
-  constexpr unsigned invalidated = IBV_WC_WITH_INV | IBV_WC_IP_CSUM_OK;
-  if ((entry.wc_flags & (IBV_WC_WITH_IMM | invalidated)) == 0) [[likely]] {
-    return RecvKind::message;
+// Soft-RoCE passes on the kernel's bit for an invalidation. To libibverbs that is a checksum flag, which no
+// connected queue pair has, and what a datagram brings is not looked at.
+constexpr unsigned with_invalidate = IBV_WC_WITH_INV | IBV_WC_IP_CSUM_OK;
+
+[[gnu::noinline]] void store_details(const ibv_wc& entry, Wqe& wqe) {
+  if (entry.status != IBV_WC_SUCCESS) return wqe.fail(status_of(entry.status));
+  if (wqe.opcode != Opcode::receive) return;  // Some drivers set the flags for the sender too.
+  if ((entry.wc_flags & with_invalidate) != 0) {
+    wqe.opcode = Opcode::received_invalidate;
+    wqe.rkey = entry.invalidated_rkey;
+  } else {
+    wqe.opcode = entry.opcode == IBV_WC_RECV_RDMA_WITH_IMM ? Opcode::received_write_immediate
+                                                           : Opcode::received_send_immediate;
+    wqe.immediate = entry.imm_data;
   }
-  // Some drivers set the flags for the sender too.
-  if (entry.status != IBV_WC_SUCCESS || (entry.opcode & IBV_WC_RECV) == 0) return RecvKind::message;
-  if ((entry.wc_flags & invalidated) != 0) return RecvKind::invalidated_key;
-  return entry.opcode == IBV_WC_RECV_RDMA_WITH_IMM ? RecvKind::written_immediate : RecvKind::sent_immediate;
 }
 
-Completion completion_of(const ibv_wc& entry) {
-  return {.id = reinterpret_cast<void*>(static_cast<std::uintptr_t>(entry.wr_id)),
-          .status = entry.status == IBV_WC_SUCCESS ? DAT_DTO_SUCCESS : status_of(entry.status),
-          .received = entry.byte_len,
-          .imm_or_rkey = entry.imm_data,
-          .queue_pair = entry.qp_num,
-          .recv_kind = recv_kind_of(entry)};
+/// The WQE that `entry` is for, with its outcome.
+Wqe* completed_by(const ibv_wc& entry) {
+  auto* wqe = reinterpret_cast<Wqe*>(static_cast<std::uintptr_t>(entry.wr_id));
+  if (wqe->opcode == Opcode::receive) {
+    wqe->length = entry.byte_len;
+    wqe->qpn = entry.qp_num;
+  }
+  if ((entry.status | (entry.wc_flags & (IBV_WC_WITH_IMM | with_invalidate))) != 0) [[unlikely]] {
+    store_details(entry, *wqe);
+  }
+  return wqe;
+}
+
+CqShare::Counted counted(std::atomic<std::uint32_t>& total, std::uint32_t count) {
+  total += count;
+  return {&total, {count}};
 }
 
 }  // namespace
 
-VerbsCompletionQueue::VerbsCompletionQueue(ibv_comp_channel& channel, CqErrorMonitor& watch,
-                                           std::uint32_t depth, Observer& observer)
-    : observer_(observer),
-      watch_(watch),
-      queue_(ibv_create_cq(channel.context, static_cast<int>(depth), this, &channel, 0)) {
-  if (!queue_) throw pinning_error(text("create a completion queue of {}", depth), errno, DAT_RESOURCE_TEVD);
+VerbsCompletionQueue::VerbsCompletionQueue(EventChannels& events, const Capabilities& can, std::uint32_t length,
+                                           std::uint32_t max_entries, BiasedLock& lock, Observer& observer)
+    : events_(events),
+      driver_(can.driver),
+      can_resize_(can.resizes_cq),
+      max_entries_(max_entries),
+      lock_(lock),
+      observer_(observer),
+      length_(length) {
+  // So that a program which has sized its EVD for its endpoints makes do with one.
+  members_.push_back(std::make_unique<Member>(events_, entries_for(length, can_resize_ ? 0 : length), observer_));
+  last_polled_ = members_.back().get();
 }
 
+// The notification of one member polls them all, so they leave the set before the first is destroyed.
 VerbsCompletionQueue::~VerbsCompletionQueue() {
-  watched_ = false;
-  watch_.forget(*this);
+  std::vector<std::unique_ptr<Member>> leaving;
+  const std::lock_guard guard(lock_);
+  leaving.swap(members_);
 }
 
-[[gnu::flatten]] bool VerbsCompletionQueue::poll_one(Completion& completion) noexcept {
+int VerbsCompletionQueue::poll_next_member(std::span<ibv_wc> entries) noexcept {
+  last_polled_ = last_polled_->next;
+  return driver_.poll_cq(last_polled_->queue.get(), entries);
+}
+
+Wqe* VerbsCompletionQueue::poll_one() noexcept {
   ibv_wc entry;
-  if (driver::poll_cq(queue_.get(), {&entry, 1}) <= 0) return false;
-  completion = completion_of(entry);
-  return true;
+  if (poll_next_member({&entry, 1}) > 0) return completed_by(entry);
+  Wqe* wqe = nullptr;
+  if (members_.size() > 1) poll({&wqe, 1});
+  return wqe;
 }
 
-std::size_t VerbsCompletionQueue::poll(std::span<Completion> completions) noexcept {
+[[gnu::noinline]] std::size_t VerbsCompletionQueue::poll(std::span<Wqe*> cqes) noexcept {
   std::array<ibv_wc, max_poll> entries;
-  const int found = driver::poll_cq(queue_.get(), std::span(entries).first(completions.size()));
-  const auto count = static_cast<std::size_t>(std::max(found, 0));
-  std::ranges::transform(std::span(entries).first(count), completions.begin(), completion_of);
+  std::size_t count = 0;
+  for (std::size_t left = members_.size(); left > 0 && count < cqes.size(); --left) {
+    const int found = poll_next_member(std::span(entries).subspan(count, cqes.size() - count));
+    count += static_cast<std::size_t>(std::max(found, 0));
+  }
+  std::ranges::transform(std::span(entries).first(count), cqes.begin(), completed_by);
   return count;
 }
 
 void VerbsCompletionQueue::set_notification(Notification wanted) noexcept {
   notification_ = wanted;
-  if (wanted != Notification::off) arm(wanted);
+  for (const auto& member : members_) member->queue.set_notification(wanted);
 }
 
-void VerbsCompletionQueue::arm(Notification wanted) noexcept {
-  driver::req_notify_cq(queue_.get(), wanted == Notification::solicited);
-}
-
-void VerbsCompletionQueue::watch_for_failures() noexcept {
-  if (!watched_.exchange(true)) arm(Notification::all);
-}
-
-void VerbsCompletionQueue::on_hold_off_ended() noexcept {
-  observer_.on_poll_needed();
-  // Not every driver takes the failure of a request for a solicited event.
-  arm(notification_ == Notification::solicited ? Notification::solicited : Notification::all);
-  observer_.on_poll_needed();
-}
-
-void VerbsCompletionQueue::resize(std::uint32_t depth) {
-  const auto wanted = static_cast<int>(depth);
-  if (wanted <= queue_->cqe) return;  // Shrinking gains little, and could fail on what is queued.
-  if (const int error = ibv_resize_cq(queue_.get(), wanted)) {
-    throw pinning_error(text("grow a completion queue to {}", depth), error, DAT_RESOURCE_TEVD);
+void VerbsCompletionQueue::resize(std::uint32_t length) {
+  make_room(length);
+  for (const auto& member : members_) {
+    require(member->srq_users == 0 || entries_for(member->shared_out, length) <= member->queue.capacity(),
+            failure(DAT_MODEL_NOT_SUPPORTED), "the adapter cannot grow an EVD that takes an SRQ's receives");
   }
+  length_ = length;
 }
 
-void VerbsCompletionQueue::on_notification(ibv_cq* queue) noexcept {
-  auto& self = *static_cast<VerbsCompletionQueue*>(queue->cq_context);
-  if (!self.watched_ && self.notification_ == Notification::off) return;
-  // Adapters fire again at once if they are armed over a completion that has not been polled.
-  self.observer_.on_poll_needed();
-  if (self.watched_) self.watch_.hold_off(self);
-  const Notification wanted = self.notification_;
-  if (wanted == Notification::off) return;
-  // Arm first, so that the observer is called after whatever came while the queue was not armed.
-  self.arm(wanted);
-  self.observer_.on_completion();
+void VerbsCompletionQueue::make_room(std::uint32_t depth) {
+  if (can_resize_) members_.front()->queue.grow(depth);
 }
 
-void VerbsCompletionQueue::on_overflow(ibv_cq* queue) noexcept {
-  static_cast<VerbsCompletionQueue*>(queue->cq_context)->observer_.on_overflow();
+std::uint32_t VerbsCompletionQueue::entries_for(std::uint32_t depths, std::uint32_t srq_length) const {
+  return std::max(depths, std::min(depths + srq_length, max_entries_));
+}
+
+VerbsCompletionQueue::Member* VerbsCompletionQueue::find_room(std::uint32_t depth, bool from_srq) {
+  const auto found = std::ranges::find_if(members_, [&](const auto& member) {
+    const bool takes_srq = from_srq || member->srq_users > 0;
+    return entries_for(member->shared_out + depth, takes_srq ? length_ : 0) <= member->queue.capacity();
+  });
+  return found != members_.end() ? found->get() : nullptr;
+}
+
+CqShare VerbsCompletionQueue::share(std::uint32_t depth, bool from_srq) {
+  if (can_resize_) return {members_.front()->queue};
+  std::unique_ptr<Member> added;  // Made and, after a failure, destroyed without the lock.
+  std::unique_lock guard(lock_);
+  Member* member = nullptr;
+  while ((member = find_room(depth, from_srq)) == nullptr) {
+    const std::uint32_t entries =
+        std::max(entries_for(depth, length_), std::min(2 * members_.back()->queue.capacity(), max_entries_));
+    guard.unlock();
+    added = std::make_unique<Member>(events_, entries, observer_);
+    guard.lock();
+    members_.push_back(std::move(added));
+    members_.back()->next = std::exchange(last_polled_->next, members_.back().get());
+    members_.back()->queue.set_notification(notification_);
+  }
+  return {.queue = member->queue,
+          .entries = counted(member->shared_out, depth),
+          .srq_user = counted(member->srq_users, from_srq ? 1 : 0)};
 }
 
 }  // namespace dapl::verbs

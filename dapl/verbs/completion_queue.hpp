@@ -1,14 +1,13 @@
 #pragma once
 
-#include <atomic>
+#include <memory>
+#include <vector>
 
-#include "dapl/device/device.hpp"
-#include "dapl/verbs/cq_error_monitor.hpp"
-#include "dapl/verbs/owned.hpp"
+#include "dapl/verbs/capabilities.hpp"
+#include "dapl/verbs/event_channels.hpp"
+#include "dapl/verbs/ibv_completion_queue.hpp"
 
 namespace dapl::verbs {
-
-class VerbsCompletionQueue;
 
 /// A queue pair's share of a CQ, for as long as that exists.
 struct CqShare {
@@ -18,49 +17,57 @@ struct CqShare {
   };
   using Counted = std::unique_ptr<std::atomic<std::uint32_t>, Release>;
 
-  VerbsCompletionQueue& queue;
+  IbvCompletionQueue& queue;
   Counted entries{};
   Counted srq_user{};
 };
 
-/// An EVD's completions, in one CQ or in several.
-class VerbsCompletions : public CompletionQueue {
+/// An EVD's completions: in one CQ that grows, or in several where the driver cannot resize one. A CQ that
+/// overruns is dead for all its queue pairs; so each work queue then gets a CQ with room for its whole depth,
+/// and a larger one is added when none has that.
+class VerbsCompletionQueue final : public CompletionQueue {
  public:
-  /// For a work queue of that depth; or, with `from_srq`, for receives from an SRQ. Without the lock.
-  virtual CqShare share(std::uint32_t depth, bool from_srq) = 0;
-};
-
-/// One CQ, which grows by ibv_resize_cq. The CQ is armed for each completion only while notification is on.
-/// The driver has a lock of its own, and the event thread needs no other.
-class VerbsCompletionQueue final : public VerbsCompletions, CqErrorMonitor::Queue {
- public:
-  VerbsCompletionQueue(ibv_comp_channel& channel, CqErrorMonitor& watch, std::uint32_t depth,
-                       Observer& observer);
+  VerbsCompletionQueue(EventChannels& events, const Capabilities& can, std::uint32_t length,
+                       std::uint32_t max_entries, BiasedLock& lock, Observer& observer);
   ~VerbsCompletionQueue() override;
 
-  bool poll_one(Completion& completion) noexcept override;
-  std::size_t poll(std::span<Completion> completions) noexcept override;
+  Wqe* poll_one() noexcept override;
+  std::size_t poll(std::span<Wqe*> cqes) noexcept override;
   void set_notification(Notification wanted) noexcept override;
-  void resize(std::uint32_t depth) override;
-  CqShare share(std::uint32_t /*depth*/, bool /*from_srq*/) override { return {*this}; }
+  /// Throws if a CQ that takes an SRQ's receives is too short for that, and cannot grow.
+  void resize(std::uint32_t length) override;
+  void make_room(std::uint32_t depth) override;
 
-  [[nodiscard]] ibv_cq* get() const { return queue_.get(); }
-  /// For a queue that gets the completions of requests. Any thread.
-  void watch_for_failures() noexcept;
-
-  // On the event thread, before ibv_ack_cq_events, for which ibv_destroy_cq waits.
-  static void on_notification(ibv_cq* queue) noexcept;
-  static void on_overflow(ibv_cq* queue) noexcept;
+  /// For a work queue of that depth; or, with `from_srq`, for receives from an SRQ. Without the lock.
+  CqShare share(std::uint32_t depth, bool from_srq);
 
  private:
-  void on_hold_off_ended() noexcept override;
-  void arm(Notification wanted) noexcept;
+  struct Member {
+    Member(EventChannels& events, std::uint32_t entries, Observer& observer)
+        : queue(events.channel(), events.cq_error_monitor(), entries, observer) {}
 
+    IbvCompletionQueue queue;
+    Member* next = this;  // In a circle.
+    std::atomic<std::uint32_t> shared_out{0};
+    std::atomic<std::uint32_t> srq_users{0};
+  };
+
+  /// The EVD's length is what bounds the completions of an SRQ's receives.
+  [[nodiscard]] std::uint32_t entries_for(std::uint32_t depths, std::uint32_t srq_length) const;
+  Member* find_room(std::uint32_t depth, bool from_srq);
+  /// From the member whose turn it is.
+  int poll_next_member(std::span<ibv_wc> entries) noexcept;
+
+  EventChannels& events_;
+  const DriverCalls driver_;
+  const bool can_resize_;
+  std::uint32_t max_entries_;
+  BiasedLock& lock_;
   Observer& observer_;
-  CqErrorMonitor& watch_;
-  std::atomic<bool> watched_{false};
-  std::atomic<Notification> notification_{Notification::off};
-  OwnedCq queue_;  // Last, so that its events end first.
+  std::uint32_t length_;
+  Notification notification_ = Notification::off;
+  std::vector<std::unique_ptr<Member>> members_;
+  Member* last_polled_ = nullptr;
 };
 
 }  // namespace dapl::verbs

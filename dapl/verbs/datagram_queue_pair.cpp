@@ -17,16 +17,14 @@ class VerbsAddressHandle final : public AddressHandle {
 
 }  // namespace
 
-bool VerbsDatagramQueuePair::post_request(const WorkRequest& wr) {
+bool VerbsDatagramQueuePair::post_request(Wqe& wqe) noexcept {
   ibv_send_wr request;
-  begin_request(wr, request);
-  request.opcode = IBV_WR_SEND;
+  begin_request(wqe, IBV_WR_SEND, request);
   request.send_flags &= ~unsigned{IBV_SEND_FENCE};  // There are no reads to wait for.
-  if (wr.solicited) request.send_flags |= IBV_SEND_SOLICITED;
-  request.wr.ud = {.ah = static_cast<const VerbsAddressHandle*>(wr.operands->ah)->get(),
-                   .remote_qpn = wr.rkey,
+  request.wr.ud = {.ah = static_cast<const VerbsAddressHandle*>(wqe.ah)->get(),
+                   .remote_qpn = wqe.qpn,
                    .remote_qkey = ud_qkey};
-  return qp_.post_payload(wr, request);
+  return qp_.post_payload(wqe, request);
 }
 
 QueuePairAddress VerbsDatagramQueuePair::activate() {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "common/util/settings.hpp"
-#include "dapl/verbs/completion_queue_set.hpp"
 #include "dapl/verbs/datagram_queue_pair.hpp"
 #include "dapl/verbs/event_channels.hpp"
 #include "dapl/verbs/memory.hpp"
@@ -44,6 +43,7 @@ DeviceInfo info_of(ibv_context* context, const ibv_device_attr& device, const Ca
           .max_message_size = port.query().max_msg_sz,
           .max_region_size = device.max_mr_size,
           .mtu = port.datagram_size(),
+          .inline_segments = 0,
           .has_atomics = device.atomic_cap != IBV_ATOMIC_NONE,
           .has_immediate_data = !can.is_iwarp,
           .has_datagrams = can.has_datagrams,
@@ -77,17 +77,13 @@ class VerbsDevice final : public Device {
   }
 
   std::unique_ptr<ProtectionDomain> create_domain() override {
-    return std::make_unique<VerbsDomain>(context_.get(), info_);
+    return std::make_unique<VerbsDomain>(context_.get(), info_, capabilities_.driver);
   }
 
-  std::unique_ptr<CompletionQueue> create_completion_queue(std::uint32_t depth, Lock& lock,
+  std::unique_ptr<CompletionQueue> create_completion_queue(std::uint32_t depth, BiasedLock& lock,
                                                            CompletionQueue::Observer& observer) override {
-    if (!capabilities_.resizes_cq) {
-      return std::make_unique<CompletionQueueSet>(
-          events_, depth, static_cast<std::uint32_t>(info_.max_completions), lock, observer);
-    }
-    return std::make_unique<VerbsCompletionQueue>(events_.channel(), events_.cq_error_monitor(), depth,
-                                                  observer);
+    return std::make_unique<VerbsCompletionQueue>(events_, capabilities_, depth,
+                                                  static_cast<std::uint32_t>(info_.max_completions), lock, observer);
   }
 
   std::unique_ptr<ConnectedQueuePair> create_queue_pair(const QueuePairSpec& spec) override {

@@ -2,7 +2,7 @@
 
 #include <sys/epoll.h>
 
-#include "dapl/verbs/completion_queue.hpp"
+#include "dapl/verbs/ibv_completion_queue.hpp"
 #include "dapl/verbs/ibv_queue_pair.hpp"
 #include "dapl/verbs/srq.hpp"
 
@@ -41,7 +41,7 @@ int EventChannels::read_notification() {
   ibv_cq* queue = nullptr;
   void* context = nullptr;
   if (ibv_get_cq_event(channel_.get(), &queue, &context) != 0) return -1;
-  VerbsCompletionQueue::on_notification(queue);
+  IbvCompletionQueue::on_notification(queue);
   ibv_ack_cq_events(queue, 1);
   return 0;
 }
@@ -58,7 +58,7 @@ int EventChannels::read_async_event() {
 void EventChannels::handle(const ibv_async_event& event) noexcept {
   switch (event.event_type) {
     case IBV_EVENT_CQ_ERR:
-      return VerbsCompletionQueue::on_overflow(event.element.cq);
+      return IbvCompletionQueue::on_overflow(event.element.cq);
     case IBV_EVENT_QP_FATAL:
       return IbvQueuePair::on_error(event.element.qp, "the queue pair has failed");
     case IBV_EVENT_QP_REQ_ERR:

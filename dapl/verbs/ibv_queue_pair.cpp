@@ -24,7 +24,7 @@ bool needs_grh(const QueuePairAddress& peer) {
 
 CqShare share_of(const QueuePairSpec::Queue& queue, bool from_srq) {
   // A queue pair that stops flushes at most the one shared receive that it holds.
-  return static_cast<VerbsCompletions&>(queue.completions).share(from_srq ? 1 : queue.depth, from_srq);
+  return static_cast<VerbsCompletionQueue&>(queue.completions).share(from_srq ? 1 : queue.depth(), from_srq);
 }
 
 Error cannot_create(const ibv_qp_cap& wanted, int error) {
@@ -51,6 +51,7 @@ std::pair<Port::Gid, Port::Gid> choose_gids(const Port::State& own, const QueueP
 IbvQueuePair::IbvQueuePair(DeviceContext& device, const QueuePairSpec& spec, ibv_qp_type type)
     : device_(device),
       observer_(spec.observer),
+      driver_(device.capabilities.driver),
       small_size_(device.small_size),
       requests_cq_(share_of(spec.requests, false)),
       receives_cq_(share_of(spec.receives, spec.srq != nullptr)) {
@@ -60,16 +61,16 @@ IbvQueuePair::IbvQueuePair(DeviceContext& device, const QueuePairSpec& spec, ibv
   wanted.send_cq = requests_cq_.queue.get();
   wanted.recv_cq = receives_cq_.queue.get();
   wanted.srq = spec.srq != nullptr ? static_cast<VerbsSrq*>(spec.srq)->get() : nullptr;
-  wanted.cap = {.max_send_wr = spec.requests.depth,
-                .max_recv_wr = std::max(spec.receives.depth, 1U),
-                .max_send_sge = std::max(spec.requests.segments, 1U),
-                .max_recv_sge = std::max(spec.receives.segments, 1U),
+  wanted.cap = {.max_send_wr = spec.requests.depth(),
+                .max_recv_wr = std::max(spec.receives.depth(), 1U),
+                .max_send_sge = std::max(spec.request_segments, 1U),
+                .max_recv_sge = std::max(spec.receives.wqes.size().segments, 1U),
                 .max_inline_data = device.capabilities.max_inline};
   wanted.qp_type = type;
   queue_pair_.reset(create_queue_pair(domain, wanted));
   if (!queue_pair_) throw cannot_create(wanted.cap, errno);
   max_inline_ = wanted.cap.max_inline_data;
-  if (max_inline_ < small_size_) bounce_.emplace(domain, spec.requests.depth, small_size_);
+  if (max_inline_ < small_size_) bounce_.emplace(domain, spec.requests.depth(), small_size_);
 
   ibv_qp_attr initial{};
   initial.qp_state = IBV_QPS_INIT;
@@ -84,14 +85,15 @@ IbvQueuePair::IbvQueuePair(DeviceContext& device, const QueuePairSpec& spec, ibv
 }
 
 // Inline data is gathered here too: of several segments, some releases of irdma's driver send only the first.
-[[gnu::noinline]] bool IbvQueuePair::post_copy(const WorkRequest& wr, ibv_send_wr& request) {
+[[gnu::noinline]] bool IbvQueuePair::post_copy(Wqe& wqe, ibv_send_wr& request) noexcept {
+  if (wqe.length == 0) return post(request);
   std::array<std::byte, setting::greatest_inline> gathered;
-  const bool fits_inline = wr.length <= max_inline_;
+  const bool fits_inline = wqe.length <= max_inline_;
   std::byte* place = fits_inline ? gathered.data() : bounce_->slot();
   ibv_sge copy{.addr = reinterpret_cast<std::uintptr_t>(place),
-               .length = wr.length,
+               .length = wqe.length,
                .lkey = fits_inline ? 0 : bounce_->lkey()};
-  for (const Sge& segment : wr.segments)
+  for (const Sge& segment : wqe.segments())
     place = std::copy_n(bytes_at(segment.virtual_address), segment.segment_length, place);
   request.sg_list = &copy;
   request.num_sge = 1;

@@ -7,7 +7,6 @@
 #include "dapl/verbs/bounce_buffer.hpp"
 #include "dapl/verbs/capabilities.hpp"
 #include "dapl/verbs/completion_queue.hpp"
-#include "dapl/verbs/driver_calls.hpp"
 #include "dapl/verbs/owned.hpp"
 #include "dapl/verbs/port.hpp"
 #include "dapl/verbs/work_requests.hpp"
@@ -37,25 +36,19 @@ class IbvQueuePair : NonCopyable {
   [[nodiscard]] const Capabilities& capabilities() const { return device_.capabilities; }
 
   /// For a send or write, whose payload is copied if it is small. A fenced one may still await a read.
-  bool post_payload(const WorkRequest& wr, ibv_send_wr& request) {
-    if (wr.length == 0 || wr.length > small_size_ || wr.fenced) return post_in_place(wr, request);
-    if (wr.length > max_inline_ || wr.segments.size() > 1) [[unlikely]] {
-      return post_copy(wr, request);
+  bool post_payload(Wqe& wqe, ibv_send_wr& request) noexcept {
+    if (wqe.length > small_size_ || wqe.is_fenced()) return post(request);
+    if (wqe.length > max_inline_ || wqe.segment_count != 1) [[unlikely]] {
+      return post_copy(wqe, request);
     }
     request.send_flags |= IBV_SEND_INLINE;
     return post(request);
   }
-  bool post_in_place(const WorkRequest& wr, ibv_send_wr& request) const {
-    if (!has_empty_segment(wr)) return post(request);
-    return without_empty_segments(wr, [&](ibv_sge* sges, int count) {
-      request.sg_list = sges;
-      request.num_sge = count;
-      return post(request);
-    });
-  }
-  bool post(ibv_send_wr& request) const { return driver::post_send(get(), request); }
-  [[nodiscard]] bool post_receive(const WorkRequest& wr) const {
-    return as_receive(wr, [this](ibv_recv_wr& receive) { return driver::post_recv(get(), receive); });
+  bool post(ibv_send_wr& request) const noexcept { return driver_.post_send(get(), request); }
+  [[nodiscard]] bool post_receive(Wqe& wqe) const noexcept {
+    ibv_recv_wr receive;
+    point_at(wqe, receive);
+    return driver_.post_recv(get(), receive);
   }
   [[nodiscard]] bool has_stopped() const noexcept;
   void stop() noexcept;
@@ -71,10 +64,11 @@ class IbvQueuePair : NonCopyable {
   static void on_last_wqe(ibv_qp* queue_pair) noexcept;
 
  private:
-  bool post_copy(const WorkRequest& wr, ibv_send_wr& request);
+  bool post_copy(Wqe& wqe, ibv_send_wr& request) noexcept;
 
   DeviceContext& device_;
   QueuePair::Observer& observer_;
+  DriverCalls driver_;
   std::uint32_t small_size_;
   std::uint32_t max_inline_ = 0;
   CqShare requests_cq_;

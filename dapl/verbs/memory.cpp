@@ -100,8 +100,8 @@ std::uint32_t VerbsWindow::post_bind(ibv_qp* queue_pair, ibv_send_wr request, co
   return window_->rkey;
 }
 
-VerbsDomain::VerbsDomain(ibv_context* context, const DeviceInfo& device)
-    : device_(device), domain_(ibv_alloc_pd(context)) {
+VerbsDomain::VerbsDomain(ibv_context* context, const DeviceInfo& device, DriverCalls driver)
+    : device_(device), driver_(driver), domain_(ibv_alloc_pd(context)) {
   if (!domain_) throw os_error("create a protection domain", errno, DAT_RESOURCE_PROTECTION_DOMAIN);
 }
 
@@ -115,9 +115,9 @@ std::unique_ptr<MemoryWindow> VerbsDomain::create_window(DAT_RMR_SCOPE scope) {
   return std::make_unique<VerbsWindow>(get(), scope);
 }
 
-std::unique_ptr<SharedReceiveQueue> VerbsDomain::create_srq(std::uint32_t depth, std::uint32_t segments,
+std::unique_ptr<SharedReceiveQueue> VerbsDomain::create_srq(std::uint32_t depth, std::uint32_t segments, BiasedLock& /*lock*/,
                                                             SharedReceiveQueue::Observer& observer) {
-  return std::make_unique<VerbsSrq>(get(), depth, segments, observer);
+  return std::make_unique<VerbsSrq>(get(), driver_, depth, segments, observer);
 }
 
 }  // namespace dapl::verbs

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "dapl/device/device.hpp"
+#include "dapl/verbs/driver_calls.hpp"
 #include "dapl/verbs/owned.hpp"
 
 namespace dapl::verbs {
@@ -20,17 +21,18 @@ class VerbsWindow final : public MemoryWindow {
 
 class VerbsDomain final : public ProtectionDomain {
  public:
-  VerbsDomain(ibv_context* context, const DeviceInfo& device);
+  VerbsDomain(ibv_context* context, const DeviceInfo& device, DriverCalls driver);
 
   std::unique_ptr<MemoryRegion> register_memory(const MrAttr& mr_attr) override;
   std::unique_ptr<MemoryWindow> create_window(DAT_RMR_SCOPE scope) override;
-  std::unique_ptr<SharedReceiveQueue> create_srq(std::uint32_t depth, std::uint32_t segments,
+  std::unique_ptr<SharedReceiveQueue> create_srq(std::uint32_t depth, std::uint32_t segments, BiasedLock& lock,
                                                  SharedReceiveQueue::Observer& observer) override;
 
   [[nodiscard]] ibv_pd* get() const { return domain_.get(); }
 
  private:
   const DeviceInfo& device_;
+  DriverCalls driver_;
   OwnedPd domain_;
 };
 

@@ -5,70 +5,67 @@
 #include "dapl/verbs/memory.hpp"
 
 namespace dapl::verbs {
+namespace {
+
+void begin_rdma(Wqe& wqe, ibv_wr_opcode opcode, ibv_send_wr& request) {
+  begin_request(wqe, opcode, request);
+  request.wr.rdma = {.remote_addr = wqe.remote_address, .rkey = wqe.rkey};
+}
+
+}  // namespace
 
 VerbsQueuePair::VerbsQueuePair(DeviceContext& device, const QueuePairSpec& spec)
     : reads_in_(spec.reads_in), reads_out_(spec.reads_out), qp_(device, spec, IBV_QPT_RC) {}
 
-bool VerbsQueuePair::post_request(const WorkRequest& wr) {
-  if (wr.opcode != Opcode::send || wr.solicited || wr.fenced) return post_any_request(wr);
+bool VerbsQueuePair::post_request(Wqe& wqe) noexcept {
+  ibv_sge no_sink;
   ibv_send_wr request;
-  begin_request(wr, request);
-  request.opcode = IBV_WR_SEND;
-  return qp_.post_payload(wr, request);
-}
-
-[[gnu::noinline]] bool VerbsQueuePair::post_any_request(const WorkRequest& wr) {
-  ibv_sge no_sink{};
-  ibv_send_wr request;
-  begin_request(wr, request);
-  request.wr.rdma = {.remote_addr = wr.remote_address, .rkey = wr.rkey};
-  const unsigned message_flags = wr.solicited ? unsigned{IBV_SEND_SOLICITED} : 0;
-  switch (wr.opcode) {
+  switch (wqe.opcode) {
     case Opcode::send:
-      request.opcode = IBV_WR_SEND;
-      request.send_flags |= message_flags;
+      begin_request(wqe, IBV_WR_SEND, request);
+      break;
+    case Opcode::send_invalidate:
+      begin_request(wqe, IBV_WR_SEND_WITH_INV, request);
+      request.send_flags |= IBV_SEND_FENCE;  // An earlier read may still need the key.
+      request.invalidate_rkey = wqe.rkey;
       break;
     case Opcode::write:
-      request.opcode = IBV_WR_RDMA_WRITE;
-      break;
-    case Opcode::read:
-      request.opcode = IBV_WR_RDMA_READ;
-      if (wr.length > 0 || !capabilities().is_iwarp) return qp_.post_in_place(wr, request);
-      request.sg_list = &no_sink;  // iWARP's request names one sink, even for nothing.
-      request.num_sge = 1;
-      return qp_.post(request);
-    case Opcode::send_invalidate:
-      request.opcode = IBV_WR_SEND_WITH_INV;
-      request.send_flags |= message_flags | IBV_SEND_FENCE;  // An earlier read may still need the key.
-      request.invalidate_rkey = wr.rkey;
+      begin_rdma(wqe, IBV_WR_RDMA_WRITE, request);
       break;
     case Opcode::write_immediate:
-      request.opcode = IBV_WR_RDMA_WRITE_WITH_IMM;
-      request.send_flags |= message_flags;
-      request.imm_data = wr.operands->immediate;  // Not in network order, as the reference sends it.
+      begin_rdma(wqe, IBV_WR_RDMA_WRITE_WITH_IMM, request);
+      request.imm_data = wqe.immediate;  // Not in network order, as the reference sends it.
       break;
+    case Opcode::read:
+      begin_rdma(wqe, IBV_WR_RDMA_READ, request);
+      if (wqe.length == 0 && capabilities().is_iwarp) {  // iWARP's request names one sink, even for nothing.
+        no_sink = {};
+        request.sg_list = &no_sink;
+        request.num_sge = 1;
+      }
+      return qp_.post(request);
     case Opcode::fetch_add:
-      request.opcode = IBV_WR_ATOMIC_FETCH_AND_ADD;
+      begin_request(wqe, IBV_WR_ATOMIC_FETCH_AND_ADD, request);
       request.wr.atomic = {
-          .remote_addr = wr.remote_address, .compare_add = wr.operands->operand, .swap = 0, .rkey = wr.rkey};
+          .remote_addr = wqe.remote_address, .compare_add = wqe.atomic.operand, .swap = 0, .rkey = wqe.rkey};
       return qp_.post(request);
     case Opcode::compare_swap:
-      request.opcode = IBV_WR_ATOMIC_CMP_AND_SWP;
-      request.wr.atomic = {.remote_addr = wr.remote_address,
-                           .compare_add = wr.operands->expected,
-                           .swap = wr.operands->operand,
-                           .rkey = wr.rkey};
+      begin_request(wqe, IBV_WR_ATOMIC_CMP_AND_SWP, request);
+      request.wr.atomic = {.remote_addr = wqe.remote_address,
+                           .compare_add = wqe.atomic.expected,
+                           .swap = wqe.atomic.operand,
+                           .rkey = wqe.rkey};
       return qp_.post(request);
     default:
       return false;
   }
-  return qp_.post_payload(wr, request);
+  return qp_.post_payload(wqe, request);
 }
 
-std::uint32_t VerbsQueuePair::post_bind(const WorkRequest& wr, MemoryWindow& window,
-                                        const MemoryRegion* region, const MrAttr& mr_attr) {
+std::uint32_t VerbsQueuePair::post_bind(Wqe& wqe, MemoryWindow& window, const MemoryRegion* region,
+                                        const MrAttr& mr_attr) {
   ibv_send_wr request{};
-  begin_request(wr, request);
+  begin_request(wqe, IBV_WR_BIND_MW, request);
   return static_cast<VerbsWindow&>(window).post_bind(qp_.get(), request, region, mr_attr);
 }
 

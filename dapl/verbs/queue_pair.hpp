@@ -10,9 +10,9 @@ class VerbsQueuePair final : public ConnectedQueuePair {
   VerbsQueuePair(DeviceContext& device, const QueuePairSpec& spec);
 
   [[nodiscard]] std::uint32_t number() const override { return qp_.get()->qp_num; }
-  bool post_request(const WorkRequest& wr) override;
-  bool post_receive(const WorkRequest& wr) override { return qp_.post_receive(wr); }
-  std::uint32_t post_bind(const WorkRequest& wr, MemoryWindow& window, const MemoryRegion* region,
+  bool post_request(Wqe& wqe) noexcept override;
+  bool post_receive(Wqe& wqe) noexcept override { return qp_.post_receive(wqe); }
+  std::uint32_t post_bind(Wqe& wqe, MemoryWindow& window, const MemoryRegion* region,
                           const MrAttr& mr_attr) override;
   [[nodiscard]] bool has_stopped() const noexcept override { return qp_.has_stopped(); }
   void stop() noexcept override { qp_.stop(); }
@@ -31,7 +31,6 @@ class VerbsQueuePair final : public ConnectedQueuePair {
   void modify(ibv_qp_attr& attributes, int mask) { qp_.modify(attributes, mask); }
 
  private:
-  bool post_any_request(const WorkRequest& wr);
   /// Returns the MTU that both ends can use.
   ibv_mtu connect_to(const QueuePairAddress& peer);
 

@@ -2,12 +2,11 @@
 
 #include <algorithm>
 
-#include "dapl/verbs/driver_calls.hpp"
 #include "dapl/verbs/work_requests.hpp"
 
 namespace dapl::verbs {
 
-VerbsSrq::VerbsSrq(ibv_pd* domain, std::uint32_t depth, std::uint32_t segments, Observer& observer) {
+VerbsSrq::VerbsSrq(ibv_pd* domain, DriverCalls driver, std::uint32_t depth, std::uint32_t segments, Observer& observer) : driver_(driver) {
   ibv_srq_init_attr wanted{.srq_context = &observer,
                            .attr = {.max_wr = depth, .max_sge = std::max(segments, 1U), .srq_limit = 0}};
   queue_.reset(ibv_create_srq(domain, &wanted));
@@ -16,8 +15,10 @@ VerbsSrq::VerbsSrq(ibv_pd* domain, std::uint32_t depth, std::uint32_t segments, 
   capacity_ = wanted.attr.max_wr;
 }
 
-bool VerbsSrq::post(const WorkRequest& wr) {
-  return as_receive(wr, [this](ibv_recv_wr& receive) { return driver::post_srq_recv(get(), receive); });
+bool VerbsSrq::post(Wqe& wqe) noexcept {
+  ibv_recv_wr receive;
+  point_at(wqe, receive);
+  return driver_.post_srq_recv(get(), receive);
 }
 
 void VerbsSrq::grow(std::uint32_t depth) {

@@ -4,10 +4,18 @@ add_library(dapl_bench_payload STATIC payload.cpp)
 target_include_directories(dapl_bench_payload PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(dapl_bench_payload PUBLIC dapl_util)
 
-add_executable(dapl_bench adapter.cpp connection.cpp costs.cpp main.cpp patterns.cpp)
-target_link_libraries(dapl_bench PRIVATE dapl_bench_payload dat2 CLI11::CLI11)
+add_library(dapl_bench_adapter STATIC adapter.cpp)
+target_link_libraries(dapl_bench_adapter PUBLIC dapl_bench_payload dat2)
 # A RUNPATH, unlike an RPATH, lets LD_LIBRARY_PATH select the installed libraries.
-target_link_options(dapl_bench PRIVATE LINKER:--enable-new-dtags)
+target_link_options(dapl_bench_adapter INTERFACE LINKER:--enable-new-dtags)
+
+add_executable(dapl_bench connection.cpp costs.cpp main.cpp patterns.cpp)
+target_link_libraries(dapl_bench PRIVATE dapl_bench_adapter CLI11::CLI11)
+
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  add_executable(dapl_instructions instructions.cpp single_step.cpp)
+  target_link_libraries(dapl_instructions PRIVATE dapl_bench_adapter Threads::Threads)
+endif()
 
 add_executable(dapl_bare bare.cpp)
 target_link_libraries(dapl_bare PRIVATE dapl_bench_payload)

@@ -50,7 +50,7 @@ class Rings final : public Medium {
     switch (input.up_to(7)) {
       case 0:  // One more slot than was written.
         slot.number = ring.slots_read + 1;
-        slot.sizes = input.any<std::uint32_t>();
+        slot.size = input.any<std::uint32_t>();
         return;
       case 1:
         return input.damage(bytes_of(ring).first(offsetof(Ring, grants)));

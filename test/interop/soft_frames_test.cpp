@@ -56,7 +56,7 @@ struct FramePeer {
     request.set(marker, 0x6461706c)
         .set(extension_version, 1)
         .set(device, 2)
-        .set(frame_version, 2)
+        .set(frame_version, 3)
         .set(link, 1);
     socket.send(request.set(low_qualifier, static_cast<std::uint32_t>(psp.destination().qualifier)).bytes);
     server.requests.request().accept(server.ep);

@@ -82,7 +82,7 @@ void ConnectionState::begin_resolution(const std::function<void(UdResolver::Reso
   {
     // From now on a datagram may come, whatever becomes of this resolution.
     const std::lock_guard guard(context_.lock);
-    recv_queue_.end_early_receives();
+    context_.has_had_peer = true;
   }
   start({queue_pair, *context_.zone});
   set_state(DAT_EP_STATE_UNCONNECTED);  // A service point may have held the endpoint.
@@ -110,7 +110,7 @@ void ConnectionState::begin_connection(
     throw;
   }
   const std::lock_guard guard(context_.lock);
-  recv_queue_.end_early_receives();
+  context_.has_had_peer = true;
   peer_port_ = active_ ? service.name : peer.port();
   local_port_ = active_ ? connection_->local_port() : service.name;
 }
@@ -189,11 +189,12 @@ void ConnectionState::disconnect(DAT_CLOSE_FLAGS how) {
     return end_connection(DAT_CONNECTION_EVENT_DISCONNECTED);
 
   // Nobody need be dequeuing, so this thread follows the requests to their end.
-  send_queue_.queue().wqes().notify_on_retirement(&advance_);
+  send_queue_.queue().translator().notify_on_retirement(&advance_);
   send_queue_.queue().evd().reaper().start();
   {
     const std::lock_guard guard(context_.lock);
     context_.state = DAT_EP_STATE_DISCONNECT_PENDING;
+    send_queue_.queue().close();
     send_queue_.signal_arrival();
   }
   advance();
@@ -226,7 +227,7 @@ void ConnectionState::end_connection(DAT_EVENT_NUMBER event) noexcept {
              .could_receive = context_.state != DAT_EP_STATE_ACTIVE_CONNECTION_PENDING};
   schedule_end(event);
   if (context_.state == DAT_EP_STATE_DISCONNECT_PENDING) {
-    send_queue_.queue().wqes().notify_on_retirement(nullptr);
+    send_queue_.queue().translator().notify_on_retirement(nullptr);
     send_queue_.queue().evd().reaper().stop();
   }
   drain_backoff_ = {};
@@ -287,7 +288,7 @@ void ConnectionState::finish_end() noexcept {
   {
     const std::lock_guard guard(context_.lock);
     context_.state = DAT_EP_STATE_DISCONNECTED;
-    recv_queue_.end_early_receives();
+    context_.has_had_peer = true;
     send_queue_.queue().flush();
     recv_queue_.queue().flush();
     if (ending) {

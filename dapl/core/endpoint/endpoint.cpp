@@ -52,14 +52,12 @@ AttachedQp Endpoint::create_queue_pair(const Pz* zone, DtoQueue& requests, DtoQu
   }
   if (zone == nullptr) return {};
 
-  const auto request_segments = std::max(attributes.max_rdma_read_iov, attributes.max_rdma_write_iov);
   const QueuePairSpec spec{
       .domain = zone->domain(),
-      .requests = {requests.evd().cq(), requests.wqes().depth() + QueuePair::internal_requests,
-                   static_cast<std::uint32_t>(request_segments)},
-      .receives = {receives.evd().cq(), receives.wqes().depth(),
-                   srq != nullptr ? 0 : static_cast<std::uint32_t>(attributes.max_recv_iov)},
+      .requests = {requests.wqes(), requests.evd().cq()},
+      .receives = {receives.wqes(), receives.evd().cq()},
       .srq = srq != nullptr ? &srq->queue() : nullptr,
+      .request_segments = request_segments(attributes),
       // Hardware serves one read even where none was asked for, and clients lean on that.
       .reads_in = static_cast<std::uint8_t>(std::max(attributes.max_rdma_read_in, 1)),
       .reads_out = static_cast<std::uint8_t>(std::max(attributes.max_rdma_read_out, 1)),
@@ -71,7 +69,7 @@ AttachedQp Endpoint::create_queue_pair(const Pz* zone, DtoQueue& requests, DtoQu
   } else {
     attached.queue_pair = ia().device().create_queue_pair(spec);
   }
-  if (srq != nullptr) attached.membership = {*srq, attached.queue_pair->number(), context_.translator};
+  if (srq != nullptr) attached.membership = {*srq, attached.queue_pair->number(), receives.translator()};
   return attached;
 }
 

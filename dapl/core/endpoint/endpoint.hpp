@@ -57,6 +57,7 @@ class Endpoint final : public Object, CqeTranslator::Owner, QueuePair::Observer 
   void on_failed_transfer(Opcode opcode, Status status) noexcept override {
     connection_.on_failed_transfer(opcode, status);
   }
+  void on_bound() noexcept override { send_queue_.on_bound(); }
   // The zone cannot change while a receive can complete.
   void on_invalidated(DAT_RMR_CONTEXT key) noexcept override { context_.zone->rkeys().on_invalidated(key); }
   void on_srq_receive() noexcept override { recv_queue_.on_srq_receive(); }

@@ -11,7 +11,8 @@ EndpointContext::EndpointContext(const Object& endpoint, CqeTranslator::Owner& o
     : ia(endpoint.ia()),
       handle(endpoint.handle()),
       srq(srq),
-      translator(owner, handle, is_datagram_service(attributes), counters),
+      owner(owner),
+      serves_datagrams(is_datagram_service(attributes)),
       attributes(attributes) {}
 
 void EndpointContext::require_state(std::initializer_list<DAT_EP_STATE> allowed) const {

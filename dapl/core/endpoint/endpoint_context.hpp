@@ -18,7 +18,7 @@ struct EndpointContext : NonCopyable {
   EndpointContext(const Object& endpoint, CqeTranslator::Owner& owner, const DAT_EP_ATTR& attributes,
                   Srq* srq);
 
-  [[nodiscard]] bool is_datagram() const { return translator.is_for_datagrams(); }
+  [[nodiscard]] bool is_datagram() const { return serves_datagrams; }
   /// Null without a zone, and from a connection's end until a reset.
   [[nodiscard]] QueuePair* queue_pair() const { return attached.queue_pair.get(); }
 
@@ -31,10 +31,11 @@ struct EndpointContext : NonCopyable {
   DAT_EP_HANDLE handle;
   const UseRef<Srq> srq;
   EndpointCounters counters;
-  CqeTranslator translator;
+  CqeTranslator::Owner& owner;
+  const bool serves_datagrams;
 
   // The CM thread changes the rest under the lock, and so may read without the lock.
-  Lock lock;
+  BiasedLock lock;
   DAT_EP_STATE state = DAT_EP_STATE_UNCONNECTED;
   DAT_EP_ATTR attributes;
   UseRef<Pz> zone;

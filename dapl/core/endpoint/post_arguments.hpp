@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "common/util/error.hpp"
-#include "dapl/core/event/wqe.hpp"
+#include "dapl/device/wqe.hpp"
 
 namespace dapl {
 
@@ -23,28 +23,33 @@ struct PostArguments {
   unsigned flags;
   int flags_position;
 
-  [[nodiscard]] bool has(DAT_COMPLETION_FLAGS flag) const { return (flags & flag) != 0; }
-
-  [[nodiscard]] Wqe::Report report(Opcode opcode) const {
-    if (opcode == Opcode::bind && has(DAT_COMPLETION_SUPPRESS_FLAG)) return Wqe::Report::failure_only;
-    return has(DAT_COMPLETION_UNSIGNALLED_FLAG) ? Wqe::Report::unsignalled_event : Wqe::Report::event;
-  }
-
-  /// UNSIGNALLED needs an endpoint that was made with that flag.
-  [[nodiscard]] DAT_RETURN check_flags(DAT_COMPLETION_FLAGS of_endpoint) const {
-    const unsigned refused =
-        ~completion_flags | (DAT_COMPLETION_UNSIGNALLED_FLAG & ~static_cast<unsigned>(of_endpoint));
-    return (flags & refused) == 0 ? DAT_RETURN{DAT_SUCCESS} : bad_argument(flags_position);
-  }
-
-  /// Checks the segments, and puts them into `wr`. A length that does not fit is saturated.
-  DAT_RETURN put_segments(DAT_COUNT max_segments, WorkRequest& wr) const {
-    if (segment_count < 0 || segment_count > max_segments) return bad_argument(2);
-    if (segments == nullptr && segment_count > 0) return bad_argument(3);
-    wr.segments = {segments, static_cast<std::size_t>(segment_count)};
+  /// Checks the segments, and puts them, the cookie and the flags into `wqe`. A length that does not fit is
+  /// saturated. Empty segments are left out: to some adapters, an SGE with a length of 0 has 2 GiB.
+  DAT_RETURN fill(Wqe& wqe, DAT_COUNT max_segments) const {
+    if (static_cast<unsigned>(segment_count) > static_cast<unsigned>(max_segments)) return bad_argument(2);
+    if (segments == nullptr) [[unlikely]] {
+      if (segment_count > 0) return bad_argument(3);
+    }
+    wqe.cookie = cookie;
+    wqe.flags = static_cast<std::uint16_t>(flags);
+    Sge* kept = wqe.first_segment();
+    std::uint32_t count = 0;
     std::uint64_t length = 0;
-    for (const Sge& segment : wr.segments) length += segment.segment_length;
-    wr.length = static_cast<std::uint32_t>(std::min<std::uint64_t>(length, UINT32_MAX));
+    for (const Sge& segment : std::span(segments, static_cast<unsigned>(segment_count))) {
+      const std::uint32_t size = segment.segment_length;
+      if (size == 0) [[unlikely]] {
+        continue;
+      }
+      // By field: one wide load would wait until the caller's narrow stores have reached the cache.
+      kept->virtual_address = segment.virtual_address;
+      kept->segment_length = size;
+      kept->lmr_context = segment.lmr_context;
+      ++kept;
+      ++count;
+      length += size;
+    }
+    wqe.segment_count = count;
+    wqe.length = static_cast<std::uint32_t>(std::min<std::uint64_t>(length, UINT32_MAX));
     return DAT_SUCCESS;
   }
 };

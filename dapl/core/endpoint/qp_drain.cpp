@@ -10,6 +10,7 @@ QpDrain::QpDrain(EndpointContext& context, SendQueue& send_queue, RecvQueue& rec
   const std::lock_guard guard(context.lock);
   const std::size_t outstanding = requests.wqes().outstanding() + receives_.wqes().outstanding() + 1;
   for (DtoQueue* queue : {&requests, &receives_}) {
+    queue->close();
     if (!queue->wqes().idle()) queue->evd().make_room(outstanding);
   }
   context.queue_pair()->stop();

@@ -9,85 +9,43 @@ RecvQueue::RecvQueue(EndpointContext& context, Evd* evd, QueuePair::Observer& ob
       queue_(make_queue(evd, context.attributes)) {}
 
 std::unique_ptr<DtoQueue> RecvQueue::make_queue(Evd* evd, const DAT_EP_ATTR& attributes) const {
-  if (context_.srq) {
-    return std::make_unique<DtoQueue>(context_, evd, 0, context_.ia.device().info().max_srq_depth,
-                                      NotifyMode::always);
-  }
   const DAT_COMPLETION_FLAGS flags = attributes.recv_completion_flags;
+  if (context_.srq) {
+    return std::make_unique<DtoQueue>(context_, evd, WorkQueue::Size{0, 0},
+                                      context_.ia.device().info().max_srq_depth, flags, NotifyMode::always);
+  }
+  const WorkQueue::Size size{.depth = static_cast<std::uint32_t>(attributes.max_recv_dtos),
+                             .segments = static_cast<std::uint32_t>(attributes.max_recv_iov)};
   const bool solicited = (flags & DAT_COMPLETION_SOLICITED_WAIT_FLAG) != 0;
-  return std::make_unique<DtoQueue>(context_, evd, attributes.max_recv_dtos, 0,
+  return std::make_unique<DtoQueue>(context_, evd, size, 0, flags,
                                     solicited ? NotifyMode::when_solicited : notify_mode_for(flags));
 }
 
-bool RecvQueue::try_fast_post(const Sge& /*sge*/) noexcept {
-  if (!context_.lock.try_lock()) return false;
-  if (queue_->can_post_at_once() && !context_.srq && context_.has_had_peer &&
-      context_.attributes.max_recv_iov > 0 && !watermarks_.any_set()) [[likely]] {
-    return true;
-  }
-  context_.lock.unlock();
-  return false;
-}
-
-DAT_RETURN RecvQueue::finish_fast_post(const Sge& sge, DAT_DTO_COOKIE cookie) noexcept {
-  const std::lock_guard guard(context_.lock, std::adopt_lock);
-  WorkRequest wr{.segments = {&sge, 1}, .length = sge.segment_length, .opcode = Opcode::receive};
-  queue_->wqes().prepare(wr, cookie, Wqe::Report::event);
-  return queue_->post_to_device(&QueuePair::post_receive, wr);
-}
-
-DAT_RETURN RecvQueue::post(const PostArguments& arguments) {
-  if (context_.srq) [[unlikely]] {
-    return failure(DAT_INVALID_STATE, DAT_INVALID_STATE_SRQ_IN_USE);
-  }
-  const std::lock_guard guard(context_.lock);
-  WorkRequest wr{.opcode = Opcode::receive};
-  if (const DAT_RETURN refusal = arguments.put_segments(context_.attributes.max_recv_iov, wr)) return refusal;
-  // A receive's other flags mean nothing, and clients pass what they pass to a send.
-  if (arguments.has(DAT_COMPLETION_UNSIGNALLED_FLAG)) [[unlikely]] {
-    if (const DAT_RETURN refusal = arguments.check_flags(context_.attributes.recv_completion_flags))
-      return refusal;
-  }
-  const DAT_RETURN result = context_.has_had_peer ? queue_->post(&QueuePair::post_receive, wr, arguments)
-                                                  : post_early(wr, arguments);
-  if (watermarks_.any_exceeded_by(queue_->wqes().outstanding())) [[unlikely]] {
-    check_posted_receives();
-  }
-  return result;
-}
-
-[[gnu::noinline]] DAT_RETURN RecvQueue::post_early(WorkRequest& wr, const PostArguments& arguments) noexcept {
-  try {
-    early_receives_.push_back({{wr.segments.begin(), wr.segments.end()}, arguments.cookie, arguments.flags});
-  } catch (const std::bad_alloc&) {
-    return failure(DAT_INSUFFICIENT_RESOURCES, DAT_RESOURCE_MEMORY);
-  }
-  const DAT_RETURN result = queue_->post(&QueuePair::post_receive, wr, arguments);
-  if (result != DAT_SUCCESS) early_receives_.pop_back();
+[[gnu::noinline]] DAT_RETURN RecvQueue::check_state_and_submit(Wqe& wqe) noexcept {
+  if (context_.srq) return srq_is_in_use;
+  if (!queue_->make_room()) return queue_is_full;
+  if (context_.is_datagram()) wqe.flags |= Wqe::datagram;
+  if (!watermarks_.any_set()) queue_->open();
+  const DAT_RETURN result = queue_->submit_in_any_state(wqe, Opcode::receive);
+  check_posted_receives();
   return result;
 }
 
 void RecvQueue::repost(DtoQueue& queue, QueuePair* queue_pair, const DAT_EP_ATTR& attributes) const {
   constexpr DAT_RETURN in_the_way = failure(DAT_INVALID_STATE);
-  require(early_receives_.empty() ||
-              attributes.recv_completion_flags == context_.attributes.recv_completion_flags,
+  require(queue_->wqes().idle() || attributes.recv_completion_flags == context_.attributes.recv_completion_flags,
           in_the_way, "the flags of receives cannot change while one is posted");
-  for (const EarlyReceive& receive : early_receives_) {
-    const PostArguments arguments{static_cast<DAT_COUNT>(receive.segments.size()), receive.segments.data(),
-                                  receive.cookie, receive.flags, 0};
-    WorkRequest wr{.opcode = Opcode::receive};
-    require(queue_pair != nullptr && !queue.wqes().full() &&
-                arguments.put_segments(attributes.max_recv_iov, wr) == DAT_SUCCESS,
+  queue_->wqes().for_each_outstanding([&](Wqe& posted) {
+    const PostArguments arguments{static_cast<DAT_COUNT>(posted.segment_count), posted.first_segment(),
+                                  posted.cookie, posted.flags, 0};
+    Wqe& wqe = queue.wqes().tail();
+    require(queue_pair != nullptr && queue.wqes().outstanding() < queue.wqes().size().depth &&
+                arguments.fill(wqe, attributes.max_recv_iov) == DAT_SUCCESS,
             in_the_way, "the receives that are posted would not fit");
-    queue.wqes().prepare(wr, arguments.cookie, arguments.report(wr.opcode));
-    require(queue_pair->post_receive(wr), device_refused, "the device refuses a posted receive");
-    queue.wqes().commit();
-  }
-}
-
-void RecvQueue::end_early_receives() noexcept {
-  context_.has_had_peer = true;
-  early_receives_ = std::vector<EarlyReceive>();
+    if (!queue.make_room()) throw std::bad_alloc();
+    queue.post(wqe, Opcode::receive);
+    require(queue_pair->post_receive(wqe), device_refused, "the device refuses a posted receive");
+  });
 }
 
 bool RecvQueue::is_idle() noexcept {
@@ -106,6 +64,7 @@ void RecvQueue::set_watermarks(DAT_COUNT soft, std::optional<DAT_COUNT> hard) {
   {
     const std::lock_guard guard(context_.lock);
     context_.attributes.srq_soft_hw = soft;
+    queue_->close();
     watermarks_.set_soft(soft);
     if (hard) watermarks_.set_hard(*hard);
     check_posted_receives();

@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <memory>
-#include <vector>
 
 #include "dapl/core/endpoint/dto_queue.hpp"
 #include "dapl/core/endpoint/watermarks.hpp"
@@ -17,10 +16,19 @@ class RecvQueue : NonCopyable {
 
   // Any thread, without the endpoint's lock:
 
-  DAT_RETURN post(const PostArguments& arguments);
-  /// As SendQueue's.
-  bool try_fast_post(const Sge& sge) noexcept;
-  DAT_RETURN finish_fast_post(const Sge& sge, DAT_DTO_COOKIE cookie) noexcept;
+  template <typename Device>
+  DAT_RETURN post(const PostArguments& arguments) noexcept {
+    const typename Device::Guard guard(context_.lock);
+    DtoQueue& queue = *queue_;
+    Wqe& wqe = queue.wqes().tail();
+    if (const DAT_RETURN refusal = arguments.fill(wqe, static_cast<DAT_COUNT>(queue.wqes().size().segments)))
+      return context_.srq ? srq_is_in_use : refusal;
+    if (!queue.allows(arguments.flags)) return context_.srq ? srq_is_in_use : bad_argument(arguments.flags_position);
+    if (!queue.is_open()) [[unlikely]] {
+      return check_state_and_submit(wqe);
+    }
+    return queue.submit<Device>(wqe, Opcode::receive);
+  }
   /// How many receives the endpoint holds, or DAT_VALUE_UNKNOWN.
   DAT_COUNT held();
   /// Under an EVD's lock: the endpoint has taken a receive of its SRQ.
@@ -36,22 +44,15 @@ class RecvQueue : NonCopyable {
 
   [[nodiscard]] DtoQueue& queue() const { return *queue_; }
   bool is_idle() noexcept;
-  /// Posts the early receives again, to the queue and queue pair that are to replace the present ones.
+  /// Posts the receives again, to the queue and queue pair that are to replace the present ones.
   void repost(DtoQueue& queue, QueuePair* queue_pair, const DAT_EP_ATTR& attributes) const;
   void swap_queue(std::unique_ptr<DtoQueue>& other) noexcept { queue_.swap(other); }
-  /// The queue pair may receive from now on, and so can no longer be replaced.
-  void end_early_receives() noexcept;
   void check_posted_receives() noexcept;
 
  private:
-  /// A copy of a receive that is posted before the queue pair first has a peer.
-  struct EarlyReceive {
-    std::vector<Sge> segments;
-    DAT_DTO_COOKIE cookie;
-    unsigned flags;
-  };
+  static constexpr DAT_RETURN srq_is_in_use = failure(DAT_INVALID_STATE, DAT_INVALID_STATE_SRQ_IN_USE);
 
-  DAT_RETURN post_early(WorkRequest& wr, const PostArguments& arguments) noexcept;
+  DAT_RETURN check_state_and_submit(Wqe& wqe) noexcept;
   void check_watermarks(std::uint32_t held, bool connected) noexcept;
   void report_soft_watermark() noexcept;
 
@@ -61,7 +62,6 @@ class RecvQueue : NonCopyable {
   std::atomic<bool> soft_watermark_tripped_{false};
   CmThread::Task report_soft_watermark_;
   std::unique_ptr<DtoQueue> queue_;
-  std::vector<EarlyReceive> early_receives_;
 };
 
 }  // namespace dapl

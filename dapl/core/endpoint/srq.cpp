@@ -22,48 +22,35 @@ Srq::Srq(IaContext& ia, ObjectTable& objects, Pz& zone, const DAT_SRQ_ATTR& attr
       objects_(objects),
       zone_(&zone),
       max_segments_(attributes.max_recv_iov),
-      depth_(static_cast<std::size_t>(attributes.max_recv_dtos)),
+      depth_(static_cast<std::uint32_t>(attributes.max_recv_dtos)),
       low_watermark_(attributes.low_watermark),
+      slabs_(static_cast<SharedWorkQueue*>(this), static_cast<std::uint32_t>(max_segments_)),
       armed_(low_watermark_ > 0),
       report_events_(ia.thread(), [this] { report_events(); }),
-      queue_(zone.domain().create_srq(static_cast<std::uint32_t>(depth_),
-                                      static_cast<std::uint32_t>(max_segments_), *this)) {
-  add_wqes(depth_);
+      queue_(zone.domain().create_srq(depth_, static_cast<std::uint32_t>(max_segments_), lock_, *this)) {
+  if (!slabs_.grow(1, free_wqes_)) throw std::bad_alloc();
+  const std::lock_guard guard(lock_);
   if (armed_) queue_->set_limit(static_cast<std::uint32_t>(low_watermark_));
 }
 
-// Now, so that posting never allocates.
-void Srq::add_wqes(std::size_t depth) {
-  spare_wqes_.reserve(depth);
-  while (wqes_.size() < depth) spare_wqes_.push_back(&wqes_.emplace_back());
-}
-
-DAT_RETURN Srq::post(const PostArguments& arguments) {
-  WorkRequest wr{.opcode = Opcode::receive};
-  if (const DAT_RETURN refusal = arguments.put_segments(max_segments_, wr)) return refusal;
-
-  const std::lock_guard guard(lock_);
+[[gnu::noinline]] DAT_RETURN Srq::make_room() noexcept {
   if (failed_) return failure(DAT_INVALID_STATE, DAT_INVALID_STATE_SRQ_ERROR);
-  if (wqes_.size() - spare_wqes_.size() >= depth_) return queue_is_full;
-  Wqe& wqe = *spare_wqes_.back();
-  wqe = {nullptr, arguments.cookie, {.srq = this}, 0, wr.length, wr.opcode, Wqe::Report::event, true};
-  wr.id = &wqe;
-  if (!queue_->post(wr)) return device_refused;
-  spare_wqes_.pop_back();
+  if (posted_ >= depth_ || !slabs_.grow(depth_ - posted_, free_wqes_->next)) return queue_is_full;
   return DAT_SUCCESS;
 }
 
-CqeResult Srq::retire(Wqe& wqe, const Completion& completion, DAT_EVENT& event) noexcept {
+CqeResult Srq::retire(Wqe& wqe, DAT_EVENT& event) noexcept {
   const std::lock_guard guard(lock_);
-  spare_wqes_.push_back(&wqe);
-  const auto member = members_.find(completion.queue_pair);
+  wqe.next = std::exchange(free_wqes_, &wqe);
+  --posted_;
+  const auto member = members_.find(wqe.qpn);
   if (member == members_.end()) {
     log(Log::errors, "a shared receive is lost: the device completed it for an endpoint that has gone");
     return CqeResult::no_event;
   }
   CqeTranslator& translator = *member->second;
-  if (completion.status == DAT_DTO_SUCCESS) translator.owner().on_srq_receive();
-  return translator.translate(wqe, completion, event);
+  if (!wqe.has_failed()) translator.owner().on_srq_receive();
+  return translator.translate(wqe, event);
 }
 
 // The devices do not tell, so this reaps every CQE and counts what is left.
@@ -71,18 +58,15 @@ Srq::Counts Srq::count() {
   std::size_t queued = 0;
   objects_.for_each<Evd>([&](Evd& evd) { queued += evd.count_receives_of(handle()); });
   const std::lock_guard guard(lock_);
-  const std::size_t available = wqes_.size() - spare_wqes_.size();
-  return {.available = static_cast<DAT_COUNT>(available),
-          .outstanding = static_cast<DAT_COUNT>(available + queued)};
+  return {.available = static_cast<DAT_COUNT>(posted_), .outstanding = static_cast<DAT_COUNT>(posted_ + queued)};
 }
 
 void Srq::resize(DAT_COUNT depth) {
   require(depth >= count().outstanding, failure(DAT_INVALID_STATE), "the SRQ has more receives than that");
-  const auto wanted = static_cast<std::size_t>(depth);
+  const auto wanted = static_cast<std::uint32_t>(depth);
   const std::lock_guard guard(lock_);
   require(depth >= low_watermark_, failure(DAT_INVALID_STATE), "the SRQ's low watermark is higher than that");
-  add_wqes(wanted);
-  queue_->grow(static_cast<std::uint32_t>(depth));
+  queue_->grow(wanted);
   depth_ = wanted;
 }
 
@@ -90,7 +74,7 @@ void Srq::set_low_watermark(DAT_COUNT mark) {
   const bool low_already = count().available < mark;
   {
     const std::lock_guard guard(lock_);
-    require(mark >= 0 && static_cast<std::size_t>(mark) <= depth_, bad_argument(2),
+    require(mark >= 0 && static_cast<std::uint32_t>(mark) <= depth_, bad_argument(2),
             "the low watermark must be from 0 to the SRQ's depth");
     queue_->set_limit(low_already ? 0 : static_cast<std::uint32_t>(mark));
     low_watermark_ = mark;

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <deque>
 #include <memory>
 #include <unordered_map>
-#include <vector>
 
 #include "dapl/core/endpoint/post_arguments.hpp"
 #include "dapl/core/event/cqe_translator.hpp"
@@ -36,7 +34,23 @@ class Srq final : public Object, SharedWorkQueue, SharedReceiveQueue::Observer {
   /// `objects` has the EVDs on which the receives may complete.
   Srq(IaContext& ia, ObjectTable& objects, Pz& zone, const DAT_SRQ_ATTR& attributes);
 
-  DAT_RETURN post(const PostArguments& arguments);
+  template <typename Device>
+  DAT_RETURN post(const PostArguments& arguments) noexcept {
+    const typename Device::Guard guard(lock_);
+    Wqe& wqe = *free_wqes_;
+    if (const DAT_RETURN refusal = arguments.fill(wqe, max_segments_)) return refusal;
+    if (wqe.next == nullptr || posted_ >= depth_ || failed_.load(std::memory_order_relaxed)) [[unlikely]] {
+      if (const DAT_RETURN refusal = make_room()) return refusal;
+    }
+    wqe.opcode = Opcode::receive;
+    wqe.status = DAT_DTO_SUCCESS;
+    wqe.flags = Wqe::shared;
+    Wqe* next_free = wqe.next;
+    if (!static_cast<typename Device::SharedReceiveQueue&>(*queue_).post(wqe)) return device_refused;
+    free_wqes_ = next_free;
+    ++posted_;
+    return DAT_SUCCESS;
+  }
   void resize(DAT_COUNT depth);
   /// On the CM thread.
   void set_low_watermark(DAT_COUNT mark);
@@ -53,8 +67,8 @@ class Srq final : public Object, SharedWorkQueue, SharedReceiveQueue::Observer {
   };
   Counts count();
   [[nodiscard]] DAT_SRQ_HANDLE srq_handle() const noexcept override { return handle(); }
-  CqeResult retire(Wqe& wqe, const Completion& completion, DAT_EVENT& event) noexcept override;
-  void add_wqes(std::size_t depth);
+  CqeResult retire(Wqe& wqe, DAT_EVENT& event) noexcept override;
+  DAT_RETURN make_room() noexcept;
   void on_limit_reached() noexcept override;
   void on_failure() noexcept override;
   void report_events();
@@ -63,11 +77,12 @@ class Srq final : public Object, SharedWorkQueue, SharedReceiveQueue::Observer {
   UseRef<Pz> zone_;
   const DAT_COUNT max_segments_;
 
-  Lock lock_;  // After an EVD's.
-  std::size_t depth_ = 0;
+  BiasedLock lock_;  // After an EVD's.
+  std::uint32_t depth_;
+  std::uint32_t posted_ = 0;  // And not retired.
   DAT_COUNT low_watermark_;
-  std::deque<Wqe> wqes_;
-  std::vector<Wqe*> spare_wqes_;
+  WqeSlabs slabs_;
+  Wqe* free_wqes_ = nullptr;  // There is always one.
   std::unordered_map<std::uint32_t, CqeTranslator*> members_;
 
   std::atomic<bool> armed_;

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include "dapl/device/work_request.hpp"
+#include "dapl/device/wqe.hpp"
 
 namespace dapl {
 

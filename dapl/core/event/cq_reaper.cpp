@@ -2,7 +2,7 @@
 
 namespace dapl {
 
-CqReaper::CqReaper(CmThread& thread, Lock& lock, EventQueue& queue, EvdNotifier& notifier)
+CqReaper::CqReaper(CmThread& thread, BiasedLock& lock, EventQueue& queue, EvdNotifier& notifier)
     : thread_(thread), lock_(lock), queue_(queue), notifier_(notifier), reap_(thread, [this] {
         reap_and_hold_off();
       }) {}

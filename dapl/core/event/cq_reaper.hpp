@@ -9,7 +9,7 @@ namespace dapl {
 /// Has the CM thread reap an EVD's CQ, for graceful disconnects whose consumer may not be dequeuing.
 class CqReaper : NonCopyable {
  public:
-  CqReaper(CmThread& thread, Lock& lock, EventQueue& queue, EvdNotifier& notifier);
+  CqReaper(CmThread& thread, BiasedLock& lock, EventQueue& queue, EvdNotifier& notifier);
 
   /// On the CM thread. The calls nest.
   void start() noexcept;
@@ -26,7 +26,7 @@ class CqReaper : NonCopyable {
   void reap_and_hold_off() noexcept;
 
   CmThread& thread_;
-  Lock& lock_;
+  BiasedLock& lock_;
   EventQueue& queue_;
   EvdNotifier& notifier_;
   std::size_t users_ = 0;

@@ -18,15 +18,25 @@ void make_extension(DAT_EVENT& event, DAT_IB_EXT_TYPE type, DAT_IB_DTOS operatio
 
 }  // namespace
 
-[[gnu::noinline]] CqeResult CqeTranslator::translate_unusual(const Wqe& wqe, const Completion& completion,
-                                                             DAT_EVENT& event) noexcept {
+[[gnu::noinline]] CqeResult CqeTranslator::retire_unusual(Wqe& wqe, DAT_EVENT& event) noexcept {
+  if (wqe.has(Wqe::shared)) return static_cast<SharedWorkQueue*>(wqe.context)->retire(wqe, event);
+  auto& self = *static_cast<CqeTranslator*>(wqe.context);
+  const CqeResult result = self.translate(wqe, event);
+  self.free_wqe(wqe);
+  return result;
+}
+
+CqeResult CqeTranslator::translate(const Wqe& wqe, DAT_EVENT& event) noexcept {
+  const auto status = static_cast<Status>(wqe.status);
+  describe(wqe, event);
   DAT_DTO_COMPLETION_EVENT_DATA& data = event.event_data.dto_completion_event_data;
-  const bool failed = completion.status != DAT_DTO_SUCCESS;
-  if (failed) data.transfered_length = 0;
+  data.status = status;
+  if (wqe.has_failed()) data.transfered_length = 0;
 
   switch (wqe.opcode) {
-    case Opcode::receive:
-      translate_receive(completion, event);
+    case Opcode::send:
+    case Opcode::write:
+    case Opcode::read:
       break;
     case Opcode::send_invalidate:
       data.operation = DAT_DTO_SEND;
@@ -44,45 +54,43 @@ void make_extension(DAT_EVENT& event, DAT_IB_EXT_TYPE type, DAT_IB_DTOS operatio
       make_extension(event, DAT_IB_UD_SEND, DAT_IB_DTO_SEND_UD);
       break;
     case Opcode::bind:
-      if (!failed) ++binds_succeeded_;
+      if (!wqe.has_failed()) owner_.on_bound();
       event.event_number = DAT_RMR_BIND_COMPLETION_EVENT;
       event.event_data.rmr_completion_event_data = {
-          .rmr_handle = wqe.rmr, .user_cookie = wqe.cookie, .status = completion.status};
+          .rmr_handle = wqe.rmr, .user_cookie = wqe.cookie, .status = status};
       break;
     default:
-      break;
+      translate_receive(wqe, event);
   }
 
-  using Report = Wqe::Report;
   // A drain WR only probes a connection that is ending, and a peer that has gone may well refuse one.
-  const bool is_drain_wr = wqe.report == Report::nothing && wqe.opcode != Opcode::bind;
-  if (failed && !is_drain_wr) owner_.on_failed_transfer(wqe.opcode, completion.status);
-  if (wqe.report == Report::nothing) return CqeResult::no_event;
-  if (failed || wqe.report == Report::event) return CqeResult::event;
-  return wqe.report == Report::unsignalled_event ? CqeResult::unsignalled_event : CqeResult::no_event;
+  const bool is_drain_wr = wqe.has(Wqe::no_event) && wqe.opcode != Opcode::bind;
+  if (wqe.has_failed() && !is_drain_wr) owner_.on_failed_transfer(wqe.opcode, status);
+  if (wqe.has(Wqe::no_event)) return CqeResult::no_event;
+  if (wqe.has_failed()) return CqeResult::event;
+  if (wqe.has(Wqe::no_event_if_done)) return CqeResult::no_event;
+  return wqe.has(DAT_COMPLETION_UNSIGNALLED_FLAG) ? CqeResult::unsignalled_event : CqeResult::event;
 }
 
-void CqeTranslator::translate_receive(const Completion& completion, DAT_EVENT& event) noexcept {
+void CqeTranslator::translate_receive(const Wqe& wqe, DAT_EVENT& event) noexcept {
   if (datagrams_) make_extension(event, DAT_IB_UD_RECV, DAT_IB_DTO_RECV_UD);
-  if (completion.status != DAT_DTO_SUCCESS) return;
-  if (datagrams_) return count_received(DCNT_EP_RECV_UD, completion);
+  if (wqe.has_failed()) return;
+  if (datagrams_) return count_received(DCNT_EP_RECV_UD, wqe);
 
-  DAT_DTO_COMPLETION_EVENT_DATA& data = event.event_data.dto_completion_event_data;
-  switch (completion.recv_kind) {
-    case Completion::RecvKind::written_immediate:
-      make_extension(event, DAT_IB_RDMA_WRITE_IMMED_DATA, DAT_IB_DTO_RECV_IMMED, completion.imm_or_rkey);
-      return count_received(DCNT_EP_RECV_RDMA_IMM, completion);
-    case Completion::RecvKind::sent_immediate:
-      make_extension(event, DAT_IB_RECV_IMMED_DATA, DAT_IB_DTO_RECV_MSG_IMMED, completion.imm_or_rkey);
-      return count_received(DCNT_EP_RECV_IMM, completion);
-    case Completion::RecvKind::invalidated_key:
-      data.operation = DAT_DTO_RECEIVE_WITH_INVALIDATE;
-      data.rmr_context = completion.imm_or_rkey;
-      owner_.on_invalidated(completion.imm_or_rkey);
-      [[fallthrough]];
-    case Completion::RecvKind::message:
-      return count_received(DCNT_EP_RECV, completion);
+  if (wqe.opcode == Opcode::received_write_immediate) {
+    make_extension(event, DAT_IB_RDMA_WRITE_IMMED_DATA, DAT_IB_DTO_RECV_IMMED, wqe.immediate);
+    return count_received(DCNT_EP_RECV_RDMA_IMM, wqe);
   }
+  if (wqe.opcode == Opcode::received_send_immediate) {
+    make_extension(event, DAT_IB_RECV_IMMED_DATA, DAT_IB_DTO_RECV_MSG_IMMED, wqe.immediate);
+    return count_received(DCNT_EP_RECV_IMM, wqe);
+  }
+  if (wqe.opcode == Opcode::received_invalidate) {
+    event.event_data.dto_completion_event_data.operation = DAT_DTO_RECEIVE_WITH_INVALIDATE;
+    event.event_data.dto_completion_event_data.rmr_context = wqe.rkey;
+    owner_.on_invalidated(wqe.rkey);
+  }
+  count_received(DCNT_EP_RECV, wqe);
 }
 
 }  // namespace dapl

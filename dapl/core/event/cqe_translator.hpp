@@ -2,19 +2,34 @@
 
 #include <atomic>
 
-#include "common/util/non_copyable.hpp"
-#include "dapl/core/event/wqe.hpp"
 #include "dapl/core/object/counters.hpp"
+#include "dapl/device/work_queue.hpp"
+#include "dapl/hca/cm_thread.hpp"
 
 namespace dapl {
 
-/// Turns an endpoint's CQEs into DAT events, and tells the endpoint of those that it must act on.
-/// Called under the lock of the EVD that the CQE came to.
+/// What a CQE gives the consumer.
+enum class CqeResult { no_event, unsignalled_event, event };
+
+/// The context of an SRQ's WQEs, which complete in any order and on any of its endpoints' EVDs.
+class SharedWorkQueue {
+ public:
+  [[nodiscard]] virtual DAT_SRQ_HANDLE srq_handle() const noexcept = 0;
+  /// Under the lock of the EVD that the CQE came to.
+  virtual CqeResult retire(Wqe& wqe, DAT_EVENT& event) noexcept = 0;
+
+ protected:
+  ~SharedWorkQueue() = default;
+};
+
+/// The context of one work queue's WQEs. Turns their CQEs into DAT events, and tells the endpoint of those
+/// that it must act on. Called under the lock of the EVD that the CQE came to.
 class CqeTranslator : NonCopyable {
  public:
   class Owner {
    public:
     virtual void on_failed_transfer(Opcode opcode, Status status) noexcept = 0;
+    virtual void on_bound() noexcept = 0;
     virtual void on_invalidated(DAT_RMR_CONTEXT key) noexcept = 0;
     virtual void on_srq_receive() noexcept = 0;
 
@@ -22,53 +37,66 @@ class CqeTranslator : NonCopyable {
     ~Owner() = default;
   };
 
-  CqeTranslator(Owner& owner, DAT_EP_HANDLE endpoint, bool datagrams, EndpointCounters& counters)
-      : owner_(owner), endpoint_(endpoint), datagrams_(datagrams), counters_(counters) {}
+  CqeTranslator(WorkQueue& wqes, Owner& owner, DAT_EP_HANDLE endpoint, bool datagrams,
+                EndpointCounters& counters)
+      : wqes_(wqes), owner_(owner), endpoint_(endpoint), datagrams_(datagrams), counters_(counters) {}
 
-  /// Fills all of `event` but the EVD's handle.
-  CqeResult translate(const Wqe& wqe, const Completion& completion, DAT_EVENT& event) noexcept {
-    static_assert(int{DAT_DTO_SEND} == static_cast<int>(Opcode::send) &&
-                  int{DAT_DTO_RDMA_WRITE} == static_cast<int>(Opcode::write) &&
-                  int{DAT_DTO_RDMA_READ} == static_cast<int>(Opcode::read) &&
-                  int{DAT_DTO_RECEIVE} == static_cast<int>(Opcode::receive));
-    const bool receive = wqe.opcode == Opcode::receive;
-    event.event_number = DAT_DTO_COMPLETION_EVENT;
-    event.event_data.dto_completion_event_data = {
-        .ep_handle = endpoint_,
-        .user_cookie = wqe.cookie,
-        .status = completion.status,
-        .transfered_length = receive ? completion.received : wqe.length,
-        .operation = static_cast<DAT_DTOS>(wqe.opcode),
-        .rmr_context = 0};
-    if (completion.status != DAT_DTO_SUCCESS || wqe.opcode > Opcode::receive || datagrams_ ||
-        wqe.report != Wqe::Report::event || completion.recv_kind != Completion::RecvKind::message)
+  /// Frees the WQE of any queue, and fills all of `event` but the EVD's handle.
+  static CqeResult retire(Wqe& wqe, DAT_EVENT& event) noexcept {
+    if (wqe.opcode > Opcode::receive || wqe.has_failed() || wqe.has(Wqe::no_event | Wqe::shared | Wqe::datagram))
         [[unlikely]] {
-      return translate_unusual(wqe, completion, event);
+      return retire_unusual(wqe, event);
     }
-    if (receive) count_received(DCNT_EP_RECV, completion);
-    return CqeResult::event;
+    auto& self = *static_cast<CqeTranslator*>(wqe.context);
+    self.describe(wqe, event);
+    if (wqe.opcode == Opcode::receive) self.count_received(DCNT_EP_RECV, wqe);
+    const CqeResult result =
+        wqe.has(DAT_COMPLETION_UNSIGNALLED_FLAG) ? CqeResult::unsignalled_event : CqeResult::event;
+    self.free_wqe(wqe);
+    return result;
   }
+
+  /// Makes the event of a WQE, which stays as it is.
+  CqeResult translate(const Wqe& wqe, DAT_EVENT& event) noexcept;
 
   [[nodiscard]] Owner& owner() const { return owner_; }
-  [[nodiscard]] bool is_for_datagrams() const { return datagrams_; }
-  /// The count wraps. Binds end in the order of their posting.
-  [[nodiscard]] std::uint32_t binds_succeeded() const { return binds_succeeded_; }
+  /// `task`, unless it is null, is requested whenever a WQE retires. Any thread.
+  void notify_on_retirement(CmThread::Task* task) { on_retirement_ = task; }
 
  private:
-  CqeResult translate_unusual(const Wqe& wqe, const Completion& completion, DAT_EVENT& event) noexcept;
-  void translate_receive(const Completion& completion, DAT_EVENT& event) noexcept;
+  static CqeResult retire_unusual(Wqe& wqe, DAT_EVENT& event) noexcept;
+  void translate_receive(const Wqe& wqe, DAT_EVENT& event) noexcept;
 
-  /// The counter of the bytes follows that of the messages.
-  void count_received(DAT_EP_COUNTERS messages, const Completion& completion) noexcept {
-    counters_[messages].add_locked();
-    counters_[messages + 1].add_locked(completion.received);
+  void describe(const Wqe& wqe, DAT_EVENT& event) const noexcept {
+    event.event_number = DAT_DTO_COMPLETION_EVENT;
+    event.event_data.dto_completion_event_data = {.ep_handle = endpoint_,
+                                                  .user_cookie = wqe.cookie,
+                                                  .status = DAT_DTO_SUCCESS,
+                                                  .transfered_length = wqe.length,
+                                                  .operation = static_cast<DAT_DTOS>(wqe.opcode),
+                                                  .rmr_context = 0};
   }
 
+  void free_wqe(const Wqe& wqe) noexcept {
+    wqes_.retire(wqe);
+    if (CmThread::Task* task = on_retirement_.load(std::memory_order_relaxed)) [[unlikely]] {
+      task->request();
+    }
+  }
+
+  /// The counter of the bytes follows that of the messages.
+  void count_received(DAT_EP_COUNTERS messages, const Wqe& wqe) noexcept {
+    EndpointCounters& counters = counters_;
+    counters[messages].add_locked();
+    counters[messages + 1].add_locked(wqe.length);
+  }
+
+  WorkQueue& wqes_;
   Owner& owner_;
   DAT_EP_HANDLE endpoint_;
   bool datagrams_;
   EndpointCounters& counters_;
-  std::atomic<std::uint32_t> binds_succeeded_{0};
+  std::atomic<CmThread::Task*> on_retirement_{nullptr};
 };
 
 }  // namespace dapl

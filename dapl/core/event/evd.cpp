@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include "common/util/error.hpp"
 #include "dapl/core/event/evd_waiter.hpp"
-#include "dapl/core/event/poll_backoff.hpp"
 
 namespace dapl {
 
@@ -40,34 +38,20 @@ Evd::Evd(IaContext& ia, DAT_COUNT length, DAT_EVD_FLAGS flags, Cno* cno)
 
 Evd::~Evd() { replace_cno(nullptr, Cno::DetachReason::freed); }
 
-DAT_RETURN Evd::dequeue(DAT_EVENT& event) noexcept {
-  const DAT_RETURN result = take(event);
-  PollBackoff& backoff = PollBackoff::of_this_thread();
-  result == DAT_SUCCESS ? backoff.on_found() : backoff.on_empty();
-  return result;
-}
-
-DAT_RETURN Evd::take(DAT_EVENT& event) noexcept {
-  const std::lock_guard guard(lock_);
-  if (notifier_.has_waiter()) [[unlikely]] {
-    return failure(DAT_INVALID_STATE, DAT_INVALID_STATE_EVD_WAITER);
+[[gnu::noinline]] DAT_RETURN Evd::take_queued(DAT_EVENT& event) noexcept {
+  if (notifier_.has_waiter()) return failure(DAT_INVALID_STATE, DAT_INVALID_STATE_EVD_WAITER);
+  if (queue_.size() == 0) {
+    counters_[DCNT_EVD_DEQUEUE_NOT_FOUND].add_locked();
+    return failure(DAT_QUEUE_EMPTY);
   }
-  if (queue_.size() > 0) {
-    ++dequeued_from_queue_;
-    queue_.pop(event);
-    return DAT_SUCCESS;
-  }
-  if (queue_.poll_cq(event)) {
-    counters_[DCNT_EVD_DEQUEUE_POLL_FOUND].add_locked();
-    return DAT_SUCCESS;
-  }
-  counters_[DCNT_EVD_DEQUEUE_NOT_FOUND].add_locked();
-  // Without the error class for transfers, as programs that compare the whole word expect.
-  return queue_.cq() != nullptr ? DAT_RETURN{DAT_QUEUE_EMPTY} : failure(DAT_QUEUE_EMPTY);
+  ++dequeued_from_queue_;
+  queue_.pop(event);
+  return DAT_SUCCESS;
 }
 
 DAT_RETURN Evd::wait(DAT_COUNT threshold, WaitOptions options, DAT_EVENT& event, DAT_COUNT& more) {
   const auto wanted = static_cast<std::size_t>(threshold);
+  progress();
   std::unique_lock guard(lock_);
   if (threshold < 1 || wanted > queue_.length()) return bad_argument(3);
   if (notifier_.has_waiter()) return failure(DAT_INVALID_STATE, DAT_INVALID_STATE_EVD_WAITER);
@@ -205,6 +189,7 @@ void Evd::reap() noexcept {
 }
 
 std::size_t Evd::count_receives_of(DAT_SRQ_HANDLE srq) noexcept {
+  progress();
   const std::lock_guard guard(lock_);
   queue_.reap_all();
   return queue_.count_receives_of(srq);
@@ -234,9 +219,11 @@ void Evd::discard() noexcept {
 }
 
 void Evd::stop_polling() noexcept {
-  if (queue_.cq() == nullptr) return;
-  const std::lock_guard guard(lock_);
-  cq().stop_polling();
+  if (queue_.cq() != nullptr) cq().stop_polling();
+}
+
+void Evd::progress() noexcept {
+  if (queue_.cq() != nullptr) cq().progress();
 }
 
 void Evd::on_completion() noexcept {

@@ -2,8 +2,10 @@
 
 #include <atomic>
 
+#include "common/util/error.hpp"
 #include "dapl/core/event/cq_reaper.hpp"
 #include "dapl/core/event/event_queue.hpp"
+#include "dapl/core/event/poll_backoff.hpp"
 
 namespace dapl {
 
@@ -33,7 +35,14 @@ class Evd final : public Object, CompletionQueue::Observer {
 
   // The consumer's calls:
 
-  DAT_RETURN dequeue(DAT_EVENT& event) noexcept;
+  template <typename Device>
+  DAT_RETURN dequeue(DAT_EVENT& event) noexcept {
+    if (auto* cq = static_cast<typename Device::CompletionQueue*>(queue_.cq_in_front())) cq->progress();
+    const DAT_RETURN result = take<Device>(event);
+    PollBackoff& backoff = PollBackoff::of_this_thread();
+    result == DAT_SUCCESS ? backoff.on_found() : backoff.on_empty();
+    return result;
+  }
   DAT_RETURN wait(DAT_COUNT threshold, WaitOptions options, DAT_EVENT& event, DAT_COUNT& more);
   DAT_RETURN post_software_event(DAT_PVOID pointer) noexcept;
   void resize(DAT_COUNT length);
@@ -73,7 +82,22 @@ class Evd final : public Object, CompletionQueue::Observer {
   void stop_polling() noexcept;
 
  private:
-  DAT_RETURN take(DAT_EVENT& event) noexcept;
+  template <typename Device>
+  DAT_RETURN take(DAT_EVENT& event) noexcept {
+    const typename Device::Guard guard(lock_);
+    auto* cq = static_cast<typename Device::CompletionQueue*>(queue_.cq_in_front());
+    if (cq == nullptr || notifier_.has_waiter()) [[unlikely]] {
+      return take_queued(event);
+    }
+    if (!queue_.poll(*cq, event)) {
+      counters_[DCNT_EVD_DEQUEUE_NOT_FOUND].add_locked();
+      return DAT_QUEUE_EMPTY;  // Without the error class, as programs that compare the whole word expect.
+    }
+    counters_[DCNT_EVD_DEQUEUE_POLL_FOUND].add_locked();
+    return DAT_SUCCESS;
+  }
+  DAT_RETURN take_queued(DAT_EVENT& event) noexcept;
+  void progress() noexcept;
   bool should_spin() noexcept;
   void count_and_notify(const DAT_EVENT& event) noexcept;
   void replace_cno(Cno* cno, Cno::DetachReason reason);
@@ -90,7 +114,7 @@ class Evd final : public Object, CompletionQueue::Observer {
   CmThread::Task report_overflow_;
   CmThread::Task fill_;  // Finds out for the CNO whether a completion was unsignalled.
 
-  Lock lock_;
+  BiasedLock lock_;
   EvdNotifier notifier_;
   CqReaper reaper_;
   EventQueue queue_;  // Last, so that its CQ's callbacks end first.

@@ -5,7 +5,7 @@
 
 #include "common/sys/event_count.hpp"
 #include "dapl/core/event/cno.hpp"
-#include "dapl/core/event/wqe.hpp"
+#include "dapl/core/event/cqe_translator.hpp"
 
 namespace dapl {
 
@@ -64,11 +64,11 @@ class EvdNotifier : NonCopyable {
   /// whether to trigger the CNO.
   [[nodiscard]] bool on_cq_event() noexcept;
   /// For a CQE that has become a queued event.
-  void on_reaped(CqeResult result, Status status) noexcept {
+  void on_reaped(CqeResult result, bool failed) noexcept {
     const NotifyMode mode = mode_.load(std::memory_order_relaxed);
     // A failure counts as solicited, but not every driver notifies of one.
     if ((mode == NotifyMode::unless_unsignalled && result == CqeResult::event) ||
-        (mode == NotifyMode::when_solicited && status != DAT_DTO_SUCCESS)) {
+        (mode == NotifyMode::when_solicited && failed)) {
       notify();
     }
   }

@@ -4,7 +4,7 @@
 
 namespace dapl {
 
-EvdWaiter::EvdWaiter(Lock& lock, EventQueue& queue, EvdNotifier& notifier, std::uint32_t wake_ups, Call call)
+EvdWaiter::EvdWaiter(BiasedLock& lock, EventQueue& queue, EvdNotifier& notifier, std::uint32_t wake_ups, Call call)
     : lock_(lock), queue_(queue), notifier_(notifier), wake_ups_(wake_ups), call_(call) {
   notifier_.begin_wait();
 }
@@ -39,15 +39,13 @@ DAT_RETURN EvdWaiter::sleep(WaitOptions options, Counter& armings) {
     const EventCount::Ticket ticket = notifier_.event_count().ticket();
     if (const auto result = look()) return *result;
     if (Clock::now() >= options.deadline) return timed_out();
-    if (CompletionQueue* cq = queue_.cq()) {
-      const std::lock_guard guard(lock_);
-      cq->stop_polling();
-    }
+    if (CompletionQueue* cq = queue_.cq()) cq->stop_polling();
     notifier_.event_count().sleep(ticket, options);
   }
 }
 
 std::optional<DAT_RETURN> EvdWaiter::look() {
+  if (CompletionQueue* cq = queue_.cq()) cq->progress();
   const std::lock_guard guard(lock_);
   std::optional<DAT_RETURN> result;
   if (const DAT_RETURN refusal = notifier_.reason_not_to_wait()) {

@@ -17,7 +17,7 @@ class EvdWaiter : NonCopyable {
   };
 
   /// Under `lock`, which the other calls take themselves. `wake_ups` is the count before the first poll.
-  EvdWaiter(Lock& lock, EventQueue& queue, EvdNotifier& notifier, std::uint32_t wake_ups, Call call);
+  EvdWaiter(BiasedLock& lock, EventQueue& queue, EvdNotifier& notifier, std::uint32_t wake_ups, Call call);
   ~EvdWaiter();
 
   /// Empty if the wait has not ended by the deadline.
@@ -30,7 +30,7 @@ class EvdWaiter : NonCopyable {
   bool is_woken();
   DAT_RETURN timed_out();
 
-  Lock& lock_;
+  BiasedLock& lock_;
   EventQueue& queue_;
   EvdNotifier& notifier_;
   std::uint32_t wake_ups_;

@@ -13,7 +13,14 @@ EventQueue::EventQueue(DAT_EVD_HANDLE evd, std::size_t length, EvdNotifier& noti
 
 void EventQueue::set_cq(std::unique_ptr<CompletionQueue> cq) {
   cq_ = std::move(cq);
+  cq_in_front_ = cq_.get();
   notifier_.set_cq(cq_.get());
+}
+
+void EventQueue::pop(DAT_EVENT& event) noexcept {
+  event = events_.pop().event;
+  event.evd_handle = evd_;
+  if (events_.empty()) cq_in_front_.store(cq_.get(), std::memory_order_relaxed);
 }
 
 void EventQueue::resize(std::size_t length) {
@@ -41,10 +48,10 @@ void EventQueue::forget_private_data(PrivateDataEvents& chain) noexcept {
 
 void EventQueue::reap(std::size_t count) noexcept {
   if (!cq_) return;
-  std::array<Completion, CompletionQueue::max_poll> batch;
+  std::array<Wqe*, CompletionQueue::max_poll> batch;
   while (count > 0) {
     const std::size_t taken = cq_->poll(std::span(batch).first(std::min(count, batch.size())));
-    for (const Completion& completion : std::span(batch).first(taken)) retire_and_enqueue(completion);
+    for (Wqe* wqe : std::span(batch).first(taken)) retire_and_enqueue(*wqe);
     if (taken < batch.size()) return;
     count -= taken;
   }
@@ -52,12 +59,16 @@ void EventQueue::reap(std::size_t count) noexcept {
 
 void EventQueue::flush(WorkQueue& queue) noexcept {
   if (queue.idle()) return;
-  while (!queue.idle()) retire_and_enqueue(queue.flush_oldest());
+  queue.finish_all();
+  queue.for_each_outstanding([this](Wqe& wqe) {
+    wqe.fail(DAT_DTO_ERR_FLUSHED);
+    retire_and_enqueue(wqe);
+  });
   notifier_.notify();
 }
 
 void EventQueue::clear() noexcept {
-  while (!events_.empty()) events_.pop();
+  for (DAT_EVENT dropped; !events_.empty();) pop(dropped);
 }
 
 std::size_t EventQueue::count_receives_of(DAT_SRQ_HANDLE srq) noexcept {
@@ -67,17 +78,19 @@ std::size_t EventQueue::count_receives_of(DAT_SRQ_HANDLE srq) noexcept {
   return count;
 }
 
-void EventQueue::retire_and_enqueue(const Completion& completion) noexcept {
-  const Wqe& wqe = *static_cast<const Wqe*>(completion.id);
-  Queued queued{.event = {}, .srq = wqe.queue == nullptr ? wqe.srq->srq_handle() : nullptr};
-  const CqeResult result = retire(completion, queued.event);
+void EventQueue::retire_and_enqueue(Wqe& wqe) noexcept {
+  const bool failed = wqe.has_failed();
+  Queued queued{.event = {},
+                .srq = wqe.has(Wqe::shared) ? static_cast<SharedWorkQueue*>(wqe.context)->srq_handle() : nullptr};
+  const CqeResult result = CqeTranslator::retire(wqe, queued.event);
   if (result == CqeResult::no_event) return;
   enqueue(queued);
-  notifier_.on_reaped(result, completion.status);
+  notifier_.on_reaped(result, failed);
 }
 
 bool EventQueue::enqueue(const Queued& queued) noexcept {
   if (events_.push(queued)) {
+    cq_in_front_.store(nullptr, std::memory_order_relaxed);
     ++newest_serial_;
     return true;
   }

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <memory>
 
 #include "common/util/fifo.hpp"
 #include "dapl/core/event/evd_notifier.hpp"
-#include "dapl/core/event/work_queue.hpp"
 
 namespace dapl {
 
@@ -27,6 +27,8 @@ class EventQueue : NonCopyable {
   void set_cq(std::unique_ptr<CompletionQueue> cq);
   /// Null if the EVD takes no completions.
   [[nodiscard]] CompletionQueue* cq() const { return cq_.get(); }
+  /// The CQ, while no queued event comes before its CQEs; otherwise null. Without the lock, a hint.
+  [[nodiscard]] CompletionQueue* cq_in_front() const { return cq_in_front_.load(std::memory_order_relaxed); }
 
   [[nodiscard]] std::size_t size() const { return events_.size(); }
   [[nodiscard]] std::size_t length() const { return length_; }
@@ -34,15 +36,11 @@ class EventQueue : NonCopyable {
   void resize(std::size_t length);
 
   /// The queue is not empty.
-  void pop(DAT_EVENT& event) noexcept {
-    event = events_.pop().event;
-    event.evd_handle = evd_;
-  }
-  /// Takes the next event straight from the CQ, which is right only while the queue is empty.
-  bool poll_cq(DAT_EVENT& event) noexcept {
-    Completion completion;
-    while (cq_ && cq_->poll_one(completion)) {
-      if (retire(completion, event) == CqeResult::no_event) continue;
+  void pop(DAT_EVENT& event) noexcept;
+  /// Makes the next event straight from its WQE. `cq` is the one in front.
+  bool poll(auto& cq, DAT_EVENT& event) noexcept {
+    while (Wqe* wqe = cq.poll_one()) {
+      if (CqeTranslator::retire(*wqe, event) == CqeResult::no_event) continue;
       event.evd_handle = evd_;
       return true;
     }
@@ -72,16 +70,10 @@ class EventQueue : NonCopyable {
     std::uint64_t previous = 0;  // The serial of the next event in its PrivateDataEvents.
   };
 
-  static CqeResult retire(const Completion& completion, DAT_EVENT& event) noexcept {
-    Wqe& wqe = *static_cast<Wqe*>(completion.id);
-    if (wqe.queue != nullptr) [[likely]] {
-      return wqe.queue->retire(wqe, completion, event);
-    }
-    return wqe.srq->retire(wqe, completion, event);
-  }
-  void retire_and_enqueue(const Completion& completion) noexcept;
+  void retire_and_enqueue(Wqe& wqe) noexcept;
   bool enqueue(const Queued& queued) noexcept;
 
+  std::atomic<CompletionQueue*> cq_in_front_{nullptr};
   DAT_EVD_HANDLE evd_;
   EvdNotifier& notifier_;
   CmThread::Task* on_loss_;

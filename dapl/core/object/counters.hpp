@@ -15,7 +15,13 @@ class Counter {
  public:
   void add(std::uint64_t amount = 1) noexcept { total_.fetch_add(amount, std::memory_order_relaxed); }
   /// Cheaper, for a counter that changes under one lock only.
-  [[gnu::always_inline]] void add_locked(std::uint64_t amount = 1) noexcept { set_total(total() + amount); }
+  [[gnu::always_inline]] void add_locked(std::uint64_t amount = 1) noexcept {
+#ifdef __x86_64__
+    asm("addq %1, %0" : "+m"(total_) : "er"(amount));  // Compilers make three instructions of the other.
+#else
+    set_total(total() + amount);
+#endif
+  }
 
   /// Whatever the resets.
   [[nodiscard]] std::uint64_t total() const noexcept { return total_.load(std::memory_order_relaxed); }

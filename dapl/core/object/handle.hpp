@@ -18,7 +18,13 @@ class Object;
 /// What a handle points at. Slots are never unmapped, so a stale handle is an error and not a crash.
 struct HandleSlot {
   static constexpr std::uint32_t unused = 0;
-  static constexpr std::uint32_t tag_of(DAT_HANDLE_TYPE type) { return static_cast<std::uint32_t>(type) + 1; }
+  /// The rest of a tag counts forks, so that no handle of a parent's is live in its child.
+  static constexpr std::uint32_t kind_bits = 0xff;
+  static inline constinit std::uint32_t forks = 0;
+
+  static std::uint32_t tag_of(DAT_HANDLE_TYPE type) { return forks + static_cast<std::uint32_t>(type) + 1; }
+  /// Whether the slot has an object of this kind, in whichever process.
+  [[nodiscard]] bool has_kind(DAT_HANDLE_TYPE type) const { return ((tag ^ tag_of(type)) & kind_bits) == 0; }
 
   const DAT_PROVIDER* provider;  // First: the registry dispatches through it.
   std::atomic<std::uint32_t> tag;
@@ -33,6 +39,7 @@ class HandlePool {
  public:
   static constexpr std::size_t capacity = std::size_t{1} << 21;
 
+  HandlePool() noexcept { HandleSlot::forks += HandleSlot::kind_bits + 1; }
   static HandlePool& get() noexcept { return PerProcess<HandlePool>::get(); }
 
   /// `object` is null for a handle that is never published.

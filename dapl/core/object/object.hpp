@@ -43,14 +43,19 @@ class Object : public ListHook, public UseCounted, NonCopyable {
   std::atomic<DAT_UINT64> context_{0};
 };
 
+/// The live T that `handle` names, or null. The registry has found our table in its slot.
+template <typename T>
+[[gnu::always_inline]] inline T* find_in_slot(DAT_HANDLE handle) noexcept {
+  const auto& slot = *static_cast<const HandleSlot*>(handle);
+  if (slot.tag.load(std::memory_order_acquire) != HandleSlot::tag_of(T::handle_type)) return nullptr;
+  if (slot.object == nullptr) __builtin_unreachable();
+  return static_cast<T*>(slot.object);
+}
+
 /// The live T that `handle` names, or null.
 template <typename T>
-[[gnu::always_inline]] inline T* find(DAT_HANDLE handle) noexcept {
-  const HandleSlot* slot = HandlePool::get().slot_of(handle);
-  if (slot == nullptr || slot->tag.load(std::memory_order_acquire) != HandleSlot::tag_of(T::handle_type)) {
-    return nullptr;
-  }
-  return static_cast<T*>(slot->object);
+T* find(DAT_HANDLE handle) noexcept {
+  return HandlePool::get().slot_of(handle) != nullptr ? find_in_slot<T>(handle) : nullptr;
 }
 
 /// Of a pointer or a UseRef, which may be empty.

@@ -57,9 +57,10 @@ bool Region::evict_from_caches() noexcept {
 }
 
 KeyCache::KeyCache(RegionTable& table, const ProtectionDomain& domain, const ProtectionDomain* srq_domain,
-                   Lock& lock, std::function<void()> flush)
+                   BiasedLock& lock, std::function<void()> flush)
     : table_(table), domain_(domain), srq_domain_(srq_domain), lock_(lock), flush_(std::move(flush)) {
   for (CachedRegion& way : ways_) way.cache = this;
+  hints_.fill(&unknown_);
 }
 
 void KeyCache::evict_all() noexcept {
@@ -68,24 +69,30 @@ void KeyCache::evict_all() noexcept {
   for (CachedRegion& way : ways_) way.unlink();
 }
 
-[[gnu::noinline]] std::size_t KeyCache::fill(std::uint32_t key) noexcept {
+[[gnu::noinline]] CachedRegion& KeyCache::search(std::uint32_t key) noexcept {
+  auto* found = std::ranges::find(ways_, key, &CachedRegion::key);
+  CachedRegion& entry = found != ways_.end() ? *found : fill(key);
+  hints_[key % hints_.size()] = &entry;
+  entry.last_use = ++uses_;
+  return entry;
+}
+
+CachedRegion& KeyCache::fill(std::uint32_t key) noexcept {
   const std::lock_guard guard(table_.lock_);
   const auto found = table_.regions_.find(key);
-  if (found == table_.regions_.end()) return key_cache_size;
+  if (found == table_.regions_.end()) return unknown_;
   Region* region = found->second;
   const unsigned rights = rights_in(*region);
-  if (rights == 0) return key_cache_size;
+  if (rights == 0) return unknown_;
 
-  const std::size_t way = way_to_reuse();
-  CachedRegion& entry = ways_[way];
+  CachedRegion& entry = ways_[way_to_reuse()];
   entry.unlink();
   region->cached_in_.push_back(entry);
   entry.extent = region->extent_;
   entry.extent.rights = rights;
   entry.window = region->window_ ? region : nullptr;
-  entry.last_use = ++uses_;
-  keys_[way] = key;
-  return way;
+  entry.key = key;
+  return entry;
 }
 
 unsigned KeyCache::rights_in(const Region& region) const noexcept {
@@ -100,15 +107,13 @@ unsigned KeyCache::rights_in(const Region& region) const noexcept {
 }
 
 std::optional<Sge> KeyCache::resolve(Sge named, unsigned right) noexcept {
-  const std::size_t way = way_of(named.lmr_context);
-  if (way == key_cache_size) return std::nullopt;
-  named.virtual_address += ways_[way].extent.origin;
-  return admits(named, right) ? std::optional(named) : std::nullopt;
+  const CachedRegion& entry = use(named.lmr_context);
+  named.virtual_address += entry.extent.origin;
+  return entry.admits(named, right) ? std::optional(named) : std::nullopt;
 }
 
 Region* KeyCache::window_of(std::uint32_t key) noexcept {
-  const std::size_t way = way_of(key);
-  Region* window = way != key_cache_size ? ways_[way].window : nullptr;
+  Region* window = find(key).window;
   return window != nullptr && !window->invalidated_ ? window : nullptr;
 }
 
@@ -140,23 +145,24 @@ std::size_t KeyCache::way_to_reuse() noexcept {
 
 void KeyCache::grant(std::uint32_t key) noexcept {
   if (grantor_ == nullptr) return;
-  const std::size_t way = way_of(key);
-  if (way == key_cache_size || ways_[way].granted) return;
-  const Extent& extent = ways_[way].extent;
-  if ((extent.rights & (DAT_MEM_PRIV_REMOTE_READ_FLAG | DAT_MEM_PRIV_REMOTE_WRITE_FLAG)) == 0) return;
+  CachedRegion& entry = find(key);
+  if (entry.granted || (entry.extent.rights & (DAT_MEM_PRIV_REMOTE_READ_FLAG | DAT_MEM_PRIV_REMOTE_WRITE_FLAG)) == 0)
+    return;
   // An invalidation can revoke only the grant of the connection that it comes on.
-  const Region* window = ways_[way].window;
-  if (window != nullptr && (window->window_->only_for == nullptr || window->invalidated_)) return;
-  grantor_->grant(way, key, extent);
-  ways_[way].granted = true;
+  const Region* window = entry.window;
+  if (window == nullptr || (window->window_->only_for != nullptr && !window->invalidated_)) publish_grant(entry);
 }
 
 bool KeyCache::grant_local(std::uint32_t key) noexcept {
-  const std::size_t way = way_of(key);
-  if (grantor_ == nullptr || way == key_cache_size || (ways_[way].extent.rights & local_read) == 0)
-    return false;
-  if (!std::exchange(ways_[way].granted, true)) grantor_->grant(way, key, ways_[way].extent);
+  CachedRegion& entry = use(key);
+  if (grantor_ == nullptr || (entry.extent.rights & local_read) == 0) return false;
+  if (!entry.granted) publish_grant(entry);
   return true;
+}
+
+[[gnu::noinline]] void KeyCache::publish_grant(CachedRegion& entry) noexcept {
+  grantor_->grant(way_of(entry), entry.key, entry.extent);
+  entry.granted = true;
 }
 
 bool KeyCache::revoke_all() noexcept {
@@ -172,13 +178,15 @@ bool KeyCache::revoke(std::size_t way) noexcept {
 }
 
 bool KeyCache::evict(std::uint32_t key) noexcept {
-  const auto way = static_cast<std::size_t>(std::ranges::find(keys_, key) - keys_.begin());
-  if (way == key_cache_size) return true;  // The key was evicted meanwhile.
-  if (!revoke(way)) return false;
-  keys_[way] = 0;
-  ways_[way].last_use = 0;
+  auto* entry = std::ranges::find(ways_, key, &CachedRegion::key);
+  if (entry == ways_.end()) return true;  // The key was evicted meanwhile.
+  if (!revoke(way_of(*entry))) return false;
+  entry->key = 0;
+  entry->extent = {};
+  entry->window = nullptr;
+  entry->last_use = 0;
   const std::lock_guard guard(table_.lock_);
-  ways_[way].unlink();
+  entry->unlink();
   return true;
 }
 

@@ -31,7 +31,10 @@ struct CachedRegion : ListHook {
   Extent extent;             // With the rights that this connection has.
   Region* window = nullptr;  // The region, if that is a memory window.
   std::uint64_t last_use = 0;
+  std::uint32_t key = 0;  // 0 for none, which has no rights.
   bool granted = false;
+
+  [[nodiscard]] bool admits(const Sge& segment, unsigned right) const noexcept;
 };
 
 class Region final : public MemoryRegion {
@@ -49,6 +52,7 @@ class Region final : public MemoryRegion {
   [[nodiscard]] std::uint32_t rkey() const override { return key_; }
 
  private:
+  friend CachedRegion;
   friend KeyCache;
   friend RegionTable;
 
@@ -63,6 +67,13 @@ class Region final : public MemoryRegion {
   std::uint32_t key_ = 0;
   IntrusiveList<CachedRegion> cached_in_;
 };
+
+inline bool CachedRegion::admits(const Sge& segment, unsigned right) const noexcept {
+  // A window has only remote rights.
+  if (right != local_read_right && window != nullptr && window->invalidated_) return false;
+  return (extent.rights & right) != 0 &&
+         contains(extent.begin, extent.length, segment.virtual_address, segment.segment_length);
+}
 
 /// A device's regions, by key.
 class RegionTable : NonCopyable {
@@ -90,7 +101,7 @@ class KeyCache : NonCopyable {
   static constexpr unsigned srq_receive = 0x200;
 
   /// `srq_domain` may be null. `flush` is called under the lock before a deregistered region is evicted.
-  KeyCache(RegionTable& table, const ProtectionDomain& domain, const ProtectionDomain* srq_domain, Lock& lock,
+  KeyCache(RegionTable& table, const ProtectionDomain& domain, const ProtectionDomain* srq_domain, BiasedLock& lock,
            std::function<void()> flush);
   /// Without the lock, and before the cache is destroyed. No region refers to the cache afterwards.
   void evict_all() noexcept;
@@ -98,14 +109,13 @@ class KeyCache : NonCopyable {
   // Under the lock:
 
   /// Whether `segment` lies in a region of this domain that has `right`. The memory may then be used until
-  /// the lock is released, or as many other keys as a work request can have are checked.
+  /// the lock is released, or another key is checked.
   bool admits(const Sge& segment, unsigned right) noexcept {
-    const std::size_t way = way_of(segment.lmr_context);
-    if (way == key_cache_size) return false;
-    if (ways_[way].window != nullptr && ways_[way].window->invalidated_) return false;
-    const Extent& extent = ways_[way].extent;
-    return (extent.rights & right) == right &&
-           contains(extent.begin, extent.length, segment.virtual_address, segment.segment_length);
+    return find(segment.lmr_context).admits(segment, right);
+  }
+  /// The same, but until more keys are checked than a WQE can have.
+  bool admits_and_keeps(const Sge& segment, unsigned right) noexcept {
+    return use(segment.lmr_context).admits(segment, right);
   }
 
   /// Translates the peer's rkey and address, if the peer has `right` there.
@@ -118,7 +128,7 @@ class KeyCache : NonCopyable {
   void invalidate(Region& window) noexcept;
 
   /// Caches the key before its first use, so that the region's deregistration calls `flush`.
-  void prefetch(std::uint32_t key) noexcept { way_of(key); }
+  void prefetch(std::uint32_t key) noexcept { find(key); }
 
   /// Lets the peer copy directly, if this connection can and `key` gives it any right.
   void grant(std::uint32_t key) noexcept;
@@ -134,18 +144,27 @@ class KeyCache : NonCopyable {
   /// The right to invalidate, which every window has.
   static constexpr unsigned invalidation = 0x400;
 
-  /// key_cache_size if there is no such region.
-  std::size_t way_of(std::uint32_t key) noexcept {
-    for (std::size_t way = 0; way < key_cache_size; ++way) {
-      if (keys_[way] == key && key != 0) {
-        ways_[way].last_use = ++uses_;
-        return way;
-      }
+  /// An entry with no key and no rights, if there is no such region.
+  CachedRegion& find(std::uint32_t key) noexcept {
+    CachedRegion& entry = *hints_[key % hints_.size()];
+    if (entry.key != key) [[unlikely]] {
+      return search(key);
     }
-    return fill(key);
+    return entry;
+  }
+  /// Also makes the entry the last to be reused.
+  CachedRegion& use(std::uint32_t key) noexcept {
+    CachedRegion& entry = find(key);
+    entry.last_use = ++uses_;
+    return entry;
   }
 
-  std::size_t fill(std::uint32_t key) noexcept;
+  CachedRegion& search(std::uint32_t key) noexcept;
+  CachedRegion& fill(std::uint32_t key) noexcept;
+  [[nodiscard]] std::size_t way_of(const CachedRegion& entry) const noexcept {
+    return static_cast<std::size_t>(&entry - ways_.data());
+  }
+  void publish_grant(CachedRegion& entry) noexcept;
   [[nodiscard]] unsigned rights_in(const Region& region) const noexcept;
   std::size_t way_to_reuse() noexcept;
   bool revoke(std::size_t way) noexcept;
@@ -155,12 +174,13 @@ class KeyCache : NonCopyable {
   RegionTable& table_;
   const ProtectionDomain& domain_;
   const ProtectionDomain* srq_domain_;
-  Lock& lock_;
+  BiasedLock& lock_;
   std::function<void()> flush_;
   Grantor* grantor_ = nullptr;
   std::uint64_t uses_ = 0;
-  std::array<std::uint32_t, key_cache_size> keys_{};
+  std::array<CachedRegion*, 64> hints_;  // By a key's lowest bits: the entry that such a key was last in.
   std::array<CachedRegion, key_cache_size> ways_;
+  CachedRegion unknown_;
 };
 
 static_assert(key_cache_size > max_segments + 1, "a request's regions must not push each other out");

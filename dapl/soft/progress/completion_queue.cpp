@@ -1,11 +1,7 @@
 #include "dapl/soft/progress/completion_queue.hpp"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <bit>
-
-#include "dapl/soft/limits.hpp"
 
 namespace dapl::soft {
 namespace {
@@ -17,44 +13,22 @@ constexpr std::size_t max_sources_per_poll = 8;
 /// For all listed sources together: the more there are, the sooner an idle one is delisted.
 constexpr std::size_t max_idle_polls = 8192;
 
-/// Differs between threads, and is never null. The builtin saves a call, but gcc lacks it on POWER.
-const void* this_thread_token() noexcept {
-#if defined(__x86_64__) || defined(__aarch64__)
-  return __builtin_thread_pointer();
-#else
-  return reinterpret_cast<const void*>(pthread_self());
-#endif
-}
-
-bool has_one_queue(const QueuePairSpec& spec) {
-  return &spec.requests.completions == &spec.receives.completions;
-}
-
-std::size_t receives_of(const QueuePairSpec& spec) {
-  return spec.srq != nullptr ? max_reserved_receives : spec.receives.depth;
-}
-
 }  // namespace
 
 CqAttachment::CqAttachment(const QueuePairSpec& spec, SoftCompletionQueue::Source& source)
-    : in_request_queue_(static_cast<SoftCompletionQueue&>(spec.requests.completions), source,
-                        spec.requests.depth + (has_one_queue(spec) ? receives_of(spec) : 0)) {
-  if (!has_one_queue(spec))
-    in_receive_queue_.emplace(static_cast<SoftCompletionQueue&>(spec.receives.completions), source,
-                              receives_of(spec));
+    : in_request_queue_(static_cast<SoftCompletionQueue&>(spec.requests.completions), source) {
+  if (&spec.requests.completions != &spec.receives.completions)
+    in_receive_queue_.emplace(static_cast<SoftCompletionQueue&>(spec.receives.completions), source);
 }
 
-SoftCompletionQueue::Member::Member(SoftCompletionQueue& queue, Source& source, std::size_t depth)
-    : queue_(queue), source_(source), depth_(depth) {
+SoftCompletionQueue::Member::Member(SoftCompletionQueue& queue, Source& source) : queue_(queue), source_(source) {
   const std::lock_guard polling(queue_.poll_lock_);
   const std::lock_guard guard(queue_.lock_);
-  // Now, so that the data path never allocates.
+  // Now, so that a poll never allocates.
   const std::size_t members = std::bit_ceil(queue_.member_count_ + 1);
   queue_.busy_.reserve(members);
   queue_.newly_busy_.reserve(members);
-  queue_.completions_.reserve(queue_.members_depth_ + depth_);
   ++queue_.member_count_;
-  queue_.members_depth_ += depth_;
 }
 
 SoftCompletionQueue::Member::~Member() {
@@ -65,66 +39,27 @@ SoftCompletionQueue::Member::~Member() {
     std::erase(queue_.newly_busy_, this);
   }
   --queue_.member_count_;
-  queue_.members_depth_ -= depth_;
 }
 
-void SoftCompletionQueue::enlist(Member& member) noexcept {
+[[gnu::noinline]] void SoftCompletionQueue::enlist(Member& member) noexcept {
   const std::lock_guard guard(lock_);
   if (member.listed_.exchange(true)) return;
   newly_busy_.push_back(&member);
   has_newly_busy_.store(true, std::memory_order_relaxed);
 }
 
-void SoftCompletionQueue::push(const Completion& completion, bool solicited) noexcept {
-  // A CQE that the polling thread makes itself bypasses the queue, unless an older CQE is waiting.
-  if (poller_.load(std::memory_order_relaxed) == this_thread_token() &&
-      !has_completions_.load(std::memory_order_relaxed)) {
-    *pollers_cqe_ = completion;
-    poller_.store(nullptr, std::memory_order_relaxed);
-    return;
-  }
-  std::unique_lock guard(lock_);
-  const bool overflows = !completions_.push(completion) ||
-                         completions_.size() + batched_.load(std::memory_order_relaxed) == depth_ + 1;
-  has_completions_.store(true, std::memory_order_relaxed);
-  const bool notifying =
-      notification_ == Notification::all ||
-      (notification_ == Notification::solicited && (solicited || completion.status != DAT_DTO_SUCCESS));
-  guard.unlock();
+// A waiter that is woken needs the lock.
+[[gnu::noinline]] void SoftCompletionQueue::unlock_and_notify(bool solicited) noexcept {
+  const bool overflows = count_.load(std::memory_order_relaxed) == depth_ + 1;
+  const bool notifying = notification_ == Notification::all || (notification_ == Notification::solicited && solicited);
+  lock_.unlock();
   if (notifying) observer_.on_completion();
   if (overflows) observer_.on_overflow();
 }
 
-[[gnu::flatten]] bool SoftCompletionQueue::poll_one(Completion& completion) noexcept {
-  return poll({&completion, 1}) != 0;
-}
-
-std::size_t SoftCompletionQueue::poll(std::span<Completion> completions) noexcept {
-  std::size_t count = 0;
-  std::size_t batched = batched_.load(std::memory_order_relaxed);
-  if (batched == 0 && !has_completions_.load(std::memory_order_relaxed)) {
-    const void* poller = notification_ != Notification::off ? nullptr : this_thread_token();
-    pollers_cqe_ = completions.data();
-    poller_.store(poller, std::memory_order_relaxed);
-    poll_sources(completions.size() == 1);
-    if (poller_.load(std::memory_order_relaxed) != poller) count = 1;
-    poller_.store(nullptr, std::memory_order_relaxed);
-  }
-  for (; count < completions.size(); ++count) {
-    if (batched == 0 && has_completions_.load(std::memory_order_relaxed)) batched = take_batch();
-    if (batched == 0) break;
-    completions[count] = batch_[--batched];
-    batched_.store(batched, std::memory_order_relaxed);
-  }
-  return count;
-}
-
-[[gnu::noinline]] std::size_t SoftCompletionQueue::take_batch() noexcept {
-  const std::lock_guard guard(lock_);
-  const std::size_t count = std::min(completions_.size(), batch_.size());
-  for (std::size_t place = count; place > 0; --place) batch_[place - 1] = completions_.pop();
-  batched_.store(count, std::memory_order_relaxed);
-  has_completions_.store(!completions_.empty(), std::memory_order_relaxed);
+std::size_t SoftCompletionQueue::poll(std::span<Wqe*> cqes) noexcept {
+  const std::size_t count = std::min(cqes.size(), count_.load(std::memory_order_relaxed));
+  std::ranges::generate(cqes.first(count), [this] { return poll_one(); });
   return count;
 }
 
@@ -135,16 +70,22 @@ std::size_t SoftCompletionQueue::poll(std::span<Completion> completions) noexcep
   has_newly_busy_.store(false, std::memory_order_relaxed);
 }
 
-void SoftCompletionQueue::poll_sources(bool for_one) noexcept {
+void SoftCompletionQueue::poll_sources() noexcept {
+  if (!poll_lock_.try_lock()) return;
+  const std::lock_guard polling(poll_lock_, std::adopt_lock);
   if (has_newly_busy_.load(std::memory_order_relaxed)) [[unlikely]] {
     list_newly_busy();
   }
+  if (member_count_ > max_sources_per_poll) return poll_some_of_many();
+  for (Member* member : busy_) member->source_.poll();
+}
+
+[[gnu::noinline]] void SoftCompletionQueue::poll_some_of_many() noexcept {
   for (std::size_t polls = std::min(busy_.size(), max_sources_per_poll); polls > 0; --polls) {
     if (next_source_ >= busy_.size()) next_source_ = 0;
     Member& member = *busy_[next_source_];
-    member.idle_polls_ = member.source_.on_poll(for_one) ? 0 : member.idle_polls_ + 1;
-    if (member_count_ <= max_sources_per_poll || member.idle_polls_ * busy_.size() < max_idle_polls)
-        [[likely]] {
+    member.idle_polls_ = member.source_.poll() ? 0 : member.idle_polls_ + 1;
+    if (member.idle_polls_ * busy_.size() < max_idle_polls) [[likely]] {
       ++next_source_;
     } else {
       delist(next_source_);
@@ -162,18 +103,19 @@ void SoftCompletionQueue::poll_sources(bool for_one) noexcept {
 }
 
 void SoftCompletionQueue::set_notification(Notification wanted) noexcept {
-  const std::lock_guard guard(lock_);
   notification_ = wanted;
+  silent_up_to_ = wanted == Notification::off ? depth_ : 0;
 }
 
 void SoftCompletionQueue::stop_polling() noexcept {
+  const std::lock_guard polling(poll_lock_);
   while (busy_.size() > max_sources_per_poll) delist(busy_.size() - 1);  // Bounds the cost of each sleep.
   for (Member* member : busy_) member->source_.on_polling_stopped();
 }
 
 void SoftCompletionQueue::resize(std::uint32_t depth) {
-  const std::lock_guard guard(lock_);
   depth_ = depth;
+  set_notification(notification_);
 }
 
 }  // namespace dapl::soft

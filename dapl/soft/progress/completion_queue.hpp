@@ -4,33 +4,57 @@
 #include <optional>
 #include <vector>
 
-#include "common/util/fifo.hpp"
 #include "dapl/device/device.hpp"
 
 namespace dapl::soft {
 
-/// A CQ. A poll that finds no CQE progresses the busy connections.
+/// A CQ: a list through the WQEs that have completed. A poller that finds none progresses the busy connections.
 class SoftCompletionQueue final : public CompletionQueue {
  public:
-  /// A connection, as a polling thread sees it. Both calls come under the queue's lock.
+  /// A connection, as a polling thread sees it.
   class Source {
    public:
-    /// Returns whether anything arrived. With `for_one`, the poller takes no more than one completion.
-    virtual bool on_poll(bool for_one) noexcept = 0;
+    /// Returns whether anything arrived. Both calls come under the CQ's poll lock.
+    virtual bool on_poll() noexcept = 0;
     virtual void on_polling_stopped() noexcept = 0;
 
    protected:
     ~Source() = default;
+
+    /// Spares the source the calls of on_poll until `word` has `value`, or until `want_poll`.
+    void poll_when(const std::atomic<std::uint32_t>& word, std::uint32_t value) noexcept {
+      awaited_value_.store(value, std::memory_order_relaxed);
+      awaited_word_.store(&word, std::memory_order_relaxed);
+    }
+    void want_poll() noexcept { awaited_word_.store(&awaited_value_, std::memory_order_relaxed); }
+
+    /// Set by a poll that does not call on_poll.
+    std::atomic<bool> polled_{false};
+
+   private:
+    friend SoftCompletionQueue;
+
+    // A poller that reads the two between their stores is wrong for this one poll only.
+    bool poll() noexcept {
+      if (awaited_word_.load(std::memory_order_relaxed)->load(std::memory_order_relaxed) ==
+          awaited_value_.load(std::memory_order_relaxed)) {
+        return on_poll();
+      }
+      polled_.store(true, std::memory_order_relaxed);
+      return false;
+    }
+
+    std::atomic<const std::atomic<std::uint32_t>*> awaited_word_{&awaited_value_};
+    std::atomic<std::uint32_t> awaited_value_{0};
   };
 
-  /// Attaches a source to one CQ. Made and destroyed without the CQ's lock.
+  /// Attaches a source to one CQ. Made and destroyed with no lock held.
   class Member : dapl::NonCopyable {
    public:
-    /// `depth` is how many completions the source may have waiting.
-    Member(SoftCompletionQueue& queue, Source& source, std::size_t depth);
+    Member(SoftCompletionQueue& queue, Source& source);
     ~Member();
 
-    /// Puts the source on the busy list, where it stays until it has long been idle. Any thread.
+    /// Puts the source on the busy list, where it stays until it has long been idle. Without the CQ's lock.
     void mark_busy() noexcept {
       if (!listed_.load(std::memory_order_relaxed)) queue_.enlist(*this);
     }
@@ -43,52 +67,71 @@ class SoftCompletionQueue final : public CompletionQueue {
     friend SoftCompletionQueue;
     SoftCompletionQueue& queue_;
     Source& source_;
-    std::size_t depth_;
     std::atomic<bool> listed_{false};
     std::size_t idle_polls_ = 0;
   };
 
-  SoftCompletionQueue(std::uint32_t depth, Lock& lock, Observer& observer)
-      : poll_lock_(lock), observer_(observer), depth_(depth) {}
+  SoftCompletionQueue(std::uint32_t depth, BiasedLock& lock, Observer& observer)
+      : lock_(lock), observer_(observer), depth_(depth), silent_up_to_(depth) {}
 
-  bool poll_one(Completion& completion) noexcept override;
-  std::size_t poll(std::span<Completion> completions) noexcept override;
+  BiasedLock& poll_lock() { return poll_lock_; }
+
+  Wqe* poll_one() noexcept override {
+    const std::size_t count = count_.load(std::memory_order_relaxed);
+    if (count == 0) return nullptr;
+    Wqe* wqe = first_;
+    first_ = wqe->device.next_cqe;
+    if (count == 1) last_link_ = &first_;
+    count_.store(count - 1, std::memory_order_relaxed);
+    return wqe;
+  }
+  std::size_t poll(std::span<Wqe*> cqes) noexcept override;
   void set_notification(Notification wanted) noexcept override;
-  void stop_polling() noexcept override;
   void resize(std::uint32_t depth) override;
 
-  /// Any thread. More than the stated depth is reported as an overflow, but not lost.
-  void push(const Completion& completion, bool solicited = false) noexcept;
+  void progress() noexcept override {
+    if (count_.load(std::memory_order_relaxed) == 0) poll_sources();
+  }
+  void stop_polling() noexcept override;
+
+  /// Without the lock. The WQE is the core's from now on. More than the stated depth is reported as an
+  /// overflow, but not lost.
+  void push(Wqe& wqe, bool solicited) noexcept {
+    BiasedLock& lock = lock_;
+    lock.lock();
+    *std::exchange(last_link_, &wqe.device.next_cqe) = &wqe;
+    const std::size_t count = count_.load(std::memory_order_relaxed) + 1;
+    count_.store(count, std::memory_order_relaxed);
+    if (count > silent_up_to_) [[unlikely]] {
+      return unlock_and_notify(solicited);
+    }
+    lock.unlock();
+  }
 
  private:
+  void unlock_and_notify(bool solicited) noexcept;
   void enlist(Member& member) noexcept;
   void list_newly_busy() noexcept;
-  void poll_sources(bool for_one) noexcept;
-  std::size_t take_batch() noexcept;
+  void poll_sources() noexcept;
+  void poll_some_of_many() noexcept;
   void delist(std::size_t position) noexcept;
 
-  Lock& poll_lock_;
+  BiasedLock& lock_;
   Observer& observer_;
-
-  // Under poll_lock_. A source that is not listed is served by the progress thread.
-  std::vector<Member*> busy_;
-  std::size_t next_source_ = 0;
-  // CQEs taken from completions_ in a batch, so that most polls need no lock_. The oldest is last.
-  std::array<Completion, max_poll> batch_;
-  std::atomic<std::size_t> batched_{0};
-  Completion* pollers_cqe_ = nullptr;
-  std::atomic<const void*> poller_{nullptr};  // The polling thread, until pollers_cqe_ is filled.
-  std::size_t member_count_ = 0;
-  std::size_t members_depth_ = 0;
-
-  Lock lock_;  // Taken last.
-  Fifo<Completion> completions_;
-  std::vector<Member*> newly_busy_;
+  Wqe* first_ = nullptr;
+  Wqe** last_link_ = &first_;
   std::size_t depth_;
-  std::atomic<Notification> notification_{Notification::off};  // Changed under both locks.
-  // Hints for a poller, which then need not take the lock.
-  std::atomic<bool> has_completions_{false};
+  std::size_t silent_up_to_;  // How many CQEs there can be before the observer must be told.
+  std::vector<Member*> newly_busy_;
+  // Changed under the lock, and also read without.
+  std::atomic<std::size_t> count_{0};
+  std::atomic<Notification> notification_{Notification::off};
   std::atomic<bool> has_newly_busy_{false};
+
+  BiasedLock poll_lock_;  // Before the queue pairs' locks.
+  std::vector<Member*> busy_;  // A source that is not listed is served by the progress thread.
+  std::size_t next_source_ = 0;
+  std::size_t member_count_ = 0;
 };
 
 /// Attaches a queue pair to its one or two CQs.

@@ -49,23 +49,25 @@ struct FrameHeader {
 
   FrameKind kind = FrameKind::counters;
   std::uint8_t flags = 0;
-  little_uint16_at status{};
-  little_uint32_at length{};
-  little_uint32_at receives{};  // How many this end has ever posted: the peer's credit.
-  little_uint32_at executed{};  // How many of the peer's requests this end has carried out.
+  little_uint16_at status = 0;
+  little_uint32_at length = 0;
+  little_uint32_at receives = 0;  // How many this end has ever posted: the peer's credit.
+  little_uint32_at executed = 0;  // How many of the peer's requests this end has carried out.
 
-  little_uint64_at address{};
-  little_uint32_at key{};
-  little_uint32_at immediate{};
+  little_uint64_at address = 0;
+  little_uint32_at key = 0;
+  little_uint32_at immediate = 0;
 
-  little_uint64_at operand{};
-  little_uint64_at expected{};
+  little_uint64_at operand = 0;
+  little_uint64_at expected = 0;
 
-  [[nodiscard]] bool has(std::uint8_t flag) const { return (flags & flag) != 0; }
+  [[nodiscard]] bool has(unsigned flag) const { return (flags & flag) != 0; }
+  [[nodiscard]] bool is_send() const { return kind == FrameKind::send || kind == FrameKind::send_invalidate; }
   [[nodiscard]] bool has_payload() const {
-    return kind == FrameKind::send || kind == FrameKind::send_invalidate || kind == FrameKind::response ||
-           kind == FrameKind::write || (kind == FrameKind::write_immediate && !has(in_place));
+    return is_send() || kind == FrameKind::write || kind == FrameKind::response ||
+           (kind == FrameKind::write_immediate && !has(in_place));
   }
+  [[nodiscard]] std::uint32_t payload_size() const { return has_payload() ? length.value() : 0; }
   [[nodiscard]] bool completes_without_ack() const { return kind == FrameKind::send && !has(ack_request); }
   [[nodiscard]] std::size_t size() const {
     if (kind < FrameKind::write || kind > FrameKind::deliver) return short_size;
@@ -73,16 +75,5 @@ struct FrameHeader {
   }
 };
 static_assert(sizeof(FrameHeader) == 48);
-
-/// The start of a FrameHeader, which is all that a send has.
-struct ShortHeader {
-  FrameKind kind = FrameKind::counters;
-  std::uint8_t flags = 0;
-  little_uint16_at status{};
-  little_uint32_at length{};
-  little_uint32_at receives{};
-  little_uint32_at executed{};
-};
-static_assert(sizeof(ShortHeader) == FrameHeader::short_size);
 
 }  // namespace dapl::soft

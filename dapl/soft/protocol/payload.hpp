@@ -1,103 +1,110 @@
 #pragma once
 
+#include <sys/uio.h>
+
 #include <array>
 #include <optional>
 #include <span>
 
 #include "dapl/soft/mr/regions.hpp"
-#include "dapl/soft/protocol/frame.hpp"
-#include "dapl/soft/protocol/transport.hpp"
+#include "dapl/soft/protocol/copy.hpp"
 
-/// Moving a frame's payload between a transport and registered memory, in as many steps as that takes.
 namespace dapl::soft {
 
-/// MPIs poll the end of a message and then clear it. So this many bytes are stored last, and only once.
-constexpr std::size_t tail_size = 8;
-
-/// Copies a whole payload, and its tail last.
-void store_payload(std::byte* place, std::span<const std::byte> payload) noexcept;
-
-/// Memory that a payload comes from or goes to.
+/// What is left to move of the memory that a frame's payload comes from or goes to. A segment's key is
+/// checked each time that bytes move, and a call returns false if it does not allow that.
 struct Payload {
-  std::span<const Sge> segments;
-  std::uint32_t length = 0;
-  unsigned right = KeyCache::local_read;
-  bool is_copy = false;     // In the device's own memory, which has no key.
-  std::uint32_t start = 0;  // Within the segments.
+  /// For the device's own memory.
+  static constexpr unsigned no_key = 0;
+  using Parts = std::array<iovec, max_segments>;
 
-  /// Describes up to `size` bytes from `offset` on, and returns how many parts that took.
-  /// Empty if a key does not allow it.
-  std::optional<std::size_t> locate(KeyCache& keys, std::size_t offset, std::size_t size,
-                                    std::span<iovec> parts) const noexcept {
-    offset += start;
-    std::size_t count = 0;
-    for (const Sge& segment : segments) {
-      if (size == 0 || count == parts.size()) break;
-      if (offset >= segment.segment_length) {
-        offset -= segment.segment_length;
-        continue;
+  const Sge* segment = nullptr;  // Null if the bytes are to be dropped.
+  std::uint32_t offset = 0;      // Within that segment.
+  std::uint32_t left = 0;
+  unsigned right = no_key;
+
+  static Payload of(Wqe& wqe, unsigned right) { return {wqe.first_segment(), 0, wqe.length, right}; }
+  static Payload dropped(std::uint32_t length) { return {.left = length}; }
+  [[nodiscard]] bool is_dropped() const { return segment == nullptr; }
+
+  /// How many of `available` bytes to move at once, so that the tail is not split.
+  [[nodiscard]] std::uint32_t fragment_size(std::size_t available) const {
+    if (available >= left) return left;
+    return std::min(static_cast<std::uint32_t>(available), left - std::min(left, tail_size));
+  }
+
+  bool gather(KeyCache& keys, std::byte* place, std::uint32_t size, const auto& copy) noexcept {
+    return walk(size, [&](const Sge& sge, const std::byte* source, std::size_t part) {
+      if (right != no_key && !keys.admits(sge, right)) [[unlikely]] {
+        return false;
       }
-      if (!is_copy && !keys.admits(segment, right)) return std::nullopt;
-      const std::size_t part = std::min<std::size_t>(size, segment.segment_length - offset);
-      parts[count++] = {bytes_at(segment.virtual_address) + offset, part};
+      copy(place, source, part);
+      place += part;
+      return true;
+    });
+  }
+
+  bool scatter(KeyCache& keys, std::span<const std::byte> bytes) noexcept {
+    const auto size = static_cast<std::uint32_t>(bytes.size());
+    if (is_dropped()) {
+      left -= size;
+      return true;
+    }
+    const std::byte* source = bytes.data();
+    return walk(size, [&](const Sge& sge, std::byte* place, std::size_t part) {
+      if (!keys.admits(sge, right)) [[unlikely]] {
+        return false;
+      }
+      store_bytes(place, source, part);
+      source += part;
+      return true;
+    });
+  }
+
+  /// Describes the next `size` bytes for the kernel, and returns how many parts that took.
+  [[nodiscard]] std::optional<std::size_t> locate(KeyCache& keys, std::uint32_t size,
+                                                  std::span<iovec, max_segments> parts) const noexcept {
+    std::size_t count = 0;
+    const bool allowed = Payload(*this).walk(size, [&](const Sge& sge, std::byte* start, std::size_t part) {
+      parts[count++] = {start, part};
+      return right == no_key || keys.admits_and_keeps(sge, right);
+    });
+    return allowed ? std::optional(count) : std::nullopt;
+  }
+
+  void skip(std::uint32_t size) noexcept {
+    walk(size, [](const Sge& /*sge*/, std::byte* /*start*/, std::size_t /*part*/) { return true; });
+  }
+
+  /// Moves on by `size` bytes, and calls `visit` for each contiguous part until that returns false.
+  bool walk(std::uint32_t size, const auto& visit) noexcept {
+    left -= size;
+    if (size == 0) return true;
+    for (;; ++segment, offset = 0) {
+      const std::uint32_t part = std::min(size, segment->segment_length - offset);
+      if (!visit(*segment, bytes_at(segment->virtual_address) + offset, part)) return false;
+      offset += part;
       size -= part;
+      if (size == 0) [[likely]] {
+        break;
+      }
+    }
+    if (left > 0 && offset == segment->segment_length) {
+      ++segment;
       offset = 0;
     }
-    return count;
+    return true;
   }
 };
-
-enum class Step { done, pending, denied };
 
 /// The bytes that a progress call may still move.
 class Budget {
  public:
-  [[nodiscard]] std::size_t left() const { return left_; }
-  [[nodiscard]] bool spent() const { return left_ == 0; }
-  void spend(std::size_t bytes) { left_ -= std::min(bytes, left_); }
+  [[nodiscard]] bool spent() const { return left_ <= 0; }
+  void spend(std::size_t bytes) { left_ -= static_cast<std::int64_t>(bytes); }
 
  private:
-  std::size_t left_ = progress_budget;
-};
-
-class FrameWriter {
- public:
-  [[nodiscard]] bool idle() const { return written_ == size_; }
-  [[nodiscard]] bool has_begun() const { return written_ > 0; }
-  [[nodiscard]] const FrameHeader& header() const { return header_; }
-
-  /// `payload` may be null, and otherwise must last until the frame is written or dropped.
-  void begin(const FrameHeader& header, const Payload* payload) noexcept;
-  void drop() noexcept { written_ = size_; }
-  Step resume(Transport& transport, KeyCache& keys, Budget& budget) noexcept;
-
- private:
-  FrameHeader header_;
-  const Payload* payload_ = nullptr;
-  std::size_t size_ = 0;
-  std::size_t written_ = 0;
-};
-
-class PayloadReader {
- public:
-  [[nodiscard]] bool idle() const { return destination_ == nullptr; }
-
-  /// `destination` has room for `length` bytes, and must last until they have landed.
-  void begin(const Payload& destination, std::uint32_t length) noexcept;
-  Step resume(Transport& transport, KeyCache& keys, Budget& budget) noexcept;
-
-  /// Likewise for a payload that goes nowhere.
-  void begin_skipping(std::uint32_t length) noexcept;
-  Step skip(Transport& transport, Budget& budget) noexcept;
-
- private:
-  bool store_tail(KeyCache& keys) noexcept;
-
-  const Payload* destination_ = nullptr;
-  std::size_t body_size_ = 0;
-  std::size_t size_ = 0;
-  std::size_t read_ = 0;
-  std::array<std::byte, tail_size> tail_{};
+  std::int64_t left_ = progress_budget;
 };
 
 }  // namespace dapl::soft

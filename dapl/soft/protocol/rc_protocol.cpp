@@ -8,8 +8,11 @@ constexpr const char* request_was_refused =
     "a request of the peer's had a wrong key, bounds or rights, or did not fit its receive";
 constexpr const char* segment_is_forbidden = describe(DAT_DTO_ERR_LOCAL_PROTECTION);
 
-/// A frame is charged this many bytes, so that a stream of empty frames also spends the budget.
-constexpr std::size_t frame_cost = progress_budget / 512;
+/// Large payloads count against a RecvLimit as a frame for each so many bytes.
+constexpr std::size_t bytes_per_frame = progress_budget / static_cast<std::size_t>(RcProtocol::RecvLimit::all);
+
+using Step = Transport::Step;
+using Admission = Responder::Admission;
 
 }  // namespace
 
@@ -23,55 +26,360 @@ RcProtocol::RcProtocol(const QueuePairSpec& spec, std::uint32_t max_inline, Soft
 
 void RcProtocol::connect(Transport& transport, Requester::Peer peer, DirectCopier* copier) noexcept {
   transport_ = &transport;
-  shm_ = transport.as_shm();
-  requester_.connect(transport.traits(), peer, copier);
+  shm_ = dynamic_cast<ShmTransport*>(&transport);
+  requester_.connect(peer, copier);
   responder_.connect(copier);
   phase_ = Phase::running;
+  has_backlog_ = has_frames();  // The program hears of the connection first.
 }
 
-void RcProtocol::post_request(const WorkRequest& wr) noexcept {
+bool RcProtocol::post_request(Wqe& wqe) noexcept {
+  const Opcode opcode = wqe.opcode;
+  if (shm_ == nullptr) return try_send_on_any(wqe, opcode);
+  return try_send(*shm_, wqe, opcode);
+}
+
+[[gnu::noinline]] bool RcProtocol::try_send_on_any(Wqe& wqe, Opcode opcode) noexcept {
+  if (transport_ != nullptr) return try_send(*transport_, wqe, opcode);
+  Requester::on_posted(wqe);
+  return false;
+}
+
+template <typename T>
+bool RcProtocol::try_send(T& transport, Wqe& wqe, Opcode opcode) noexcept {
+  Requester::on_posted(wqe);
+  if (has_backlog_ || requester_.action_for(wqe, opcode) != Requester::Action::send_frame ||
+      !transport.has_room()) [[unlikely]] {
+    has_backlog_ = true;
+    return false;
+  }
+  Frame frame = requester_.frame_for(wqe, opcode, transport.safe_bytes());
+  if (!write_frame(transport, frame, Writing::request) || transport.coalesces()) return false;
+  requester_.on_flushed(wqe);
+  if (requester_.peer_has_srq()) [[unlikely]] {
+    requester_.keep_inline(wqe);
+  }
+  return true;
+}
+
+template <typename T>
+bool RcProtocol::write_frame(T& transport, Frame& frame, Writing what) noexcept {
+  responder_.put_counters(frame.header);
+  if (!transport.write_frame(frame.header, frame.payload, keys_)) [[unlikely]] {
+    on_source_denied(what, false);
+    return false;
+  }
+  if (frame.payload.left > 0) {
+    outgoing_ = frame.payload;
+    outgoing_must_arrive_ = frame.header.completes_without_ack();
+    writing_ = what;
+    has_backlog_ = true;
+    return false;
+  }
+  if (frame.header.completes_without_ack()) transport.must_deliver();
+  on_written(what);
+  return true;
+}
+
+void RcProtocol::on_written(Writing what) noexcept {
+  if (what == Writing::request) requester_.on_written();
+  if (what == Writing::response) responder_.on_response_written();
+}
+
+[[gnu::noinline]] void RcProtocol::on_source_denied(Writing what, bool has_begun) noexcept {
+  if (what == Writing::request) {
+    // The earlier requests are valid, and should still arrive.
+    if (transport_->flush()) requester_.on_flushed();
+    requester_.fail_last_frame(DAT_DTO_ERR_LOCAL_PROTECTION);
+    end(segment_is_forbidden);
+  } else if (has_begun) {
+    end("memory was freed while the peer was reading it");  // In mid-frame, the peer cannot be told.
+  } else {
+    responder_.on_response_denied();
+    refuse();
+  }
+}
+
+void RcProtocol::finish_post(Wqe& wqe) noexcept {
   // A write and the send that announces it leave at once. A third in a row is taken for the start of a burst.
   constexpr unsigned posts_sent_at_once = 2;
 
-  batcher_.on_sent();
-  requester_.post(wr);
-  if (phase_ == Phase::stopped) [[unlikely]] {
-    return requester_.flush();
+  if (phase_ == Phase::stopped) return requester_.flush();
+  if (phase_ == Phase::running && !wants_room_)
+    send(transport_->coalesces() && ++posts_since_progress_ > posts_sent_at_once ? Output::cork : Output::flush);
+  if (phase_ >= Phase::draining || !requester_.holds_buffer() || wqe.has(Wqe::inlined)) return;
+
+  requester_.keep_inline(wqe);
+  const bool is_half_written = outgoing_.left > 0 && writing_ == Writing::request && !requester_.has_unsent();
+  if (is_half_written && wqe.has(Wqe::inlined)) {
+    const std::uint32_t written = wqe.length - outgoing_.left;
+    outgoing_ = Requester::payload_of(wqe);
+    outgoing_.skip(written);
   }
-  if (phase_ == Phase::running && !wants_room_) {
-    send(transport_->traits().coalesces && ++posts_since_progress_ > posts_sent_at_once ? Output::cork
-                                                                                        : Output::flush);
-  }
-  if (!wr.fenced) requester_.keep_last_inline();  // An earlier read may still be filling its buffer.
 }
 
-bool RcProtocol::post_receive(const WorkRequest& wr) noexcept {
-  receives_.post(wr);
-  if (phase_ != Phase::running || !responder_.owes_counters()) return false;
+bool RcProtocol::post_receive(Wqe& wqe) noexcept {
+  receives_.post(wqe);
+  if (!responder_.owes_credit() || phase_ != Phase::running) [[likely]] {
+    return false;
+  }
   send(Output::flush);
+  return true;
+}
+
+bool RcProtocol::owes_counters(Output output) const {
+  return responder_.owes_counters() ||
+         (output == Output::flush_with_credit && responder_.peer_is_low_on_credit());
+}
+
+bool RcProtocol::has_frames() const {
+  return phase_ != Phase::running || outgoing_.left > 0 || requester_.has_unsent() || responder_.has_response();
+}
+
+[[gnu::noinline]] void RcProtocol::send(Output output) noexcept {
+  Budget budget;
+  bool blocked = false;
+  while (running() && !blocked && !budget.spent() && (has_frames() || owes_counters(output))) {
+    if (const std::uint32_t left = outgoing_.left; left > 0) {
+      blocked = resume_frame() == Step::blocked;
+      budget.spend(left - outgoing_.left);
+    } else if (!transport_->has_room()) {
+      blocked = true;
+    } else if (!begin_frame(output, budget)) {
+      break;
+    }
+  }
+  if (!running()) return;
+  has_backlog_ = has_frames();
+  more_output_ = budget.spent();
+  wants_room_ = blocked;
+  corked_ = output == Output::cork;
+  if (corked_) return;
+
+  if (!transport_->flush()) {
+    wants_room_ = true;
+    return;
+  }
+  requester_.on_flushed();
+  if (writing_ == Writing::failure) end(request_was_refused);
+}
+
+Step RcProtocol::resume_frame() noexcept {
+  const Step step = transport_->write_payload(outgoing_, keys_);
+  if (step == Step::denied) {
+    on_source_denied(writing_, true);
+  } else if (outgoing_.left == 0) {
+    if (outgoing_must_arrive_) transport_->must_deliver();
+    on_written(writing_);
+  }
+  return step;
+}
+
+// Returns whether there was a frame to begin.
+bool RcProtocol::begin_frame(Output output, Budget& budget) noexcept {
+  using Next = Requester::Next;
+  Frame frame;
+  // Requests and responses alternate, so that neither starves the other.
+  const bool requests_first = writing_ == Writing::response || !responder_.has_response();
+  const Next next = phase_ == Phase::running && requests_first
+                        ? requester_.next(frame, transport_->safe_bytes(), budget)
+                        : Next::nothing;
+  if (next == Next::denied || next == Next::faulted) {
+    end(next == Next::denied ? segment_is_forbidden : memory_is_gone);
+    return false;
+  }
+
+  if (next != Next::nothing) {
+    writing_ = next == Next::frame ? Writing::request : Writing::other;
+  } else if (responder_.has_response()) {
+    writing_ = Writing::response;
+    frame.payload = responder_.next_response();
+    frame.header = {.kind = FrameKind::response, .length = frame.payload.left};
+  } else if (phase_ == Phase::refusing) {
+    if (std::exchange(writing_, Writing::failure) == Writing::failure) return false;
+    frame.header = responder_.failure_frame();
+  } else if (owes_counters(output)) {
+    writing_ = Writing::other;
+  } else {
+    return false;
+  }
+  const std::uint32_t size = frame.payload.left;
+  write_frame(*transport_, frame, writing_);
+  budget.spend(size - outgoing_.left);
   return true;
 }
 
 bool RcProtocol::progress(RecvLimit limit) noexcept {
   if (!running()) return false;
-  if (shm_ != nullptr && shm_->is_quiet() && reader_.idle() && !has_output(Output::flush_with_credit)) {
-    more_input_ = more_output_ = false;
-    return false;
-  }
+  return shm_ != nullptr ? progress(*shm_, limit) : progress_on_any(limit);
+}
+
+[[gnu::noinline]] bool RcProtocol::progress_on_any(RecvLimit limit) noexcept {
   posts_since_progress_ = 0;
-  const bool arrived = receive(limit);
-  if (arrived && limit == RecvLimit::one_message && !corked_ && !wants_room_ && !has_output(Output::flush))
-    return true;
-  if (running()) send(Output::flush_with_credit);
-  if (running() && transport_->state() != Transport::State::open) {
-    end(phase_ == Phase::refusing ? request_was_refused : transport_->failure());
+  return progress(*transport_, limit == RecvLimit::one ? limit : RecvLimit::all);
+}
+
+template <typename T>
+bool RcProtocol::progress(T& transport, RecvLimit limit) noexcept {
+  int frames = static_cast<int>(limit);
+  do {
+    const int taken = incoming_.left == 0 ? receive_frame(transport, limit) : receive_rest();
+    if (taken == 0) break;
+    frames -= taken;
+  } while (frames > 0 && running());
+  const bool arrived = frames != static_cast<int>(limit);
+  more_input_ = frames <= 0;
+
+  // The program is waiting for this very message, and credit can go with its answer.
+  const bool hurries = arrived && limit == RecvLimit::one;
+  if (has_backlog_ || corked_ || wants_room_ || owes_counters(hurries ? Output::flush : Output::flush_with_credit)) {
+    send(Output::flush_with_credit);
+  } else if (!hurries) {
+    transport.flush();
+  }
+  if (transport.state() != Transport::State::open && running()) [[unlikely]] {
+    end(phase_ == Phase::refusing ? request_was_refused : transport.failure());
   }
   return arrived;
 }
 
+template <typename T>
+int RcProtocol::receive_frame(T& transport, RecvLimit limit) noexcept {
+  const std::optional<Transport::Bytes> bytes = transport.peek_frame(header_);
+  if (!bytes) return 0;
+  if (limit == RecvLimit::one) transport.prepare_to_answer();
+  Admission admission = Admission::done;
+  if (accept_counters()) [[likely]] {
+    if (header_.kind != FrameKind::send) {
+      place(transport, *bytes, dispatch());
+      return 1 + (header_.kind >= FrameKind::fetch ? static_cast<int>(header_.length / bytes_per_frame) : 0);
+    }
+    Payload destination;
+    admission = responder_.admit_send(header_, destination);
+    if (admission == Admission::place) [[likely]] {
+      place(transport, *bytes, destination);
+      return 1;
+    }
+  }
+  place(*transport_, *bytes, not_placed(admission));
+  return 1;
+}
+
+template <typename T>
+void RcProtocol::place(T& transport, Transport::Bytes bytes, Payload destination) noexcept {
+  if (bytes.size() > destination.left) [[unlikely]] {
+    if (running()) end(peer_violates_protocol);
+    return;
+  }
+  const bool allowed = destination.scatter(keys_, bytes);
+  transport.consume(bytes);
+  if (destination.left > 0) incoming_ = destination;
+  if (!allowed) [[unlikely]] {
+    on_destination_denied();
+  } else if (destination.left == 0 && !destination.is_dropped()) {
+    on_placed();
+  }
+}
+
+[[gnu::noinline]] int RcProtocol::receive_rest() noexcept {
+  const std::uint32_t size = incoming_.left;
+  std::uint32_t moved = 0;
+  for (Step step = Step::moved; step == Step::moved && moved < std::min<std::size_t>(size, progress_budget);) {
+    step = transport_->read_payload(incoming_, keys_);
+    moved = size - incoming_.left;
+    if (step == Step::denied) on_destination_denied();
+  }
+  if (incoming_.left == 0 && !incoming_.is_dropped()) on_placed();
+  return static_cast<int>((moved + bytes_per_frame - 1) / bytes_per_frame);
+}
+
+// False if the frame is to be dropped. That is so even while refusing: the peer may not read the failure frame
+// until its own output has drained.
+bool RcProtocol::accept_counters() noexcept {
+  constexpr unsigned for_protocol =
+      FrameHeader::credit_request | FrameHeader::declined | FrameHeader::rnr_nak | FrameHeader::retry;
+  if (phase_ != Phase::running) return false;
+  if (requester_.on_counters(header_.receives, header_.executed) && (!header_.has(for_protocol) || on_flags()))
+      [[likely]] {
+    return true;
+  }
+  end(peer_violates_protocol);
+  return false;
+}
+
+[[gnu::noinline]] bool RcProtocol::on_flags() noexcept {
+  if (header_.has(FrameHeader::declined)) requester_.on_share_declined();
+  if (header_.has(FrameHeader::rnr_nak)) {
+    if (!requester_.on_rnr_nak()) return false;
+    has_backlog_ = true;
+  }
+  if (header_.has(FrameHeader::retry)) responder_.on_retry();
+  if (header_.has(FrameHeader::credit_request)) responder_.on_credit_request(header_.length);
+  return true;
+}
+
+[[gnu::noinline, gnu::flatten]] Payload RcProtocol::dispatch() noexcept {
+  if (header_.kind == FrameKind::counters) return {};
+  if (header_.kind == FrameKind::response) {
+    const std::optional<Payload> destination = requester_.expect_response(header_.length);
+    return destination ? *destination : not_placed(Admission::protocol_error);
+  }
+  if (header_.kind == FrameKind::failure) {
+    const Status status = header_.status == DAT_DTO_ERR_REMOTE_ACCESS ? DAT_DTO_ERR_REMOTE_ACCESS
+                                                                      : DAT_DTO_ERR_REMOTE_RESPONDER;
+    requester_.fail_frame(header_.length, status);
+    end(describe(status));
+    return {};
+  }
+  Payload destination;
+  const Admission admission = responder_.admit(header_, destination);
+  return admission == Admission::place ? destination : not_placed(admission);
+}
+
+[[gnu::noinline]] Payload RcProtocol::not_placed(Admission admission) noexcept {
+  if (admission == Admission::protocol_error) end(peer_violates_protocol);
+  if (admission == Admission::refuse) refuse();
+  if (responder_.has_response()) has_backlog_ = true;
+  return Payload::dropped(header_.payload_size());
+}
+
+void RcProtocol::on_placed() noexcept {
+  if (header_.kind == FrameKind::response) [[unlikely]] {
+    return requester_.on_response();
+  }
+  if (!responder_.on_placed(header_)) refuse();
+}
+
+[[gnu::noinline]] void RcProtocol::on_destination_denied() noexcept {
+  if (header_.kind == FrameKind::response) {
+    requester_.fail_response(DAT_DTO_ERR_LOCAL_PROTECTION);
+    return end(segment_is_forbidden);
+  }
+  responder_.on_denied(header_);
+  refuse();
+}
+
+void RcProtocol::refuse() noexcept {
+  phase_ = Phase::refusing;
+  has_backlog_ = true;
+  incoming_ = Payload::dropped(incoming_.left);
+}
+
+[[gnu::noinline]] void RcProtocol::end(const char* cause) noexcept {
+  // Before the flush, so that whoever sees a failed completion finds the cause recorded.
+  if (cause != nullptr) {
+    observer_.on_broken(cause);
+  } else {
+    observer_.on_peer_closed();
+  }
+  stop();
+}
+
 void RcProtocol::stop() noexcept {
   phase_ = Phase::draining;
-  wants_room_ = more_input_ = more_output_ = corked_ = false;
+  has_backlog_ = true;
+  wants_room_ = corked_ = false;
+  incoming_ = {};
   receives_.stop();
   drain();
 }
@@ -82,203 +390,6 @@ bool RcProtocol::drain() noexcept {
     requester_.flush();
   }
   return phase_ == Phase::stopped;
-}
-
-void RcProtocol::end(const char* cause) noexcept {
-  // Before the flush, so that whoever sees a failed completion finds the cause recorded.
-  if (cause != nullptr) {
-    observer_.on_broken(cause);
-  } else {
-    observer_.on_peer_closed();
-  }
-  stop();
-}
-
-bool RcProtocol::receive(RecvLimit limit) noexcept {
-  Budget budget;
-  while (phase_ == Phase::running && !budget.spent()) {
-    if (reader_.idle() && receive_at_once()) {
-      budget.spend(limit == RecvLimit::one_message ? budget.left() : frame_cost);
-    } else if (reader_.idle()) {
-      if (!read_header()) break;
-      budget.spend(frame_cost);
-      if (header_.kind >= FrameKind::fetch) budget.spend(header_.length);  // dispatch copies those bytes.
-      dispatch();
-    } else if (place_payload(budget) == Step::pending) {
-      break;
-    } else if (limit == RecvLimit::one_message) {
-      budget.spend(budget.left());
-    }
-  }
-  more_input_ = budget.spent();
-  if (phase_ == Phase::refusing) drop_input();
-  return budget.left() != progress_budget;
-}
-
-bool RcProtocol::read_header() noexcept {
-  // The kind is in the short part, and says whether there is more.
-  const auto size = [this] {
-    return header_read_ < FrameHeader::short_size ? FrameHeader::short_size : header_.size();
-  };
-  while (header_read_ < size()) {
-    const auto bytes = std::as_writable_bytes(std::span(&header_, 1));
-    const std::size_t count = transport_->read(bytes.subspan(header_read_, size() - header_read_));
-    if (count == 0) return false;
-    header_read_ += count;
-  }
-  header_read_ = 0;
-  return true;
-}
-
-void RcProtocol::dispatch() noexcept {
-  if (!requester_.on_counters(header_.receives, header_.executed)) return end(peer_violates_protocol);
-  if (header_.has(FrameHeader::declined)) requester_.on_share_declined();
-  if (header_.has(FrameHeader::rnr_nak) && !requester_.on_rnr_nak()) return end(peer_violates_protocol);
-  if (header_.has(FrameHeader::retry)) responder_.on_retry();
-  if (header_.has(FrameHeader::credit_request)) responder_.on_credit_request(header_.length);
-  if (header_.kind == FrameKind::counters) return;
-
-  if (header_.kind == FrameKind::failure) {
-    const Status status = header_.status == DAT_DTO_ERR_REMOTE_ACCESS ? DAT_DTO_ERR_REMOTE_ACCESS
-                                                                      : DAT_DTO_ERR_REMOTE_RESPONDER;
-    requester_.fail_frame(header_.length, status);
-    return end(describe(status));
-  }
-  if (header_.kind == FrameKind::response) {
-    const Payload* destination = requester_.expect_response(header_.length);
-    return destination != nullptr ? reader_.begin(*destination, header_.length) : end(peer_violates_protocol);
-  }
-
-  using Action = Responder::Admission::Action;
-  const Responder::Admission admission = responder_.admit(header_);
-  if (admission.action == Action::protocol_error) return end(peer_violates_protocol);
-  if (admission.action == Action::refuse) phase_ = Phase::refusing;
-  if (admission.action == Action::drop && header_.has_payload()) reader_.begin_skipping(header_.length);
-  if (admission.destination != nullptr) reader_.begin(*admission.destination, header_.length);
-}
-
-Step RcProtocol::place_payload(Budget& budget) noexcept {
-  const bool response = header_.kind == FrameKind::response;
-  if (responder_.drops_requests() && !response) [[unlikely]] {
-    return reader_.skip(*transport_, budget);
-  }
-  const Step step = reader_.resume(*transport_, keys_, budget);
-  if (step == Step::done && response) {
-    requester_.on_response();
-  } else if (step == Step::done) {
-    if (!responder_.on_placed()) phase_ = Phase::refusing;
-  } else if (step == Step::denied && response) {
-    requester_.fail_response(DAT_DTO_ERR_LOCAL_PROTECTION);
-    end(segment_is_forbidden);
-  } else if (step == Step::denied) {
-    responder_.on_denied();
-    phase_ = Phase::refusing;
-  }
-  return step;
-}
-
-// The peer may not read the failure frame until its own output has drained.
-void RcProtocol::drop_input() noexcept {
-  std::array<std::byte, 4096> scratch;
-  Budget budget;
-  while (!budget.spent() && transport_->read(scratch) != 0) budget.spend(scratch.size());
-  more_input_ = budget.spent();
-}
-
-bool RcProtocol::owes_counters(Output output) const {
-  return responder_.owes_counters() ||
-         (output == Output::flush_with_credit && responder_.peer_is_low_on_credit());
-}
-
-bool RcProtocol::has_output(Output output) const {
-  if (phase_ != Phase::running) return phase_ == Phase::refusing;
-  return !writer_.idle() || requester_.has_unsent() || responder_.has_response() || owes_counters(output);
-}
-
-void RcProtocol::send(Output output) noexcept {
-  Budget budget;
-  Step step = Step::done;
-  while (step != Step::pending && has_output(output) && !budget.spent() &&
-         (!writer_.idle() || begin_frame(output, budget))) {
-    step = write_frame(budget);
-  }
-  if (!running()) return;
-  more_output_ = budget.spent();
-  wants_room_ = step == Step::pending && !more_output_;
-  corked_ = output == Output::cork;
-  if (corked_) return;
-
-  if (!transport_->flush()) {
-    wants_room_ = true;
-    return;
-  }
-  requester_.on_flushed();
-  if (writing_ == Writing::failure && writer_.idle()) end(request_was_refused);
-}
-
-bool RcProtocol::begin_frame(Output output, Budget& budget) noexcept {
-  // Requests and responses alternate, so that neither starves the other.
-  const bool requests = phase_ == Phase::running && requester_.has_unsent();
-  const bool requests_first = writing_ == Writing::response || !responder_.has_response();
-  if (requests && requests_first && begin_request(budget)) return true;
-  if (!running()) return false;
-
-  if (responder_.has_response()) {
-    FrameHeader header;
-    const Payload& payload = responder_.next_response(header);
-    begin(Writing::response, header, &payload);
-  } else if (phase_ == Phase::refusing) {
-    if (writing_ == Writing::failure) return false;
-    begin(Writing::failure, responder_.failure_frame(), nullptr);
-  } else if (owes_counters(output)) {
-    begin(Writing::other, {}, nullptr);
-  }
-  return !writer_.idle();
-}
-
-bool RcProtocol::begin_request(Budget& budget) noexcept {
-  FrameHeader header;
-  const Payload* payload = nullptr;
-  const Requester::Next next = requester_.next(header, payload, budget);
-  if (next == Requester::Next::frame) {
-    begin(Writing::request, header, payload);
-  } else if (next == Requester::Next::credit_request) {
-    begin(Writing::other, header, nullptr);
-  } else if (next != Requester::Next::nothing) {
-    end(next == Requester::Next::denied ? segment_is_forbidden : memory_is_gone);
-  }
-  return !writer_.idle();
-}
-
-void RcProtocol::begin(Writing what, FrameHeader header, const Payload* payload) noexcept {
-  responder_.put_counters(header);
-  writer_.begin(header, payload);
-  writing_ = what;
-}
-
-Step RcProtocol::write_frame(Budget& budget) noexcept {
-  const Step step = writer_.resume(*transport_, keys_, budget);
-  if (step == Step::done && writing_ == Writing::request) {
-    requester_.on_written();
-    if (writer_.header().completes_without_ack()) transport_->must_deliver();
-  }
-  if (step == Step::done && writing_ == Writing::response) responder_.on_response_written();
-  if (step != Step::denied) return step;
-
-  if (writing_ == Writing::request) {
-    // The earlier requests are valid, and should still arrive.
-    if (transport_->flush()) requester_.on_flushed();
-    requester_.fail_last_frame(DAT_DTO_ERR_LOCAL_PROTECTION);
-    end(segment_is_forbidden);
-  } else if (writer_.has_begun()) {
-    end("memory was freed while the peer was reading it");  // Half a frame is out, so the peer cannot be
-                                                            // told.
-  } else {
-    writer_.drop();
-    responder_.on_response_denied();
-    phase_ = Phase::refusing;
-  }
-  return step;
 }
 
 }  // namespace dapl::soft

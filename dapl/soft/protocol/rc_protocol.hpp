@@ -1,84 +1,105 @@
 #pragma once
 
-#include "dapl/soft/progress/recv_batcher.hpp"
 #include "dapl/soft/protocol/requester.hpp"
 #include "dapl/soft/protocol/responder.hpp"
 #include "dapl/soft/shm/shm_transport.hpp"
 
 namespace dapl::soft {
 
-/// The RC protocol of one connection: a requester and a responder over a transport. No call sleeps or locks;
-/// whichever thread holds the queue pair's lock progresses the protocol.
+/// The RC protocol of one connection: a requester and a responder over a transport. No call sleeps; whichever
+/// thread holds the queue pair's lock progresses the protocol.
+///
+/// The member templates are compiled for ShmTransport, which leaves no virtual call in a message's path, and
+/// for any Transport.
 class RcProtocol : NonCopyable {
  public:
   RcProtocol(const QueuePairSpec& spec, std::uint32_t max_inline, SoftRecvQueue& receives, KeyCache& keys);
 
   /// `transport` and `copier` must last until `drain` has returned true.
   void connect(Transport& transport, Requester::Peer peer, DirectCopier* copier) noexcept;
-  [[nodiscard]] bool running() const { return phase_ == Phase::running || phase_ == Phase::refusing; }
+  [[nodiscard]] bool running() const { return phase_ <= Phase::refusing; }
+  /// Null on another transport.
+  [[nodiscard]] ShmTransport* shared_memory() const { return shm_; }
 
-  /// False, with nothing done, unless a send can go into the ring whole and complete. Needs no later progress
-  /// call.
-  bool send_at_once(const WorkRequest& wr) noexcept;
-  void post_request(const WorkRequest& wr) noexcept;
+  /// Writes the request's frame, unless it has to wait. True if all of it is then in a ring, so that only a
+  /// flush is owed, which any progress call makes. Otherwise finish_post must follow.
+  bool post_request(Wqe& wqe) noexcept;
+  void finish_post(Wqe& wqe) noexcept;
   /// Returns whether credit was sent.
-  bool post_receive(const WorkRequest& wr) noexcept;
+  bool post_receive(Wqe& wqe) noexcept;
 
-  /// With one_message, what is not urgent is left for the next progress call, which the caller must schedule.
-  enum class RecvLimit { all, one_message };
+  /// How many frames a progress call may take. With `one`, what is not urgent is left for the next call, which
+  /// the caller must schedule.
+  enum class RecvLimit { one = 1, batch = 16, all = 256 };
   /// Takes what has arrived, and sends what is due. Returns whether anything had arrived.
   bool progress(RecvLimit limit = RecvLimit::all) noexcept;
-  enum class PollResult { nothing, message, needs_progress };
-  /// Receives one message, if there is no other work. The caller schedules the next progress call.
-  PollResult poll_one() noexcept;
   void stop() noexcept;
   /// After stop: false while the peer may be copying. The requests are flushed only then.
   bool drain() noexcept;
 
   /// How many of the peer's requests have been carried out. The count wraps.
   [[nodiscard]] std::uint32_t executed() const { return responder_.executed(); }
-  /// Whether a send that is posted now would wait for credit, which may be in the ring.
-  [[nodiscard]] bool should_look_for_credit() const { return shm_ != nullptr && requester_.lacks_credit(); }
+  /// Whether a request waits for credit, which may be in the ring.
+  [[nodiscard]] bool should_look_for_credit() const {
+    return shm_ != nullptr && has_backlog_ && requester_.lacks_credit();
+  }
 
   // What the last call left for later:
 
   [[nodiscard]] bool wants_room() const { return wants_room_; }
   /// Whether another progress call would have work at once.
   [[nodiscard]] bool has_more() const {
-    return more_input_ || more_output_ || (!wants_room_ && responder_.owes_credit());
+    return running() && (more_input_ || more_output_ || (!wants_room_ && responder_.owes_credit()));
   }
   /// Whether output is held back to be coalesced.
   [[nodiscard]] bool is_corked() const { return corked_; }
 
  private:
   enum class Phase {
-    unconnected,
     running,
     refusing,  // A request of the peer's has failed. Input is dropped, until the failure frame is sent.
+    unconnected,
     draining,  // Stopped, but a direct copy of the peer's has not ended.
     stopped,
   };
   enum class Writing { request, response, other, failure };
   enum class Output { cork, flush, flush_with_credit };
 
-  /// False, with nothing done, unless the next slot holds a whole send that its receive's first segment can
-  /// take.
-  bool receive_at_once() noexcept;
+  // Output:
 
-  bool receive(RecvLimit limit) noexcept;
-  bool read_header() noexcept;
-  void dispatch() noexcept;
-  Step place_payload(Budget& budget) noexcept;
-  void drop_input() noexcept;
-
+  template <typename T>
+  bool try_send(T& transport, Wqe& wqe, Opcode opcode) noexcept;
+  bool try_send_on_any(Wqe& wqe, Opcode opcode) noexcept;
+  template <typename T>
+  bool write_frame(T& transport, Frame& frame, Writing what) noexcept;
+  void on_written(Writing what) noexcept;
+  void on_source_denied(Writing what, bool has_begun) noexcept;
   [[nodiscard]] bool owes_counters(Output output) const;
-  [[nodiscard]] bool has_output(Output output) const;
+  [[nodiscard]] bool has_frames() const;
   void send(Output output) noexcept;
+  Transport::Step resume_frame() noexcept;
   bool begin_frame(Output output, Budget& budget) noexcept;
-  bool begin_request(Budget& budget) noexcept;
-  void begin(Writing what, FrameHeader header, const Payload* payload) noexcept;
-  Step write_frame(Budget& budget) noexcept;
 
+  // Input:
+
+  template <typename T>
+  bool progress(T& transport, RecvLimit limit) noexcept;
+  bool progress_on_any(RecvLimit limit) noexcept;
+  // These two return how many frames' worth they have taken.
+  template <typename T>
+  int receive_frame(T& transport, RecvLimit limit) noexcept;
+  int receive_rest() noexcept;
+  bool accept_counters() noexcept;
+  bool on_flags() noexcept;
+  /// Acts on a header that is not a send's, and returns where its payload goes.
+  Payload dispatch() noexcept;
+  Payload not_placed(Responder::Admission admission) noexcept;
+  template <typename T>
+  void place(T& transport, Transport::Bytes bytes, Payload destination) noexcept;
+  void on_placed() noexcept;
+  void on_destination_denied() noexcept;
+
+  void refuse() noexcept;
   /// `cause` is null if the peer closed the connection.
   void end(const char* cause) noexcept;
 
@@ -92,18 +113,19 @@ class RcProtocol : NonCopyable {
   Phase phase_ = Phase::unconnected;
 
   FrameHeader header_;
-  std::size_t header_read_ = 0;
-  PayloadReader reader_;
-  RecvBatcher batcher_;
+  Payload incoming_;  // The rest of that frame.
+  bool more_input_ = false;
 
-  FrameWriter writer_;
+  /// Whether a new request has to wait for `send`: behind other frames, or since the protocol does not run.
+  bool has_backlog_ = true;
+  bool wants_room_ = false;
+  bool corked_ = false;
+  Payload outgoing_;  // The rest of the last frame.
   Writing writing_ = Writing::other;
+  bool outgoing_must_arrive_ = false;
   unsigned posts_since_progress_ = 0;
 
-  bool wants_room_ = false;
-  bool more_input_ = false;
   bool more_output_ = false;
-  bool corked_ = false;
 };
 
 }  // namespace dapl::soft

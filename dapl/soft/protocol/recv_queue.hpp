@@ -1,6 +1,7 @@
 #pragma once
 
 #include "dapl/soft/progress/completion_queue.hpp"
+#include "dapl/soft/protocol/payload.hpp"
 #include "dapl/soft/srq.hpp"
 
 namespace dapl::soft {
@@ -10,15 +11,24 @@ namespace dapl::soft {
 class SoftRecvQueue : NonCopyable {
  public:
   /// `wake` is for SoftSrq::Client.
-  SoftRecvQueue(const QueuePairSpec& spec, std::uint32_t queue_pair, KeyCache& keys,
-                std::function<void()> wake);
+  SoftRecvQueue(const QueuePairSpec& spec, std::uint32_t qpn, KeyCache& keys, std::function<void()> wake)
+      : wqes_(spec.receives.wqes),
+        completions_(static_cast<SoftCompletionQueue&>(spec.receives.completions)),
+        keys_(keys),
+        srq_(static_cast<SoftSrq*>(spec.srq)),
+        qpn_(qpn),
+        right_(srq_ != nullptr ? KeyCache::srq_receive : unsigned{DAT_MEM_PRIV_LOCAL_WRITE_FLAG}),
+        srq_client_(posted_, std::move(wake)) {}
 
-  void post(const WorkRequest& wr) noexcept;
+  void post(Wqe& wqe) noexcept {
+    posted_.store(posted() + 1, std::memory_order_relaxed);
+    for (const Sge& segment : wqe.segments()) keys_.prefetch(segment.lmr_context);
+  }
 
   // How many receives the queue pair has ever had, and has used.
-  [[nodiscard]] std::uint32_t posted() const { return srq_ != nullptr ? srq_client_.credit() : posted_; }
+  [[nodiscard]] std::uint32_t posted() const { return posted_.load(std::memory_order_relaxed); }
   [[nodiscard]] std::uint32_t consumed() const { return consumed_; }
-  [[nodiscard]] DAT_COUNT srq_receives_held() const { return holds_srq_receive_ ? 1 : 0; }
+  [[nodiscard]] DAT_COUNT srq_receives_held() const { return taken_ != nullptr ? 1 : 0; }
 
   /// Says that `count` messages wait for a receive.
   void request_credit(std::uint32_t count) noexcept {
@@ -27,46 +37,50 @@ class SoftRecvQueue : NonCopyable {
   /// The credit that is left counts as used.
   void forfeit_credit() noexcept { consumed_ = posted(); }
 
-  /// Gets the receive for the next message. False if there is none.
-  [[nodiscard]] bool claim() noexcept {
+  [[nodiscard]] bool may_have_receive() const { return srq_ != nullptr || consumed_ != posted(); }
+  /// Gets the receive for the next message, of which a private queue must have one. Null if the SRQ is empty.
+  [[nodiscard]] Wqe* claim() noexcept {
     if (srq_ == nullptr) [[likely]] {
-      return consumed_ != posted_;
+      return &wqes_.first_unfinished();
     }
-    if (!holds_srq_receive_) holds_srq_receive_ = srq_->take(srq_client_, receives_);
-    return holds_srq_receive_;
+    if (taken_ == nullptr) taken_ = srq_->take(srq_client_, qpn_);
+    return taken_;
   }
-  /// The receive that has been claimed.
-  [[nodiscard]] const Payload& next() const noexcept { return receives_[consumed_].payload; }
+  [[nodiscard]] Wqe& claimed() const { return srq_ == nullptr ? wqes_.first_unfinished() : *taken_; }
+  /// The first `length` bytes of a receive's memory.
+  [[nodiscard]] Payload buffer_of(Wqe& wqe, std::uint32_t length) const {
+    return {.segment = wqe.first_segment(), .left = length, .right = right_};
+  }
 
-  struct RecvResult {
-    std::uint32_t length;
-    bool solicited = false;
-    Completion::RecvKind recv_kind = Completion::RecvKind::message;
-    std::uint32_t imm_or_rkey = 0;
-  };
-  void complete(Status status, const RecvResult& result) noexcept {
-    holds_srq_receive_ = false;
-    completions_.push({.id = receives_[consumed_++].id,
-                       .status = status,
-                       .received = result.length,
-                       .imm_or_rkey = result.imm_or_rkey,
-                       .queue_pair = queue_pair_,
-                       .recv_kind = result.recv_kind},
-                      result.solicited);
+  // These end the receive that has been claimed.
+  void complete(std::uint32_t length, bool solicited) noexcept {
+    Wqe& wqe = taken_ == nullptr ? wqes_.finish_first() : *std::exchange(taken_, nullptr);
+    wqe.length = length;
+    ++consumed_;
+    completions_.push(wqe, solicited);
+  }
+  [[gnu::noinline]] void fail(Status status) noexcept {
+    claimed().fail(status);
+    complete(0, true);
   }
 
   /// Flushes an SRQ receive that was taken, and releases the reserved ones. The core flushes a private queue.
-  void stop() noexcept;
+  void stop() noexcept {
+    if (srq_ == nullptr) return;
+    if (taken_ != nullptr) fail(DAT_DTO_ERR_FLUSHED);
+    srq_->leave(srq_client_);
+  }
 
  private:
+  WorkQueue& wqes_;
   SoftCompletionQueue& completions_;
   KeyCache& keys_;
-  std::uint32_t queue_pair_;
   SoftSrq* srq_;
-  WqeRing<RecvWqe> receives_;  // With an SRQ, the one receive that has been taken.
+  std::uint32_t qpn_;
+  unsigned right_;
+  std::atomic<std::uint32_t> posted_{0};  // An SRQ adds what it reserves, on any thread.
   std::uint32_t consumed_ = 0;
-  std::uint32_t posted_ = 0;
-  bool holds_srq_receive_ = false;
+  Wqe* taken_ = nullptr;  // From the SRQ.
   SoftSrq::Client srq_client_;
 };
 

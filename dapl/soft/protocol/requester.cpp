@@ -11,15 +11,19 @@ constexpr std::uint32_t large_transfer = std::uint32_t{32} << 10;
 /// Below this size the ring beats a system call, if the target polls and so empties it as fast as it fills.
 constexpr std::uint32_t huge_transfer = std::uint32_t{128} << 10;
 
-/// Inline data takes the place of the request's SGEs: one SGE that points to the data, and then the bytes.
-constexpr std::size_t segments_for_inline(std::uint32_t size) {
-  return 1 + (size + sizeof(Sge) - 1) / sizeof(Sge);
-}
-
 constexpr bool has_response(Opcode opcode) { return opcode == Opcode::read || is_atomic(opcode); }
 
 constexpr bool uses_receive(Opcode opcode) {
   return opcode == Opcode::send || opcode == Opcode::send_invalidate || opcode == Opcode::write_immediate;
+}
+
+constexpr bool moves_memory(Opcode opcode) {
+  return opcode == Opcode::write || opcode == Opcode::read || opcode == Opcode::write_immediate;
+}
+
+/// Whether a write's immediate data is all that is left to send.
+bool is_in_place(const Wqe& wqe, Opcode opcode) {
+  return opcode == Opcode::write_immediate && wqe.length > 0 && wqe.device.copied == wqe.length;
 }
 
 constexpr FrameKind kind_for(Opcode opcode) {
@@ -44,259 +48,259 @@ constexpr FrameKind kind_for(Opcode opcode) {
 }  // namespace
 
 Requester::Requester(const QueuePairSpec& spec, std::uint32_t max_inline, KeyCache& keys)
-    : completions_(static_cast<SoftCompletionQueue&>(spec.requests.completions)),
+    : wqes_(spec.requests.wqes),
+      completions_(static_cast<SoftCompletionQueue&>(spec.requests.completions)),
       keys_(keys),
       max_inline_(max_inline),
-      max_reads_(spec.reads_out),
-      requests_(spec.requests.depth,
-                std::max<std::size_t>(spec.requests.segments, segments_for_inline(max_inline))) {}
+      max_reads_(spec.reads_out) {}
 
-void Requester::connect(const Transport::Traits& transport, Peer peer, DirectCopier* copier) noexcept {
-  safe_bytes_ = transport.safe_bytes;
+void Requester::connect(Peer peer, DirectCopier* copier) noexcept {
+  next_ = &wqes_.first_unfinished();
   peer_has_srq_ = peer.has_srq;
   max_reads_ = std::clamp(peer.reads_in, 1U, max_reads_);
   copier_ = copier;
 }
 
-void Requester::post(const WorkRequest& wr) noexcept {
-  const unsigned right =
-      has_response(wr.opcode) ? unsigned{DAT_MEM_PRIV_LOCAL_WRITE_FLAG} : KeyCache::local_read;
-  const ExtendedOperands operands = wr.operands != nullptr ? *wr.operands : ExtendedOperands{};
-  requests_[posted_] = {.id = wr.id,
-                        .payload = {requests_.keep(posted_, wr.segments), wr.length, right, false},
-                        .remote_address = wr.remote_address,
-                        .operand = is_atomic(wr.opcode) ? operands.operand : operands.immediate,
-                        .expected = operands.expected,
-                        .rkey = wr.rkey,
-                        .frame_number = 0,
-                        .copied = 0,
-                        .failure = DAT_DTO_ERR_FLUSHED,
-                        .opcode = wr.opcode,
-                        .awaits = Awaits::start,
-                        .signalled = wr.signalled,
-                        .solicited = wr.solicited,
-                        // An earlier read may still need the key that it invalidates.
-                        .fenced = wr.fenced || wr.opcode == Opcode::send_invalidate,
-                        .asked_for_access = false};
-  ++posted_;
+void Requester::on_posted(Wqe& wqe) noexcept {
+  wqe.device.frame_number = 0;
+  wqe.device.copied = 0;
+  wqe.device.stage = unsent;
 }
 
-void Requester::on_sent_at_once(const WorkRequest& wr) noexcept {
-  ++sends_;
-  written_ = released_ = ++sent_;
-  if (wr.signalled) completions_.push(ended(wr.id, DAT_DTO_SUCCESS));
+Requester::Action Requester::action_for(const Wqe& wqe, Opcode opcode) const noexcept {
+  // An earlier read may still need the key that a send invalidates.
+  if (reads_ > 0 && (wqe.is_fenced() || opcode == Opcode::send_invalidate)) return Action::wait;
+  if (opcode == Opcode::bind) return Action::finish;  // It takes effect when posted; only its CQE is ordered.
+  if (uses_receive(opcode) && lacks_credit()) return Action::request_credit;
+  if (moves_memory(opcode) && (wqe.device.copied > 0 || goes_directly(wqe, opcode))) return Action::copy_directly;
+  return has_response(opcode) && reads_ == max_reads_ ? Action::wait : Action::send_frame;
 }
 
-void Requester::keep_last_inline() noexcept {
-  if ((next_ == posted_ && written_ == sent_ && !peer_has_srq_) || oldest_ == posted_) return;
-  const std::uint32_t last = posted_ - 1;
-  Payload& payload = requests_[last].payload;
-  if (payload.length > max_inline_ || has_response(requests_[last].opcode)) return;
-
-  std::array<iovec, max_segments> parts{};
-  const auto count = payload.locate(keys_, 0, payload.length, parts);
-  if (!count) return;  // The request fails when it is executed.
-  const std::span<Sge> room = requests_.room_of(last);
-  auto* place = reinterpret_cast<std::byte*>(room.data() + 1);
-  room.front() = {.virtual_address = reinterpret_cast<std::uintptr_t>(place),
-                  .segment_length = payload.length,
-                  .lmr_context = 0};
-  for (const iovec& part : std::span(parts).first(*count)) {
-    std::memcpy(place, part.iov_base, part.iov_len);
-    place += part.iov_len;
+Frame Requester::frame_for(Wqe& wqe, Opcode opcode, std::size_t safe_bytes) noexcept {
+  Frame frame;
+  FrameHeader& header = frame.header;
+  header.kind = kind_for(opcode);
+  header.length = wqe.length;
+  if (opcode != Opcode::send) header.key = wqe.rkey;
+  if (opcode != Opcode::send && opcode != Opcode::send_invalidate) header.address = wqe.remote_address;
+  if (opcode == Opcode::write_immediate) header.immediate = wqe.immediate;
+  if (is_atomic(opcode)) {
+    header.operand = wqe.atomic.operand;
+    header.expected = wqe.atomic.expected;
   }
-  payload.segments = room.first(1);
-  payload.is_copy = true;
+  if (uses_receive(opcode)) ++sends_;
+
+  if (has_response(opcode)) {
+    ++reads_;
+    wqe.device.stage = awaits_response;
+  } else if (opcode == Opcode::send && !wqe.is_solicited() && !peer_has_srq_ &&
+             unexecuted_bytes_ + wqe.length <= safe_bytes) [[likely]] {
+    // A send completes without an ACK only while nothing could keep it from arriving. A solicited send always
+    // awaits its ACK, which lets a program learn of the arrival.
+    wqe.device.stage = awaits_release;
+  } else {
+    wqe.device.stage = awaits_execution;
+    header.flags = FrameHeader::ack_request;
+    if (uses_receive(opcode) && wqe.is_solicited()) header.flags |= FrameHeader::solicited;
+  }
+
+  if (is_in_place(wqe, opcode)) {
+    header.flags |= FrameHeader::in_place;
+  } else if (!has_response(opcode)) {
+    frame.payload = Payload::of(wqe, KeyCache::local_read);
+  }
+  if (safe_bytes != SIZE_MAX) unexecuted_bytes_ += header.size() + frame.payload.left;
+  wqe.device.frame_number = ++sent_;
+  next_ = wqe.next;
+  return frame;
 }
 
-Requester::Next Requester::next(FrameHeader& header, const Payload*& payload, Budget& budget) noexcept {
+Payload Requester::payload_of(Wqe& wqe) noexcept {
+  if (wqe.has(Wqe::inlined)) return Payload::of(wqe, Payload::no_key);
+  return Payload::of(wqe, has_response(wqe.opcode) ? unsigned{DAT_MEM_PRIV_LOCAL_WRITE_FLAG} : KeyCache::local_read);
+}
+
+Requester::Next Requester::next(Frame& frame, std::size_t safe_bytes, Budget& budget) noexcept {
   while (has_unsent()) {
-    Request& request = requests_[next_];
-    if (request.fenced && reads_ > 0) return Next::nothing;
-    if (request.opcode == Opcode::bind) {  // A bind takes effect when posted; only its CQE is ordered.
-      finish_next();
-      continue;
+    Wqe& wqe = *next_;
+    switch (share_ ? Action::copy_directly : action_for(wqe, wqe.opcode)) {
+      case Action::send_frame:
+        return frame_for_rest(wqe, frame, safe_bytes);
+      case Action::copy_directly:
+        if (const std::optional<Next> next = transfer_directly(wqe, frame, safe_bytes, budget)) return *next;
+        break;
+      case Action::request_credit:
+        return request_credit(frame);
+      case Action::finish:
+        finish_next();
+        break;
+      case Action::wait:
+        return Next::nothing;
     }
-    if (uses_receive(request.opcode) && sends_ == peers_receives_) {
-      if (std::exchange(credit_requested_, true)) return Next::nothing;
-      header = {.flags = FrameHeader::credit_request, .length = receives_wanted()};
-      if (std::exchange(owes_retry_, false)) header.flags |= FrameHeader::retry;
-      return Next::credit_request;
-    }
-    if (!share_ && !goes_directly(request)) return frame_for(request, header, payload);
-
-    const Direct outcome = quiet() || share_ ? copy_directly(request, header, budget) : Direct::unavailable;
-    if (outcome == Direct::sharing) return Next::frame;
-    if (outcome == Direct::copied) continue;
-    if (outcome == Direct::busy) return Next::nothing;
-    if (outcome == Direct::failed)
-      return request.failure == DAT_DTO_ERR_LOCAL_PROTECTION ? Next::denied : Next::faulted;
-    if (share_) return frame_for_part(request, header, payload);
-
-    // A large transfer is worth a round trip, whose ACK also covers all earlier requests. If the key is still
-    // not granted then, the request's frame gets the right error from the target.
-    const bool large = request.payload.length >= large_transfer;
-    if (!large || (request.asked_for_access && quiet())) return frame_for(request, header, payload);
-    if (std::exchange(request.asked_for_access, true)) return Next::nothing;
-    header = {.kind = FrameKind::access, .flags = FrameHeader::ack_request, .key = request.rkey};
-    payload = nullptr;
-    ++sent_;
-    return Next::frame;
   }
   return Next::nothing;
 }
 
-bool Requester::goes_directly(const Request& request) const {
-  const bool moves_memory = request.opcode == Opcode::write || request.opcode == Opcode::read ||
-                            request.opcode == Opcode::write_immediate;
-  return copier_ != nullptr && moves_memory && request.copied < request.payload.length && copier_->usable() &&
-         // Immediate data needs the target to run in any case.
-         (request.payload.length >= huge_transfer ||
-          (!copier_->target_polls() &&
-           (request.opcode != Opcode::write_immediate || request.payload.length >= large_transfer)));
-}
-
-std::uint32_t Requester::receives_wanted() const {
+Requester::Next Requester::request_credit(Frame& frame) noexcept {
+  if (std::exchange(credit_requested_, true)) return Next::nothing;
   std::uint32_t wanted = 0;
-  for (std::uint32_t number = next_; number != posted_ && number - next_ < max_reserved_receives; ++number)
-    wanted += uses_receive(requests_[number].opcode) ? 1U : 0U;
-  return wanted;
+  const Wqe* wqe = next_;
+  for (std::uint32_t seen = 0; wqe != &wqes_.tail() && seen < max_reserved_receives; ++seen, wqe = wqe->next)
+    wanted += uses_receive(wqe->opcode) ? 1U : 0U;
+  frame = {.header = {.flags = FrameHeader::credit_request, .length = wanted}};
+  if (std::exchange(owes_retry_, false)) frame.header.flags |= FrameHeader::retry;
+  return Next::credit_request;
 }
 
-void Requester::finish_next() noexcept {
-  requests_[next_++].awaits = Awaits::nothing;
-  complete_finished();
+[[gnu::noinline]] void Requester::keep_inline(Wqe& wqe) noexcept {
+  // An earlier read may still be filling the buffer of a fenced request.
+  if (!wqes_.has_unfinished() || wqe.length == 0 || wqe.length > max_inline_ || has_response(wqe.opcode) ||
+      wqe.is_fenced()) {
+    return;
+  }
+  Payload::Parts parts;
+  const auto count = payload_of(wqe).locate(keys_, wqe.length, parts);
+  if (!count) return;  // The request fails when it is executed.
+  auto* place = reinterpret_cast<std::byte*>(wqe.first_segment() + 1);
+  *wqe.first_segment() = {reinterpret_cast<std::uintptr_t>(place), wqe.length, 0};
+  for (const iovec& part : std::span(parts).first(*count)) {
+    std::memcpy(place, part.iov_base, part.iov_len);
+    place += part.iov_len;
+  }
+  wqe.segment_count = 1;
+  wqe.flags |= Wqe::inlined;
 }
 
-Requester::Direct Requester::copy_directly(Request& request, FrameHeader& header, Budget& budget) noexcept {
-  const bool write = request.opcode != Opcode::read;
+bool Requester::goes_directly(const Wqe& wqe, Opcode opcode) const noexcept {
+  if (copier_ == nullptr || (wqe.length < huge_transfer && copier_->target_polls())) return false;
+  // Immediate data needs the target to run in any case.
+  return wqe.device.copied < wqe.length && copier_->usable() &&
+         (opcode != Opcode::write_immediate || wqe.length >= large_transfer);
+}
+
+std::optional<Requester::Next> Requester::transfer_directly(Wqe& wqe, Frame& frame, std::size_t safe_bytes,
+                                                            Budget& budget) noexcept {
+  if (!share_ && !goes_directly(wqe, wqe.opcode)) return frame_for_rest(wqe, frame, safe_bytes);
+  const Direct outcome = quiet() || share_ ? copy_directly(wqe, frame, budget) : Direct::unavailable;
+  if (outcome == Direct::copied) return std::nullopt;
+  if (outcome == Direct::sharing) return Next::frame;
+  if (outcome == Direct::busy) return Next::nothing;
+  if (outcome == Direct::failed) return wqe.status == DAT_DTO_ERR_LOCAL_PROTECTION ? Next::denied : Next::faulted;
+  if (share_) return frame_for_part(wqe, frame);
+
+  // A large transfer is worth a round trip, whose ACK also covers all earlier requests. If the key is still
+  // not granted then, the request's frame gets the right error from the target.
+  const bool has_asked = wqe.device.stage == asked_for_access;
+  if (wqe.length < large_transfer || (has_asked && quiet())) return frame_for_rest(wqe, frame, safe_bytes);
+  if (has_asked) return Next::nothing;
+  wqe.device.stage = asked_for_access;
+  frame = {.header = {.kind = FrameKind::access, .flags = FrameHeader::ack_request, .key = wqe.rkey}};
+  ++sent_;
+  return Next::frame;
+}
+
+Requester::Direct Requester::copy_directly(Wqe& wqe, Frame& frame, Budget& budget) noexcept {
+  const bool write = wqe.opcode != Opcode::read;
+  std::uint32_t& copied = wqe.device.copied;
   const auto fail = [&](Status status) {
-    request.failure = status;
+    wqe.fail(status);
     return Direct::failed;
   };
 
-  while (request.copied < request.payload.length) {
-    if (share_ && request.copied == share_->begin) {
+  while (copied < wqe.length) {
+    if (share_ && copied == share_->begin) {
       if (!quiet()) return Direct::busy;
-      if (shares_copies_) request.copied = share_->end;
+      if (shares_copies_) copied = share_->end;
       share_.reset();
     }
     if (budget.spent()) return Direct::busy;
-    if (!share_ && share(request, header)) return Direct::sharing;
+    if (!share_ && share(wqe, frame)) return Direct::sharing;
 
-    // The last piece has the whole tail.
-    const std::size_t left = request.payload.length - request.copied;
-    std::size_t size = left <= progress_budget + tail_size ? left : progress_budget;
-    if (share_) size = share_->begin - request.copied;
-    std::array<iovec, max_segments> parts;
-    const auto count = request.payload.locate(keys_, request.copied, size, parts);
+    Payload rest = payload_of(wqe);
+    rest.skip(copied);
+    const std::uint32_t size = share_ ? share_->begin - copied : rest.fragment_size(progress_budget);
+    Payload::Parts parts;
+    const auto count = rest.locate(keys_, size, parts);
     if (!count) return fail(DAT_DTO_ERR_LOCAL_PROTECTION);
 
     const auto outcome = copier_->copy(write ? DirectCopier::Direction::write : DirectCopier::Direction::read,
-                                       std::span(parts).first(*count),
-                                       {request.rkey, request.remote_address + request.copied, left},
-                                       write && size == left && size > tail_size ? tail_size : 0);
+                                       std::span(parts).first(*count), {wqe.rkey, wqe.remote_address + copied, rest.left},
+                                       write && size == rest.left && size > tail_size ? tail_size : 0);
     if (outcome == DirectCopier::Outcome::not_granted) {
       if (!write) share_.reset();  // Its frame asks for everything again.
       return Direct::unavailable;
     }
     if (outcome == DirectCopier::Outcome::fault) return fail(DAT_DTO_ERR_REMOTE_ACCESS);
-    request.copied += static_cast<std::uint32_t>(size);
+    copied += size;
     budget.spend(size);
   }
-  if (request.opcode != Opcode::write_immediate) finish_next();  // The immediate data still needs a frame.
+  if (wqe.opcode != Opcode::write_immediate) finish_next();  // The immediate data still needs a frame.
   return Direct::copied;
 }
 
 // A target that polls has a core to spare, so it copies half. The tail is left for last, and for this end.
-bool Requester::share(const Request& request, FrameHeader& header) noexcept {
-  const bool write = request.opcode != Opcode::read;
-  const std::uint32_t left = request.payload.length - request.copied;
+bool Requester::share(Wqe& wqe, Frame& frame) noexcept {
+  const bool write = wqe.opcode != Opcode::read;
+  const std::uint32_t copied = wqe.device.copied;
+  const std::uint32_t left = wqe.length - copied;
   if (!shares_copies_ || left < huge_transfer || !copier_->target_polls() ||
       !copier_->may_copy(write ? DirectCopier::Direction::write : DirectCopier::Direction::read,
-                         {request.rkey, request.remote_address + request.copied, left})) {
+                         {wqe.rkey, wqe.remote_address + copied, left})) {
     return false;
   }
-  const auto both = static_cast<std::uint32_t>(std::min(left - tail_size, 2 * progress_budget));
-  const std::uint32_t begin = request.copied + both / 2;
+  const auto both = static_cast<std::uint32_t>(std::min<std::size_t>(left - tail_size, 2 * progress_budget));
+  const std::uint32_t begin = copied + both / 2;
 
   // Of one segment only.
-  std::uint32_t offset = begin;
-  const Sge* local = request.payload.segments.data();
-  for (; offset >= local->segment_length; ++local) offset -= local->segment_length;
-  const std::uint32_t size = std::min(both - both / 2, local->segment_length - offset);
-  if (size < large_transfer || !keys_.admits(*local, request.payload.right) ||
-      !keys_.grant_local(local->lmr_context))
+  Payload shared = payload_of(wqe);
+  shared.skip(begin);
+  const Sge& local = *shared.segment;
+  const std::uint32_t size = std::min(both - both / 2, local.segment_length - shared.offset);
+  if (size < large_transfer || !keys_.admits(local, shared.right) || !keys_.grant_local(local.lmr_context))
     return false;
 
   share_ = {begin, begin + size};
-  header = {.kind = write ? FrameKind::fetch : FrameKind::deliver,
-            .flags = FrameHeader::ack_request,
-            .length = size,
-            .address = request.remote_address + begin,
-            .key = request.rkey,
-            .immediate = local->lmr_context,
-            .operand = local->virtual_address + offset};
+  frame = {.header = {.kind = write ? FrameKind::fetch : FrameKind::deliver,
+                      .flags = FrameHeader::ack_request,
+                      .length = size,
+                      .address = wqe.remote_address + begin,
+                      .key = wqe.rkey,
+                      .immediate = local.lmr_context,
+                      .operand = local.virtual_address + shared.offset}};
   ++sent_;
   return true;
 }
 
-Requester::Next Requester::frame_for(Request& request, FrameHeader& header,
-                                     const Payload*& payload) noexcept {
-  const std::uint32_t length = request.payload.length;
-  if (!has_response(request.opcode) && request.copied > 0 && request.copied < length)
-    return frame_for_part(request, header, payload);
-  const bool in_place = request.opcode == Opcode::write_immediate && length > 0 && request.copied == length;
-  if (in_place && !quiet()) return Next::nothing;  // Its last part may yet be refused.
-  if (has_response(request.opcode)) {
+Requester::Next Requester::frame_for_rest(Wqe& wqe, Frame& frame, std::size_t safe_bytes) noexcept {
+  if (has_response(wqe.opcode)) {
     if (reads_ == max_reads_) return Next::nothing;
-    ++reads_;
-    request.awaits = Awaits::response;
-  } else {
-    // A send completes without an ACK only while nothing could keep it from arriving. A solicited send always
-    // awaits its ACK, which lets a program learn of the arrival.
-    const bool early = request.opcode == Opcode::send && !request.solicited && !peer_has_srq_ &&
-                       unexecuted_bytes_ + length <= safe_bytes_;
-    request.awaits = early ? Awaits::release : Awaits::execution;
+  } else if (wqe.device.copied > 0 && wqe.device.copied < wqe.length) {
+    return frame_for_part(wqe, frame);
+  } else if (is_in_place(wqe, wqe.opcode) && !quiet()) {
+    return Next::nothing;  // Its last part may yet be refused.
   }
-  if (uses_receive(request.opcode)) ++sends_;
-
-  header = {.kind = kind_for(request.opcode),
-            .length = length,
-            .address = request.remote_address,
-            .key = request.rkey,
-            .immediate = is_atomic(request.opcode) ? 0 : static_cast<std::uint32_t>(request.operand),
-            .operand = request.operand,
-            .expected = request.expected};
-  if (request.awaits == Awaits::execution) header.flags |= FrameHeader::ack_request;
-  if (request.solicited) header.flags |= FrameHeader::solicited;
-  if (in_place) header.flags |= FrameHeader::in_place;
-  payload = request.awaits == Awaits::response || in_place ? nullptr : &request.payload;
-  unexecuted_bytes_ += header.size() + (payload != nullptr ? length : 0);
-  request.frame_number = ++sent_;
-  ++next_;
+  frame = frame_for(wqe, wqe.opcode, safe_bytes);
+  if (wqe.has(Wqe::inlined)) frame.payload.right = Payload::no_key;
   return Next::frame;
 }
 
 // No byte may be stored twice. So a write that can be copied no further leaves out what has been, and the
 // target's share.
-Requester::Next Requester::frame_for_part(Request& request, FrameHeader& header,
-                                          const Payload*& payload) noexcept {
-  const std::uint32_t end = share_ ? share_->begin : request.payload.length;
-  part_ = request.payload;
-  part_.start = std::exchange(request.copied, end);
-  part_.length = end - part_.start;
-  header = {.kind = FrameKind::write,
-            .flags = FrameHeader::ack_request,
-            .length = part_.length,
-            .address = request.remote_address + part_.start,
-            .key = request.rkey};
-  payload = &part_;
-  unexecuted_bytes_ += header.size() + part_.length;
-  request.frame_number = ++sent_;
-  if (!share_ && request.opcode == Opcode::write) {  // Otherwise the request has more to send.
-    request.awaits = Awaits::execution;
-    ++next_;
+Requester::Next Requester::frame_for_part(Wqe& wqe, Frame& frame) noexcept {
+  const std::uint32_t end = share_ ? share_->begin : wqe.length;
+  const std::uint32_t begin = std::exchange(wqe.device.copied, end);
+  frame = {.header = {.kind = FrameKind::write,
+                      .flags = FrameHeader::ack_request,
+                      .length = end - begin,
+                      .address = wqe.remote_address + begin,
+                      .key = wqe.rkey},
+           .payload = payload_of(wqe)};
+  frame.payload.skip(begin);
+  frame.payload.left = end - begin;
+  wqe.device.frame_number = ++sent_;
+  if (!share_ && wqe.opcode == Opcode::write) {  // Otherwise the request has more to send.
+    wqe.device.stage = awaits_execution;
+    next_ = wqe.next;
   }
   return Next::frame;
 }
@@ -311,25 +315,23 @@ bool Requester::on_counters(std::uint32_t receives, std::uint32_t executed) noex
     if (executed - executed_ > written_ - executed_) return false;
     executed_ = executed;
     if (executed_ == sent_) unexecuted_bytes_ = 0;
-    complete_finished();
+    if (wqes_.has_unfinished()) complete_finished();
   }
   return true;
 }
 
 // No direct copy has followed the refused request, since none begins while a frame is under way.
 bool Requester::on_rnr_nak() noexcept {
-  const auto was_refused = [this](const Request& request) {
-    return request.awaits == Awaits::execution && request.frame_number == executed_ + 1;
+  const auto was_refused = [this](const Wqe& wqe) {
+    return wqe.device.stage == awaits_execution && wqe.device.frame_number == executed_ + 1;
   };
-  std::uint32_t refused = oldest_;
-  while (refused != next_ && !was_refused(requests_[refused])) ++refused;
-  if (!peer_has_srq_ || refused == next_ || !uses_receive(requests_[refused].opcode)) return false;
+  Wqe* refused = &wqes_.first_unfinished();
+  while (refused != next_ && !was_refused(*refused)) refused = refused->next;
+  if (!peer_has_srq_ || refused == next_ || !uses_receive(refused->opcode)) return false;
 
-  for (std::uint32_t number = refused; number != posted_; ++number) {
-    Request& request = requests_[number];
-    if (std::exchange(request.awaits, Awaits::start) == Awaits::response) --reads_;
-    request.asked_for_access = false;
-    request.frame_number = 0;
+  for (Wqe* wqe = refused; wqe != &wqes_.tail(); wqe = wqe->next) {
+    if (std::exchange(wqe->device.stage, unsent) == awaits_response) --reads_;
+    wqe->device.frame_number = 0;
   }
   next_ = refused;
   sent_ = written_ = released_ = executed_;
@@ -339,50 +341,65 @@ bool Requester::on_rnr_nak() noexcept {
   return true;
 }
 
-const Payload* Requester::expect_response(std::uint32_t length) noexcept {
-  responding_ = oldest_;
-  while (responding_ != next_ && requests_[responding_].awaits != Awaits::response) ++responding_;
-  if (responding_ == next_ || requests_[responding_].payload.length != length) return nullptr;
-  return &requests_[responding_].payload;
+std::optional<Payload> Requester::expect_response(std::uint32_t length) noexcept {
+  responding_ = &wqes_.first_unfinished();
+  while (responding_ != next_ && responding_->device.stage != awaits_response) responding_ = responding_->next;
+  if (responding_ == next_ || responding_->length != length) return std::nullopt;
+  return payload_of(*responding_);
 }
 
 void Requester::on_response() noexcept {
-  requests_[responding_].awaits = Awaits::nothing;
+  responding_->device.stage = finished;
   --reads_;
   complete_finished();
 }
 
-bool Requester::finished(const Request& request) const {
-  switch (request.awaits) {
-    case Awaits::release:
-      return reached(released_, request.frame_number) || reached(executed_, request.frame_number);
-    case Awaits::execution:
-      return reached(executed_, request.frame_number);
+void Requester::finish_next() noexcept {
+  next_->device.stage = finished;
+  next_ = next_->next;
+  complete_finished();
+}
+
+bool Requester::has_finished(const Wqe& wqe) const {
+  const std::uint32_t number = wqe.device.frame_number;
+  switch (wqe.device.stage) {
+    case awaits_release:
+      return reached(released_, number) || reached(executed_, number);
+    case awaits_execution:
+      return reached(executed_, number);
     default:
-      return request.awaits == Awaits::nothing;
+      return wqe.device.stage == finished;
   }
 }
 
-[[gnu::noinline]] void Requester::complete_finished() noexcept {
-  for (; oldest_ != next_ && finished(requests_[oldest_]); ++oldest_) {
-    const Request& request = requests_[oldest_];
-    if (request.signalled) completions_.push(ended(request.id, DAT_DTO_SUCCESS));
-  }
+void Requester::on_flushed(Wqe& wqe) noexcept {
+  released_ = written_;
+  if (wqe.device.stage == awaits_release && &wqe == &wqes_.first_unfinished()) complete_first();
+}
+
+void Requester::complete_first() noexcept {
+  Wqe& wqe = wqes_.finish_first();
+  if (wqe.is_signalled()) completions_.push(wqe, false);
+}
+
+[[gnu::noinline, gnu::flatten]] void Requester::complete_finished() noexcept {
+  while (&wqes_.first_unfinished() != next_ && has_finished(wqes_.first_unfinished())) complete_first();
 }
 
 void Requester::fail_frame(std::uint32_t frame_number, Status status) noexcept {
-  const bool next_has_begun = has_unsent() && requests_[next_].copied > 0;
-  for (std::uint32_t number = oldest_; number != next_ + (next_has_begun ? 1 : 0); ++number) {
-    Request& request = requests_[number];
-    if (request.awaits != Awaits::nothing && request.frame_number == frame_number) request.failure = status;
+  const Wqe* end = has_unsent() && next_->device.copied > 0 ? next_->next : next_;
+  for (Wqe* wqe = &wqes_.first_unfinished(); wqe != end; wqe = wqe->next) {
+    if (wqe->device.stage != finished && wqe->device.frame_number == frame_number) wqe->fail(status);
   }
 }
 
 void Requester::flush() noexcept {
-  for (; oldest_ != posted_; ++oldest_) {
-    completions_.push(ended(requests_[oldest_].id, requests_[oldest_].failure));
+  while (wqes_.has_unfinished()) {
+    Wqe& wqe = wqes_.finish_first();
+    if (!wqe.has_failed()) wqe.fail(DAT_DTO_ERR_FLUSHED);
+    completions_.push(wqe, true);
   }
-  next_ = posted_;
+  next_ = &wqes_.tail();
   written_ = released_ = sent_;
 }
 

@@ -3,115 +3,129 @@
 #include <optional>
 
 #include "dapl/soft/progress/completion_queue.hpp"
+#include "dapl/soft/protocol/frame.hpp"
 #include "dapl/soft/protocol/payload.hpp"
-#include "dapl/soft/protocol/wqe_ring.hpp"
 #include "dapl/soft/shm/grants.hpp"
 
 namespace dapl::soft {
 
-/// The half of a connection that carries out this end's requests, and completes them in order.
+struct Frame {
+  FrameHeader header;
+  Payload payload{};
+};
+
+/// The half of a connection that carries out the WQEs of the send queue, and completes them in order.
+///
+/// Where a call takes an opcode, that is the WQE's. A post knows it at compile time.
 class Requester : NonCopyable {
  public:
   Requester(const QueuePairSpec& spec, std::uint32_t max_inline, KeyCache& keys);
+
+  /// Inline data takes the place of a request's SGEs: one SGE that points to the data, and then the bytes.
+  static constexpr std::uint32_t segments_for_inline(std::uint32_t size) {
+    return static_cast<std::uint32_t>(1 + (size + sizeof(Sge) - 1) / sizeof(Sge));
+  }
 
   struct Peer {
     std::uint32_t reads_in;
     bool has_srq;  // The peer may then answer RNR NAK, so every request is kept until it is acknowledged.
   };
   /// `copier` is null if this connection has no direct copies.
-  void connect(const Transport::Traits& transport, Peer peer, DirectCopier* copier) noexcept;
+  void connect(Peer peer, DirectCopier* copier) noexcept;
 
-  void post(const WorkRequest& wr) noexcept;
-  /// Frees the buffer of the last request, if it is small and may still be needed; as verbs' inline data
-  /// does.
-  void keep_last_inline() noexcept;
+  // Sending:
 
-  [[nodiscard]] bool has_unsent() const { return next_ != posted_; }
-
-  /// Whether a send would have nothing before it, and so could go into a ring and complete without being
-  /// posted.
-  [[nodiscard]] bool may_send_at_once() const {
-    return oldest_ == posted_ && sends_ != peers_receives_ && !peer_has_srq_;
-  }
+  static void on_posted(Wqe& wqe) noexcept;
+  [[nodiscard]] bool has_unsent() const { return next_ != &wqes_.tail(); }
   [[nodiscard]] bool lacks_credit() const { return sends_ == peers_receives_; }
-  void on_sent_at_once(const WorkRequest& wr) noexcept;
+
+  enum class Action { send_frame, copy_directly, request_credit, finish, wait };
+  /// What the first unsent request needs now.
+  [[nodiscard]] Action action_for(const Wqe& wqe, Opcode opcode) const noexcept;
+  /// Takes Action::send_frame. `safe_bytes` is the transport's.
+  Frame frame_for(Wqe& wqe, Opcode opcode, std::size_t safe_bytes) noexcept;
 
   enum class Next {
     nothing,
-    frame,           // `header` and `payload` are to be written.
-    credit_request,  // A request waits for the peer to post a receive, and `header` tells the peer so.
+    frame,           // Of a request, or of a step in one.
+    credit_request,  // A request waits for the peer to post a receive, and the frame tells the peer so.
     denied,          // A direct copy has failed, since its local key is wrong,
     faulted,         // or since memory is not mapped.
   };
-  /// Makes the direct copies that are due, and finds the next frame. Not while one of ours is being written.
-  Next next(FrameHeader& header, const Payload*& payload, Budget& budget) noexcept;
+  /// Takes the actions that are due, up to one that needs a frame. Not while a frame is being written.
+  Next next(Frame& frame, std::size_t safe_bytes, Budget& budget) noexcept;
 
-  /// The frame from `next` is in the transport.
+  /// The frame of a request is in the transport.
   void on_written() noexcept { written_ = sent_; }
   /// The transport has sent all that was written.
   void on_flushed() noexcept {
     if (std::exchange(released_, written_) != written_) complete_finished();
   }
+  /// The same, where only the frame of `wqe` is new.
+  void on_flushed(Wqe& wqe) noexcept;
+
+  /// Whether the last request may still need its buffer.
+  [[nodiscard]] bool holds_buffer() const { return peer_has_srq_ || written_ != sent_ || has_unsent(); }
+  [[nodiscard]] bool peer_has_srq() const { return peer_has_srq_; }
+  /// Frees the buffer of the last request if that is small, as verbs' inline data does.
+  void keep_inline(Wqe& wqe) noexcept;
+  static Payload payload_of(Wqe& wqe) noexcept;
+
+  // What the peer says:
+
   /// False if the peer's counters are impossible.
   bool on_counters(std::uint32_t receives, std::uint32_t executed) noexcept;
-
   /// Goes back to the request that was refused. False if there can be none.
   bool on_rnr_nak() noexcept;
   void on_share_declined() noexcept { shares_copies_ = false; }
-
-  /// Where the next response goes, or null if no request awaits one of this length.
-  const Payload* expect_response(std::uint32_t length) noexcept;
+  /// Where the next response goes, unless no request awaits one of this length.
+  std::optional<Payload> expect_response(std::uint32_t length) noexcept;
   void on_response() noexcept;
+
+  // The end:
 
   /// These set the status with which one request completes when the connection ends.
   void fail_frame(std::uint32_t frame_number, Status status) noexcept;
   void fail_last_frame(Status status) noexcept { fail_frame(sent_, status); }
-  void fail_response(Status status) noexcept { requests_[responding_].failure = status; }
+  void fail_response(Status status) noexcept { responding_->fail(status); }
   /// Completes all that has not finished, as flushed, or with the status that was set.
   void flush() noexcept;
 
  private:
-  /// What has to happen before a request is finished.
-  enum class Awaits : std::uint8_t { start, release, execution, response, nothing };
-
-  struct Request {
-    void* id;
-    Payload payload;
-    std::uint64_t remote_address;
-    std::uint64_t operand;  // Or the immediate data.
-    std::uint64_t expected;
-    std::uint32_t rkey;
-    std::uint32_t frame_number;
-    std::uint32_t copied;  // Directly.
-    Status failure;
-    Opcode opcode;
-    Awaits awaits;
-    bool signalled;
-    bool solicited;
-    bool fenced;
-    bool asked_for_access;
+  /// A WQE's `device.stage`.
+  enum Stage : std::uint8_t {
+    unsent,
+    asked_for_access,
+    awaits_release,
+    awaits_execution,
+    awaits_response,
+    finished
   };
 
   /// Nothing of ours is under way, so a direct copy overtakes nothing.
   [[nodiscard]] bool quiet() const { return executed_ == sent_ && reads_ == 0; }
-  [[nodiscard]] bool finished(const Request& request) const;
+  [[nodiscard]] bool has_finished(const Wqe& wqe) const;
+  void complete_first() noexcept;
   void complete_finished() noexcept;
+  void finish_next() noexcept;
+  Next request_credit(Frame& frame) noexcept;
 
   enum class Direct { copied, busy, unavailable, failed, sharing };
-  [[nodiscard]] bool goes_directly(const Request& request) const;
-  [[nodiscard]] std::uint32_t receives_wanted() const;
-  void finish_next() noexcept;
-  Direct copy_directly(Request& request, FrameHeader& header, Budget& budget) noexcept;
-  bool share(const Request& request, FrameHeader& header) noexcept;
-  Next frame_for(Request& request, FrameHeader& header, const Payload*& payload) noexcept;
-  Next frame_for_part(Request& request, FrameHeader& header, const Payload*& payload) noexcept;
+  [[nodiscard]] bool goes_directly(const Wqe& wqe, Opcode opcode) const noexcept;
+  /// Empty once there is another action to take.
+  std::optional<Next> transfer_directly(Wqe& wqe, Frame& frame, std::size_t safe_bytes, Budget& budget) noexcept;
+  Direct copy_directly(Wqe& wqe, Frame& frame, Budget& budget) noexcept;
+  bool share(Wqe& wqe, Frame& frame) noexcept;
+  Next frame_for_rest(Wqe& wqe, Frame& frame, std::size_t safe_bytes) noexcept;
+  Next frame_for_part(Wqe& wqe, Frame& frame) noexcept;
 
+  WorkQueue& wqes_;
   SoftCompletionQueue& completions_;
   KeyCache& keys_;
   std::uint32_t max_inline_;
   std::uint32_t max_reads_;
-  std::size_t safe_bytes_ = 0;
   bool peer_has_srq_ = false;
+
   DirectCopier* copier_ = nullptr;
   bool shares_copies_ = true;
   /// The bytes of the next request that the target is copying, while this end copies those before them.
@@ -120,14 +134,9 @@ class Requester : NonCopyable {
     std::uint32_t end;
   };
   std::optional<Share> share_;
-  Payload part_;  // Of the next request, while a frame carries just that.
 
-  // Requests, by the number of their posting.
-  WqeRing<Request> requests_;
-  std::uint32_t oldest_ = 0;
-  std::uint32_t next_ = 0;
-  std::uint32_t posted_ = 0;
-  std::uint32_t responding_ = 0;
+  Wqe* next_ = nullptr;  // The first that is unsent, or the tail.
+  Wqe* responding_ = nullptr;
 
   // Request frames, each count behind the one before.
   std::uint32_t sent_ = 0;

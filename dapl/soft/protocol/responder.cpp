@@ -1,210 +1,196 @@
 #include "dapl/soft/protocol/responder.hpp"
 
+#include <bit>
+
 namespace dapl::soft {
 
-using Action = Responder::Admission::Action;
-
 Responder::Responder(const QueuePairSpec& spec, SoftRecvQueue& receives, KeyCache& keys)
-    : keys_(keys), receives_(receives), reads_(spec.reads_in, 1), max_reads_(spec.reads_in) {}
+    : keys_(keys), receives_(receives), reads_(std::bit_ceil(spec.reads_in)), max_reads_(spec.reads_in) {}
 
-bool Responder::receive_at_once(std::span<const std::byte> payload) noexcept {
-  if (!peer_has_credit() || !receives_.claim()) return false;
-  const Payload& buffer = receives_.next();
-  if (buffer.segments.empty()) return false;
-  const Sge& first = buffer.segments.front();
-  if (payload.size() > first.segment_length || !keys_.admits(first, buffer.right)) return false;
-
-  store_payload(bytes_at(first.virtual_address), payload);
-  ++executed_;
-  receives_.complete(DAT_DTO_SUCCESS, {.length = static_cast<std::uint32_t>(payload.size())});
-  return true;
+Responder::Admission Responder::admit_send(const FrameHeader& header, Payload& destination) noexcept {
+  if (drops_requests_) [[unlikely]] {
+    return Admission::done;
+  }
+  if (!peer_has_credit()) return Admission::protocol_error;
+  Wqe* receive = receives_.claim();
+  if (receive == nullptr) return not_ready();
+  if (header.length > receive->length) [[unlikely]] {
+    receives_.fail(DAT_DTO_ERR_LOCAL_LENGTH);
+    return refuse(DAT_DTO_ERR_REMOTE_RESPONDER);
+  }
+  destination = receives_.buffer_of(*receive, header.length);
+  return Admission::place;
 }
 
-Responder::Admission Responder::admit(const FrameHeader& header) noexcept {
-  current_ = header;
-  if (header.length > max_message_size) return {Action::protocol_error};
-  if (drops_requests_) [[unlikely]] {
-    return {Action::drop};
-  }
+Responder::Admission Responder::admit_write(const FrameHeader& header, Payload& destination) noexcept {
+  const bool uses_receive = header.kind == FrameKind::write_immediate;
+  if (uses_receive && !peer_has_credit()) return Admission::protocol_error;
+  const std::optional<Sge> place = target(header, DAT_MEM_PRIV_REMOTE_WRITE_FLAG);
+  if (!place) return refuse(DAT_DTO_ERR_REMOTE_ACCESS);
+  if (uses_receive && receives_.claim() == nullptr) return not_ready();
+  write_target_ = *place;
+  destination = {.segment = &write_target_, .left = header.length, .right = DAT_MEM_PRIV_REMOTE_WRITE_FLAG};
+  return Admission::place;
+}
+
+Responder::Admission Responder::admit(const FrameHeader& header, Payload& destination) noexcept {
+  if (header.length > max_message_size) return Admission::protocol_error;
+  if (drops_requests_) return Admission::done;
   switch (header.kind) {
-    case FrameKind::send:
     case FrameKind::send_invalidate:
-      return admit_send();
+      return admit_send(header, destination);
     case FrameKind::write:
     case FrameKind::write_immediate:
-      return admit_write();
+      return header.has_payload() ? admit_write(header, destination) : admit_in_place(header);
     case FrameKind::fetch:
     case FrameKind::deliver:
-      return admit_share();
+      return admit_share(header);
     case FrameKind::read:
-      return admit_read();
+      return admit_read(header);
     case FrameKind::fetch_add:
     case FrameKind::compare_swap:
-      return admit_atomic();
+      return admit_atomic(header);
     case FrameKind::access:
       keys_.grant(header.key);
-      count_executed();
-      return {Action::execute};
+      count_executed(header);
+      return Admission::done;
     default:
-      return {Action::protocol_error};
+      return Admission::protocol_error;
   }
 }
 
-Responder::Admission Responder::not_ready() noexcept {
+[[gnu::noinline]] Responder::Admission Responder::not_ready() noexcept {
   receives_.forfeit_credit();
   announced_ = receives_.consumed();
   drops_requests_ = owes_ack_ = true;
   owed_flags_ |= FrameHeader::rnr_nak;
-  return {Action::drop};
+  return Admission::done;
 }
 
-Responder::Admission Responder::admit_send() noexcept {
-  if (!peer_has_credit()) return {Action::protocol_error};
-  if (!receives_.claim()) return not_ready();
-  const Payload& buffer = receives_.next();
-  if (current_.length <= buffer.length) return {Action::execute, &buffer};
-  complete_receive(DAT_DTO_ERR_LOCAL_LENGTH);
-  return refuse(executed_ + 1, DAT_DTO_ERR_REMOTE_RESPONDER);
-}
-
-std::optional<Sge> Responder::target(unsigned right) noexcept {
-  const Sge named{
-      .virtual_address = current_.address, .segment_length = current_.length, .lmr_context = current_.key};
+std::optional<Sge> Responder::target(const FrameHeader& header, unsigned right) noexcept {
+  const Sge named{.virtual_address = header.address, .segment_length = header.length, .lmr_context = header.key};
   if (named.segment_length == 0) return named;  // As on verbs, an empty one needs no key.
   const std::optional<Sge> resolved = keys_.resolve(named, right);
-  if (resolved) keys_.grant(current_.key);
+  if (resolved) keys_.grant(header.key);
   return resolved;
 }
 
-Responder::Admission Responder::admit_write() noexcept {
-  const bool uses_receive = current_.kind == FrameKind::write_immediate;
-  if (uses_receive) {
-    if (!peer_has_credit()) return {Action::protocol_error};
-    if (current_.has(FrameHeader::in_place)) {
-      if (copier_ == nullptr) return {Action::protocol_error};
-      if (!receives_.claim()) return not_ready();
-      on_placed();
-      return {Action::execute};
-    }
-  }
-  const std::optional<Sge> place = target(DAT_MEM_PRIV_REMOTE_WRITE_FLAG);
-  if (!place) return refuse(executed_ + 1, DAT_DTO_ERR_REMOTE_ACCESS);
-  if (uses_receive && !receives_.claim()) return not_ready();
-  write_segment_ = *place;
-  write_target_ = {{&write_segment_, 1}, current_.length, DAT_MEM_PRIV_REMOTE_WRITE_FLAG, false};
-  return {Action::execute, &write_target_};
+[[gnu::noinline]] Responder::Admission Responder::admit_in_place(const FrameHeader& header) noexcept {
+  if (!peer_has_credit() || copier_ == nullptr) return Admission::protocol_error;
+  if (receives_.claim() == nullptr) return not_ready();
+  on_placed(header);
+  return Admission::done;
 }
 
 // Whatever goes wrong, the peer makes the copy itself, and so finds the right error.
-Responder::Admission Responder::admit_share() noexcept {
-  if (copier_ == nullptr || current_.length > progress_budget) return {Action::protocol_error};
-  const bool fetch = current_.kind == FrameKind::fetch;
+[[gnu::noinline]] Responder::Admission Responder::admit_share(const FrameHeader& header) noexcept {
+  if (copier_ == nullptr || header.length > progress_budget) return Admission::protocol_error;
+  const bool fetch = header.kind == FrameKind::fetch;
   const auto direction = fetch ? DirectCopier::Direction::fetch : DirectCopier::Direction::deliver;
   const std::optional<Sge> place =
-      target(fetch ? DAT_MEM_PRIV_REMOTE_WRITE_FLAG : DAT_MEM_PRIV_REMOTE_READ_FLAG);
-  const iovec part{place ? bytes_at(place->virtual_address) : nullptr, current_.length};
-  const DirectCopier::Target peers_part{current_.immediate, current_.operand, current_.length};
+      target(header, fetch ? DAT_MEM_PRIV_REMOTE_WRITE_FLAG : DAT_MEM_PRIV_REMOTE_READ_FLAG);
+  const iovec part{place ? bytes_at(place->virtual_address) : nullptr, header.length};
+  const DirectCopier::Target peers_part{header.immediate, header.operand, header.length};
   if (!place || !copier_->usable() ||
       copier_->copy(direction, {&part, 1}, peers_part, 0) != DirectCopier::Outcome::copied)
     owed_flags_ |= FrameHeader::declined;
-  count_executed();
-  return {Action::execute};
+  count_executed(header);
+  return Admission::done;
 }
 
-Responder::Admission Responder::admit_read() noexcept {
-  if (reads_admitted_ - responded_ == max_reads_) return {Action::protocol_error};
-  const std::optional<Sge> source = target(DAT_MEM_PRIV_REMOTE_READ_FLAG);
-  if (!source) return refuse(executed_ + 1, DAT_DTO_ERR_REMOTE_ACCESS);
-  queue_response(*source, DAT_MEM_PRIV_REMOTE_READ_FLAG, false);
-  return {Action::execute};
+[[gnu::noinline]] Responder::Admission Responder::admit_read(const FrameHeader& header) noexcept {
+  if (reads_admitted_ - responded_ == max_reads_) return Admission::protocol_error;
+  const std::optional<Sge> source = target(header, DAT_MEM_PRIV_REMOTE_READ_FLAG);
+  if (!source) return refuse(DAT_DTO_ERR_REMOTE_ACCESS);
+  queue_response(header, *source, DAT_MEM_PRIV_REMOTE_READ_FLAG);
+  return Admission::done;
 }
 
-Responder::Admission Responder::admit_atomic() noexcept {
-  if (reads_admitted_ - responded_ == max_reads_ || current_.length != atomic_size)
-    return {Action::protocol_error};
-  const std::optional<Sge> place = target(DAT_IB_MEM_PRIV_REMOTE_ATOMIC);
-  if (!place) return refuse(executed_ + 1, DAT_DTO_ERR_REMOTE_ACCESS);
-  if (place->virtual_address % atomic_size != 0) return refuse(executed_ + 1, DAT_DTO_ERR_REMOTE_RESPONDER);
+[[gnu::noinline]] Responder::Admission Responder::admit_atomic(const FrameHeader& header) noexcept {
+  if (reads_admitted_ - responded_ == max_reads_ || header.length != atomic_size)
+    return Admission::protocol_error;
+  const std::optional<Sge> place = target(header, DAT_IB_MEM_PRIV_REMOTE_ATOMIC);
+  if (!place) return refuse(DAT_DTO_ERR_REMOTE_ACCESS);
+  if (place->virtual_address % atomic_size != 0) return refuse(DAT_DTO_ERR_REMOTE_RESPONDER);
 
   const std::atomic_ref word(*reinterpret_cast<std::uint64_t*>(bytes_at(place->virtual_address)));
-  std::uint64_t& old_value = reads_[reads_admitted_].old_value;
-  if (current_.kind == FrameKind::fetch_add) {
-    old_value = word.fetch_add(current_.operand);
+  std::uint64_t& old_value = read_number(reads_admitted_).old_value;
+  if (header.kind == FrameKind::fetch_add) {
+    old_value = word.fetch_add(header.operand);
   } else {
-    old_value = current_.expected;
-    word.compare_exchange_strong(old_value, current_.operand);
+    old_value = header.expected;
+    word.compare_exchange_strong(old_value, header.operand);
   }
-  queue_response({reinterpret_cast<std::uintptr_t>(&old_value), atomic_size, 0}, 0, true);
-  return {Action::execute};
+  queue_response(header, {reinterpret_cast<std::uintptr_t>(&old_value), atomic_size, 0}, Payload::no_key);
+  return Admission::done;
 }
 
-void Responder::queue_response(const Sge& source, unsigned right, bool is_copy) noexcept {
-  count_executed();
-  Read& read = reads_[reads_admitted_];
-  read.payload = {reads_.keep(reads_admitted_, {&source, 1}), source.segment_length, right, is_copy};
+void Responder::queue_response(const FrameHeader& header, const Sge& source, unsigned right) noexcept {
+  count_executed(header);
+  Read& read = read_number(reads_admitted_++);
+  read.source = source;
+  read.right = right;
   read.frame_number = executed_;
-  ++reads_admitted_;
 }
 
-bool Responder::on_placed() noexcept {
-  if (current_.kind == FrameKind::send_invalidate) {
-    Region* window = keys_.window_of(current_.key);
-    if (window == nullptr) {
-      complete_receive(DAT_DTO_ERR_LOCAL_PROTECTION);
-      refuse(executed_ + 1, DAT_DTO_ERR_REMOTE_ACCESS);
-      return false;
-    }
-    keys_.invalidate(*window);
-  }
-  if (current_.kind != FrameKind::write) complete_receive(DAT_DTO_SUCCESS);
-  count_executed();
+bool Responder::on_placed(const FrameHeader& header) noexcept {
+  const bool is_write = header.kind == FrameKind::write;
+  if (header.kind != FrameKind::send && !is_write && !note_details(header)) return false;
+  count_executed(header);
+  if (!is_write) receives_.complete(header.length, header.has(FrameHeader::solicited));
   return true;
 }
 
-void Responder::on_denied() noexcept {
-  if (is_send()) complete_receive(DAT_DTO_ERR_LOCAL_PROTECTION);
-  refuse(executed_ + 1, is_send() ? DAT_DTO_ERR_REMOTE_RESPONDER : DAT_DTO_ERR_REMOTE_ACCESS);
+[[gnu::noinline]] bool Responder::note_details(const FrameHeader& header) noexcept {
+  Wqe& receive = receives_.claimed();
+  if (header.kind == FrameKind::write_immediate) {
+    receive.opcode = Opcode::received_write_immediate;
+    receive.immediate = header.immediate;
+    return true;
+  }
+  Region* window = keys_.window_of(header.key);
+  if (window == nullptr) {
+    receives_.fail(DAT_DTO_ERR_LOCAL_PROTECTION);
+    refuse(DAT_DTO_ERR_REMOTE_ACCESS);
+    return false;
+  }
+  keys_.invalidate(*window);
+  receive.opcode = Opcode::received_invalidate;
+  receive.rkey = header.key;
+  return true;
+}
+
+void Responder::on_denied(const FrameHeader& header) noexcept {
+  if (header.is_send()) receives_.fail(DAT_DTO_ERR_LOCAL_PROTECTION);
+  refuse(header.is_send() ? DAT_DTO_ERR_REMOTE_RESPONDER : DAT_DTO_ERR_REMOTE_ACCESS);
 }
 
 void Responder::on_credit_request(std::uint32_t waiting) noexcept {
-  if (drops_requests_) return;
-  peer_awaits_credit_ = !peer_has_credit();  // Otherwise the credit has been sent.
-  if (peer_awaits_credit_) receives_.request_credit(waiting);
+  if (drops_requests_ || peer_has_credit()) return;  // The credit has then been sent.
+  peer_stalled_at_ = announced_;
+  receives_.request_credit(waiting);
 }
 
-const Payload& Responder::next_response(FrameHeader& header) noexcept {
-  const Payload& payload = reads_[responded_].payload;
-  header = {.kind = FrameKind::response, .length = payload.length};
-  return payload;
+Payload Responder::next_response() noexcept {
+  const Read& read = read_number(responded_);
+  return {.segment = &read.source, .left = read.source.segment_length, .right = read.right};
 }
 
 void Responder::on_response_denied() noexcept {
-  refuse(reads_[responded_].frame_number, DAT_DTO_ERR_REMOTE_ACCESS);
+  refuse(DAT_DTO_ERR_REMOTE_ACCESS);
+  failure_.length = read_number(responded_).frame_number;
   reads_admitted_ = responded_;
 }
 
-Responder::Admission Responder::refuse(std::uint32_t frame_number, Status peers_status) noexcept {
+[[gnu::noinline]] Responder::Admission Responder::refuse(Status peers_status) noexcept {
   failure_ = {
-      .kind = FrameKind::failure, .status = static_cast<std::uint16_t>(peers_status), .length = frame_number};
-  return {Action::refuse};
+      .kind = FrameKind::failure, .status = static_cast<std::uint16_t>(peers_status), .length = executed_ + 1};
+  return Admission::refuse;
 }
 
-void Responder::complete_receive(Status status) noexcept {
-  SoftRecvQueue::RecvResult result{.length = current_.length,
-                                   .solicited = current_.has(FrameHeader::solicited)};
-  if (current_.kind == FrameKind::send_invalidate) {
-    result.recv_kind = Completion::RecvKind::invalidated_key;
-    result.imm_or_rkey = current_.key;
-  } else if (current_.kind == FrameKind::write_immediate) {
-    result.recv_kind = Completion::RecvKind::written_immediate;
-    result.imm_or_rkey = current_.immediate;
-  }
-  receives_.complete(status, result);
-}
-
-void Responder::count_executed() noexcept {
+void Responder::count_executed(const FrameHeader& header) noexcept {
   ++executed_;
-  if (current_.has(FrameHeader::ack_request)) owes_ack_ = true;
+  if (header.has(FrameHeader::ack_request)) owes_ack_ = true;
 }
 
 }  // namespace dapl::soft

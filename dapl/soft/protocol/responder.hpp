@@ -1,5 +1,8 @@
 #pragma once
 
+#include <vector>
+
+#include "dapl/soft/protocol/frame.hpp"
 #include "dapl/soft/protocol/recv_queue.hpp"
 
 namespace dapl::soft {
@@ -12,37 +15,35 @@ class Responder : NonCopyable {
   /// As for the requester.
   void connect(DirectCopier* copier) noexcept { copier_ = copier; }
 
-  /// Carries out a send that is all there. False, with nothing done, unless the first segment may take it.
-  bool receive_at_once(std::span<const std::byte> payload) noexcept;
-
-  struct Admission {
-    enum class Action { execute, drop, refuse, protocol_error } action;
-    /// For a request that is executed: where its payload goes, if it has one.
-    const Payload* destination = nullptr;
+  enum class Admission {
+    place,  // The payload is to be placed, and then on_placed to be called.
+    done,   // The request is carried out, or dropped with its payload.
+    refuse,
+    protocol_error,
   };
-  /// Looks at a request's header. A request without a payload is carried out here.
-  Admission admit(const FrameHeader& header) noexcept;
+  /// These look at the header of a send, or of any other request. They set `destination` for `place`.
+  Admission admit_send(const FrameHeader& header, Payload& destination) noexcept;
+  Admission admit(const FrameHeader& header, Payload& destination) noexcept;
   /// False if the request fails even so.
-  bool on_placed() noexcept;
+  bool on_placed(const FrameHeader& header) noexcept;
   /// The payload's destination turned out to be forbidden.
-  void on_denied() noexcept;
+  void on_denied(const FrameHeader& header) noexcept;
   /// For a request that was refused or denied.
   [[nodiscard]] const FrameHeader& failure_frame() const { return failure_; }
 
   [[nodiscard]] bool has_response() const { return responded_ != reads_admitted_; }
-  /// The frame that answers the oldest read or atomic.
-  const Payload& next_response(FrameHeader& header) noexcept;
+  /// The source of the answer to the oldest read or atomic.
+  [[nodiscard]] Payload next_response() noexcept;
   void on_response_written() noexcept { ++responded_; }
   void on_response_denied() noexcept;
 
-  /// From an RNR NAK until the peer's retry.
-  [[nodiscard]] bool drops_requests() const { return drops_requests_; }
+  /// Ends the dropping of requests that an RNR NAK begins.
   void on_retry() noexcept { drops_requests_ = false; }
 
   void on_credit_request(std::uint32_t waiting) noexcept;
   /// Whether the peer waits for our counters, so that they cannot wait for another frame.
   [[nodiscard]] bool owes_counters() const { return owes_ack_ || owes_credit(); }
-  [[nodiscard]] bool owes_credit() const { return peer_awaits_credit_ && announced_ != receives_.posted(); }
+  [[nodiscard]] bool owes_credit() const { return peer_stalled_at_ == announced_ && announced_ != receives_.posted(); }
   /// Whether the peer has used half of the credit that it could have.
   [[nodiscard]] bool peer_is_low_on_credit() const {
     const std::uint32_t unannounced = receives_.posted() - announced_;
@@ -50,59 +51,53 @@ class Responder : NonCopyable {
   }
   [[nodiscard]] std::uint32_t executed() const { return executed_; }
 
-  template <typename Header>
-  void put_counters(Header& header) noexcept {
-    const std::uint32_t posted = receives_.posted();
-    header.receives = posted;
+  void put_counters(FrameHeader& header) noexcept {
+    announced_ = receives_.posted();
+    header.receives = announced_;
     header.executed = executed_;
     header.flags |= std::exchange(owed_flags_, 0);
-    if (announced_ != posted) peer_awaits_credit_ = false;
-    announced_ = posted;
     owes_ack_ = false;
   }
 
  private:
   struct Read {
-    Payload payload;
+    Sge source;
+    unsigned right;
     std::uint32_t frame_number;
     std::uint64_t old_value;  // An atomic's response.
   };
 
   [[nodiscard]] bool peer_has_credit() const { return receives_.consumed() != announced_; }
-  [[nodiscard]] bool is_send() const {
-    return current_.kind == FrameKind::send || current_.kind == FrameKind::send_invalidate;
-  }
+  [[nodiscard]] Read& read_number(std::uint32_t number) { return reads_[number & (reads_.size() - 1)]; }
   Admission not_ready() noexcept;
-  Admission admit_send() noexcept;
-  Admission admit_write() noexcept;
-  Admission admit_share() noexcept;
-  Admission admit_read() noexcept;
-  Admission admit_atomic() noexcept;
-  std::optional<Sge> target(unsigned right) noexcept;
-  void queue_response(const Sge& source, unsigned right, bool is_copy) noexcept;
-  Admission refuse(std::uint32_t frame_number, Status peers_status) noexcept;
-  void complete_receive(Status status) noexcept;
-  void count_executed() noexcept;
+  Admission admit_write(const FrameHeader& header, Payload& destination) noexcept;
+  Admission admit_in_place(const FrameHeader& header) noexcept;
+  Admission admit_share(const FrameHeader& header) noexcept;
+  Admission admit_read(const FrameHeader& header) noexcept;
+  Admission admit_atomic(const FrameHeader& header) noexcept;
+  std::optional<Sge> target(const FrameHeader& header, unsigned right) noexcept;
+  void queue_response(const FrameHeader& header, const Sge& source, unsigned right) noexcept;
+  Admission refuse(Status peers_status) noexcept;
+  bool note_details(const FrameHeader& header) noexcept;
+  void count_executed(const FrameHeader& header) noexcept;
 
   KeyCache& keys_;
+  SoftRecvQueue& receives_;
   DirectCopier* copier_ = nullptr;
   std::uint8_t owed_flags_ = 0;  // For the next frame.
+  bool owes_ack_ = false;
   bool drops_requests_ = false;
 
-  SoftRecvQueue& receives_;
+  std::uint32_t executed_ = 0;
   std::uint32_t announced_ = 0;
-  bool peer_awaits_credit_ = false;
+  std::uint32_t peer_stalled_at_ = UINT32_MAX;  // What was announced when the peer last asked for credit.
 
-  WqeRing<Read> reads_;
+  std::vector<Read> reads_;
   std::uint32_t max_reads_;
   std::uint32_t responded_ = 0;
   std::uint32_t reads_admitted_ = 0;
 
-  FrameHeader current_;
-  Sge write_segment_{};
-  Payload write_target_;
-  std::uint32_t executed_ = 0;
-  bool owes_ack_ = false;
+  Sge write_target_{};
   FrameHeader failure_;
 };
 

@@ -1,49 +1,65 @@
 #pragma once
 
-#include <sys/uio.h>
-
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "common/util/non_copyable.hpp"
+#include "dapl/soft/protocol/frame.hpp"
+#include "dapl/soft/protocol/payload.hpp"
 
 namespace dapl::soft {
 
 constexpr const char* memory_is_gone = "registered memory is not mapped any more";
 
-class ShmTransport;
-
-/// A byte stream to the peer and one back, with one descriptor to sleep on. No call blocks.
-/// All are made under the queue pair's lock.
+/// Carries frames to the peer and back, with one descriptor to sleep on. A frame moves in fragments: the
+/// first has the whole header, and the last has the payload's whole tail.
+///
+/// No call blocks. All are made under the queue pair's lock.
 class Transport : NonCopyable {
  public:
   enum class State { open, closed, failed };
-
-  struct Traits {
-    /// Whether what is written back to back is better held back and sent together.
-    bool coalesces;
-    /// How many bytes can reach the peer after flush, even if the peer's process does not run.
-    std::size_t safe_bytes;
-  };
+  enum class Step { moved, blocked, denied };
+  using Bytes = std::span<const std::byte>;
 
   virtual ~Transport() = default;
 
-  /// Null for another transport.
-  virtual ShmTransport* as_shm() noexcept { return nullptr; }
-  [[nodiscard]] const Traits& traits() const { return traits_; }
+  /// Whether output is held back until `flush`, so that several frames can leave together.
+  [[nodiscard]] virtual bool coalesces() const noexcept = 0;
+  /// How many bytes can reach the peer after flush, even if the peer's process does not run.
+  [[nodiscard]] virtual std::size_t safe_bytes() const noexcept = 0;
+
   /// The state is `closed` only after all that the peer sent has been read.
   [[nodiscard]] State state() const { return state_; }
   /// The cause, as a literal, once the transport has failed.
   [[nodiscard]] const char* failure() const { return failure_; }
 
-  /// Both move what they can now, and return how much that was.
-  virtual std::size_t write(std::span<const iovec> parts) noexcept = 0;
-  virtual std::size_t read(std::span<std::byte> bytes) noexcept = 0;
+  // Output:
+
+  /// Whether write_frame may follow.
+  virtual bool has_room() noexcept = 0;
+  /// Writes a first fragment. False, with nothing written, if a key does not allow it.
+  virtual bool write_frame(const FrameHeader& header, Payload& payload, KeyCache& keys) noexcept = 0;
+  /// Writes a further one.
+  virtual Step write_payload(Payload& payload, KeyCache& keys) noexcept = 0;
   /// What has been written so far is to arrive even if the connection, or this process, ends.
   virtual void must_deliver() noexcept {}
   /// Ends a progress call. False if something that was written is still held back, for lack of room.
   virtual bool flush() noexcept = 0;
+
+  // Input:
+
+  /// Reads the header of a first fragment, if one has come, and returns the payload's bytes in it.
+  virtual std::optional<Bytes> peek_frame(FrameHeader& header) noexcept = 0;
+  /// Frees what peek_frame has returned.
+  virtual void consume(Bytes bytes) noexcept = 0;
+  /// The frame that has come is likely to be answered.
+  virtual void prepare_to_answer() noexcept {}
+  /// Reads a further fragment.
+  virtual Step read_payload(Payload& payload, KeyCache& keys) noexcept = 0;
+
+  // Sleeping:
 
   [[nodiscard]] virtual int descriptor() const = 0;
   /// Arranges for the descriptor to become ready when there is input or, if wanted, room for output.
@@ -55,8 +71,6 @@ class Transport : NonCopyable {
   virtual void acknowledge_wake() noexcept = 0;
 
  protected:
-  explicit Transport(Traits traits) : traits_(traits) {}
-
   void set_closed() {
     if (state_ == State::open) state_ = State::closed;
   }
@@ -66,15 +80,8 @@ class Transport : NonCopyable {
   }
 
  private:
-  Traits traits_;
   State state_ = State::open;
   const char* failure_ = nullptr;
 };
-
-inline std::size_t total_size(std::span<const iovec> parts) {
-  std::size_t size = 0;
-  for (const iovec& part : parts) size += part.iov_len;
-  return size;
-}
 
 }  // namespace dapl::soft

@@ -9,7 +9,6 @@
 #include "common/sys/net/socket_io.hpp"
 #include "common/sys/per_process.hpp"
 #include "common/util/arithmetic.hpp"
-#include "dapl/soft/protocol/transport.hpp"
 
 namespace dapl::soft {
 namespace {
@@ -27,6 +26,12 @@ pid_t own_thread_id() noexcept {
     thread = gettid();
   }
   return thread;
+}
+
+std::size_t total_size(std::span<const iovec> parts) {
+  std::size_t size = 0;
+  for (const iovec& part : parts) size += part.iov_len;
+  return size;
 }
 
 using Direction = DirectCopier::Direction;

@@ -17,15 +17,15 @@ namespace dapl::soft {
 
 constexpr std::size_t cache_line = 64;
 
-/// One piece of the byte stream. A small frame fits in it, on the cache line of the flag that announces it.
+/// One fragment of a frame. A small frame fits in it, on the cache line of the number that announces it.
 struct alignas(cache_line) RingSlot {
   static constexpr std::size_t capacity = 56;
   static constexpr unsigned bulk_shift = 8;
 
   std::atomic<std::uint32_t> number;  // Stored last. Slots are numbered from 1.
-  std::atomic<std::uint32_t>
-      sizes;  // Of `bytes`, and above bulk_shift of what follows them in the bulk ring.
-  std::array<std::byte, capacity> bytes;
+  /// Of the payload behind the header; or, shifted by bulk_shift, of the payload in the bulk ring.
+  std::atomic<std::uint32_t> size;
+  alignas(8) std::array<std::byte, capacity> bytes;  // Used only in a frame's first fragment.
 };
 
 /// A region that the reader of a ring lets its writer reach with process_vm_writev and process_vm_readv.

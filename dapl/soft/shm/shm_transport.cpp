@@ -7,35 +7,23 @@
 #include <functional>
 
 #include "common/sys/net/socket_io.hpp"
-#include "dapl/soft/protocol/copy.hpp"
 
 namespace dapl::soft {
 namespace {
 
-constexpr std::uint32_t chunk_size = BulkCopier::chunk_size;
+constexpr const char* ring_is_damaged = "the peer has damaged the shared ring";
 
 constexpr std::uint32_t whole_lines(std::uint32_t size) {
   return (size + cache_line - 1) & ~std::uint32_t{cache_line - 1};
 }
 
-constexpr std::size_t payload_in_slot = RingSlot::capacity - FrameHeader::short_size;
-
-/// Up to a slot's worth, without a call.
-void copy_few(std::byte* place, std::span<const std::byte> bytes) {
-  constexpr std::size_t word = 8;
-  if (bytes.size() < word) {
-    for (const std::byte byte : bytes) *static_cast<volatile std::byte*>(place++) = byte;
-    return;
-  }
-  for (std::size_t done = 0; done < payload_in_slot; done += word) {
-    const std::size_t offset = std::min(done, bytes.size() - word);
-    std::memcpy(place + offset, &bytes[offset], word);
-    if (offset + word == bytes.size()) return;
-  }
-}
-
 /// How many slots ahead the writer prefetches.
 constexpr std::uint32_t slots_ahead = 4;
+
+// A writer waits only for a full ring, which its reader cannot empty without passing a multiple of these. So
+// the reader needs a fence only there.
+constexpr std::uint32_t slots_between_fences = Ring::slot_count / 4;
+constexpr std::uint32_t bulk_between_fences = Ring::bulk_size / 8;
 
 /// Takes ownership of a cache line now, so that a later store need not wait.
 void prefetch_for_write(const void* line) {
@@ -46,206 +34,186 @@ void prefetch_for_write(const void* line) {
 #endif
 }
 
-/// Reads through a list of parts, in order.
-class PartReader {
- public:
-  explicit PartReader(std::span<const iovec> parts) : part_(parts.data()) {}
-
-  [[nodiscard]] std::size_t left_in_part() const { return part_->iov_len - offset_; }
-
-  void copy_to(std::byte* place, std::size_t count, const auto& copy) {
-    while (count > 0) {
-      const std::size_t size = std::min(count, left_in_part());
-      copy(place, static_cast<const std::byte*>(part_->iov_base) + offset_, size);
-      place += size;
-      count -= size;
-      offset_ += size;
-      if (offset_ == part_->iov_len) {
-        ++part_;
-        offset_ = 0;
-      }
-    }
-  }
-
- private:
-  const iovec* part_;
-  std::size_t offset_ = 0;
-};
+/// By field, so that the header goes from registers to the slot.
+void store_header(const FrameHeader& header, RingSlot& slot) {
+  auto& stored = *reinterpret_cast<FrameHeader*>(slot.bytes.data());
+  stored.kind = header.kind;
+  stored.flags = header.flags;
+  stored.status = header.status;
+  stored.length = header.length;
+  stored.receives = header.receives;
+  stored.executed = header.executed;
+  if (header.size() == FrameHeader::short_size) return;
+  stored.address = header.address;
+  stored.key = header.key;
+  stored.immediate = header.immediate;
+  if (header.size() == FrameHeader::long_size) return;
+  stored.operand = header.operand;
+  stored.expected = header.expected;
+}
 
 }  // namespace
 
 ShmTransport::ShmTransport(std::unique_ptr<SharedMemory> memory, Descriptor doorbell)
-    : Transport({.coalesces = false, .safe_bytes = SIZE_MAX}),
-      memory_(std::move(memory)),
+    : memory_(std::move(memory)),
       doorbell_(std::move(doorbell)),
       out_(memory_->outgoing()),
       in_(memory_->incoming()) {}
 
-ShmTransport::Room ShmTransport::room_for(std::uint32_t wanted) noexcept {
-  wanted = std::min(wanted, Ring::bulk_size - bulk_written_ % Ring::bulk_size);
-  if (slots_written_ - slots_known_read_ == Ring::slot_count ||
-      Ring::bulk_size - (bulk_written_ - bulk_known_read_) < wanted) {
-    const std::uint32_t slots_read = out_.slots_read.load();
-    const std::uint32_t bulk_read = out_.bulk_read.load();
-    if (slots_written_ - slots_read > Ring::slot_count || bulk_written_ - bulk_read > Ring::bulk_size ||
-        bulk_read % cache_line != 0) {
-      set_failed("the peer has damaged the shared ring");
-      return {.slot = false, .bulk = 0};
-    }
-    slots_known_read_ = slots_read;
-    bulk_known_read_ = bulk_read;
+bool ShmTransport::has_room() noexcept {
+  return slots_written_ != slot_limit_ || (fetch_readers_position() && slots_written_ != slot_limit_);
+}
+
+[[gnu::noinline]] bool ShmTransport::fetch_readers_position() noexcept {
+  const std::uint32_t slots_read = out_.slots_read.load();
+  const std::uint32_t bulk_read = out_.bulk_read.load();
+  if (slots_written_ - slots_read > Ring::slot_count || bulk_written_ - bulk_read > Ring::bulk_size ||
+      bulk_read % cache_line != 0) {
+    set_failed(ring_is_damaged);
+    return false;
   }
-  return {.slot = slots_written_ - slots_known_read_ < Ring::slot_count,
-          .bulk = std::min(wanted, Ring::bulk_size - (bulk_written_ - bulk_known_read_))};
+  slot_limit_ = slots_read + Ring::slot_count;
+  bulk_known_read_ = bulk_read;
+  return true;
 }
 
-std::size_t ShmTransport::write(std::span<const iovec> parts) noexcept {
-  const std::size_t size = total_size(parts);
-  PartReader source(parts);
-  std::size_t left = size;
-  while (left > 0) {
-    // A header goes into the slot by itself, so that its payload starts on a cache line.
-    std::size_t own = left;
-    if (left > RingSlot::capacity)
-      own = source.left_in_part() <= RingSlot::capacity ? source.left_in_part() : 0;
-    const Room room = room_for(static_cast<std::uint32_t>(std::min<std::size_t>(left - own, chunk_size)));
-    if (!room.slot || own + room.bulk == 0) break;
-
-    // The slot's line is written in one go, since the reader keeps pulling it away.
-    std::array<std::byte, RingSlot::capacity> staged{};
-    source.copy_to(staged.data(), own, copy_bytes);
-    source.copy_to(&out_.bulk[bulk_written_ % Ring::bulk_size], room.bulk,
-                   std::bind_front(&BulkCopier::copy, &copier_));
-    out_.slots[slots_written_ % Ring::slot_count].bytes = staged;
-    publish_slot(own, room.bulk);
-    left -= own + room.bulk;
+// The slot's line is written in one go, since the reader keeps pulling it away.
+bool ShmTransport::write_frame(const FrameHeader& header, Payload& payload, KeyCache& keys) noexcept {
+  RingSlot& slot = next_out();
+  const std::uint32_t size = payload.left;
+  if (size <= RingSlot::capacity - header.size()) [[likely]] {
+    store_header(header, slot);
+    if (!payload.gather(keys, &slot.bytes[header.size()], size, copy_bytes)) return false;
+    publish(slot, size);
+    return true;
   }
-  return size - left;
+  const std::optional<Payload> rest = fill_bulk(payload, keys, true);
+  if (!rest) return false;
+  payload = *rest;
+  store_header(header, slot);
+  publish(slot, (size - payload.left) << RingSlot::bulk_shift);
+  if (payload.left == 0) prefetch_bulk(size);  // The next message is likely to be like this one.
+  return true;
 }
 
-bool ShmTransport::has_room_for_frame(std::uint32_t payload_size) noexcept {
-  if (payload_size > chunk_size) return false;
-  const std::uint32_t bulk = payload_size > payload_in_slot ? payload_size : 0;
-  const Room room = room_for(bulk);
-  return room.slot && room.bulk == bulk;
+Transport::Step ShmTransport::write_payload(Payload& payload, KeyCache& keys) noexcept {
+  if (!has_room()) return Step::blocked;
+  const std::optional<Payload> rest = fill_bulk(payload, keys, false);
+  if (!rest) return Step::denied;
+  const std::uint32_t size = payload.left - rest->left;
+  if (size == 0) return Step::blocked;
+  payload = *rest;
+  publish(next_out(), size << RingSlot::bulk_shift);
+  return Step::moved;
 }
 
-void ShmTransport::put_frame(ShortHeader header, std::span<const std::byte> payload) noexcept {
-  constexpr std::size_t header_size = FrameHeader::short_size;
-  std::byte* own = out_.slots[slots_written_ % Ring::slot_count].bytes.data();
-  const bool fits = payload.size() <= payload_in_slot;
-  const auto bulk = static_cast<std::uint32_t>(fits ? 0 : payload.size());
-  if (fits) {
-    copy_few(own + header_size, payload);
-  } else {
-    copy_bytes(&out_.bulk[bulk_written_ % Ring::bulk_size], payload.data(), bulk);
+[[gnu::noinline]] std::optional<Payload> ShmTransport::fill_bulk(Payload payload, KeyCache& keys,
+                                                                 bool is_first) noexcept {
+  const std::uint32_t offset = bulk_written_ % Ring::bulk_size;
+  const std::uint32_t wanted = std::min({payload.left, BulkCopier::chunk_size, Ring::bulk_size - offset});
+  if (known_bulk_room() < wanted) fetch_readers_position();
+  const std::uint32_t size = payload.fragment_size(std::min(wanted, known_bulk_room()));
+  // The lines of a frame with one fragment have been prefetched.
+  const bool allowed = is_first && size == payload.left
+                           ? payload.gather(keys, &out_.bulk[offset], size, copy_bytes)
+                           : payload.gather(keys, &out_.bulk[offset], size, std::bind_front(&BulkCopier::copy, &copier_));
+  if (!allowed) return std::nullopt;
+  bulk_written_ += whole_lines(size);
+  return payload;
+}
+
+void ShmTransport::publish(RingSlot& slot, std::uint32_t size) noexcept {
+  const std::uint32_t number = ++slots_written_;
+  slot.size.store(size, std::memory_order_relaxed);
+  memory_->medium().before_sending();
+  slot.number.store(number, std::memory_order_release);
+  prefetch_for_write(&out_.slots[(number + slots_ahead) % Ring::slot_count]);
+  // No fence comes before this, since that would wait until the slot's line has been taken from the reader.
+  if (out_.reader_wants_input.load(std::memory_order_relaxed) != 0) [[unlikely]] {
+    ring_doorbell(out_.reader_wants_input);
   }
-  new (own) ShortHeader(header);
-  publish_slot(header_size + payload.size() - bulk, bulk);
-  prefetch_next_lines(bulk);
 }
 
-void ShmTransport::prefetch_next_slot() noexcept {
-  prefetch_for_write(&out_.slots[slots_written_ % Ring::slot_count]);
+// One side publishes and then loads the flag; the other stores the flag and then checks the ring. Each has a
+// full barrier in between, so at least one of them sees the other's store.
+bool ShmTransport::flush() noexcept {
+  if (slots_flushed_ == slots_written_) return true;
+  slots_flushed_ = slots_written_;
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  if (out_.reader_wants_input.load(std::memory_order_relaxed) != 0) ring_doorbell(out_.reader_wants_input);
+  return true;
 }
 
-// The next message is likely to be like this one.
-void ShmTransport::prefetch_next_lines(std::uint32_t bulk) noexcept {
-  const std::uint32_t free = Ring::bulk_size - (bulk_written_ - bulk_known_read_);
-  for (std::uint32_t offset = 0; offset < std::min(bulk, free); offset += cache_line)
+// The peer polls that line, and it arrives while the program makes its answer.
+void ShmTransport::prepare_to_answer() noexcept { prefetch_for_write(&next_out()); }
+
+[[gnu::noinline]] void ShmTransport::prefetch_bulk(std::uint32_t size) noexcept {
+  for (std::uint32_t offset = 0; offset < std::min(size, known_bulk_room()); offset += cache_line)
     prefetch_for_write(&out_.bulk[(bulk_written_ + offset) % Ring::bulk_size]);
 }
 
-void ShmTransport::publish_slot(std::size_t own, std::uint32_t bulk) noexcept {
-  RingSlot& slot = out_.slots[slots_written_ % Ring::slot_count];
-  slot.sizes.store(static_cast<std::uint32_t>(own) | bulk << RingSlot::bulk_shift, std::memory_order_relaxed);
-  memory_->medium().before_sending();
-  // Not an atomic exchange: that would first wait for the other stores, and the reader would take the line.
-  slot.number.store(++slots_written_, std::memory_order_release);
-  prefetch_for_write(&out_.slots[(slots_written_ + slots_ahead) % Ring::slot_count]);
+bool ShmTransport::has_input() noexcept {
+  if (const Awaited input = awaited_input(); input.word.load() == input.value) {
+    memory_->medium().after_receiving();
+    return true;
+  }
+  if (peer_gone_) set_closed();
+  return false;
+}
+
+std::optional<Transport::Bytes> ShmTransport::peek_frame(FrameHeader& header) noexcept {
+  constexpr std::size_t short_size = FrameHeader::short_size;
+  const RingSlot& slot = next_in();
+  if (!has_input()) return std::nullopt;
+  auto* copy = reinterpret_cast<std::byte*>(&header);
+  std::memcpy(copy, slot.bytes.data(), short_size);
+  const std::size_t header_size = header.size();
+  if (header_size > short_size) std::memcpy(copy + short_size, &slot.bytes[short_size], sizeof header - short_size);
+  const std::uint32_t size = slot.size.load(std::memory_order_relaxed);
+  if (size > RingSlot::capacity - header_size) return open_bulk(size);
+  return Bytes(slot.bytes.data() + header_size, size);
+}
+
+[[gnu::noinline]] std::optional<Transport::Bytes> ShmTransport::open_bulk(std::uint32_t size) noexcept {
+  const std::uint32_t offset = bulk_read_ % Ring::bulk_size;
+  open_bulk_ = size >> RingSlot::bulk_shift;
+  if (open_bulk_ != 0 && open_bulk_ <= Ring::bulk_size - offset) return Bytes(in_.bulk).subspan(offset, open_bulk_);
+  set_failed(ring_is_damaged);
+  return std::nullopt;
+}
+
+void ShmTransport::consume(Bytes /*bytes*/) noexcept {
+  const std::uint32_t count = ++slots_read_;
+  const bool must_report = open_bulk_ != 0 || count % slots_between_fences == 0;
+  in_.slots_read.store(count, std::memory_order_release);
+  if (must_report) report_room();
+}
+
+[[gnu::noinline]] void ShmTransport::report_room() noexcept {
+  const std::uint32_t before = bulk_read_;
+  bulk_read_ += whole_lines(std::exchange(open_bulk_, 0));
+  in_.bulk_read.store(bulk_read_, std::memory_order_release);
+  if (slots_read_ % slots_between_fences != 0 && before / bulk_between_fences == bulk_read_ / bulk_between_fences)
+    return;
   std::atomic_thread_fence(std::memory_order_seq_cst);
-  ring_doorbell_if(out_.reader_wants_input);
-  bulk_written_ += whole_lines(bulk);
+  if (in_.writer_wants_room.load(std::memory_order_relaxed) != 0) ring_doorbell(in_.writer_wants_room);
 }
 
-std::optional<std::span<const std::byte>> ShmTransport::peek_frame(ShortHeader& header) noexcept {
-  constexpr std::uint32_t header_size = FrameHeader::short_size;
-  if (!unread_.empty() || !unread_next_.empty() || !has_input()) return std::nullopt;
-  memory_->medium().after_receiving();
-  const RingSlot& slot = in_.slots[slots_read_ % Ring::slot_count];
-  const std::uint32_t sizes = slot.sizes.load(std::memory_order_relaxed);
-  std::memcpy(static_cast<void*>(&header), slot.bytes.data(), header_size);
-  const std::uint32_t length = header.length;
-  open_bulk_ = sizes >> RingSlot::bulk_shift;
-  if (length <= payload_in_slot && sizes == header_size + length)
-    return std::span(slot.bytes).subspan(header_size, length);
-  const std::uint32_t offset = bulk_read_ % Ring::bulk_size;
-  if (open_bulk_ != length || sizes != (header_size | length << RingSlot::bulk_shift) ||
-      length > Ring::bulk_size - offset)
-    return std::nullopt;
-  return std::span(in_.bulk).subspan(offset, length);
-}
-
-bool ShmTransport::prefetch_batch(std::uint32_t count) const noexcept {
-  const std::uint32_t last = slots_read_ + count - 1;
-  if (in_.slots[last % Ring::slot_count].number.load(std::memory_order_relaxed) != last + 1) return false;
-  for (std::uint32_t slot = slots_read_; slot != last; ++slot)
-    __builtin_prefetch(&in_.slots[slot % Ring::slot_count]);
-  return true;
-}
-
-bool ShmTransport::open_slot() noexcept {
-  if (!has_input()) {
-    if (peer_gone_) set_closed();
-    return false;
+Transport::Step ShmTransport::read_payload(Payload& payload, KeyCache& keys) noexcept {
+  const std::optional<Bytes> bytes =
+      has_input() ? open_bulk(next_in().size.load(std::memory_order_relaxed)) : std::nullopt;
+  if (!bytes) return Step::blocked;
+  if (bytes->size() > payload.left) {
+    set_failed(ring_is_damaged);
+    return Step::blocked;
   }
-  memory_->medium().after_receiving();
-  const RingSlot& slot = in_.slots[slots_read_ % Ring::slot_count];
-  const std::uint32_t sizes = slot.sizes.load(std::memory_order_relaxed);
-  const std::uint32_t own = sizes & ((1U << RingSlot::bulk_shift) - 1);
-  const std::uint32_t offset = bulk_read_ % Ring::bulk_size;
-  open_bulk_ = sizes >> RingSlot::bulk_shift;
-  if (sizes == 0 || own > RingSlot::capacity || open_bulk_ > Ring::bulk_size - offset) {
-    set_failed("the peer has damaged the shared ring");
-    return false;
-  }
-  unread_ = std::span(slot.bytes).first(own);
-  unread_next_ = std::span(in_.bulk).subspan(offset, open_bulk_);
-  return true;
+  const bool allowed = payload.scatter(keys, *bytes);
+  consume(*bytes);
+  return allowed ? Step::moved : Step::denied;
 }
 
-void ShmTransport::close_slot() noexcept {
-  if (open_bulk_ != 0) {
-    bulk_read_ += whole_lines(open_bulk_);
-    in_.bulk_read.store(bulk_read_, std::memory_order_release);
-  }
-  in_.slots_read.store(++slots_read_, std::memory_order_release);
-  made_room_ = true;  // flush rings the writer's doorbell, which saves a fence for each message.
-  if (open_bulk_ != 0) ring_doorbell_if(in_.writer_wants_room);
-}
-
-std::size_t ShmTransport::read(std::span<std::byte> bytes) noexcept {
-  if (unread_.empty() && unread_next_.empty() && !open_slot()) return 0;
-  if (unread_.empty()) unread_ = std::exchange(unread_next_, {});
-  const std::size_t count = std::min(bytes.size(), unread_.size());
-  copy_bytes(bytes.data(), unread_.data(), count);
-  unread_ = unread_.subspan(count);
-  if (unread_.empty() && unread_next_.empty()) close_slot();
-  return count;
-}
-
-bool ShmTransport::flush() noexcept {
-  if (std::exchange(made_room_, false)) {
-    in_.slots_read.store(slots_read_);
-    ring_doorbell_if(in_.writer_wants_room);
-  }
-  return true;
-}
-
-// One side publishes and then loads the flag; the other stores the flag and then checks the ring.
-// All four are sequentially consistent, so at least one of them sees the other's store.
-void ShmTransport::ring_doorbell_if(std::atomic<std::uint32_t>& wanted) noexcept {
-  if (wanted.load() != 0 && wanted.exchange(0) != 0) socket_io::ring_doorbell(doorbell_.get());
+[[gnu::noinline]] void ShmTransport::ring_doorbell(std::atomic<std::uint32_t>& wanted) noexcept {
+  if (wanted.exchange(0) != 0) socket_io::ring_doorbell(doorbell_.get());
 }
 
 std::uint32_t ShmTransport::arm(bool wants_room) noexcept {
@@ -255,11 +223,8 @@ std::uint32_t ShmTransport::arm(bool wants_room) noexcept {
   if (in_.reader_wants_input.load() == 0) in_.reader_wants_input.store(1);
   if (wants_room) out_.writer_wants_room.store(1);
 
-  bool missed = has_input();
-  if (wants_room && !missed) {
-    const Room room = room_for(cache_line);
-    missed = (room.slot && room.bulk > 0) || state() != State::open;
-  }
+  const bool missed = has_input() ||
+                      (wants_room && (!fetch_readers_position() || (has_room() && known_bulk_room() > 0)));
   return missed ? EPOLLIN | EPOLLOUT : EPOLLIN;  // The doorbell is always writable, so that fires at once.
 }
 

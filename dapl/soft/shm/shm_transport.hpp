@@ -1,9 +1,7 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 
-#include "dapl/soft/protocol/frame.hpp"
 #include "dapl/soft/protocol/transport.hpp"
 #include "dapl/soft/shm/bulk_copier.hpp"
 #include "dapl/soft/shm/shared_memory.hpp"
@@ -15,49 +13,47 @@ class ShmTransport final : public Transport {
  public:
   ShmTransport(std::unique_ptr<SharedMemory> memory, Descriptor doorbell);
 
-  std::size_t write(std::span<const iovec> parts) noexcept override;
-  std::size_t read(std::span<std::byte> bytes) noexcept override;
+  [[nodiscard]] bool coalesces() const noexcept override { return false; }
+  [[nodiscard]] std::size_t safe_bytes() const noexcept override { return SIZE_MAX; }
+
+  bool has_room() noexcept override;
+  bool write_frame(const FrameHeader& header, Payload& payload, KeyCache& keys) noexcept override;
+  Step write_payload(Payload& payload, KeyCache& keys) noexcept override;
+  /// A reader that has gone to sleep just as a frame was written is woken only by this.
   bool flush() noexcept override;
+
+  std::optional<Bytes> peek_frame(FrameHeader& header) noexcept override;
+  void consume(Bytes bytes) noexcept override;
+  void prepare_to_answer() noexcept override;
+  Step read_payload(Payload& payload, KeyCache& keys) noexcept override;
 
   [[nodiscard]] int descriptor() const override { return doorbell_.get(); }
   std::uint32_t arm(bool wants_room) noexcept override;
   std::uint32_t disarm() noexcept override;
   void acknowledge_wake() noexcept override;
 
-  ShmTransport* as_shm() noexcept override { return this; }
-  /// Whether a progress call would find no input, and no freed slots to report.
-  [[nodiscard]] bool is_quiet() const noexcept {
-    return !has_input() && !made_room_ && !peer_gone_ && state() == State::open;
-  }
-
-  [[nodiscard]] bool has_input() const noexcept {
-    return in_.slots[slots_read_ % Ring::slot_count].number.load() == slots_read_ + 1;
-  }
-
-  // A whole frame at a time, for one with the short header that takes one slot:
-
-  bool has_room_for_frame(std::uint32_t payload_size) noexcept;
-  void put_frame(ShortHeader header, std::span<const std::byte> payload) noexcept;
-  /// The payload, if the next slot has arrived, has not been read from and holds just the frame that it says.
-  std::optional<std::span<const std::byte>> peek_frame(ShortHeader& header) noexcept;
-  /// Prefetches the next outgoing slot, which the peer polls, for a frame that is about to be put.
-  void prefetch_next_slot() noexcept;
-  void skip_frame() noexcept { close_slot(); }
-  /// Whether the next `count` slots have all arrived; and if so, starts to fetch them.
-  [[nodiscard]] bool prefetch_batch(std::uint32_t count) const noexcept;
+  /// Input has come once `word` has `value`.
+  struct Awaited {
+    const std::atomic<std::uint32_t>& word;
+    std::uint32_t value;
+  };
+  [[nodiscard]] Awaited awaited_input() const { return {next_in().number, slots_read_ + 1}; }
 
  private:
-  /// How many bulk bytes the next slot can carry, up to `wanted`; or nothing, if there is no next slot.
-  struct Room {
-    bool slot;
-    std::uint32_t bulk;
-  };
-  Room room_for(std::uint32_t wanted) noexcept;
-  void publish_slot(std::size_t own, std::uint32_t bulk) noexcept;
-  void prefetch_next_lines(std::uint32_t bulk) noexcept;
-  bool open_slot() noexcept;
-  void close_slot() noexcept;
-  void ring_doorbell_if(std::atomic<std::uint32_t>& wanted) noexcept;
+  [[nodiscard]] RingSlot& next_out() const { return out_.slots[slots_written_ % Ring::slot_count]; }
+  [[nodiscard]] const RingSlot& next_in() const { return in_.slots[slots_read_ % Ring::slot_count]; }
+
+  bool fetch_readers_position() noexcept;
+  [[nodiscard]] std::uint32_t known_bulk_room() const { return Ring::bulk_size - (bulk_written_ - bulk_known_read_); }
+  /// Copies what there is room for, and returns the rest. Empty if a key does not allow it.
+  std::optional<Payload> fill_bulk(Payload payload, KeyCache& keys, bool is_first) noexcept;
+  void publish(RingSlot& slot, std::uint32_t size) noexcept;
+  void prefetch_bulk(std::uint32_t size) noexcept;
+
+  bool has_input() noexcept;
+  std::optional<Bytes> open_bulk(std::uint32_t size) noexcept;
+  void report_room() noexcept;
+  void ring_doorbell(std::atomic<std::uint32_t>& wanted) noexcept;
 
   std::unique_ptr<SharedMemory> memory_;
   Descriptor doorbell_;
@@ -67,18 +63,16 @@ class ShmTransport final : public Transport {
 
   // Writing. Positions only grow, and wrap. The reader's are fetched only when they seem to leave no room.
   std::uint32_t slots_written_ = 0;
+  std::uint32_t slots_flushed_ = 0;
+  std::uint32_t slot_limit_ = Ring::slot_count;
   std::uint32_t bulk_written_ = 0;
-  std::uint32_t slots_known_read_ = 0;
   std::uint32_t bulk_known_read_ = 0;
   BulkCopier copier_;
 
   // Reading.
   std::uint32_t slots_read_ = 0;
   std::uint32_t bulk_read_ = 0;
-  std::span<const std::byte> unread_;       // Of the open slot.
-  std::span<const std::byte> unread_next_;  // Its bulk part, while its own bytes are being read.
-  std::uint32_t open_bulk_ = 0;
-  bool made_room_ = false;
+  std::uint32_t open_bulk_ = 0;  // Of the slot that is being read.
 };
 
 }  // namespace dapl::soft

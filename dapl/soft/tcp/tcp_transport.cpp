@@ -16,9 +16,6 @@ namespace {
 /// From this size on, a copy through the buffer costs more than it saves.
 constexpr std::size_t in_place_size = std::size_t{8} << 10;
 
-/// Fits any peer's receive window, so its kernel takes it even if its process does not run.
-constexpr std::size_t safe_bytes = std::size_t{64} << 10;
-
 iovec part_of(std::span<std::byte> bytes) { return {bytes.data(), bytes.size()}; }
 
 bool means_peer_closed(int error) { return error == 0 || error == ECONNRESET || error == EPIPE; }
@@ -26,8 +23,7 @@ bool means_peer_closed(int error) { return error == 0 || error == ECONNRESET || 
 }  // namespace
 
 TcpTransport::TcpTransport(Descriptor socket, Linger& linger, LivenessMonitor& liveness)
-    : Transport({.coalesces = true, .safe_bytes = safe_bytes}),
-      linger_(linger),
+    : linger_(linger),
       socket_(linger.adopt(std::move(socket))),
       liveness_(std::in_place, liveness, socket_->get()) {}
 
@@ -37,32 +33,50 @@ TcpTransport::~TcpTransport() {
   if (peer_is_silent) linger_.abandon(std::move(socket_));
 }
 
-std::size_t TcpTransport::write(std::span<const iovec> parts) noexcept {
-  const std::size_t size = total_size(parts);
-  if (size < in_place_size && size <= output_.room().size()) {
-    for (const iovec& part : parts) {
-      std::memcpy(output_.room().data(), part.iov_base, part.iov_len);
-      output_.add(part.iov_len);
-    }
-    return size;
+bool TcpTransport::has_room() noexcept {
+  if (output_.room().size() < sizeof(FrameHeader)) send_buffered();
+  return output_.room().size() >= sizeof(FrameHeader);
+}
+
+bool TcpTransport::write_frame(const FrameHeader& header, Payload& payload, KeyCache& keys) noexcept {
+  return write(std::as_bytes(std::span(&header, 1)).first(header.size()), payload, keys) != Step::denied;
+}
+
+Transport::Step TcpTransport::write_payload(Payload& payload, KeyCache& keys) noexcept {
+  return write({}, payload, keys);
+}
+
+// The header always goes through the buffer.
+Transport::Step TcpTransport::write(Bytes header, Payload& payload, KeyCache& keys) noexcept {
+  std::ranges::copy(header, output_.room().begin());
+  if (const std::size_t size = header.size() + payload.left; size < in_place_size && size <= output_.room().size()) {
+    if (!payload.gather(keys, output_.room().data() + header.size(), payload.left, copy_bytes)) return Step::denied;
+    output_.add(size);
+    return Step::moved;
   }
 
-  medium_.before_sending();
-  std::array<iovec, max_segments + 2> all;
+  std::array<iovec, max_segments + 1> parts;
+  const auto count = payload.locate(keys, payload.fragment_size(progress_budget), std::span(parts).subspan<1>());
+  if (!count) return Step::denied;
+  output_.add(header.size());
   const std::size_t held = output_.content().size();
-  all[0] = part_of(output_.content());
-  std::ranges::copy(parts, all.begin() + 1);
-  const std::size_t count =
-      sent(socket_io::send_parts(socket_->get(), std::span(all).first(parts.size() + 1)));
-  output_.remove(std::min(count, held));
-  return count - std::min(count, held);
+  parts[0] = part_of(output_.content());
+  medium_.before_sending();
+  const std::size_t moved = sent(socket_io::send_parts(socket_->get(), std::span(parts).first(*count + 1)));
+  output_.remove(std::min(moved, held));
+  if (moved <= held) return Step::blocked;
+  payload.skip(static_cast<std::uint32_t>(moved - held));
+  return Step::moved;
+}
+
+void TcpTransport::send_buffered() noexcept {
+  medium_.before_sending();
+  output_.remove(sent(socket_io::send(socket_->get(), output_.content())));
 }
 
 bool TcpTransport::flush() noexcept {
   drained_ = false;
-  if (output_.content().empty()) return true;
-  medium_.before_sending();
-  output_.remove(sent(socket_io::send(socket_->get(), output_.content())));
+  if (!output_.content().empty()) send_buffered();
   return output_.content().empty();
 }
 
@@ -80,32 +94,65 @@ std::size_t TcpTransport::sent(long result) noexcept {
   return 0;
 }
 
-std::size_t TcpTransport::read(std::span<std::byte> bytes) noexcept {
-  if (input_.content().empty()) {
-    if (drained_) return 0;
-    if (bytes.size() >= in_place_size) return receive(bytes);
-    receive({});
-  }
-  const std::size_t count = std::min(bytes.size(), input_.content().size());
-  std::memcpy(bytes.data(), input_.content().data(), count);
-  input_.remove(count);
-  return count;
+bool TcpTransport::read_header(FrameHeader& header) const noexcept {
+  const Bytes content = input_.content();
+  // The kind comes first, and says how much follows.
+  if (content.empty()) return false;
+  header.kind = static_cast<FrameKind>(content.front());
+  if (content.size() < header.size()) return false;
+  std::memcpy(static_cast<void*>(&header), content.data(), header.size());
+  return true;
 }
 
-// Fills `in_place` and then the empty buffer. Returns the bytes that went to the former.
-std::size_t TcpTransport::receive(std::span<std::byte> in_place) noexcept {
-  // Behind a large payload, only enough for its tail and the next header: another large one is likely.
-  constexpr std::size_t look_ahead = 64;
-  const auto buffered = in_place.empty() ? input_.room() : input_.room().first(look_ahead);
-  std::array parts{part_of(in_place), part_of(buffered)};
-  const long result = in_place.empty() ? socket_io::receive(socket_->get(), buffered)
-                                       : socket_io::receive_parts(socket_->get(), parts);
+std::optional<Transport::Bytes> TcpTransport::peek_frame(FrameHeader& header) noexcept {
+  if (!read_header(header)) {
+    receive_buffered();
+    if (!read_header(header)) return std::nullopt;
+  }
+  input_.remove(header.size());
+  return input_.content().first(Payload::dropped(header.payload_size()).fragment_size(input_.content().size()));
+}
+
+Transport::Step TcpTransport::read_payload(Payload& payload, KeyCache& keys) noexcept {
+  if (input_.content().empty() && payload.left >= in_place_size + tail_size && !payload.is_dropped()) {
+    std::array<iovec, max_segments + 1> parts;
+    const std::uint32_t body_size = payload.left - tail_size;
+    const auto count = payload.locate(keys, body_size, std::span(parts).first<max_segments>());
+    if (!count) return Step::denied;
+    // Only enough for the tail and the next header: another large payload is likely.
+    constexpr std::size_t look_ahead = 64;
+    parts[*count] = part_of(input_.room().first(look_ahead));
+    const std::size_t placed = receive(std::span(parts).first(*count + 1), body_size);
+    payload.skip(static_cast<std::uint32_t>(placed));
+    return placed > 0 ? Step::moved : Step::blocked;
+  }
+
+  if (payload.fragment_size(input_.content().size()) == 0) receive_buffered();
+  const Bytes bytes = input_.content().first(payload.fragment_size(input_.content().size()));
+  if (bytes.empty()) return Step::blocked;
+  const bool allowed = payload.scatter(keys, bytes);
+  consume(bytes);
+  return allowed ? Step::moved : Step::denied;
+}
+
+void TcpTransport::receive_buffered() noexcept {
+  if (!input_.content().empty()) input_.move_to_front();
+  iovec room = part_of(input_.room());
+  receive({&room, 1}, 0);
+}
+
+// The last part is the buffer's, and the others have `in_place` bytes. Returns how many went to those.
+std::size_t TcpTransport::receive(std::span<iovec> parts, std::size_t in_place) noexcept {
+  if (drained_) return 0;
+  const std::span buffered(static_cast<std::byte*>(parts.back().iov_base), parts.back().iov_len);
+  const long result =
+      in_place == 0 ? socket_io::receive(socket_->get(), buffered) : socket_io::receive_parts(socket_->get(), parts);
   if (result > 0) {
     medium_.after_receiving();
     const auto count = static_cast<std::size_t>(result);
-    drained_ = count < total_size(parts);
-    input_.add(count - std::min(count, in_place.size()));
-    return std::min(count, in_place.size());
+    drained_ = count < in_place + buffered.size();
+    input_.add(count - std::min(count, in_place));
+    return std::min(count, in_place);
   }
 
   drained_ = true;

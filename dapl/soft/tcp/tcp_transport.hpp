@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstring>
 #include <memory>
 #include <optional>
 
@@ -17,10 +18,19 @@ class TcpTransport final : public Transport {
   TcpTransport(Descriptor socket, Linger& linger, LivenessMonitor& liveness);
   ~TcpTransport() override;
 
-  std::size_t write(std::span<const iovec> parts) noexcept override;
-  std::size_t read(std::span<std::byte> bytes) noexcept override;
+  [[nodiscard]] bool coalesces() const noexcept override { return true; }
+  /// Fits any peer's receive window, so its kernel takes it even if its process does not run.
+  [[nodiscard]] std::size_t safe_bytes() const noexcept override { return std::size_t{64} << 10; }
+
+  bool has_room() noexcept override;
+  bool write_frame(const FrameHeader& header, Payload& payload, KeyCache& keys) noexcept override;
+  Step write_payload(Payload& payload, KeyCache& keys) noexcept override;
   void must_deliver() noexcept override { socket_->must_deliver(output_.content().size()); }
   bool flush() noexcept override;
+
+  std::optional<Bytes> peek_frame(FrameHeader& header) noexcept override;
+  void consume(Bytes bytes) noexcept override { input_.remove(bytes.size()); }
+  Step read_payload(Payload& payload, KeyCache& keys) noexcept override;
 
   [[nodiscard]] int descriptor() const override { return socket_->get(); }
   std::uint32_t arm(bool wants_room) noexcept override;
@@ -40,6 +50,10 @@ class TcpTransport final : public Transport {
       begin_ += count;
       if (begin_ == end_) begin_ = end_ = 0;
     }
+    void move_to_front() {
+      std::memmove(bytes_.get(), bytes_.get() + begin_, end_ - begin_);
+      end_ -= std::exchange(begin_, 0);
+    }
 
    private:
     std::unique_ptr<std::byte[]> bytes_ = std::make_unique_for_overwrite<std::byte[]>(capacity);
@@ -47,7 +61,11 @@ class TcpTransport final : public Transport {
     std::size_t end_ = 0;
   };
 
-  std::size_t receive(std::span<std::byte> in_place) noexcept;
+  Step write(Bytes header, Payload& payload, KeyCache& keys) noexcept;
+  void send_buffered() noexcept;
+  bool read_header(FrameHeader& header) const noexcept;
+  std::size_t receive(std::span<iovec> parts, std::size_t in_place) noexcept;
+  void receive_buffered() noexcept;
   std::size_t sent(long result) noexcept;
 
   Linger& linger_;

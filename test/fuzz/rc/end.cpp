@@ -30,35 +30,27 @@ Sge any_range(Input& input, const Area& area, std::uint64_t start) {
           .lmr_context = area.key()};
 }
 
-/// With an SRQ, a queue pair has no receives of its own.
-QueuePairSpec as_the_core_gives_it(QueuePairSpec spec) {
-  if (spec.srq != nullptr) spec.receives.depth = spec.receives.segments = 0;
-  return spec;
-}
-
-std::uint32_t length_of(std::span<const Sge> segments) {
-  std::uint32_t length = 0;
-  for (const Sge& segment : segments) length += segment.segment_length;
-  return length;
-}
-
 }  // namespace
 
 End::End(std::uint8_t number, Input& input)
-    : completions_(2 * depth, queue_lock_, *this),
-      member_(completions_, *this, std::size_t{2} * depth),
+    : send_queue_(nullptr, {depth, std::max(most_segments, soft::Requester::segments_for_inline(max_inline))}),
+      recv_queue_(nullptr, {depth, most_segments}),
+      srq_slabs_(nullptr, most_segments),
+      completions_(2 * depth, queue_lock_, *this),
+      member_(completions_, *this),
       spec_{.domain = domain(true),
-            .requests = {completions_, depth, most_segments},
-            .receives = {completions_, depth, most_segments},
-            .srq = input.flag() ? &srq_.emplace(domain(true), depth, most_segments,
-                                                static_cast<SharedReceiveQueue::Observer&>(*this))
-                                : nullptr,
+            .requests = {send_queue_, completions_},
+            .receives = {recv_queue_, completions_},
+            .srq = input.flag()
+                       ? &srq_.emplace(domain(true), srq_lock_, static_cast<SharedReceiveQueue::Observer&>(*this))
+                       : nullptr,
+            .request_segments = most_segments,
             .reads_in = static_cast<std::uint8_t>(1 + input.up_to(3)),
             .reads_out = static_cast<std::uint8_t>(1 + input.up_to(3)),
             .lock = lock_,
             .observer = *this},
       keys_(regions_, spec_.domain, soft::srq_domain_of(spec_), lock_, [this] { protocol_.progress(); }),
-      device_receives_(as_the_core_gives_it(spec_), number, keys_, [] {}),
+      device_receives_(spec_, number, keys_, [] {}),
       protocol_(spec_, max_inline, device_receives_, keys_) {
   make_areas(number, input);
 }
@@ -99,13 +91,13 @@ std::vector<Sge> End::any_segments(Input& input) const {
   return segments;
 }
 
-void End::aim(WorkRequest& wr, Input& input) const {
+void End::aim(Wqe& wqe, Input& input) const {
   const std::uint32_t choice = input.up_to(15);
   const Area& area = peer_->areas_[choice < kinds ? choice : large];
   const std::uint64_t gap =
       input.up_to(15) == 15 ? input.any<std::uint64_t>() : input.up_to(3) * std::uint64_t{atomic_size};
-  wr.remote_address = area.remote_address() + (input.flag() ? area.size() - wr.length - gap : gap);
-  wr.rkey = area.key() ^ (choice == 15 ? input.any<std::uint32_t>() : 0);
+  wqe.remote_address = area.remote_address() + (input.flag() ? area.size() - wqe.length - gap : gap);
+  wqe.rkey = area.key() ^ (choice == 15 ? input.any<std::uint32_t>() : 0);
 }
 
 void End::post_any_request(Input& input) {
@@ -113,58 +105,70 @@ void End::post_any_request(Input& input) {
   constexpr std::array opcodes{Opcode::send,      Opcode::write,          Opcode::read,
                                Opcode::fetch_add, Opcode::compare_swap,   Opcode::write_immediate,
                                Opcode::bind,      Opcode::send_invalidate};
-  WorkRequest wr{.opcode = opcodes.at(input.up_to(opcodes.size() - 1))};
+  const Opcode opcode = opcodes.at(input.up_to(opcodes.size() - 1));
   std::vector<Sge> segments = any_segments(input);
-  if (is_atomic(wr.opcode)) {
+  if (is_atomic(opcode)) {
     segments.resize(1);
     segments.front().segment_length = atomic_size;
   }
-  const ExtendedOperands operands{input.any<std::uint8_t>(), input.any<std::uint8_t>(),
-                                  input.any<std::uint8_t>()};
-  const auto flags = input.any<std::uint8_t>();
-  wr.segments = segments;
-  wr.length = length_of(segments);
-  wr.signalled = (flags & 1U) == 0;
-  wr.solicited = (flags & 2U) != 0;
-  wr.fenced = (flags & 4U) != 0;
-  wr.operands = &operands;
-  aim(wr, input);
-  post(wr);
+  Wqe& wqe = fill(opcode, segments);
+  wqe.atomic = {input.any<std::uint8_t>(), input.any<std::uint8_t>()};  // Or the immediate data.
+  wqe.flags = input.any<std::uint8_t>() &
+              (DAT_COMPLETION_SUPPRESS_FLAG | DAT_COMPLETION_SOLICITED_WAIT_FLAG | DAT_COMPLETION_BARRIER_FENCE_FLAG);
+  aim(wqe, input);
+  post(wqe);
 }
 
 void End::post_any_receive(Input& input) {
-  if (receives_.size() == depth) return;
-  const std::vector<Sge> segments = any_segments(input);
-  post({.segments = segments, .length = length_of(segments), .opcode = Opcode::receive});
+  if (receives_.size() < depth) post(fill(Opcode::receive, any_segments(input)));
 }
 
-void End::post_marker() { post({.opcode = Opcode::write}); }
+void End::post_marker() { post(fill(Opcode::write, {})); }
 
 void End::post_roomy_receives() {
   const Area& area = areas_[large];
   const Sge whole{
       .virtual_address = area.address(), .segment_length = area.size(), .lmr_context = area.key()};
-  for (auto count = receives_.size(); count < depth; ++count)
-    post({.segments = {&whole, 1}, .length = area.size(), .opcode = Opcode::receive});
+  for (auto count = receives_.size(); count < depth; ++count) post(fill(Opcode::receive, {&whole, 1}));
 }
 
-void End::post(WorkRequest wr) {
-  const bool is_receive = wr.opcode == Opcode::receive;
-  const Posted posted{
-      .id = ++posts_ * 2 + (is_receive ? 1 : 0), .length = wr.length, .signalled = wr.signalled};
-  wr.id = reinterpret_cast<void*>(posted.id);
-  (is_receive ? receives_ : requests_).push_back(posted);
-  if (wr.opcode == Opcode::send || wr.opcode == Opcode::send_invalidate ||
-      wr.opcode == Opcode::write_immediate) {
-    sent_.push_back(wr.length);
+Wqe& End::fill(Opcode opcode, std::span<const Sge> segments) {
+  WorkQueue& queue = opcode == Opcode::receive ? recv_queue_ : send_queue_;
+  Wqe* wqe = &queue.tail();
+  if (opcode == Opcode::receive && srq_) {
+    expect(free_srq_wqes_ != nullptr || srq_slabs_.grow(depth, free_srq_wqes_), "there is memory");
+    wqe = std::exchange(free_srq_wqes_, free_srq_wqes_->next);
+  } else {
+    expect(queue.make_room(), "a queue takes its depth");
+    queue.post(*wqe);
+  }
+  wqe->cookie.as_64 = ++posts_ * 2 + (opcode == Opcode::receive ? 1 : 0);
+  wqe->opcode = opcode;
+  wqe->status = DAT_DTO_SUCCESS;
+  wqe->flags = 0;
+  wqe->length = wqe->segment_count = wqe->rkey = 0;
+  wqe->remote_address = 0;
+  for (const Sge& segment : segments) {
+    if (segment.segment_length > 0) wqe->first_segment()[wqe->segment_count++] = segment;
+    wqe->length += segment.segment_length;
+  }
+  return *wqe;
+}
+
+void End::post(Wqe& wqe) {
+  const bool is_receive = wqe.opcode == Opcode::receive;
+  (is_receive ? receives_ : requests_).push_back({wqe.cookie.as_64, wqe.length, wqe.is_signalled()});
+  if (wqe.opcode == Opcode::send || wqe.opcode == Opcode::send_invalidate ||
+      wqe.opcode == Opcode::write_immediate) {
+    sent_.push_back(wqe.length);
   }
 
   if (!is_receive) {
-    protocol_.post_request(wr);
+    if (!protocol_.post_request(wqe)) protocol_.finish_post(wqe);
   } else if (srq_) {
-    srq_->post(wr);
+    srq_->post(wqe);
   } else {
-    protocol_.post_receive(wr);
+    protocol_.post_receive(wqe);
   }
   collect();
 }
@@ -177,14 +181,16 @@ void End::forge_frame(Input& input) {
                            .length = count(),
                            .receives = count(),
                            .executed = count()};
-  WorkRequest wr{.length = header.length, .opcode = Opcode::write};
-  aim(wr, input);
-  header.address = wr.remote_address;
-  header.key = wr.rkey;
+  Wqe aimed{};
+  aimed.length = header.length;
+  aim(aimed, input);
+  header.address = aimed.remote_address;
+  header.key = aimed.rkey;
 
-  std::array<std::byte, 15> payload{};
-  const std::array parts{iovec{&header, header.size()}, iovec{payload.data(), input.up_to(payload.size())}};
-  transport_->write(std::span(parts).first(parts[1].iov_len > 0 ? 2 : 1));
+  std::array<std::byte, 15> bytes{};
+  const Sge source{reinterpret_cast<std::uintptr_t>(bytes.data()), input.up_to(bytes.size()), 0};
+  soft::Payload payload{.segment = &source, .left = source.segment_length};
+  if (transport_->has_room()) transport_->write_frame(header, payload, keys_);
   transport_->flush();
 }
 
@@ -195,9 +201,12 @@ void End::deregister_any(Input& input) {
 
 void End::lose_shared_receives() {
   if (!srq_) return;
-  soft::SoftSrq::Client other([] {});
-  const soft::WqeRing<soft::RecvWqe> place(1, most_segments);
-  while (srq_->take(other, place)) receives_.pop_back();
+  std::atomic<std::uint32_t> credit{0};
+  soft::SoftSrq::Client other(credit, [] {});
+  while (Wqe* wqe = srq_->take(other, 0)) {
+    wqe->next = std::exchange(free_srq_wqes_, wqe);
+    receives_.pop_back();
+  }
 }
 
 bool End::progress(soft::RcProtocol::RecvLimit limit) {
@@ -220,22 +229,19 @@ void End::on_broken(const char* cause) noexcept {
 }
 
 void End::collect() {
-  Completion completion{};
-  while (completions_.poll_one(completion)) {
-    const bool is_receive = reinterpret_cast<std::uintptr_t>(completion.id) % 2 == 1;
-    is_receive ? check_receive(completion) : check_request(completion);
-  }
+  while (Wqe* wqe = completions_.poll_one()) wqe->cookie.as_64 % 2 == 1 ? check_receive(*wqe) : check_request(*wqe);
 }
 
-void End::check_request(const Completion& completion) {
-  const auto id = reinterpret_cast<std::uintptr_t>(completion.id);
+void End::check_request(const Wqe& wqe) {
+  const std::uint64_t id = wqe.cookie.as_64;
+  send_queue_.retire(wqe);
   while (!requests_.empty() && requests_.front().id != id) {
     expect(!requests_.front().signalled && !request_has_failed_,
            "only an unsignalled success goes unreported");
     requests_.pop_front();
   }
   expect(!requests_.empty(), "a request completes once, and in order");
-  if (completion.status == DAT_DTO_SUCCESS) {
+  if (!wqe.has_failed()) {
     expect(requests_.front().signalled && !request_has_failed_,
            "a success is signalled, and follows no failure");
   } else {
@@ -245,18 +251,23 @@ void End::check_request(const Completion& completion) {
 }
 
 // Those that no message has reached are left, for the core to flush.
-void End::check_receive(const Completion& completion) {
-  expect(!receives_.empty() && receives_.front().id == reinterpret_cast<std::uintptr_t>(completion.id),
+void End::check_receive(Wqe& wqe) {
+  expect(!receives_.empty() && receives_.front().id == wqe.cookie.as_64,
          "a receive completes once, and in order");
   const std::uint32_t room = receives_.front().length;
   receives_.pop_front();
-  if (completion.status != DAT_DTO_SUCCESS) return;
+  if (srq_) {
+    wqe.next = std::exchange(free_srq_wqes_, &wqe);
+  } else {
+    recv_queue_.retire(wqe);
+  }
+  if (wqe.has_failed()) return;
 
-  received_.push_back(completion.received);
-  expect(completion.recv_kind == Completion::RecvKind::written_immediate || completion.received <= room,
+  received_.push_back(wqe.length);
+  expect(wqe.opcode == Opcode::received_write_immediate || wqe.length <= room,
          "a message fits its receive");
-  if (completion.recv_kind == Completion::RecvKind::invalidated_key) {
-    expect(completion.imm_or_rkey == areas_[window].key(), "only a window can be invalidated");
+  if (wqe.opcode == Opcode::received_invalidate) {
+    expect(wqe.rkey == areas_[window].key(), "only a window can be invalidated");
     areas_[window].seal();
   }
 }

@@ -57,7 +57,7 @@ class End : NonCopyable,
   };
 
   struct Posted {
-    std::uintptr_t id;
+    std::uint64_t id;
     std::uint32_t length;
     bool signalled;
   };
@@ -69,19 +69,26 @@ class End : NonCopyable,
   void on_poll_needed() noexcept override {}
   void on_limit_reached() noexcept override {}
   void on_failure() noexcept override {}
-  bool on_poll(bool) noexcept override { return false; }
+  bool on_poll() noexcept override { return false; }
   void on_polling_stopped() noexcept override {}
 
   void make_areas(std::uint8_t number, Input& input);
   std::vector<Sge> any_segments(Input& input) const;
-  void aim(WorkRequest& wr, Input& input) const;
-  void post(WorkRequest wr);
+  void aim(Wqe& wqe, Input& input) const;
+  /// The WQE to post next, with no flags.
+  Wqe& fill(Opcode opcode, std::span<const Sge> segments);
+  void post(Wqe& wqe);
   void collect();
-  void check_request(const Completion& completion);
-  void check_receive(const Completion& completion);
+  void check_request(const Wqe& wqe);
+  void check_receive(Wqe& wqe);
 
-  Lock lock_;
-  Lock queue_lock_;
+  BiasedLock lock_;
+  BiasedLock queue_lock_;
+  BiasedLock srq_lock_;
+  WorkQueue send_queue_;
+  WorkQueue recv_queue_;
+  WqeSlabs srq_slabs_;
+  Wqe* free_srq_wqes_ = nullptr;
   soft::RegionTable regions_;
   soft::SoftCompletionQueue completions_;
   soft::SoftCompletionQueue::Member member_;
@@ -94,7 +101,7 @@ class End : NonCopyable,
 
   const End* peer_ = nullptr;
   soft::Transport* transport_ = nullptr;
-  std::uintptr_t posts_ = 0;
+  std::uint64_t posts_ = 0;
   std::deque<Posted> requests_;
   std::deque<Posted> receives_;
   std::vector<std::uint32_t> sent_;
