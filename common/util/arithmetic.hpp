@@ -11,14 +11,10 @@ inline std::byte* bytes_at(std::uint64_t address) {
   return reinterpret_cast<std::byte*>(static_cast<std::uintptr_t>(address));
 }
 
-/// Whether any range lies within a region, which itself does not wrap around.
+/// Whether a range lies within a region, whatever would overflow.
 constexpr bool contains(std::uint64_t region_begin, std::uint64_t region_length, std::uint64_t begin,
                         std::uint64_t length) {
-  const std::uint64_t offset = begin - region_begin;
-  if (offset > region_length) [[unlikely]] {
-    return false;
-  }
-  return length <= region_length - offset;
+  return begin >= region_begin && length <= region_length && begin - region_begin <= region_length - length;
 }
 
 /// Whether `counter`, which wraps, has come as far as `mark`.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "common/util/copy_few.hpp"
 #include "common/util/settings.hpp"
 #include "dapl/verbs/memory.hpp"
 #include "dapl/verbs/srq.hpp"
@@ -93,8 +94,16 @@ IbvQueuePair::IbvQueuePair(DeviceContext& device, const QueuePairSpec& spec, ibv
   ibv_sge copy{.addr = reinterpret_cast<std::uintptr_t>(place),
                .length = wqe.length,
                .lkey = fits_inline ? 0 : bounce_->lkey()};
-  for (const Sge& segment : wqe.segments())
-    place = std::copy_n(bytes_at(segment.virtual_address), segment.segment_length, place);
+  for (const Sge& segment : wqe.segments()) {
+    const std::byte* source = bytes_at(segment.virtual_address);
+    const std::size_t size = segment.segment_length;
+    if (size <= few_bytes) {
+      copy_few(place, source, size);
+    } else {
+      std::memcpy(place, source, size);
+    }
+    place += size;
+  }
   request.sg_list = &copy;
   request.num_sge = 1;
   if (fits_inline) request.send_flags |= IBV_SEND_INLINE;

@@ -45,14 +45,12 @@ Adapter::Adapter(std::string entry) {
   receives_ = make_dispatcher(DAT_EVD_DTO_FLAG, queue_depth);
   connection_events_ = make_dispatcher(DAT_EVD_CONNECTION_FLAG, 1024);
 
-  // The provider's defaults, with deeper queues. Only a query of an endpoint gives the defaults.
-  DAT_EP_HANDLE sample = make_endpoint(nullptr);
+  // Only a query of an endpoint gives the provider's defaults.
+  DAT_EP_HANDLE sample = create_endpoint(nullptr);
   DAT_EP_PARAM defaults{};
   check(dat_ep_query(sample, DAT_EP_FIELD_ALL, &defaults), "dat_ep_query");
   check(dat_ep_free(sample), "dat_ep_free");
   attributes_ = defaults.ep_attr;
-  attributes_.max_request_dtos = queue_depth;
-  attributes_.max_recv_dtos = queue_depth;
 }
 
 DAT_EVD_HANDLE Adapter::make_dispatcher(DAT_EVD_FLAGS flags, DAT_COUNT length) {
@@ -61,9 +59,12 @@ DAT_EVD_HANDLE Adapter::make_dispatcher(DAT_EVD_FLAGS flags, DAT_COUNT length) {
   return dispatcher;
 }
 
-DAT_EP_HANDLE Adapter::make_endpoint() { return make_endpoint(&attributes_); }
+DAT_EP_HANDLE Adapter::make_endpoint(std::uint32_t depth) {
+  attributes_.max_request_dtos = attributes_.max_recv_dtos = static_cast<DAT_COUNT>(depth);
+  return create_endpoint(&attributes_);
+}
 
-DAT_EP_HANDLE Adapter::make_endpoint(DAT_EP_ATTR* attributes) {
+DAT_EP_HANDLE Adapter::create_endpoint(DAT_EP_ATTR* attributes) {
   DAT_EP_HANDLE endpoint = DAT_HANDLE_NULL;
   check(dat_ep_create(adapter_.get(), zone_, receives_, requests_, connection_events_, attributes, &endpoint),
         "dat_ep_create");

@@ -11,7 +11,7 @@
 
 namespace dapl::bench {
 
-/// How many requests, and how many receives, an endpoint can hold.
+/// How many requests, and how many receives, the endpoint that carries traffic can hold.
 constexpr std::uint32_t queue_depth = 128;
 
 [[noreturn]] void dat_failure(DAT_RETURN result, const char* call);
@@ -38,7 +38,7 @@ class Adapter {
     DAT_RMR_CONTEXT remote_key;
   };
   Registration register_memory(Bytes memory);
-  DAT_EP_HANDLE make_endpoint();
+  DAT_EP_HANDLE make_endpoint(std::uint32_t depth = queue_depth);
 
   void listen(std::uint16_t port);
   DAT_CR_HANDLE await_request();
@@ -56,7 +56,7 @@ class Adapter {
   };
 
   DAT_EVD_HANDLE make_dispatcher(DAT_EVD_FLAGS flags, DAT_COUNT length);
-  DAT_EP_HANDLE make_endpoint(DAT_EP_ATTR* attributes);
+  DAT_EP_HANDLE create_endpoint(DAT_EP_ATTR* attributes);
 
   std::unique_ptr<void, Close> adapter_;
   DAT_PZ_HANDLE zone_ = DAT_HANDLE_NULL;

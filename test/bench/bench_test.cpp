@@ -6,6 +6,7 @@
 #include "test/support/catch.hpp"
 #include "test/support/paths.hpp"
 #include "test/support/process.hpp"
+#include "test/support/temporary_folder.hpp"
 
 namespace dapl::test {
 
@@ -32,13 +33,29 @@ TEST_CASE("the quick check notices another message, and damage to either end") {
   CHECK_THROWS(bench::check_stamp(message, 5));
 }
 
+TEST_CASE("a row gives each placing of the cores, against the peer that is hardest to beat there") {
+  TemporaryFolder folder;
+  const std::string pairs = folder.write("pairs",
+                                         "apart|0.25|slow|0.3|0.6|\n"
+                                         "apart|0.25|fast|0.3|0.4|\n"
+                                         "together|0.07|slow|0.2|0.1|\n"
+                                         "together|0.08|slow|0.1|0.1|\n"
+                                         "together|0.09|slow|0.6|0.4|\n"
+                                         "together|0.07|fast|0.2|0.2|\n");
+  const Outcome outcome = run({"awk", "-v", "row=shm|title|latency|8|<= 1.0", "-f", ROW_AWK, pairs});
+  REQUIRE(outcome.status == 0);
+  CHECK(words(outcome.out) ==
+        words("shm title us together 0.08 3 0.200 0.100 slow 1.50 <= 1.0 MISSED "
+              "shm title us apart 0.25 1 0.300 0.400 fast 0.75 <= 1.0 holds"));
+}
+
 TEST_CASE("every pattern runs on the installed libraries") {
   const std::string link = GENERATE(as<std::string>{}, "auto", "tcp");
   const std::string plan =
       GENERATE(as<std::string>{}, "latency --size 8 --messages 50", "latency --size 65536 --messages 50",
                "write-latency --size 8 --messages 50", "stream --size 1048576 --messages 100",
-               "rate --size 8 --messages 1000", "paced --messages 5",
-               "latency --messages 50 --wait --idle 12 --regions 40");
+               "rate --size 8 --messages 1000",
+               "latency --messages 50 --wait --idle 12 --idle-depth 256 --regions 40");
   const Environment environment{{"LD_LIBRARY_PATH", paths::prefix().lib}, {"DAPL_SOFT_LINK", link}};
   const Arguments program{paths::build().bin / "dapl_bench", "--port", "4000"};
 

@@ -65,7 +65,7 @@ void Connection::connect(const Address& server, const Plan& plan) {
 }
 
 void Connection::make_idle_endpoints() {
-  while (idle_.size() < plan_.idle) idle_.push_back(adapter_.make_endpoint());
+  while (idle_.size() < plan_.idle) idle_.push_back(adapter_.make_endpoint(plan_.idle_depth));
 }
 
 void Connection::accept_idle() {
@@ -87,8 +87,7 @@ void Connection::signal() {
 
 void Connection::await_signal() {
   check(dat_ep_post_recv(endpoint_, 0, nullptr, {}, DAT_COMPLETION_DEFAULT_FLAG), "dat_ep_post_recv");
-  reap(adapter_.receives(),
-       plan_.blocks != 0 || plan_.pattern == Pattern::paced);  // `paced` counts its dequeues.
+  reap(adapter_.receives());
 }
 
 void Connection::finish_as_server() {

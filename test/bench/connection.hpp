@@ -49,14 +49,11 @@ class Connection {
           "dat_ep_post_rdma_write");
   }
 
-  void reap_request() { reap(adapter_.requests(), plan_.blocks != 0); }
+  void reap_request() { reap(adapter_.requests()); }
   void reap_receive() {
-    if (const auto length = reap(adapter_.receives(), plan_.blocks != 0); length != plan_.size)
+    if (const auto length = reap(adapter_.receives()); length != plan_.size)
       wrong_length(length);
   }
-
-  /// The number of dequeues that found nothing.
-  [[nodiscard]] std::uint64_t empty_polls() const { return empty_polls_; }
 
   /// An empty message, which tells the peer that this end has come to an agreed point.
   void signal();
@@ -87,14 +84,15 @@ class Connection {
   }
 
   /// Returns the length of the next transfer that completes.
-  DAT_SEG_LENGTH reap(DAT_EVD_HANDLE dispatcher, bool blocks) {
+  DAT_SEG_LENGTH reap(DAT_EVD_HANDLE dispatcher) {
     DAT_EVENT event;
-    if (blocks) {
+    if (plan_.blocks != 0) {
       DAT_COUNT more = 0;
       check(dat_evd_wait(dispatcher, DAT_TIMEOUT_INFINITE, 1, &event, &more), "dat_evd_wait");
     } else {
       DAT_RETURN result = DAT_SUCCESS;
-      while (DAT_GET_TYPE(result = dat_evd_dequeue(dispatcher, &event)) == DAT_QUEUE_EMPTY) ++empty_polls_;
+      while (DAT_GET_TYPE(result = dat_evd_dequeue(dispatcher, &event)) == DAT_QUEUE_EMPTY) {
+      }
       check(result, "dat_evd_dequeue");
     }
     const auto& completion = event.event_data.dto_completion_event_data;
@@ -115,7 +113,6 @@ class Connection {
   Adapter adapter_;  // After the memory, so that it closes first.
   DAT_EP_HANDLE endpoint_;
   std::vector<DAT_EP_HANDLE> idle_;
-  std::uint64_t empty_polls_ = 0;
   DAT_RMR_TRIPLET target_{};
 };
 

@@ -18,7 +18,7 @@
 namespace dapl::bench {
 namespace {
 
-enum class Request { send, suppressed_send, send_of_two, write };
+enum class Request { send, suppressed_send, send_of_two, write, write_to_passive };
 enum class Call { none, post_receive, post_request, dequeue_request, dequeue_at_target, dequeue_nothing };
 
 struct Row {
@@ -35,7 +35,10 @@ constexpr std::array rows{Row{"receive", Request::send, Call::post_receive},
                           Row{"dequeue-of-send", Request::send, Call::dequeue_request},
                           Row{"dequeue-of-receive", Request::send, Call::dequeue_at_target},
                           Row{"dequeue-of-write", Request::write, Call::dequeue_request},
-                          Row{"dequeue-of-nothing", Request::send, Call::dequeue_nothing}};
+                          Row{"dequeue-of-nothing", Request::send, Call::dequeue_nothing},
+                          Row{"write-to-passive-target", Request::write_to_passive, Call::post_request}};
+
+constexpr bool is_write(Request request) { return request >= Request::write; }
 
 struct End {
   explicit End(const std::string& entry) : adapter(entry), keys(adapter.register_memory(memory)) {}
@@ -73,10 +76,9 @@ class Loopback {
       count_ = of_post;
       take_message();
     }
-    if (request != Request::write) take_message();
-    dequeue(Call::none, target_.adapter.receives());
+    if (!is_write(request)) take_message();
     do {
-      dequeue(Call::none, target_.adapter.receives());
+      if (request != Request::write_to_passive) let_target_poll();
     } while (!dequeue(Call::dequeue_request, initiator_.adapter.requests()));
     dequeue(Call::none, initiator_.adapter.requests());  // Which does what the post has left for a poll.
     dequeue(Call::dequeue_nothing, initiator_.adapter.requests());
@@ -95,12 +97,13 @@ class Loopback {
   void post(Request request) {
     std::array segments{initiator_.word(0), initiator_.word(2)};
     const DAT_COUNT count = request == Request::send_of_two ? 2 : 1;
+    for (DAT_LMR_TRIPLET& segment : segments) segment.segment_length /= static_cast<DAT_SEG_LENGTH>(count);
     const auto flags =
         request == Request::suppressed_send ? DAT_COMPLETION_SUPPRESS_FLAG : DAT_COMPLETION_DEFAULT_FLAG;
     const DAT_RMR_TRIPLET remote{target_.word(4).virtual_address, 8, target_.keys.remote_key};
     check(make(Call::post_request,
                [&] {
-                 return request == Request::write
+                 return is_write(request)
                             ? dat_ep_post_rdma_write(initiator_.endpoint, 1, segments.data(), {}, &remote, flags)
                             : dat_ep_post_send(initiator_.endpoint, count, segments.data(), {}, flags);
                }),
@@ -109,7 +112,6 @@ class Loopback {
 
   void post_receive() {
     DAT_LMR_TRIPLET segment = target_.word(0);
-    segment.segment_length *= 2;
     check(make(Call::post_receive,
                [&] { return dat_ep_post_recv(target_.endpoint, 1, &segment, {}, DAT_COMPLETION_DEFAULT_FLAG); }),
           "dat_ep_post_recv");
@@ -119,6 +121,10 @@ class Loopback {
     while (!dequeue(Call::dequeue_at_target, target_.adapter.receives())) {
     }
     post_receive();
+  }
+
+  void let_target_poll() {
+    for (int polls = 0; polls < 2; ++polls) dequeue(Call::none, target_.adapter.receives());
   }
 
   bool dequeue(Call call, DAT_EVD_HANDLE dispatcher) {

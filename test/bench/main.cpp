@@ -46,8 +46,7 @@ int run(int argc, char** argv) {
   const std::map<std::string, Pattern> patterns{{"latency", Pattern::latency},
                                                 {"write-latency", Pattern::write_latency},
                                                 {"stream", Pattern::stream},
-                                                {"rate", Pattern::rate},
-                                                {"paced", Pattern::paced}};
+                                                {"rate", Pattern::rate}};
   std::string entry = "dapl-local";
   std::uint16_t port = 18515;
   unsigned seconds = 100;
@@ -67,6 +66,7 @@ int run(int argc, char** argv) {
   app.add_option("--size", plan.size, "Bytes in a message")->needs(client);
   app.add_option("--messages", plan.messages, "Timed messages; a tenth as many warm up")->needs(client);
   auto* idle = app.add_option("--idle", plan.idle, "Idle connections on the same EVDs")->needs(client);
+  app.add_option("--idle-depth", plan.idle_depth, "The depth of both their queues")->needs(idle);
   app.add_flag("--watch-idle", watch_idle, "Say what they cost while nothing happens")->needs(idle);
   app.add_option("--regions", plan.regions, "Keys that the messages use in turn")->needs(client);
   app.add_flag("--wait", plan.blocks, "Block in dat_evd_wait instead of polling")->needs(client);
@@ -90,7 +90,6 @@ int run(int argc, char** argv) {
   connection.connect(server, plan);
   if (plan.idle > 0) add_idle_connections(connection, server, watch_idle);
   print(drive(connection).count(), "us a message, data verified");
-  if (plan.pattern == Pattern::paced) print(static_cast<double>(connection.empty_polls()), "empty polls");
   return EXIT_SUCCESS;
 }
 

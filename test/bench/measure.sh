@@ -161,22 +161,42 @@ pick_rows() {
     die "no row matches '$2'"
 }
 
-print_heading() { printf '%-37s %-4s %9s %9s %9s  %-22s %6s  %s\n' '' unit dapl bare against '' ratio target; }
-
-# print_row OURS OTHER OTHER_NAME LIMIT, from microseconds for a message. The last three may be empty.
-print_row() {
-  awk -v row="$link|$title|$pattern|$bytes|$target" -v ours="$1" -v other="$2" -v name="$3" -v limit="$4" '
-    function figure(time) { return pattern == "stream" ? bytes / time / 1000 : pattern == "rate" ? 1 / time : time }
-    function shown(time) { return time == "" ? "" : sprintf("%.3f", figure(time)) }
-    BEGIN {
-      split(row, field, "|"); pattern = field[3]; bytes = field[4]; split(field[5], target, " ")
-      unit = pattern == "stream" ? "GB/s" : pattern == "rate" ? "M/s" : "us"
-      if (other != "") ratio = figure(ours) / figure(other)
-      if (field[5] != "") verdict = (target[1] == "<=" ? ratio <= target[2] : ratio >= target[2]) ? "holds" : "MISSED"
-      printf "%-6s %-30s %-4s %9s %9s %9s  %-22s %6s  %-7s %s\n", field[1], field[2], unit, shown(ours), shown(limit),
-        shown(other), name, other == "" ? "" : sprintf("%.2f", ratio), field[5], verdict
-    }'
+# find_placing: leaves the time for a cache line to reach the other core in `line`, and its class in `placing`. A
+# virtual machine's host moves its cores within seconds, and the ratios on shared memory differ threefold with that.
+find_placing() {
+  line='' placing=any
+  [[ -z $remote && $mode != one-cpu ]] || return 0
+  line=$(bytes=8 messages=20000 measure bare:line && echo "$microseconds")
+  placing=$(awk '{print $1 < 0.12 ? "together" : "apart"}' <<<"$line")
 }
+
+# print_pairs OURS OTHER NAME LIMIT: runs two candidates back to back, `runs` times, and prints a line of row.awk's
+# input for each pair. A pair during which the placing has changed is left out. OTHER and LIMIT may be empty.
+print_pairs() {
+  local tries kept=0 candidate before times
+  for ((tries = 0; kept < runs && tries < 3 * runs; tries++)); do
+    find_placing
+    before=$placing times=
+    for candidate in "$1" "$2" "$4"; do
+      microseconds=
+      [[ -z $candidate ]] || measure "$candidate"
+      times+="|$microseconds"
+    done
+    find_placing
+    [[ $placing == "$before" ]] || continue
+    echo "$placing|$line|$3$times"
+    kept=$((kept + 1))
+  done
+}
+
+print_heading() {
+  echo "Medians of $runs pairs of runs with each peer, on CPUs ${cpus[0]} and ${cpus[1]}. Latency is one way."
+  echo "The cores count as together if a cache line crosses in under 0.12 us. Each placing that occurred has a line."
+  printf '%-37s %-4s %-8s %5s %5s %9s %9s %9s  %-22s %6s  %s\n' '' unit cores line pairs dapl bare against '' ratio target
+}
+
+# print_row: from the output of print_pairs.
+print_row() { awk -v row="$link|$title|$pattern|$bytes|$target" -f "$(dirname "${BASH_SOURCE[0]}")/row.awk"; }
 
 # The peers that have the present pattern.
 peers() {
@@ -194,5 +214,15 @@ ucx_version() { "$1" -v | grep -Eom 1 '[0-9]+\.[0-9]+\.[0-9]+' | head -n 1; }
 declare -A names=([dapl]=dapl [bare]=bare [ucx]="UCX $(ucx_version ucx_info)")
 names[libfabric]="libfabric $(fi_info --version | awk '$1 == "libfabric:" {print $2}')"
 [[ -z $new_ucx ]] || names[new-ucx]="UCX $(ucx_version "$new_ucx/bin/ucx_info")"
+
+# count_instructions: leaves those of each call in `counts`, by its name.
+# shellcheck disable=SC2034  # The parts use `counts`.
+count_instructions() {
+  declare -gA counts=()
+  local name count
+  output=$(LD_LIBRARY_PATH=${registry%/*} "$build/bin/dapl_instructions" "$entry" "$address" "$(free_port)") ||
+    die "dapl_instructions failed"
+  while read -r name count; do counts[$name]=$count; done <<<"$output"
+}
 
 links() { if [[ $entry == dapl-local ]]; then echo shm tcp; else echo fabric; fi; }

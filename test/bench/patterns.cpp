@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <thread>
 
 namespace dapl::bench {
 namespace {
@@ -74,20 +73,6 @@ void write_ping_pong(Connection& connection, const Round& round, Role role) {
   }
 }
 
-/// For counting instructions: the client dequeues only when both completions should be there.
-void paced_ping_pong(Connection& connection, const Round& round, Role role) {
-  if (role == Role::server) return ping_pong(connection, round, role);
-  for (auto number = round.first; number <= round.last; ++number) {
-    connection.post_receive(connection.incoming());
-    stamp(connection.outgoing(), number);
-    connection.post_send(connection.outgoing());
-    await_write(connection.incoming(), number);
-    std::this_thread::sleep_for(std::chrono::milliseconds(2));
-    connection.reap_request();
-    connection.reap_receive();
-  }
-}
-
 /// Posts a round with `window` requests in flight, reaping one for each that it posts.
 void pipeline(Connection& connection, const Round& round, std::uint32_t window, auto post) {
   std::uint32_t in_flight = 0;
@@ -144,9 +129,6 @@ Microseconds run_round(Connection& connection, const Round& round, Role role) {
       break;
     case Pattern::write_latency:
       write_ping_pong(connection, round, role);
-      break;
-    case Pattern::paced:
-      paced_ping_pong(connection, round, role);
       break;
     case Pattern::stream:
       stream(connection, round, role);

@@ -33,11 +33,12 @@ struct PostArguments {
     wqe.cookie = cookie;
     wqe.flags = static_cast<std::uint16_t>(flags);
     Sge* kept = wqe.first_segment();
-    std::uint32_t count = 0;
+    wqe.segment_count = static_cast<std::uint32_t>(segment_count);
     std::uint64_t length = 0;
     for (const Sge& segment : std::span(segments, static_cast<unsigned>(segment_count))) {
       const std::uint32_t size = segment.segment_length;
       if (size == 0) [[unlikely]] {
+        --wqe.segment_count;
         continue;
       }
       // By field: one wide load would wait until the caller's narrow stores have reached the cache.
@@ -45,10 +46,8 @@ struct PostArguments {
       kept->segment_length = size;
       kept->lmr_context = segment.lmr_context;
       ++kept;
-      ++count;
       length += size;
     }
-    wqe.segment_count = count;
     wqe.length = static_cast<std::uint32_t>(std::min<std::uint64_t>(length, UINT32_MAX));
     return DAT_SUCCESS;
   }

@@ -69,7 +69,7 @@ void KeyCache::evict_all() noexcept {
   for (CachedRegion& way : ways_) way.unlink();
 }
 
-[[gnu::noinline]] CachedRegion& KeyCache::search(std::uint32_t key) noexcept {
+CachedRegion& KeyCache::search(std::uint32_t key) noexcept {
   auto* found = std::ranges::find(ways_, key, &CachedRegion::key);
   CachedRegion& entry = found != ways_.end() ? *found : fill(key);
   hints_[key % hints_.size()] = &entry;

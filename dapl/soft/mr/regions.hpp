@@ -71,8 +71,9 @@ class Region final : public MemoryRegion {
 inline bool CachedRegion::admits(const Sge& segment, unsigned right) const noexcept {
   // A window has only remote rights.
   if (right != local_read_right && window != nullptr && window->invalidated_) return false;
-  return (extent.rights & right) != 0 &&
-         contains(extent.begin, extent.length, segment.virtual_address, segment.segment_length);
+  // Below 2^63, the offset cannot wrap when a segment's length is added.
+  const std::uint64_t offset = segment.virtual_address - extent.begin;
+  return (extent.rights & right) != 0 && offset >> 63U == 0 && offset + segment.segment_length <= extent.length;
 }
 
 /// A device's regions, by key.
@@ -159,7 +160,7 @@ class KeyCache : NonCopyable {
     return entry;
   }
 
-  CachedRegion& search(std::uint32_t key) noexcept;
+  [[gnu::noinline, gnu::cold]] CachedRegion& search(std::uint32_t key) noexcept;
   CachedRegion& fill(std::uint32_t key) noexcept;
   [[nodiscard]] std::size_t way_of(const CachedRegion& entry) const noexcept {
     return static_cast<std::size_t>(&entry - ways_.data());

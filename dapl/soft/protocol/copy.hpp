@@ -16,18 +16,11 @@ constexpr std::uint32_t tail_size = 8;
 /// In pieces too short for memcpy to use `rep movsb`, which on AMD processors is several times slower when
 /// the two addresses lie at nearly the same place in their pages: as a ring and a buffer from malloc do. The
 /// loop calls memmove, because the compiler would turn a memcpy of bounded size into that very instruction.
-[[gnu::noinline]] inline void copy_in_pieces(std::byte* place, const std::byte* source, std::size_t size) {
+[[gnu::noinline]] inline void copy_bytes(std::byte* place, const std::byte* source, std::size_t size) {
   constexpr std::size_t piece = 2048;
   for (; size > piece; size -= piece, place += piece, source += piece) std::memmove(place, source, piece);
   std::memmove(place, source, size);
 }
-
-inline constexpr auto copy_bytes = [](std::byte* place, const std::byte* source, std::size_t size) {
-  constexpr std::size_t word = 8;
-  if (size - word > word) return copy_in_pieces(place, source, size);
-  std::memcpy(place, source, word);
-  std::memcpy(place + size - word, source + size - word, word);
-};
 
 /// Stores one Word, after everything that was stored before.
 template <typename Word>

@@ -81,8 +81,9 @@ struct Payload {
     left -= size;
     if (size == 0) return true;
     for (;; ++segment, offset = 0) {
-      const std::uint32_t part = std::min(size, segment->segment_length - offset);
-      if (!visit(*segment, bytes_at(segment->virtual_address) + offset, part)) return false;
+      const Sge sge = *segment;
+      const std::uint32_t part = std::min(size, sge.segment_length - offset);
+      if (!visit(sge, bytes_at(sge.virtual_address) + offset, part)) return false;
       offset += part;
       size -= part;
       if (size == 0) [[likely]] {

@@ -48,9 +48,11 @@ bool RcProtocol::post_request(Wqe& wqe) noexcept {
 template <typename T>
 bool RcProtocol::try_send(T& transport, Wqe& wqe, Opcode opcode) noexcept {
   Requester::on_posted(wqe);
-  if (has_backlog_ || requester_.action_for(wqe, opcode) != Requester::Action::send_frame ||
-      !transport.has_room()) [[unlikely]] {
+  using Action = Requester::Action;
+  const Action action = has_backlog_ || !transport.has_room() ? Action::wait : requester_.action_for(wqe, opcode);
+  if (action != Action::send_frame) [[unlikely]] {
     has_backlog_ = true;
+    if (action == Action::copy_directly) try_copy(wqe);
     return false;
   }
   Frame frame = requester_.frame_for(wqe, opcode, transport.safe_bytes());
@@ -60,6 +62,12 @@ bool RcProtocol::try_send(T& transport, Wqe& wqe, Opcode opcode) noexcept {
     requester_.keep_inline(wqe);
   }
   return true;
+}
+
+[[gnu::noinline]] void RcProtocol::try_copy(Wqe& wqe) noexcept {
+  Frame frame;
+  Budget budget;
+  if (const auto next = requester_.transfer_directly(wqe, frame, budget)) begin_request(*next, frame, budget);
 }
 
 template <typename T>
@@ -177,36 +185,40 @@ Step RcProtocol::resume_frame() noexcept {
 
 // Returns whether there was a frame to begin.
 bool RcProtocol::begin_frame(Output output, Budget& budget) noexcept {
-  using Next = Requester::Next;
   Frame frame;
   // Requests and responses alternate, so that neither starves the other.
-  const bool requests_first = writing_ == Writing::response || !responder_.has_response();
-  const Next next = phase_ == Phase::running && requests_first
-                        ? requester_.next(frame, transport_->safe_bytes(), budget)
-                        : Next::nothing;
-  if (next == Next::denied || next == Next::faulted) {
-    end(next == Next::denied ? segment_is_forbidden : memory_is_gone);
-    return false;
+  if (phase_ == Phase::running && (writing_ == Writing::response || !responder_.has_response())) {
+    if (begin_request(requester_.next(frame, transport_->safe_bytes(), budget), frame, budget)) return true;
+    if (!running()) return false;
   }
-
-  if (next != Next::nothing) {
-    writing_ = next == Next::frame ? Writing::request : Writing::other;
-  } else if (responder_.has_response()) {
-    writing_ = Writing::response;
+  if (responder_.has_response()) {
     frame.payload = responder_.next_response();
     frame.header = {.kind = FrameKind::response, .length = frame.payload.left};
+    begin(Writing::response, frame, budget);
   } else if (phase_ == Phase::refusing) {
-    if (std::exchange(writing_, Writing::failure) == Writing::failure) return false;
+    if (writing_ == Writing::failure) return false;
     frame.header = responder_.failure_frame();
-  } else if (owes_counters(output)) {
-    writing_ = Writing::other;
+    begin(Writing::failure, frame, budget);
   } else {
-    return false;
+    if (!owes_counters(output)) return false;
+    begin(Writing::other, frame, budget);
   }
-  const std::uint32_t size = frame.payload.left;
-  write_frame(*transport_, frame, writing_);
-  budget.spend(size - outgoing_.left);
   return true;
+}
+
+bool RcProtocol::begin_request(Requester::Next next, Frame& frame, Budget& budget) noexcept {
+  using Next = Requester::Next;
+  if (next == Next::denied || next == Next::faulted) end(next == Next::denied ? segment_is_forbidden : memory_is_gone);
+  if (next != Next::frame && next != Next::credit_request) return false;
+  begin(next == Next::frame ? Writing::request : Writing::other, frame, budget);
+  return true;
+}
+
+void RcProtocol::begin(Writing what, Frame& frame, Budget& budget) noexcept {
+  const std::uint32_t size = frame.payload.left;
+  writing_ = what;
+  write_frame(*transport_, frame, what);
+  budget.spend(size - outgoing_.left);
 }
 
 bool RcProtocol::progress(RecvLimit limit) noexcept {

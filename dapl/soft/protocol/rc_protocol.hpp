@@ -70,6 +70,7 @@ class RcProtocol : NonCopyable {
   template <typename T>
   bool try_send(T& transport, Wqe& wqe, Opcode opcode) noexcept;
   bool try_send_on_any(Wqe& wqe, Opcode opcode) noexcept;
+  void try_copy(Wqe& wqe) noexcept;
   template <typename T>
   bool write_frame(T& transport, Frame& frame, Writing what) noexcept;
   void on_written(Writing what) noexcept;
@@ -79,6 +80,8 @@ class RcProtocol : NonCopyable {
   void send(Output output) noexcept;
   Transport::Step resume_frame() noexcept;
   bool begin_frame(Output output, Budget& budget) noexcept;
+  bool begin_request(Requester::Next next, Frame& frame, Budget& budget) noexcept;
+  void begin(Writing what, Frame& frame, Budget& budget) noexcept;
 
   // Input:
 

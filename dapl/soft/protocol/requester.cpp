@@ -127,7 +127,7 @@ Requester::Next Requester::next(Frame& frame, std::size_t safe_bytes, Budget& bu
       case Action::send_frame:
         return frame_for_rest(wqe, frame, safe_bytes);
       case Action::copy_directly:
-        if (const std::optional<Next> next = transfer_directly(wqe, frame, safe_bytes, budget)) return *next;
+        if (const std::optional<Next> next = transfer_directly(wqe, frame, budget)) return *next;
         break;
       case Action::request_credit:
         return request_credit(frame);
@@ -178,8 +178,8 @@ bool Requester::goes_directly(const Wqe& wqe, Opcode opcode) const noexcept {
          (opcode != Opcode::write_immediate || wqe.length >= large_transfer);
 }
 
-std::optional<Requester::Next> Requester::transfer_directly(Wqe& wqe, Frame& frame, std::size_t safe_bytes,
-                                                            Budget& budget) noexcept {
+[[gnu::noinline, gnu::flatten]] std::optional<Requester::Next> Requester::transfer_directly(Wqe& wqe, Frame& frame, Budget& budget) noexcept {
+  constexpr std::size_t safe_bytes = SIZE_MAX;  // Of shared memory.
   if (!share_ && !goes_directly(wqe, wqe.opcode)) return frame_for_rest(wqe, frame, safe_bytes);
   const Direct outcome = quiet() || share_ ? copy_directly(wqe, frame, budget) : Direct::unavailable;
   if (outcome == Direct::copied) return std::nullopt;
@@ -214,7 +214,7 @@ Requester::Direct Requester::copy_directly(Wqe& wqe, Frame& frame, Budget& budge
       share_.reset();
     }
     if (budget.spent()) return Direct::busy;
-    if (!share_ && share(wqe, frame)) return Direct::sharing;
+    if (!share_ && wqe.length - copied >= huge_transfer && share(wqe, frame)) return Direct::sharing;
 
     Payload rest = payload_of(wqe);
     rest.skip(copied);
@@ -224,7 +224,7 @@ Requester::Direct Requester::copy_directly(Wqe& wqe, Frame& frame, Budget& budge
     if (!count) return fail(DAT_DTO_ERR_LOCAL_PROTECTION);
 
     const auto outcome = copier_->copy(write ? DirectCopier::Direction::write : DirectCopier::Direction::read,
-                                       std::span(parts).first(*count), {wqe.rkey, wqe.remote_address + copied, rest.left},
+                                       {std::span(parts).first(*count), size}, {wqe.rkey, wqe.remote_address + copied, rest.left},
                                        write && size == rest.left && size > tail_size ? tail_size : 0);
     if (outcome == DirectCopier::Outcome::not_granted) {
       if (!write) share_.reset();  // Its frame asks for everything again.
@@ -239,11 +239,11 @@ Requester::Direct Requester::copy_directly(Wqe& wqe, Frame& frame, Budget& budge
 }
 
 // A target that polls has a core to spare, so it copies half. The tail is left for last, and for this end.
-bool Requester::share(Wqe& wqe, Frame& frame) noexcept {
+[[gnu::noinline]] bool Requester::share(Wqe& wqe, Frame& frame) noexcept {
   const bool write = wqe.opcode != Opcode::read;
   const std::uint32_t copied = wqe.device.copied;
   const std::uint32_t left = wqe.length - copied;
-  if (!shares_copies_ || left < huge_transfer || !copier_->target_polls() ||
+  if (!shares_copies_ || !copier_->target_polls() ||
       !copier_->may_copy(write ? DirectCopier::Direction::write : DirectCopier::Direction::read,
                          {wqe.rkey, wqe.remote_address + copied, left})) {
     return false;
@@ -271,7 +271,7 @@ bool Requester::share(Wqe& wqe, Frame& frame) noexcept {
   return true;
 }
 
-Requester::Next Requester::frame_for_rest(Wqe& wqe, Frame& frame, std::size_t safe_bytes) noexcept {
+[[gnu::noinline]] Requester::Next Requester::frame_for_rest(Wqe& wqe, Frame& frame, std::size_t safe_bytes) noexcept {
   if (has_response(wqe.opcode)) {
     if (reads_ == max_reads_) return Next::nothing;
   } else if (wqe.device.copied > 0 && wqe.device.copied < wqe.length) {
@@ -286,7 +286,7 @@ Requester::Next Requester::frame_for_rest(Wqe& wqe, Frame& frame, std::size_t sa
 
 // No byte may be stored twice. So a write that can be copied no further leaves out what has been, and the
 // target's share.
-Requester::Next Requester::frame_for_part(Wqe& wqe, Frame& frame) noexcept {
+[[gnu::noinline]] Requester::Next Requester::frame_for_part(Wqe& wqe, Frame& frame) noexcept {
   const std::uint32_t end = share_ ? share_->begin : wqe.length;
   const std::uint32_t begin = std::exchange(wqe.device.copied, end);
   frame = {.header = {.kind = FrameKind::write,

@@ -52,6 +52,8 @@ class Requester : NonCopyable {
     denied,          // A direct copy has failed, since its local key is wrong,
     faulted,         // or since memory is not mapped.
   };
+  /// Takes Action::copy_directly. Empty once there is another action to take.
+  std::optional<Next> transfer_directly(Wqe& wqe, Frame& frame, Budget& budget) noexcept;
   /// Takes the actions that are due, up to one that needs a frame. Not while a frame is being written.
   Next next(Frame& frame, std::size_t safe_bytes, Budget& budget) noexcept;
 
@@ -112,8 +114,6 @@ class Requester : NonCopyable {
 
   enum class Direct { copied, busy, unavailable, failed, sharing };
   [[nodiscard]] bool goes_directly(const Wqe& wqe, Opcode opcode) const noexcept;
-  /// Empty once there is another action to take.
-  std::optional<Next> transfer_directly(Wqe& wqe, Frame& frame, std::size_t safe_bytes, Budget& budget) noexcept;
   Direct copy_directly(Wqe& wqe, Frame& frame, Budget& budget) noexcept;
   bool share(Wqe& wqe, Frame& frame) noexcept;
   Next frame_for_rest(Wqe& wqe, Frame& frame, std::size_t safe_bytes) noexcept;

@@ -92,7 +92,7 @@ std::optional<Sge> Responder::target(const FrameHeader& header, unsigned right) 
   const iovec part{place ? bytes_at(place->virtual_address) : nullptr, header.length};
   const DirectCopier::Target peers_part{header.immediate, header.operand, header.length};
   if (!place || !copier_->usable() ||
-      copier_->copy(direction, {&part, 1}, peers_part, 0) != DirectCopier::Outcome::copied)
+      copier_->copy(direction, {{&part, 1}, header.length}, peers_part, 0) != DirectCopier::Outcome::copied)
     owed_flags_ |= FrameHeader::declined;
   count_executed(header);
   return Admission::done;

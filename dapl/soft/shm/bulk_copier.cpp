@@ -34,12 +34,12 @@ void BulkCopier::copy(std::byte* place, const std::byte* source, std::size_t siz
   if (phase > 1) {
     // Streaming stores must win clearly, since they slow the reader too.
     const bool streams = size >= chunk_size / 4 && 2 * cached_time_ > 3 * streamed_time_;
-    return (streams ? stream_bytes : copy_in_pieces)(place, source, size);
+    return (streams ? stream_bytes : copy_bytes)(place, source, size);
   }
 
   const bool streams = phase == 1;
   const auto start = Clock::now();
-  (streams ? stream_bytes : copy_in_pieces)(place, source, size);
+  (streams ? stream_bytes : copy_bytes)(place, source, size);
   const std::chrono::nanoseconds taken = Clock::now() - start;
   // One interrupt must not flip the choice.
   auto& estimate = streams ? streamed_time_ : cached_time_;

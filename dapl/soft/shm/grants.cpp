@@ -28,12 +28,6 @@ pid_t own_thread_id() noexcept {
   return thread;
 }
 
-std::size_t total_size(std::span<const iovec> parts) {
-  std::size_t size = 0;
-  for (const iovec& part : parts) size += part.iov_len;
-  return size;
-}
-
 using Direction = DirectCopier::Direction;
 
 std::uint64_t origin_of(const Grant& grant, Direction direction) {
@@ -109,12 +103,11 @@ bool DirectCopier::may_copy(Direction direction, const Target& target) noexcept 
   return grant != nullptr && allows(*grant, direction, target, origin_of(*grant, direction));
 }
 
-DirectCopier::Outcome DirectCopier::copy(Direction direction, std::span<const iovec> local,
-                                         const Target& target, std::size_t tail) noexcept {
+DirectCopier::Outcome DirectCopier::copy(Direction direction, Local local, const Target& target, std::size_t tail) noexcept {
   Grant* grant = find(target.key);
   if (grant == nullptr || !peer_is_alive()) return Outcome::not_granted;
 
-  const std::size_t size = total_size(local);
+  const std::size_t size = local.size;
   const std::uint64_t origin = origin_of(*grant, direction);
   std::byte* start = bytes_at(target.address + origin);
   grant->target = {iovec{start, size - tail}, iovec{start + (size - tail), tail}};
@@ -127,12 +120,12 @@ DirectCopier::Outcome DirectCopier::copy(Direction direction, std::span<const io
     const bool outwards = direction == Direction::write || direction == Direction::deliver;
     const auto call = outwards ? process_vm_writev : process_vm_readv;
     const ssize_t moved =
-        call(peer_, local.data(), local.size(), grant->target.data(), grant->target.size(), 0);
+        call(peer_, local.parts.data(), local.parts.size(), grant->target.data(), tail > 0 ? 2 : 1, 0);
     if (moved == static_cast<ssize_t>(size)) {
       outcome = Outcome::copied;
     } else if ((moved < 0 && errno != EFAULT) || socket_io::hung_up(doorbell_)) {
       usable_ = false;
-    } else if (grant->key.load() == target.key && total_size(grant->target) == size) {
+    } else if (grant->key.load() == target.key && grant->target[0].iov_len + grant->target[1].iov_len == size) {
       outcome = Outcome::fault;  // The copy was not cancelled.
     }
   }

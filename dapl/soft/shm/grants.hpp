@@ -62,6 +62,10 @@ class DirectCopier {
   [[nodiscard]] bool usable() const { return usable_; }
   [[nodiscard]] bool target_polls() const { return ring_.reader_polls.load(std::memory_order_relaxed) != 0; }
 
+  struct Local {
+    std::span<const iovec> parts;
+    std::size_t size;
+  };
   struct Target {
     std::uint32_t key;
     std::uint64_t address;
@@ -69,8 +73,7 @@ class DirectCopier {
   };
   [[nodiscard]] bool may_copy(Direction direction, const Target& target) noexcept;
   /// The last `tail` bytes are stored after the others.
-  Outcome copy(Direction direction, std::span<const iovec> local, const Target& target,
-               std::size_t tail) noexcept;
+  Outcome copy(Direction direction, Local local, const Target& target, std::size_t tail) noexcept;
 
  private:
   Grant* find(std::uint32_t key) noexcept;

@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "common/sys/net/socket_io.hpp"
+#include "common/util/copy_few.hpp"
 
 namespace dapl::soft {
 namespace {
@@ -83,7 +84,7 @@ bool ShmTransport::write_frame(const FrameHeader& header, Payload& payload, KeyC
   const std::uint32_t size = payload.left;
   if (size <= RingSlot::capacity - header.size()) [[likely]] {
     store_header(header, slot);
-    if (!payload.gather(keys, &slot.bytes[header.size()], size, copy_bytes)) return false;
+    if (!payload.gather(keys, &slot.bytes[header.size()], size, copy_few)) return false;
     publish(slot, size);
     return true;
   }
