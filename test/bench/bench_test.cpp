@@ -9,6 +9,24 @@
 #include "test/support/temporary_folder.hpp"
 
 namespace dapl::test {
+namespace {
+
+std::string client_output(const std::string& link, const std::string& plan) {
+  const Environment environment{{"LD_LIBRARY_PATH", paths::prefix().lib}, {"DAPL_SOFT_LINK", link}};
+  const Arguments program{paths::build().bin / "dapl_bench", "--port", "4000"};
+
+  Process server(program, environment);
+  server.wait_for_line("Waiting for connection");
+  Process client(program + words("--host 127.0.0.1 --pattern " + plan), environment);
+  const Outcome outcome = client.wait();
+
+  INFO(client.transcript() << server.transcript());
+  REQUIRE(outcome.status == 0);
+  CHECK(server.wait().status == 0);
+  return outcome.out;
+}
+
+}  // namespace
 
 TEST_CASE("the full check notices any wrong byte, and a stale payload") {
   std::vector<std::byte> message(GENERATE(1U, 7U, 8U, 15U, 16U, 100U));
@@ -49,6 +67,15 @@ TEST_CASE("a row gives each placing of the cores, against the peer that is harde
               "shm title us apart 0.25 1 0.300 0.400 fast 0.75 <= 1.0 holds"));
 }
 
+TEST_CASE("an idle end takes at most 16 KiB, however deep its queues are") {
+  const std::string output = client_output(GENERATE("auto", "tcp"), "latency --messages 1 --idle 400 --idle-depth 4096");
+  const std::size_t line_end = output.find(" KiB a connection");
+  REQUIRE(line_end != std::string::npos);
+  const double kibibytes = std::stod(output.substr(output.rfind('\n', line_end) + 1));
+  CHECK(kibibytes > 1);
+  CHECK(kibibytes <= 16);
+}
+
 TEST_CASE("every pattern runs on the installed libraries") {
   const std::string link = GENERATE(as<std::string>{}, "auto", "tcp");
   const std::string plan =
@@ -56,18 +83,7 @@ TEST_CASE("every pattern runs on the installed libraries") {
                "write-latency --size 8 --messages 50", "stream --size 1048576 --messages 100",
                "rate --size 8 --messages 1000",
                "latency --messages 50 --wait --idle 12 --idle-depth 256 --regions 40");
-  const Environment environment{{"LD_LIBRARY_PATH", paths::prefix().lib}, {"DAPL_SOFT_LINK", link}};
-  const Arguments program{paths::build().bin / "dapl_bench", "--port", "4000"};
-
-  Process server(program, environment);
-  server.wait_for_line("Waiting for connection");
-  Process client(program + words("--host 127.0.0.1 --pattern " + plan), environment);
-  const Outcome outcome = client.wait();
-
-  INFO(client.transcript() << server.transcript());
-  REQUIRE(outcome.status == 0);
-  CHECK_THAT(outcome.out, contains("data verified"));
-  CHECK(server.wait().status == 0);
+  CHECK_THAT(client_output(link, plan), contains("data verified"));
 }
 
 }  // namespace dapl::test

@@ -5,9 +5,9 @@
 add_executable(faults_plugin_host plugin_host.cpp)
 target_link_libraries(faults_plugin_host PRIVATE dat_headers ${CMAKE_DL_LIBS})
 
-dapl_test_program(faults_test LIBRARIES interop_fixture SOURCES
+dapl_test_program(faults_test LIBRARIES interop_fixture dapl_sys SOURCES
   attempt.cpp harness.cpp heap.cpp preemption_injector.cpp
-  death_test.cpp fork_test.cpp load_test.cpp partition_test.cpp shortage_test.cpp site_test.cpp
+  bias_test.cpp death_test.cpp fork_test.cpp load_test.cpp partition_test.cpp shortage_test.cpp site_test.cpp
   delivery_test.cpp host_process_test.cpp revocation_test.cpp rogue_peer_test.cpp wake_test.cpp)
 target_link_options(faults_test PRIVATE  # See fork_test.cpp.
   LINKER:--export-dynamic-symbol=ibv_fork_init LINKER:--export-dynamic-symbol=ibv_is_fork_initialized)
