@@ -7,8 +7,8 @@
 #include "common/util/words.hpp"
 #include "dapl/api/data_path.hpp"
 #include "dapl/soft/data_path.hpp"
-#include "dapl/verbs/data_path.hpp"
 #include "dapl/soft/device.hpp"
+#include "dapl/verbs/data_path.hpp"
 #include "dapl/verbs/device.hpp"
 #include "dapl/verbs/port.hpp"
 #include "provider_scm/connection.hpp"
@@ -93,7 +93,8 @@ unsigned port_number(const DeviceString& words) {
 }  // namespace scm
 
 void api::add_data_path(DAT_PROVIDER& table, const DeviceString& words) {
-  scm::names_soft_device(words) ? add_data_path_of<soft::DataPath>(table) : add_data_path_of<verbs::DataPath>(table);
+  scm::names_soft_device(words) ? add_data_path_of<soft::DataPath>(table)
+                                : add_data_path_of<verbs::DataPath>(table);
 }
 
 Backend open_backend(const DeviceString& words, CmThread& thread, Device::Observer& observer) {

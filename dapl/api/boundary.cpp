@@ -45,8 +45,9 @@ const char* data_path_cause(DAT_RETURN code) {
     case DAT_INVALID_STATE:
       return forbidding_state(code);
     case DAT_INSUFFICIENT_RESOURCES:
-      return DAT_GET_SUBTYPE(code) == DAT_RESOURCE_DEVICE ? "the device refused the work request"
-                                                          : "the queue is full, or has no memory to grow (see ulimit -v)";
+      return DAT_GET_SUBTYPE(code) == DAT_RESOURCE_DEVICE
+                 ? "the device refused the work request"
+                 : "the queue is full, or has no memory to grow (see ulimit -v)";
     case DAT_QUEUE_FULL:
       return "the EVD is full";
     case DAT_LENGTH_ERROR:

@@ -23,8 +23,8 @@ template <typename Device, Opcode opcode>
   auto* endpoint = find_in_slot<Endpoint>(handle);
   if (endpoint == nullptr) return record_cause_of(not_a<Endpoint>);
   if (remote == nullptr) return record_cause_of(bad_argument(5));
-  return with_cause(endpoint->send_queue().post<Device>(opcode, {count, segments, cookie, flags, 6},
-                                                        [remote](Wqe& wqe) { set_remote_memory(wqe, *remote); }));
+  return with_cause(endpoint->send_queue().post<Device>(
+      opcode, {count, segments, cookie, flags, 6}, [remote](Wqe& wqe) { set_remote_memory(wqe, *remote); }));
 }
 
 template <typename Device>

@@ -46,11 +46,11 @@ DAT_RETURN post_write_immediate(DAT_EP_HANDLE handle, Arguments& arguments) {
   if (endpoint == nullptr) return not_a<Endpoint>;
   if (!endpoint->ia().device().info().has_immediate_data) return failure(DAT_MODEL_NOT_SUPPORTED);
   if (remote == nullptr && count > 0) return bad_argument(5);
-  return endpoint->send_queue().post<AnyDevice>(Opcode::write_immediate, {count, segments, cookie, flags, 7},
-                                                [&](Wqe& wqe) {
-                                                  set_remote_memory(wqe, count > 0 ? *remote : DAT_RMR_TRIPLET{});
-                                                  wqe.immediate = immediate;
-                                                });
+  return endpoint->send_queue().post<AnyDevice>(
+      Opcode::write_immediate, {count, segments, cookie, flags, 7}, [&](Wqe& wqe) {
+        set_remote_memory(wqe, count > 0 ? *remote : DAT_RMR_TRIPLET{});
+        wqe.immediate = immediate;
+      });
 }
 
 DAT_RETURN post_datagram(DAT_EP_HANDLE handle, Arguments& arguments) {

@@ -72,8 +72,9 @@ class ProtectionDomain : NonCopyable {
   /// A window of DAT_RMR_SCOPE_EP serves one queue pair, is unbound before each bind, and is destroyed before
   /// the queue pair.
   virtual std::unique_ptr<MemoryWindow> create_window(DAT_RMR_SCOPE scope) = 0;
-  virtual std::unique_ptr<SharedReceiveQueue> create_srq(std::uint32_t depth, std::uint32_t segments, BiasedLock& lock,
- SharedReceiveQueue::Observer& observer) = 0;
+  virtual std::unique_ptr<SharedReceiveQueue> create_srq(std::uint32_t depth, std::uint32_t segments,
+                                                         BiasedLock& lock,
+                                                         SharedReceiveQueue::Observer& observer) = 0;
 };
 
 }  // namespace dapl

@@ -98,12 +98,12 @@ bool SoftDatagramQueuePair::post_request(Wqe& wqe) noexcept {
 Status SoftDatagramQueuePair::send(Wqe& wqe) noexcept {
   DatagramHeader header{.flags = wqe.is_solicited() ? FrameHeader::solicited : std::uint8_t{0}};
   std::array<iovec, max_segments + 1> parts{iovec{&header, sizeof header}};
-  const auto count = Payload::of(wqe, KeyCache::local_read).locate(keys_, wqe.length, std::span(parts).subspan<1>());
+  const auto count =
+      Payload::of(wqe, KeyCache::local_read).locate(keys_, wqe.length, std::span(parts).subspan<1>());
   if (!count) return DAT_DTO_ERR_LOCAL_PROTECTION;
 
-  SocketAddress destination = static_cast<const SoftAddressHandle*>(wqe.ah)
-                                  ->host()
-                                  .with_port(static_cast<std::uint16_t>(wqe.qpn));
+  SocketAddress destination =
+      static_cast<const SoftAddressHandle*>(wqe.ah)->host().with_port(static_cast<std::uint16_t>(wqe.qpn));
   msghdr message = socket_io::message_of(std::span(parts).first(*count + 1));
   message.msg_name = destination.get();
   message.msg_namelen = destination.size();

@@ -67,7 +67,8 @@ class SoftDomain final : public ProtectionDomain {
     return std::make_unique<SoftWindow>(device_.regions, *this, scope);
   }
 
-  std::unique_ptr<SharedReceiveQueue> create_srq(std::uint32_t /*depth*/, std::uint32_t /*segments*/, BiasedLock& lock,
+  std::unique_ptr<SharedReceiveQueue> create_srq(std::uint32_t /*depth*/, std::uint32_t /*segments*/,
+                                                 BiasedLock& lock,
                                                  SharedReceiveQueue::Observer& observer) override {
     device_.allow_bias(lock);
     return std::make_unique<TimedSrq>(device_.reactor, *this, lock, observer);

@@ -100,7 +100,8 @@ bool SoftQueuePair::post_request(Wqe& wqe) noexcept {
   // A sender that only dequeues its own completions would never read its credit otherwise, nor enter polling
   // mode.
   if (wqe.opcode == Opcode::send &&
-      (protocol_.should_look_for_credit() || (is_in_ring && !cqs_.is_awaited() && ++poll_score_ >= poll_threshold_))) {
+      (protocol_.should_look_for_credit() ||
+       (is_in_ring && !cqs_.is_awaited() && ++poll_score_ >= poll_threshold_))) {
     last_poll_found_input_ = true;
     progress_for_poller();
   }
@@ -232,9 +233,10 @@ void SoftQueuePair::progress() noexcept {
   schedule_progress();
 }
 
-// EPOLLOUT usually fires at once. The lock's holder may overwrite the event mask, so the tick is the
-// fallback.
+// EPOLLOUT usually fires at once. The lock's holder may overwrite the event mask, so a poll or the tick is
+// the fallback.
 void SoftQueuePair::request_progress() noexcept {
+  want_poll();
   watch_->request_tick();
   watch_->expect(EPOLLIN | EPOLLOUT | EPOLLONESHOT);
 }

@@ -65,7 +65,7 @@ class SoftQueuePair final : public ConnectedQueuePair, SoftCompletionQueue::Sour
   RcProtocol protocol_;
 
   bool polling_mode_ = false;
-  bool disarmed_ = false;  // And the tick is running, so a poll has nothing to schedule.
+  bool disarmed_ = false;    // And the tick is running, so a poll has nothing to schedule.
   bool polls_ring_ = false;  // Likewise, on shared memory: the next poll or tick will flush a post.
   bool last_poll_found_input_ = false;
   std::uint32_t poll_score_ = 0;

@@ -82,8 +82,9 @@ CqShare::Counted counted(std::atomic<std::uint32_t>& total, std::uint32_t count)
 
 }  // namespace
 
-VerbsCompletionQueue::VerbsCompletionQueue(EventChannels& events, const Capabilities& can, std::uint32_t length,
-                                           std::uint32_t max_entries, BiasedLock& lock, Observer& observer)
+VerbsCompletionQueue::VerbsCompletionQueue(EventChannels& events, const Capabilities& can,
+                                           std::uint32_t length, std::uint32_t max_entries, BiasedLock& lock,
+                                           Observer& observer)
     : events_(events),
       driver_(can.driver),
       can_resize_(can.resizes_cq),
@@ -92,7 +93,8 @@ VerbsCompletionQueue::VerbsCompletionQueue(EventChannels& events, const Capabili
       observer_(observer),
       length_(length) {
   // So that a program which has sized its EVD for its endpoints makes do with one.
-  members_.push_back(std::make_unique<Member>(events_, entries_for(length, can_resize_ ? 0 : length), observer_));
+  members_.push_back(
+      std::make_unique<Member>(events_, entries_for(length, can_resize_ ? 0 : length), observer_));
   last_polled_ = members_.back().get();
 }
 

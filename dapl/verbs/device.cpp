@@ -82,8 +82,8 @@ class VerbsDevice final : public Device {
 
   std::unique_ptr<CompletionQueue> create_completion_queue(std::uint32_t depth, BiasedLock& lock,
                                                            CompletionQueue::Observer& observer) override {
-    return std::make_unique<VerbsCompletionQueue>(events_, capabilities_, depth,
-                                                  static_cast<std::uint32_t>(info_.max_completions), lock, observer);
+    return std::make_unique<VerbsCompletionQueue>(
+        events_, capabilities_, depth, static_cast<std::uint32_t>(info_.max_completions), lock, observer);
   }
 
   std::unique_ptr<ConnectedQueuePair> create_queue_pair(const QueuePairSpec& spec) override {

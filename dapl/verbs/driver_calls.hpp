@@ -18,17 +18,20 @@ struct DriverCalls {
 
   bool post_send(ibv_qp* queue_pair, ibv_send_wr& request) const noexcept {
     ibv_send_wr* refused;
-    return shielded_if(post_send_is_cancellable, [&] { return ibv_post_send(queue_pair, &request, &refused); }) == 0;
+    return shielded_if(post_send_is_cancellable,
+                       [&] { return ibv_post_send(queue_pair, &request, &refused); }) == 0;
   }
 
   bool post_recv(ibv_qp* queue_pair, ibv_recv_wr& receive) const noexcept {
     ibv_recv_wr* refused;
-    return shielded_if(post_recv_is_cancellable, [&] { return ibv_post_recv(queue_pair, &receive, &refused); }) == 0;
+    return shielded_if(post_recv_is_cancellable,
+                       [&] { return ibv_post_recv(queue_pair, &receive, &refused); }) == 0;
   }
 
   bool post_srq_recv(ibv_srq* queue, ibv_recv_wr& receive) const noexcept {
     ibv_recv_wr* refused;
-    return shielded_if(post_recv_is_cancellable, [&] { return ibv_post_srq_recv(queue, &receive, &refused); }) == 0;
+    return shielded_if(post_recv_is_cancellable,
+                       [&] { return ibv_post_srq_recv(queue, &receive, &refused); }) == 0;
   }
 
   int poll_cq(ibv_cq* queue, std::span<ibv_wc> entries) const noexcept {

@@ -4,8 +4,8 @@
 
 namespace dapl::verbs {
 
-IbvCompletionQueue::IbvCompletionQueue(ibv_comp_channel& channel, CqErrorMonitor& watch,
-                                           std::uint32_t depth, CompletionQueue::Observer& observer)
+IbvCompletionQueue::IbvCompletionQueue(ibv_comp_channel& channel, CqErrorMonitor& watch, std::uint32_t depth,
+                                       CompletionQueue::Observer& observer)
     : observer_(observer),
       watch_(watch),
       queue_(ibv_create_cq(channel.context, static_cast<int>(depth), this, &channel, 0)) {

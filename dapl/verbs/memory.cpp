@@ -115,7 +115,8 @@ std::unique_ptr<MemoryWindow> VerbsDomain::create_window(DAT_RMR_SCOPE scope) {
   return std::make_unique<VerbsWindow>(get(), scope);
 }
 
-std::unique_ptr<SharedReceiveQueue> VerbsDomain::create_srq(std::uint32_t depth, std::uint32_t segments, BiasedLock& /*lock*/,
+std::unique_ptr<SharedReceiveQueue> VerbsDomain::create_srq(std::uint32_t depth, std::uint32_t segments,
+                                                            BiasedLock& /*lock*/,
                                                             SharedReceiveQueue::Observer& observer) {
   return std::make_unique<VerbsSrq>(get(), driver_, depth, segments, observer);
 }

@@ -25,7 +25,8 @@ class VerbsDomain final : public ProtectionDomain {
 
   std::unique_ptr<MemoryRegion> register_memory(const MrAttr& mr_attr) override;
   std::unique_ptr<MemoryWindow> create_window(DAT_RMR_SCOPE scope) override;
-  std::unique_ptr<SharedReceiveQueue> create_srq(std::uint32_t depth, std::uint32_t segments, BiasedLock& lock,
+  std::unique_ptr<SharedReceiveQueue> create_srq(std::uint32_t depth, std::uint32_t segments,
+                                                 BiasedLock& lock,
                                                  SharedReceiveQueue::Observer& observer) override;
 
   [[nodiscard]] ibv_pd* get() const { return domain_.get(); }

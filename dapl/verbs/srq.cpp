@@ -6,7 +6,9 @@
 
 namespace dapl::verbs {
 
-VerbsSrq::VerbsSrq(ibv_pd* domain, DriverCalls driver, std::uint32_t depth, std::uint32_t segments, Observer& observer) : driver_(driver) {
+VerbsSrq::VerbsSrq(ibv_pd* domain, DriverCalls driver, std::uint32_t depth, std::uint32_t segments,
+                   Observer& observer)
+    : driver_(driver) {
   ibv_srq_init_attr wanted{.srq_context = &observer,
                            .attr = {.max_wr = depth, .max_sge = std::max(segments, 1U), .srq_limit = 0}};
   queue_.reset(ibv_create_srq(domain, &wanted));

@@ -8,7 +8,8 @@ namespace dapl::verbs {
 
 class VerbsSrq final : public SharedReceiveQueue {
  public:
-  VerbsSrq(ibv_pd* domain, DriverCalls driver, std::uint32_t depth, std::uint32_t segments, Observer& observer);
+  VerbsSrq(ibv_pd* domain, DriverCalls driver, std::uint32_t depth, std::uint32_t segments,
+           Observer& observer);
 
   bool post(Wqe& wqe) noexcept override;
   void grow(std::uint32_t depth) override;

@@ -62,13 +62,13 @@ TEST_CASE("a row gives each placing of the cores, against the peer that is harde
                                          "together|0.07|fast|0.2|0.2|\n");
   const Outcome outcome = run({"awk", "-v", "row=shm|title|latency|8|<= 1.0", "-f", ROW_AWK, pairs});
   REQUIRE(outcome.status == 0);
-  CHECK(words(outcome.out) ==
-        words("shm title us together 0.08 3 0.200 0.100 slow 1.50 <= 1.0 MISSED "
-              "shm title us apart 0.25 1 0.300 0.400 fast 0.75 <= 1.0 holds"));
+  CHECK(words(outcome.out) == words("shm title us together 0.08 3 0.200 0.100 slow 1.50 <= 1.0 MISSED "
+                                    "shm title us apart 0.25 1 0.300 0.400 fast 0.75 <= 1.0 holds"));
 }
 
 TEST_CASE("an idle end takes at most 16 KiB, however deep its queues are") {
-  const std::string output = client_output(GENERATE("auto", "tcp"), "latency --messages 1 --idle 400 --idle-depth 4096");
+  const std::string output =
+      client_output(GENERATE("auto", "tcp"), "latency --messages 1 --idle 400 --idle-depth 4096");
   const std::size_t line_end = output.find(" KiB a connection");
   REQUIRE(line_end != std::string::npos);
   const double kibibytes = std::stod(output.substr(output.rfind('\n', line_end) + 1));

@@ -51,8 +51,7 @@ class Connection {
 
   void reap_request() { reap(adapter_.requests()); }
   void reap_receive() {
-    if (const auto length = reap(adapter_.receives()); length != plan_.size)
-      wrong_length(length);
+    if (const auto length = reap(adapter_.receives()); length != plan_.size) wrong_length(length);
   }
 
   /// An empty message, which tells the peer that this end has come to an agreed point.

@@ -1,5 +1,5 @@
-// dapl_instructions: how many instructions each call of the data path takes for 8 bytes, the driver's and the C
-// library's included. One thread drives both ends of a connection, and so each end polls.
+// dapl_instructions: how many instructions each call of the data path takes for 8 bytes, the driver's and the
+// C library's included. One thread drives both ends of a connection, and so each end polls.
 //
 //   dapl_instructions ENTRY ADDRESS PORT
 
@@ -104,7 +104,8 @@ class Loopback {
     check(make(Call::post_request,
                [&] {
                  return is_write(request)
-                            ? dat_ep_post_rdma_write(initiator_.endpoint, 1, segments.data(), {}, &remote, flags)
+                            ? dat_ep_post_rdma_write(initiator_.endpoint, 1, segments.data(), {}, &remote,
+                                                     flags)
                             : dat_ep_post_send(initiator_.endpoint, count, segments.data(), {}, flags);
                }),
           "the post");
@@ -113,7 +114,9 @@ class Loopback {
   void post_receive() {
     DAT_LMR_TRIPLET segment = target_.word(0);
     check(make(Call::post_receive,
-               [&] { return dat_ep_post_recv(target_.endpoint, 1, &segment, {}, DAT_COMPLETION_DEFAULT_FLAG); }),
+               [&] {
+                 return dat_ep_post_recv(target_.endpoint, 1, &segment, {}, DAT_COMPLETION_DEFAULT_FLAG);
+               }),
           "dat_ep_post_recv");
   }
 
@@ -144,8 +147,8 @@ class Loopback {
 };
 
 // Stepping stalls the thread as if it had stopped polling, so each sample follows a spell of traffic. Now and
-// then a call also has to read credit, or finds that a timer has taken the bias of its lock; so this is the lower
-// quartile.
+// then a call also has to read credit, or finds that a timer has taken the bias of its lock; so this is the
+// lower quartile.
 std::uint32_t usual_count(Loopback& loopback, const Row& row) {
   using Clock = std::chrono::steady_clock;
   std::array<std::uint32_t, 15> samples{};

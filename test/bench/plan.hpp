@@ -12,7 +12,7 @@ struct Plan {
   Pattern pattern = Pattern::latency;
   std::uint32_t size = 8;
   std::uint32_t messages = 100'000;
-  std::uint32_t idle = 0;     // Further connections on the same EVDs.
+  std::uint32_t idle = 0;  // Further connections on the same EVDs.
   std::uint32_t idle_depth = 16;
   std::uint32_t regions = 1;  // How often each buffer is registered. Messages use the keys in turn.
   std::uint32_t blocks = 0;   // Not 0: dat_evd_wait in place of dat_evd_dequeue.

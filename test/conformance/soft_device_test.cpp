@@ -124,6 +124,14 @@ TEST_CASE("an idle connection keeps one descriptor at each end, and wakes no thr
   }
   CHECK(eventually([&] { return open_descriptors().size() <= descriptors + 2 * count; }));
 
+  // These end just as a progress call has moved all that it may.
+  const Region source(pair.client, 8 * mib);
+  const Region sink(pair.server, 8 * mib);
+  for (const std::size_t size : {4 * mib, 8 * mib}) {
+    pair.client.ep.write({source.local(0, size)}, sink.remote());
+    pair.client.sends.await_successes();
+  }
+
   const auto activity = [] {
     std::uint64_t switches = 0;
     for (const auto& thread : threads()) {

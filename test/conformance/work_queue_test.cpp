@@ -30,7 +30,8 @@ TEST_CASE("a queue keeps its order while it grows, and takes exactly its depth",
   while (completed < posted) complete_one();
 }
 
-TEST_CASE("a send that is posted the moment that the connection is established goes out", "[transfer][soft]") {
+TEST_CASE("a send that is posted the moment that the connection is established goes out",
+          "[transfer][soft]") {
   Side client;
   Side server;
   const Psp psp(server.ia, server.requests);

@@ -64,11 +64,13 @@ TEST_CASE("another thread gets a biased lock only once its owner has left", "[bi
 TEST_CASE("a bias passes to another thread only after its last owner has come by", "[bias][soft][tcp]") {
   Biased lock;
   const auto earned_by_another = [&] {
-    return std::async(std::launch::async, [&] {
-             const bool earned = earn_bias(lock);
-             lock.unlock();
-             return earned;
-           }).get();
+    return std::async(std::launch::async,
+                      [&] {
+                        const bool earned = earn_bias(lock);
+                        lock.unlock();
+                        return earned;
+                      })
+        .get();
   };
   REQUIRE(earn_bias(lock));
   lock.unlock();
@@ -89,7 +91,8 @@ void interrupt_a_stream() {
 
   const auto take_message = [&] {
     const Completion sent = completion_of(pair.client.sends.poll());
-    expect(sent.status == DAT_DTO_SUCCESS && completion_of(pair.server.receives.poll()) == done(0, 0), "a message");
+    expect(sent.status == DAT_DTO_SUCCESS && completion_of(pair.server.receives.poll()) == done(0, 0),
+           "a message");
     pair.server.ep.receive({});
     sum_of_cookies += sent.cookie;
     return sent.cookie;

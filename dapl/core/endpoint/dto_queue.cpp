@@ -10,9 +10,9 @@ DtoQueue::DtoQueue(EndpointContext& context, Evd* consumers_evd, WorkQueue::Size
       translator_(wqes_, context.owner, context.handle, context.is_datagram(), context.counters),
       hidden_evd_(consumers_evd != nullptr
                       ? nullptr
-                      : std::make_unique<Evd>(context.ia,
-                                              static_cast<DAT_COUNT>(size.depth + QueuePair::internal_requests),
-                                              DAT_EVD_DTO_FLAG)),
+                      : std::make_unique<Evd>(
+                            context.ia, static_cast<DAT_COUNT>(size.depth + QueuePair::internal_requests),
+                            DAT_EVD_DTO_FLAG)),
       attachment_(consumers_evd != nullptr ? *consumers_evd : *hidden_evd_, mode,
                   std::int64_t{size.depth} + srq_depth + QueuePair::internal_requests) {}
 

@@ -33,8 +33,9 @@ std::unique_ptr<DtoQueue> RecvQueue::make_queue(Evd* evd, const DAT_EP_ATTR& att
 
 void RecvQueue::repost(DtoQueue& queue, QueuePair* queue_pair, const DAT_EP_ATTR& attributes) const {
   constexpr DAT_RETURN in_the_way = failure(DAT_INVALID_STATE);
-  require(queue_->wqes().idle() || attributes.recv_completion_flags == context_.attributes.recv_completion_flags,
-          in_the_way, "the flags of receives cannot change while one is posted");
+  require(
+      queue_->wqes().idle() || attributes.recv_completion_flags == context_.attributes.recv_completion_flags,
+      in_the_way, "the flags of receives cannot change while one is posted");
   queue_->wqes().for_each_outstanding([&](Wqe& posted) {
     const PostArguments arguments{static_cast<DAT_COUNT>(posted.segment_count), posted.first_segment(),
                                   posted.cookie, posted.flags, 0};

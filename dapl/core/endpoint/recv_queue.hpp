@@ -23,7 +23,8 @@ class RecvQueue : NonCopyable {
     Wqe& wqe = queue.wqes().tail();
     if (const DAT_RETURN refusal = arguments.fill(wqe, static_cast<DAT_COUNT>(queue.wqes().size().segments)))
       return context_.srq ? srq_is_in_use : refusal;
-    if (!queue.allows(arguments.flags)) return context_.srq ? srq_is_in_use : bad_argument(arguments.flags_position);
+    if (!queue.allows(arguments.flags))
+      return context_.srq ? srq_is_in_use : bad_argument(arguments.flags_position);
     if (!queue.is_open()) [[unlikely]] {
       return check_state_and_submit(wqe);
     }

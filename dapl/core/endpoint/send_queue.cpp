@@ -86,7 +86,8 @@ std::optional<BindQueue::PostedBind> SendQueue::post_bind(const Bind& bind) {
   const auto bind_wqe = [&](unsigned more_flags) -> Wqe& {
     constexpr unsigned kept = DAT_COMPLETION_UNSIGNALLED_FLAG | DAT_COMPLETION_BARRIER_FENCE_FLAG;
     const bool suppressed = (bind.flags & DAT_COMPLETION_SUPPRESS_FLAG) != 0;
-    Wqe& wqe = empty_wqe(bind.cookie, (bind.flags & kept) | (suppressed ? unsigned{Wqe::no_event_if_done} : 0U) | more_flags);
+    Wqe& wqe = empty_wqe(
+        bind.cookie, (bind.flags & kept) | (suppressed ? unsigned{Wqe::no_event_if_done} : 0U) | more_flags);
     wqe.rmr = bind.rmr;
     return wqe;
   };
@@ -126,7 +127,8 @@ void SendQueue::signal_arrival() noexcept {
 
 std::shared_ptr<const AddressHandle> SendQueue::signal_flush() noexcept {
   // The empty datagram is never sent, since the queue pair has stopped.
-  if (queue_->ends_unsignalled()) post_drain_wr(context_.is_datagram() ? Opcode::send_datagram : Opcode::write);
+  if (queue_->ends_unsignalled())
+    post_drain_wr(context_.is_datagram() ? Opcode::send_datagram : Opcode::write);
   return std::move(last_ah_);
 }
 

@@ -58,7 +58,8 @@ Srq::Counts Srq::count() {
   std::size_t queued = 0;
   objects_.for_each<Evd>([&](Evd& evd) { queued += evd.count_receives_of(handle()); });
   const std::lock_guard guard(lock_);
-  return {.available = static_cast<DAT_COUNT>(posted_), .outstanding = static_cast<DAT_COUNT>(posted_ + queued)};
+  return {.available = static_cast<DAT_COUNT>(posted_),
+          .outstanding = static_cast<DAT_COUNT>(posted_ + queued)};
 }
 
 void Srq::resize(DAT_COUNT depth) {

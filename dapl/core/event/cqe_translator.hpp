@@ -41,10 +41,10 @@ class CqeTranslator : NonCopyable {
                 EndpointCounters& counters)
       : wqes_(wqes), owner_(owner), endpoint_(endpoint), datagrams_(datagrams), counters_(counters) {}
 
-  /// Frees the WQE of any queue, and fills all of `event` but the EVD's handle.
+  /// Frees the WQE of any queue, and makes its event, but for the EVD's handle.
   static CqeResult retire(Wqe& wqe, DAT_EVENT& event) noexcept {
-    if (wqe.opcode > Opcode::receive || wqe.has_failed() || wqe.has(Wqe::no_event | Wqe::shared | Wqe::datagram))
-        [[unlikely]] {
+    if (wqe.opcode > Opcode::receive || wqe.has_failed() ||
+        wqe.has(Wqe::no_event | Wqe::shared | Wqe::datagram)) [[unlikely]] {
       return retire_unusual(wqe, event);
     }
     auto& self = *static_cast<CqeTranslator*>(wqe.context);

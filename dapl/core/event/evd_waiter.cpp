@@ -4,7 +4,8 @@
 
 namespace dapl {
 
-EvdWaiter::EvdWaiter(BiasedLock& lock, EventQueue& queue, EvdNotifier& notifier, std::uint32_t wake_ups, Call call)
+EvdWaiter::EvdWaiter(BiasedLock& lock, EventQueue& queue, EvdNotifier& notifier, std::uint32_t wake_ups,
+                     Call call)
     : lock_(lock), queue_(queue), notifier_(notifier), wake_ups_(wake_ups), call_(call) {
   notifier_.begin_wait();
 }

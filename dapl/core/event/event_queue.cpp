@@ -80,8 +80,9 @@ std::size_t EventQueue::count_receives_of(DAT_SRQ_HANDLE srq) noexcept {
 
 void EventQueue::retire_and_enqueue(Wqe& wqe) noexcept {
   const bool failed = wqe.has_failed();
-  Queued queued{.event = {},
-                .srq = wqe.has(Wqe::shared) ? static_cast<SharedWorkQueue*>(wqe.context)->srq_handle() : nullptr};
+  Queued queued{
+      .event = {},
+      .srq = wqe.has(Wqe::shared) ? static_cast<SharedWorkQueue*>(wqe.context)->srq_handle() : nullptr};
   const CqeResult result = CqeTranslator::retire(wqe, queued.event);
   if (result == CqeResult::no_event) return;
   enqueue(queued);

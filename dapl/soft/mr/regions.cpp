@@ -146,11 +146,13 @@ std::size_t KeyCache::way_to_reuse() noexcept {
 void KeyCache::grant(std::uint32_t key) noexcept {
   if (grantor_ == nullptr) return;
   CachedRegion& entry = find(key);
-  if (entry.granted || (entry.extent.rights & (DAT_MEM_PRIV_REMOTE_READ_FLAG | DAT_MEM_PRIV_REMOTE_WRITE_FLAG)) == 0)
+  if (entry.granted ||
+      (entry.extent.rights & (DAT_MEM_PRIV_REMOTE_READ_FLAG | DAT_MEM_PRIV_REMOTE_WRITE_FLAG)) == 0)
     return;
   // An invalidation can revoke only the grant of the connection that it comes on.
   const Region* window = entry.window;
-  if (window == nullptr || (window->window_->only_for != nullptr && !window->invalidated_)) publish_grant(entry);
+  if (window == nullptr || (window->window_->only_for != nullptr && !window->invalidated_))
+    publish_grant(entry);
 }
 
 bool KeyCache::grant_local(std::uint32_t key) noexcept {

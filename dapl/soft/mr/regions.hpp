@@ -73,7 +73,8 @@ inline bool CachedRegion::admits(const Sge& segment, unsigned right) const noexc
   if (right != local_read_right && window != nullptr && window->invalidated_) return false;
   // Below 2^63, the offset cannot wrap when a segment's length is added.
   const std::uint64_t offset = segment.virtual_address - extent.begin;
-  return (extent.rights & right) != 0 && offset >> 63U == 0 && offset + segment.segment_length <= extent.length;
+  return (extent.rights & right) != 0 && offset >> 63U == 0 &&
+         offset + segment.segment_length <= extent.length;
 }
 
 /// A device's regions, by key.
@@ -102,8 +103,8 @@ class KeyCache : NonCopyable {
   static constexpr unsigned srq_receive = 0x200;
 
   /// `srq_domain` may be null. `flush` is called under the lock before a deregistered region is evicted.
-  KeyCache(RegionTable& table, const ProtectionDomain& domain, const ProtectionDomain* srq_domain, BiasedLock& lock,
-           std::function<void()> flush);
+  KeyCache(RegionTable& table, const ProtectionDomain& domain, const ProtectionDomain* srq_domain,
+           BiasedLock& lock, std::function<void()> flush);
   /// Without the lock, and before the cache is destroyed. No region refers to the cache afterwards.
   void evict_all() noexcept;
 
@@ -129,7 +130,7 @@ class KeyCache : NonCopyable {
   void invalidate(Region& window) noexcept;
 
   /// Caches the key before its first use, so that the region's deregistration calls `flush`.
-  void prefetch(std::uint32_t key) noexcept { find(key); }
+  void prefetch(std::uint32_t key) noexcept { use(key); }
 
   /// Lets the peer copy directly, if this connection can and `key` gives it any right.
   void grant(std::uint32_t key) noexcept;

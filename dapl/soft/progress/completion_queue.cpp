@@ -21,7 +21,8 @@ CqAttachment::CqAttachment(const QueuePairSpec& spec, SoftCompletionQueue::Sourc
     in_receive_queue_.emplace(static_cast<SoftCompletionQueue&>(spec.receives.completions), source);
 }
 
-SoftCompletionQueue::Member::Member(SoftCompletionQueue& queue, Source& source) : queue_(queue), source_(source) {
+SoftCompletionQueue::Member::Member(SoftCompletionQueue& queue, Source& source)
+    : queue_(queue), source_(source) {
   const std::lock_guard polling(queue_.poll_lock_);
   const std::lock_guard guard(queue_.lock_);
   // Now, so that a poll never allocates.
@@ -51,7 +52,8 @@ SoftCompletionQueue::Member::~Member() {
 // A waiter that is woken needs the lock.
 [[gnu::noinline]] void SoftCompletionQueue::unlock_and_notify(bool solicited) noexcept {
   const bool overflows = count_.load(std::memory_order_relaxed) == depth_ + 1;
-  const bool notifying = notification_ == Notification::all || (notification_ == Notification::solicited && solicited);
+  const bool notifying =
+      notification_ == Notification::all || (notification_ == Notification::solicited && solicited);
   lock_.unlock();
   if (notifying) observer_.on_completion();
   if (overflows) observer_.on_overflow();

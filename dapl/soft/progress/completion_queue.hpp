@@ -8,7 +8,8 @@
 
 namespace dapl::soft {
 
-/// A CQ: a list through the WQEs that have completed. A poller that finds none progresses the busy connections.
+/// A CQ: a list through the WQEs that have completed. A poller that finds none progresses the busy
+/// connections.
 class SoftCompletionQueue final : public CompletionQueue {
  public:
   /// A connection, as a polling thread sees it.
@@ -28,7 +29,7 @@ class SoftCompletionQueue final : public CompletionQueue {
     }
     void want_poll() noexcept { awaited_word_.store(&awaited_value_, std::memory_order_relaxed); }
 
-    /// Set by a poll that does not call on_poll.
+    /// Set by a poll that does not call on_poll, and otherwise left to the source.
     std::atomic<bool> polled_{false};
 
    private:
@@ -128,7 +129,7 @@ class SoftCompletionQueue final : public CompletionQueue {
   std::atomic<Notification> notification_{Notification::off};
   std::atomic<bool> has_newly_busy_{false};
 
-  BiasedLock poll_lock_;  // Before the queue pairs' locks.
+  BiasedLock poll_lock_;       // Before the queue pairs' locks.
   std::vector<Member*> busy_;  // A source that is not listed is served by the progress thread.
   std::size_t next_source_ = 0;
   std::size_t member_count_ = 0;

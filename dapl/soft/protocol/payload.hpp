@@ -27,6 +27,10 @@ struct Payload {
   static Payload dropped(std::uint32_t length) { return {.left = length}; }
   [[nodiscard]] bool is_dropped() const { return segment == nullptr; }
 
+  [[nodiscard]] bool is_within(Wqe& wqe) const {
+    return std::ranges::any_of(wqe.segments(), [this](const Sge& sge) { return &sge == segment; });
+  }
+
   /// How many of `available` bytes to move at once, so that the tail is not split.
   [[nodiscard]] std::uint32_t fragment_size(std::size_t available) const {
     if (available >= left) return left;

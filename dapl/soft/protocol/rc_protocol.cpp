@@ -9,7 +9,8 @@ constexpr const char* request_was_refused =
 constexpr const char* segment_is_forbidden = describe(DAT_DTO_ERR_LOCAL_PROTECTION);
 
 /// Large payloads count against a RecvLimit as a frame for each so many bytes.
-constexpr std::size_t bytes_per_frame = progress_budget / static_cast<std::size_t>(RcProtocol::RecvLimit::all);
+constexpr std::size_t bytes_per_frame =
+    progress_budget / static_cast<std::size_t>(RcProtocol::RecvLimit::all);
 
 using Step = Transport::Step;
 using Admission = Responder::Admission;
@@ -49,7 +50,8 @@ template <typename T>
 bool RcProtocol::try_send(T& transport, Wqe& wqe, Opcode opcode) noexcept {
   Requester::on_posted(wqe);
   using Action = Requester::Action;
-  const Action action = has_backlog_ || !transport.has_room() ? Action::wait : requester_.action_for(wqe, opcode);
+  const Action action =
+      has_backlog_ || !transport.has_room() ? Action::wait : requester_.action_for(wqe, opcode);
   if (action != Action::send_frame) [[unlikely]] {
     has_backlog_ = true;
     if (action == Action::copy_directly) try_copy(wqe);
@@ -114,11 +116,12 @@ void RcProtocol::finish_post(Wqe& wqe) noexcept {
 
   if (phase_ == Phase::stopped) return requester_.flush();
   if (phase_ == Phase::running && !wants_room_)
-    send(transport_->coalesces() && ++posts_since_progress_ > posts_sent_at_once ? Output::cork : Output::flush);
+    send(transport_->coalesces() && ++posts_since_progress_ > posts_sent_at_once ? Output::cork
+                                                                                 : Output::flush);
   if (phase_ >= Phase::draining || !requester_.holds_buffer() || wqe.has(Wqe::inlined)) return;
 
+  const bool is_half_written = outgoing_.left > 0 && outgoing_.is_within(wqe);
   requester_.keep_inline(wqe);
-  const bool is_half_written = outgoing_.left > 0 && writing_ == Writing::request && !requester_.has_unsent();
   if (is_half_written && wqe.has(Wqe::inlined)) {
     const std::uint32_t written = wqe.length - outgoing_.left;
     outgoing_ = Requester::payload_of(wqe);
@@ -141,7 +144,8 @@ bool RcProtocol::owes_counters(Output output) const {
 }
 
 bool RcProtocol::has_frames() const {
-  return phase_ != Phase::running || outgoing_.left > 0 || requester_.has_unsent() || responder_.has_response();
+  return phase_ != Phase::running || outgoing_.left > 0 || requester_.has_unsent() ||
+         responder_.has_response();
 }
 
 [[gnu::noinline]] void RcProtocol::send(Output output) noexcept {
@@ -208,7 +212,8 @@ bool RcProtocol::begin_frame(Output output, Budget& budget) noexcept {
 
 bool RcProtocol::begin_request(Requester::Next next, Frame& frame, Budget& budget) noexcept {
   using Next = Requester::Next;
-  if (next == Next::denied || next == Next::faulted) end(next == Next::denied ? segment_is_forbidden : memory_is_gone);
+  if (next == Next::denied || next == Next::faulted)
+    end(next == Next::denied ? segment_is_forbidden : memory_is_gone);
   if (next != Next::frame && next != Next::credit_request) return false;
   begin(next == Next::frame ? Writing::request : Writing::other, frame, budget);
   return true;
@@ -244,7 +249,8 @@ bool RcProtocol::progress(T& transport, RecvLimit limit) noexcept {
 
   // The program is waiting for this very message, and credit can go with its answer.
   const bool hurries = arrived && limit == RecvLimit::one;
-  if (has_backlog_ || corked_ || wants_room_ || owes_counters(hurries ? Output::flush : Output::flush_with_credit)) {
+  if (has_backlog_ || corked_ || wants_room_ || more_output_ ||
+      owes_counters(hurries ? Output::flush : Output::flush_with_credit)) {
     send(Output::flush_with_credit);
   } else if (!hurries) {
     transport.flush();
@@ -296,7 +302,8 @@ void RcProtocol::place(T& transport, Transport::Bytes bytes, Payload destination
 [[gnu::noinline]] int RcProtocol::receive_rest() noexcept {
   const std::uint32_t size = incoming_.left;
   std::uint32_t moved = 0;
-  for (Step step = Step::moved; step == Step::moved && moved < std::min<std::size_t>(size, progress_budget);) {
+  for (Step step = Step::moved;
+       step == Step::moved && moved < std::min<std::size_t>(size, progress_budget);) {
     step = transport_->read_payload(incoming_, keys_);
     moved = size - incoming_.left;
     if (step == Step::denied) on_destination_denied();
@@ -305,14 +312,14 @@ void RcProtocol::place(T& transport, Transport::Bytes bytes, Payload destination
   return static_cast<int>((moved + bytes_per_frame - 1) / bytes_per_frame);
 }
 
-// False if the frame is to be dropped. That is so even while refusing: the peer may not read the failure frame
-// until its own output has drained.
+// False if the frame is to be dropped. Input is still read while refusing, since the peer may not read the
+// failure frame until its own output has drained.
 bool RcProtocol::accept_counters() noexcept {
   constexpr unsigned for_protocol =
       FrameHeader::credit_request | FrameHeader::declined | FrameHeader::rnr_nak | FrameHeader::retry;
   if (phase_ != Phase::running) return false;
-  if (requester_.on_counters(header_.receives, header_.executed) && (!header_.has(for_protocol) || on_flags()))
-      [[likely]] {
+  if (requester_.on_counters(header_.receives, header_.executed) &&
+      (!header_.has(for_protocol) || on_flags())) [[likely]] {
     return true;
   }
   end(peer_violates_protocol);

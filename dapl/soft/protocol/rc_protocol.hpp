@@ -28,9 +28,9 @@ class RcProtocol : NonCopyable {
   /// Returns whether credit was sent.
   bool post_receive(Wqe& wqe) noexcept;
 
-  /// How many frames a progress call may take. With `one`, what is not urgent is left for the next call, which
-  /// the caller must schedule.
-  enum class RecvLimit { one = 1, batch = 16, all = 256 };
+  /// How many frames a progress call may take. With `one`, what is not urgent is left for the next call,
+  /// which the caller must schedule.
+  enum class RecvLimit { one = 1, batch = 16, all = 512 };
   /// Takes what has arrived, and sends what is due. Returns whether anything had arrived.
   bool progress(RecvLimit limit = RecvLimit::all) noexcept;
   void stop() noexcept;

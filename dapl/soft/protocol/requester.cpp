@@ -72,7 +72,8 @@ Requester::Action Requester::action_for(const Wqe& wqe, Opcode opcode) const noe
   if (reads_ > 0 && (wqe.is_fenced() || opcode == Opcode::send_invalidate)) return Action::wait;
   if (opcode == Opcode::bind) return Action::finish;  // It takes effect when posted; only its CQE is ordered.
   if (uses_receive(opcode) && lacks_credit()) return Action::request_credit;
-  if (moves_memory(opcode) && (wqe.device.copied > 0 || goes_directly(wqe, opcode))) return Action::copy_directly;
+  if (moves_memory(opcode) && (wqe.device.copied > 0 || goes_directly(wqe, opcode)))
+    return Action::copy_directly;
   return has_response(opcode) && reads_ == max_reads_ ? Action::wait : Action::send_frame;
 }
 
@@ -117,7 +118,8 @@ Frame Requester::frame_for(Wqe& wqe, Opcode opcode, std::size_t safe_bytes) noex
 
 Payload Requester::payload_of(Wqe& wqe) noexcept {
   if (wqe.has(Wqe::inlined)) return Payload::of(wqe, Payload::no_key);
-  return Payload::of(wqe, has_response(wqe.opcode) ? unsigned{DAT_MEM_PRIV_LOCAL_WRITE_FLAG} : KeyCache::local_read);
+  return Payload::of(
+      wqe, has_response(wqe.opcode) ? unsigned{DAT_MEM_PRIV_LOCAL_WRITE_FLAG} : KeyCache::local_read);
 }
 
 Requester::Next Requester::next(Frame& frame, std::size_t safe_bytes, Budget& budget) noexcept {
@@ -178,14 +180,16 @@ bool Requester::goes_directly(const Wqe& wqe, Opcode opcode) const noexcept {
          (opcode != Opcode::write_immediate || wqe.length >= large_transfer);
 }
 
-[[gnu::noinline, gnu::flatten]] std::optional<Requester::Next> Requester::transfer_directly(Wqe& wqe, Frame& frame, Budget& budget) noexcept {
+[[gnu::noinline, gnu::flatten]] std::optional<Requester::Next> Requester::transfer_directly(
+    Wqe& wqe, Frame& frame, Budget& budget) noexcept {
   constexpr std::size_t safe_bytes = SIZE_MAX;  // Of shared memory.
   if (!share_ && !goes_directly(wqe, wqe.opcode)) return frame_for_rest(wqe, frame, safe_bytes);
   const Direct outcome = quiet() || share_ ? copy_directly(wqe, frame, budget) : Direct::unavailable;
   if (outcome == Direct::copied) return std::nullopt;
   if (outcome == Direct::sharing) return Next::frame;
   if (outcome == Direct::busy) return Next::nothing;
-  if (outcome == Direct::failed) return wqe.status == DAT_DTO_ERR_LOCAL_PROTECTION ? Next::denied : Next::faulted;
+  if (outcome == Direct::failed)
+    return wqe.status == DAT_DTO_ERR_LOCAL_PROTECTION ? Next::denied : Next::faulted;
   if (share_) return frame_for_part(wqe, frame);
 
   // A large transfer is worth a round trip, whose ACK also covers all earlier requests. If the key is still
@@ -224,7 +228,8 @@ Requester::Direct Requester::copy_directly(Wqe& wqe, Frame& frame, Budget& budge
     if (!count) return fail(DAT_DTO_ERR_LOCAL_PROTECTION);
 
     const auto outcome = copier_->copy(write ? DirectCopier::Direction::write : DirectCopier::Direction::read,
-                                       {std::span(parts).first(*count), size}, {wqe.rkey, wqe.remote_address + copied, rest.left},
+                                       {std::span(parts).first(*count), size},
+                                       {wqe.rkey, wqe.remote_address + copied, rest.left},
                                        write && size == rest.left && size > tail_size ? tail_size : 0);
     if (outcome == DirectCopier::Outcome::not_granted) {
       if (!write) share_.reset();  // Its frame asks for everything again.
@@ -271,7 +276,8 @@ Requester::Direct Requester::copy_directly(Wqe& wqe, Frame& frame, Budget& budge
   return true;
 }
 
-[[gnu::noinline]] Requester::Next Requester::frame_for_rest(Wqe& wqe, Frame& frame, std::size_t safe_bytes) noexcept {
+[[gnu::noinline]] Requester::Next Requester::frame_for_rest(Wqe& wqe, Frame& frame,
+                                                            std::size_t safe_bytes) noexcept {
   if (has_response(wqe.opcode)) {
     if (reads_ == max_reads_) return Next::nothing;
   } else if (wqe.device.copied > 0 && wqe.device.copied < wqe.length) {
@@ -343,7 +349,8 @@ bool Requester::on_rnr_nak() noexcept {
 
 std::optional<Payload> Requester::expect_response(std::uint32_t length) noexcept {
   responding_ = &wqes_.first_unfinished();
-  while (responding_ != next_ && responding_->device.stage != awaits_response) responding_ = responding_->next;
+  while (responding_ != next_ && responding_->device.stage != awaits_response)
+    responding_ = responding_->next;
   if (responding_ == next_ || responding_->length != length) return std::nullopt;
   return payload_of(*responding_);
 }

@@ -68,7 +68,8 @@ Responder::Admission Responder::admit(const FrameHeader& header, Payload& destin
 }
 
 std::optional<Sge> Responder::target(const FrameHeader& header, unsigned right) noexcept {
-  const Sge named{.virtual_address = header.address, .segment_length = header.length, .lmr_context = header.key};
+  const Sge named{
+      .virtual_address = header.address, .segment_length = header.length, .lmr_context = header.key};
   if (named.segment_length == 0) return named;  // As on verbs, an empty one needs no key.
   const std::optional<Sge> resolved = keys_.resolve(named, right);
   if (resolved) keys_.grant(header.key);
@@ -183,8 +184,9 @@ void Responder::on_response_denied() noexcept {
 }
 
 [[gnu::noinline]] Responder::Admission Responder::refuse(Status peers_status) noexcept {
-  failure_ = {
-      .kind = FrameKind::failure, .status = static_cast<std::uint16_t>(peers_status), .length = executed_ + 1};
+  failure_ = {.kind = FrameKind::failure,
+              .status = static_cast<std::uint16_t>(peers_status),
+              .length = executed_ + 1};
   return Admission::refuse;
 }
 

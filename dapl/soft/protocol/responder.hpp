@@ -43,7 +43,9 @@ class Responder : NonCopyable {
   void on_credit_request(std::uint32_t waiting) noexcept;
   /// Whether the peer waits for our counters, so that they cannot wait for another frame.
   [[nodiscard]] bool owes_counters() const { return owes_ack_ || owes_credit(); }
-  [[nodiscard]] bool owes_credit() const { return peer_stalled_at_ == announced_ && announced_ != receives_.posted(); }
+  [[nodiscard]] bool owes_credit() const {
+    return peer_stalled_at_ == announced_ && announced_ != receives_.posted();
+  }
   /// Whether the peer has used half of the credit that it could have.
   [[nodiscard]] bool peer_is_low_on_credit() const {
     const std::uint32_t unannounced = receives_.posted() - announced_;

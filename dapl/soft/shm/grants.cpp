@@ -103,7 +103,8 @@ bool DirectCopier::may_copy(Direction direction, const Target& target) noexcept 
   return grant != nullptr && allows(*grant, direction, target, origin_of(*grant, direction));
 }
 
-DirectCopier::Outcome DirectCopier::copy(Direction direction, Local local, const Target& target, std::size_t tail) noexcept {
+DirectCopier::Outcome DirectCopier::copy(Direction direction, Local local, const Target& target,
+                                         std::size_t tail) noexcept {
   Grant* grant = find(target.key);
   if (grant == nullptr || !peer_is_alive()) return Outcome::not_granted;
 
@@ -125,7 +126,8 @@ DirectCopier::Outcome DirectCopier::copy(Direction direction, Local local, const
       outcome = Outcome::copied;
     } else if ((moved < 0 && errno != EFAULT) || socket_io::hung_up(doorbell_)) {
       usable_ = false;
-    } else if (grant->key.load() == target.key && grant->target[0].iov_len + grant->target[1].iov_len == size) {
+    } else if (grant->key.load() == target.key &&
+               grant->target[0].iov_len + grant->target[1].iov_len == size) {
       outcome = Outcome::fault;  // The copy was not cancelled.
     }
   }

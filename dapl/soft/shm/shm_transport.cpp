@@ -88,39 +88,40 @@ bool ShmTransport::write_frame(const FrameHeader& header, Payload& payload, KeyC
     publish(slot, size);
     return true;
   }
-  const std::optional<Payload> rest = fill_bulk(payload, keys, true);
-  if (!rest) return false;
-  payload = *rest;
+  const std::int32_t copied = fill_bulk(payload, keys, true);
+  if (copied < 0) return false;
   store_header(header, slot);
-  publish(slot, (size - payload.left) << RingSlot::bulk_shift);
-  if (payload.left == 0) prefetch_bulk(size);  // The next message is likely to be like this one.
+  publish(slot, static_cast<std::uint32_t>(copied) << RingSlot::bulk_shift);
+  payload.skip(static_cast<std::uint32_t>(copied));
+  if (payload.left == 0)
+    prefetch_bulk(last_bulk_size_ = size);  // The next message is likely to be like this one.
   return true;
 }
 
 Transport::Step ShmTransport::write_payload(Payload& payload, KeyCache& keys) noexcept {
   if (!has_room()) return Step::blocked;
-  const std::optional<Payload> rest = fill_bulk(payload, keys, false);
-  if (!rest) return Step::denied;
-  const std::uint32_t size = payload.left - rest->left;
-  if (size == 0) return Step::blocked;
-  payload = *rest;
-  publish(next_out(), size << RingSlot::bulk_shift);
+  const std::int32_t copied = fill_bulk(payload, keys, false);
+  if (copied <= 0) return copied == 0 ? Step::blocked : Step::denied;
+  publish(next_out(), static_cast<std::uint32_t>(copied) << RingSlot::bulk_shift);
+  payload.skip(static_cast<std::uint32_t>(copied));
   return Step::moved;
 }
 
-[[gnu::noinline]] std::optional<Payload> ShmTransport::fill_bulk(Payload payload, KeyCache& keys,
-                                                                 bool is_first) noexcept {
+[[gnu::noinline]] std::int32_t ShmTransport::fill_bulk(Payload payload, KeyCache& keys,
+                                                       bool is_first) noexcept {
+  prefetch_for_write(&next_out());  // Or its store would ask for the line only after the copy.
   const std::uint32_t offset = bulk_written_ % Ring::bulk_size;
   const std::uint32_t wanted = std::min({payload.left, BulkCopier::chunk_size, Ring::bulk_size - offset});
   if (known_bulk_room() < wanted) fetch_readers_position();
   const std::uint32_t size = payload.fragment_size(std::min(wanted, known_bulk_room()));
   // The lines of a frame with one fragment have been prefetched.
-  const bool allowed = is_first && size == payload.left
-                           ? payload.gather(keys, &out_.bulk[offset], size, copy_bytes)
-                           : payload.gather(keys, &out_.bulk[offset], size, std::bind_front(&BulkCopier::copy, &copier_));
-  if (!allowed) return std::nullopt;
+  const bool allowed =
+      is_first && size == payload.left
+          ? payload.gather(keys, &out_.bulk[offset], size, copy_bytes)
+          : payload.gather(keys, &out_.bulk[offset], size, std::bind_front(&BulkCopier::copy, &copier_));
+  if (!allowed) return -1;
   bulk_written_ += whole_lines(size);
-  return payload;
+  return static_cast<std::int32_t>(size);
 }
 
 void ShmTransport::publish(RingSlot& slot, std::uint32_t size) noexcept {
@@ -145,8 +146,12 @@ bool ShmTransport::flush() noexcept {
   return true;
 }
 
-// The peer polls that line, and it arrives while the program makes its answer.
-void ShmTransport::prepare_to_answer() noexcept { prefetch_for_write(&next_out()); }
+// The peer polls the slot, and its processor has read ahead in the bulk ring. The lines come back while the
+// program makes its answer.
+void ShmTransport::prepare_to_answer() noexcept {
+  prefetch_for_write(&next_out());
+  if (last_bulk_size_ != 0) prefetch_bulk(std::exchange(last_bulk_size_, 0));
+}
 
 [[gnu::noinline]] void ShmTransport::prefetch_bulk(std::uint32_t size) noexcept {
   for (std::uint32_t offset = 0; offset < std::min(size, known_bulk_room()); offset += cache_line)
@@ -169,7 +174,8 @@ std::optional<Transport::Bytes> ShmTransport::peek_frame(FrameHeader& header) no
   auto* copy = reinterpret_cast<std::byte*>(&header);
   std::memcpy(copy, slot.bytes.data(), short_size);
   const std::size_t header_size = header.size();
-  if (header_size > short_size) std::memcpy(copy + short_size, &slot.bytes[short_size], sizeof header - short_size);
+  if (header_size > short_size)
+    std::memcpy(copy + short_size, &slot.bytes[short_size], sizeof header - short_size);
   const std::uint32_t size = slot.size.load(std::memory_order_relaxed);
   if (size > RingSlot::capacity - header_size) return open_bulk(size);
   return Bytes(slot.bytes.data() + header_size, size);
@@ -178,7 +184,8 @@ std::optional<Transport::Bytes> ShmTransport::peek_frame(FrameHeader& header) no
 [[gnu::noinline]] std::optional<Transport::Bytes> ShmTransport::open_bulk(std::uint32_t size) noexcept {
   const std::uint32_t offset = bulk_read_ % Ring::bulk_size;
   open_bulk_ = size >> RingSlot::bulk_shift;
-  if (open_bulk_ != 0 && open_bulk_ <= Ring::bulk_size - offset) return Bytes(in_.bulk).subspan(offset, open_bulk_);
+  if (open_bulk_ != 0 && open_bulk_ <= Ring::bulk_size - offset)
+    return Bytes(in_.bulk).subspan(offset, open_bulk_);
   set_failed(ring_is_damaged);
   return std::nullopt;
 }
@@ -194,7 +201,8 @@ void ShmTransport::consume(Bytes /*bytes*/) noexcept {
   const std::uint32_t before = bulk_read_;
   bulk_read_ += whole_lines(std::exchange(open_bulk_, 0));
   in_.bulk_read.store(bulk_read_, std::memory_order_release);
-  if (slots_read_ % slots_between_fences != 0 && before / bulk_between_fences == bulk_read_ / bulk_between_fences)
+  if (slots_read_ % slots_between_fences != 0 &&
+      before / bulk_between_fences == bulk_read_ / bulk_between_fences)
     return;
   std::atomic_thread_fence(std::memory_order_seq_cst);
   if (in_.writer_wants_room.load(std::memory_order_relaxed) != 0) ring_doorbell(in_.writer_wants_room);
@@ -224,8 +232,8 @@ std::uint32_t ShmTransport::arm(bool wants_room) noexcept {
   if (in_.reader_wants_input.load() == 0) in_.reader_wants_input.store(1);
   if (wants_room) out_.writer_wants_room.store(1);
 
-  const bool missed = has_input() ||
-                      (wants_room && (!fetch_readers_position() || (has_room() && known_bulk_room() > 0)));
+  const bool missed =
+      has_input() || (wants_room && (!fetch_readers_position() || (has_room() && known_bulk_room() > 0)));
   return missed ? EPOLLIN | EPOLLOUT : EPOLLIN;  // The doorbell is always writable, so that fires at once.
 }
 

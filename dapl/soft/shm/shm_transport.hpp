@@ -44,9 +44,12 @@ class ShmTransport final : public Transport {
   [[nodiscard]] const RingSlot& next_in() const { return in_.slots[slots_read_ % Ring::slot_count]; }
 
   bool fetch_readers_position() noexcept;
-  [[nodiscard]] std::uint32_t known_bulk_room() const { return Ring::bulk_size - (bulk_written_ - bulk_known_read_); }
-  /// Copies what there is room for, and returns the rest. Empty if a key does not allow it.
-  std::optional<Payload> fill_bulk(Payload payload, KeyCache& keys, bool is_first) noexcept;
+  [[nodiscard]] std::uint32_t known_bulk_room() const {
+    return Ring::bulk_size - (bulk_written_ - bulk_known_read_);
+  }
+  /// Copies what there is room for, and returns how much that was; or -1 if a key does not allow it. A result
+  /// in memory would be read back only once the copy's stores have their cache lines.
+  std::int32_t fill_bulk(Payload payload, KeyCache& keys, bool is_first) noexcept;
   void publish(RingSlot& slot, std::uint32_t size) noexcept;
   void prefetch_bulk(std::uint32_t size) noexcept;
 
@@ -67,6 +70,7 @@ class ShmTransport final : public Transport {
   std::uint32_t slot_limit_ = Ring::slot_count;
   std::uint32_t bulk_written_ = 0;
   std::uint32_t bulk_known_read_ = 0;
+  std::uint32_t last_bulk_size_ = 0;  // Of the last frame that had one fragment there, until the next input.
   BulkCopier copier_;
 
   // Reading.

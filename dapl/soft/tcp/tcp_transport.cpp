@@ -49,14 +49,17 @@ Transport::Step TcpTransport::write_payload(Payload& payload, KeyCache& keys) no
 // The header always goes through the buffer.
 Transport::Step TcpTransport::write(Bytes header, Payload& payload, KeyCache& keys) noexcept {
   std::ranges::copy(header, output_.room().begin());
-  if (const std::size_t size = header.size() + payload.left; size < in_place_size && size <= output_.room().size()) {
-    if (!payload.gather(keys, output_.room().data() + header.size(), payload.left, copy_bytes)) return Step::denied;
+  if (const std::size_t size = header.size() + payload.left;
+      size < in_place_size && size <= output_.room().size()) {
+    if (!payload.gather(keys, output_.room().data() + header.size(), payload.left, copy_bytes))
+      return Step::denied;
     output_.add(size);
     return Step::moved;
   }
 
   std::array<iovec, max_segments + 1> parts;
-  const auto count = payload.locate(keys, payload.fragment_size(progress_budget), std::span(parts).subspan<1>());
+  const auto count =
+      payload.locate(keys, payload.fragment_size(progress_budget), std::span(parts).subspan<1>());
   if (!count) return Step::denied;
   output_.add(header.size());
   const std::size_t held = output_.content().size();
@@ -110,7 +113,8 @@ std::optional<Transport::Bytes> TcpTransport::peek_frame(FrameHeader& header) no
     if (!read_header(header)) return std::nullopt;
   }
   input_.remove(header.size());
-  return input_.content().first(Payload::dropped(header.payload_size()).fragment_size(input_.content().size()));
+  return input_.content().first(
+      Payload::dropped(header.payload_size()).fragment_size(input_.content().size()));
 }
 
 Transport::Step TcpTransport::read_payload(Payload& payload, KeyCache& keys) noexcept {
@@ -145,8 +149,8 @@ void TcpTransport::receive_buffered() noexcept {
 std::size_t TcpTransport::receive(std::span<iovec> parts, std::size_t in_place) noexcept {
   if (drained_) return 0;
   const std::span buffered(static_cast<std::byte*>(parts.back().iov_base), parts.back().iov_len);
-  const long result =
-      in_place == 0 ? socket_io::receive(socket_->get(), buffered) : socket_io::receive_parts(socket_->get(), parts);
+  const long result = in_place == 0 ? socket_io::receive(socket_->get(), buffered)
+                                    : socket_io::receive_parts(socket_->get(), parts);
   if (result > 0) {
     medium_.after_receiving();
     const auto count = static_cast<std::size_t>(result);

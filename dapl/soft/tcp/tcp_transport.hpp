@@ -43,20 +43,22 @@ class TcpTransport final : public Transport {
    public:
     static constexpr std::size_t capacity = std::size_t{16} << 10;
 
-    [[nodiscard]] std::span<std::byte> content() const { return {bytes_.get() + begin_, end_ - begin_}; }
-    [[nodiscard]] std::span<std::byte> room() const { return {bytes_.get() + end_, capacity - end_}; }
+    explicit Buffer(std::byte* bytes) : bytes_(bytes) {}
+
+    [[nodiscard]] std::span<std::byte> content() const { return {bytes_ + begin_, end_ - begin_}; }
+    [[nodiscard]] std::span<std::byte> room() const { return {bytes_ + end_, capacity - end_}; }
     void add(std::size_t count) { end_ += count; }
     void remove(std::size_t count) {
       begin_ += count;
       if (begin_ == end_) begin_ = end_ = 0;
     }
     void move_to_front() {
-      std::memmove(bytes_.get(), bytes_.get() + begin_, end_ - begin_);
+      std::memmove(bytes_, bytes_ + begin_, end_ - begin_);
       end_ -= std::exchange(begin_, 0);
     }
 
    private:
-    std::unique_ptr<std::byte[]> bytes_ = std::make_unique_for_overwrite<std::byte[]>(capacity);
+    std::byte* bytes_;
     std::size_t begin_ = 0;
     std::size_t end_ = 0;
   };
@@ -71,8 +73,10 @@ class TcpTransport final : public Transport {
   Linger& linger_;
   Linger::OwnedSocket socket_;
   std::optional<LivenessMonitor::Entry> liveness_;  // Until the socket goes.
-  Buffer input_;
-  Buffer output_;
+  // One block, since the allocator touches a page for each.
+  std::unique_ptr<std::byte[]> storage_ = std::make_unique_for_overwrite<std::byte[]>(2 * Buffer::capacity);
+  Buffer input_{&storage_[0]};
+  Buffer output_{&storage_[Buffer::capacity]};
   bool drained_ = false;  // In this progress call, so another recv would only return EAGAIN.
   int send_error_ = 0;
   [[no_unique_address]] ordering::Medium medium_ = ordering::Medium::of_socket(socket_->get());

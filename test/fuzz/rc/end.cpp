@@ -33,7 +33,8 @@ Sge any_range(Input& input, const Area& area, std::uint64_t start) {
 }  // namespace
 
 End::End(std::uint8_t number, Input& input)
-    : send_queue_(nullptr, {depth, std::max(most_segments, soft::Requester::segments_for_inline(max_inline))}),
+    : send_queue_(nullptr,
+                  {depth, std::max(most_segments, soft::Requester::segments_for_inline(max_inline))}),
       recv_queue_(nullptr, {depth, most_segments}),
       srq_slabs_(nullptr, most_segments),
       completions_(2 * depth, queue_lock_, *this),
@@ -41,9 +42,9 @@ End::End(std::uint8_t number, Input& input)
       spec_{.domain = domain(true),
             .requests = {send_queue_, completions_},
             .receives = {recv_queue_, completions_},
-            .srq = input.flag()
-                       ? &srq_.emplace(domain(true), srq_lock_, static_cast<SharedReceiveQueue::Observer&>(*this))
-                       : nullptr,
+            .srq = input.flag() ? &srq_.emplace(domain(true), srq_lock_,
+                                                static_cast<SharedReceiveQueue::Observer&>(*this))
+                                : nullptr,
             .request_segments = most_segments,
             .reads_in = static_cast<std::uint8_t>(1 + input.up_to(3)),
             .reads_out = static_cast<std::uint8_t>(1 + input.up_to(3)),
@@ -113,8 +114,8 @@ void End::post_any_request(Input& input) {
   }
   Wqe& wqe = fill(opcode, segments);
   wqe.atomic = {input.any<std::uint8_t>(), input.any<std::uint8_t>()};  // Or the immediate data.
-  wqe.flags = input.any<std::uint8_t>() &
-              (DAT_COMPLETION_SUPPRESS_FLAG | DAT_COMPLETION_SOLICITED_WAIT_FLAG | DAT_COMPLETION_BARRIER_FENCE_FLAG);
+  wqe.flags = input.any<std::uint8_t>() & (DAT_COMPLETION_SUPPRESS_FLAG | DAT_COMPLETION_SOLICITED_WAIT_FLAG |
+                                           DAT_COMPLETION_BARRIER_FENCE_FLAG);
   aim(wqe, input);
   post(wqe);
 }
@@ -164,7 +165,10 @@ void End::post(Wqe& wqe) {
   }
 
   if (!is_receive) {
-    if (!protocol_.post_request(wqe)) protocol_.finish_post(wqe);
+    if (!protocol_.post_request(wqe)) {
+      if (protocol_.should_look_for_credit()) protocol_.progress();
+      protocol_.finish_post(wqe);
+    }
   } else if (srq_) {
     srq_->post(wqe);
   } else {
@@ -229,7 +233,8 @@ void End::on_broken(const char* cause) noexcept {
 }
 
 void End::collect() {
-  while (Wqe* wqe = completions_.poll_one()) wqe->cookie.as_64 % 2 == 1 ? check_receive(*wqe) : check_request(*wqe);
+  while (Wqe* wqe = completions_.poll_one())
+    wqe->cookie.as_64 % 2 == 1 ? check_receive(*wqe) : check_request(*wqe);
 }
 
 void End::check_request(const Wqe& wqe) {
@@ -264,8 +269,7 @@ void End::check_receive(Wqe& wqe) {
   if (wqe.has_failed()) return;
 
   received_.push_back(wqe.length);
-  expect(wqe.opcode == Opcode::received_write_immediate || wqe.length <= room,
-         "a message fits its receive");
+  expect(wqe.opcode == Opcode::received_write_immediate || wqe.length <= room, "a message fits its receive");
   if (wqe.opcode == Opcode::received_invalidate) {
     expect(wqe.rkey == areas_[window].key(), "only a window can be invalidated");
     areas_[window].seal();
