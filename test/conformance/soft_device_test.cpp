@@ -132,17 +132,19 @@ TEST_CASE("an idle connection keeps one descriptor at each end, and wakes no thr
     pair.client.sends.await_successes();
   }
 
-  const auto activity = [] {
+  // Empty while a thread is awake.
+  const auto activity = []() -> std::optional<std::uint64_t> {
     std::uint64_t switches = 0;
     for (const auto& thread : threads()) {
-      if (thread.name.starts_with("dapl"))
-        switches += thread.context_switches + (is_asleep(thread.id) ? 0 : 1);
+      if (!thread.name.starts_with("dapl")) continue;
+      if (!is_asleep(thread.id)) return std::nullopt;
+      switches += thread.context_switches;
     }
     return switches;
   };
   CHECK(eventually([&] {
-    const std::uint64_t before = activity();
-    return !eventually([&] { return activity() != before; }, 5 * quiet_period);
+    const auto before = activity();
+    return before && !eventually([&] { return activity() != before; }, 5 * quiet_period);
   }));
 }
 

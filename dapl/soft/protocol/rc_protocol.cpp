@@ -246,6 +246,7 @@ bool RcProtocol::progress(T& transport, RecvLimit limit) noexcept {
   } while (frames > 0 && running());
   const bool arrived = frames != static_cast<int>(limit);
   more_input_ = frames <= 0;
+  if (more_input_ && limit == RecvLimit::batch) transport.prefetch_frames(static_cast<std::uint32_t>(limit));
 
   // The program is waiting for this very message, and credit can go with its answer.
   const bool hurries = arrived && limit == RecvLimit::one;

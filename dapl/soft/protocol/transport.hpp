@@ -56,6 +56,8 @@ class Transport : NonCopyable {
   virtual void consume(Bytes bytes) noexcept = 0;
   /// The frame that has come is likely to be answered.
   virtual void prepare_to_answer() noexcept {}
+  /// So many more frames are likely to have come, and to be read soon.
+  virtual void prefetch_frames(std::uint32_t /*count*/) noexcept {}
   /// Reads a further fragment.
   virtual Step read_payload(Payload& payload, KeyCache& keys) noexcept = 0;
 

@@ -153,6 +153,11 @@ void ShmTransport::prepare_to_answer() noexcept {
   if (last_bulk_size_ != 0) prefetch_bulk(std::exchange(last_bulk_size_, 0));
 }
 
+[[gnu::noinline]] void ShmTransport::prefetch_frames(std::uint32_t count) noexcept {
+  for (std::uint32_t ahead = 0; ahead < count; ++ahead)
+    __builtin_prefetch(&in_.slots[(slots_read_ + ahead) % Ring::slot_count]);
+}
+
 [[gnu::noinline]] void ShmTransport::prefetch_bulk(std::uint32_t size) noexcept {
   for (std::uint32_t offset = 0; offset < std::min(size, known_bulk_room()); offset += cache_line)
     prefetch_for_write(&out_.bulk[(bulk_written_ + offset) % Ring::bulk_size]);

@@ -25,6 +25,7 @@ class ShmTransport final : public Transport {
   std::optional<Bytes> peek_frame(FrameHeader& header) noexcept override;
   void consume(Bytes bytes) noexcept override;
   void prepare_to_answer() noexcept override;
+  void prefetch_frames(std::uint32_t count) noexcept override;
   Step read_payload(Payload& payload, KeyCache& keys) noexcept override;
 
   [[nodiscard]] int descriptor() const override { return doorbell_.get(); }
