@@ -83,7 +83,7 @@ class Connection {
   }
 
   /// Returns the length of the next transfer that completes.
-  DAT_SEG_LENGTH reap(DAT_EVD_HANDLE dispatcher) {
+  DAT_SEG_LENGTH reap(DAT_EVD_HANDLE dispatcher) const {
     DAT_EVENT event;
     if (plan_.blocks != 0) {
       DAT_COUNT more = 0;

@@ -244,22 +244,20 @@ bool RcProtocol::progress(T& transport, RecvLimit limit) noexcept {
     if (taken == 0) break;
     frames -= taken;
   } while (frames > 0 && running());
-  const bool arrived = frames != static_cast<int>(limit);
   more_input_ = frames <= 0;
-  if (more_input_ && limit == RecvLimit::batch) transport.prefetch_frames(static_cast<std::uint32_t>(limit));
-
   // The program is waiting for this very message, and credit can go with its answer.
-  const bool hurries = arrived && limit == RecvLimit::one;
-  if (has_backlog_ || corked_ || wants_room_ || more_output_ ||
-      owes_counters(hurries ? Output::flush : Output::flush_with_credit)) {
+  if (more_input_ && limit == RecvLimit::one && !has_backlog_ && !responder_.owes_ack()) return true;
+
+  if (more_input_ && limit == RecvLimit::batch) transport.prefetch_frames(static_cast<std::uint32_t>(limit));
+  if (has_backlog_ || corked_ || wants_room_ || more_output_ || owes_counters(Output::flush_with_credit)) {
     send(Output::flush_with_credit);
-  } else if (!hurries) {
+  } else {
     transport.flush();
   }
   if (transport.state() != Transport::State::open && running()) [[unlikely]] {
     end(phase_ == Phase::refusing ? request_was_refused : transport.failure());
   }
-  return arrived;
+  return frames != static_cast<int>(limit);
 }
 
 template <typename T>
@@ -267,37 +265,41 @@ int RcProtocol::receive_frame(T& transport, RecvLimit limit) noexcept {
   const std::optional<Transport::Bytes> bytes = transport.peek_frame(header_);
   if (!bytes) return 0;
   if (limit == RecvLimit::one) transport.prepare_to_answer();
-  Admission admission = Admission::done;
-  if (accept_counters()) [[likely]] {
-    if (header_.kind != FrameKind::send) {
-      place(transport, *bytes, dispatch());
-      return 1 + (header_.kind >= FrameKind::fetch ? static_cast<int>(header_.length / bytes_per_frame) : 0);
-    }
-    Payload destination;
-    admission = responder_.admit_send(header_, destination);
-    if (admission == Admission::place) [[likely]] {
-      place(transport, *bytes, destination);
-      return 1;
-    }
+  if (!accept_counters()) [[unlikely]] {
+    return place_any(*bytes, not_placed(Admission::done));
   }
-  place(*transport_, *bytes, not_placed(admission));
+  if (header_.kind != FrameKind::send) return place_any(*bytes, dispatch());
+
+  Payload destination;
+  const Admission admission = responder_.admit_send(header_, destination);
+  if (admission != Admission::place) [[unlikely]] {
+    return place_any(*bytes, not_placed(admission));
+  }
+  if (place(transport, *bytes, destination)) responder_.on_send_placed(header_);
   return 1;
 }
 
+[[gnu::noinline, gnu::flatten]] int RcProtocol::place_any(Transport::Bytes bytes,
+                                                          Payload destination) noexcept {
+  if (place(*transport_, bytes, destination) && !destination.is_dropped()) on_placed();
+  // The target of these has copied that much.
+  return 1 + (header_.kind >= FrameKind::fetch ? static_cast<int>(header_.length / bytes_per_frame) : 0);
+}
+
+// Returns whether that was all of the payload.
 template <typename T>
-void RcProtocol::place(T& transport, Transport::Bytes bytes, Payload destination) noexcept {
+bool RcProtocol::place(T& transport, Transport::Bytes bytes, Payload destination) noexcept {
   if (bytes.size() > destination.left) [[unlikely]] {
     if (running()) end(peer_violates_protocol);
-    return;
+    return false;
   }
   const bool allowed = destination.scatter(keys_, bytes);
   transport.consume(bytes);
   if (destination.left > 0) incoming_ = destination;
   if (!allowed) [[unlikely]] {
     on_destination_denied();
-  } else if (destination.left == 0 && !destination.is_dropped()) {
-    on_placed();
   }
+  return allowed && destination.left == 0;
 }
 
 [[gnu::noinline]] int RcProtocol::receive_rest() noexcept {
@@ -364,9 +366,7 @@ bool RcProtocol::accept_counters() noexcept {
 }
 
 void RcProtocol::on_placed() noexcept {
-  if (header_.kind == FrameKind::response) [[unlikely]] {
-    return requester_.on_response();
-  }
+  if (header_.kind == FrameKind::response) return requester_.on_response();
   if (!responder_.on_placed(header_)) refuse();
 }
 

@@ -88,9 +88,10 @@ class RcProtocol : NonCopyable {
   template <typename T>
   bool progress(T& transport, RecvLimit limit) noexcept;
   bool progress_on_any(RecvLimit limit) noexcept;
-  // These two return how many frames' worth they have taken.
+  // These three return how many frames' worth they have taken.
   template <typename T>
   int receive_frame(T& transport, RecvLimit limit) noexcept;
+  int place_any(Transport::Bytes bytes, Payload destination) noexcept;
   int receive_rest() noexcept;
   bool accept_counters() noexcept;
   bool on_flags() noexcept;
@@ -98,7 +99,7 @@ class RcProtocol : NonCopyable {
   Payload dispatch() noexcept;
   Payload not_placed(Responder::Admission admission) noexcept;
   template <typename T>
-  void place(T& transport, Transport::Bytes bytes, Payload destination) noexcept;
+  bool place(T& transport, Transport::Bytes bytes, Payload destination) noexcept;
   void on_placed() noexcept;
   void on_destination_denied() noexcept;
 

@@ -135,11 +135,18 @@ void Responder::queue_response(const FrameHeader& header, const Sge& source, uns
 }
 
 bool Responder::on_placed(const FrameHeader& header) noexcept {
-  const bool is_write = header.kind == FrameKind::write;
-  if (header.kind != FrameKind::send && !is_write && !note_details(header)) return false;
-  count_executed(header);
-  if (!is_write) receives_.complete(header.length, header.has(FrameHeader::solicited));
+  if (header.kind == FrameKind::write) {
+    count_executed(header);
+    return true;
+  }
+  if (header.kind != FrameKind::send && !note_details(header)) return false;
+  on_send_placed(header);
   return true;
+}
+
+void Responder::on_send_placed(const FrameHeader& header) noexcept {
+  count_executed(header);
+  receives_.complete(header.length, header.has(FrameHeader::solicited));
 }
 
 [[gnu::noinline]] bool Responder::note_details(const FrameHeader& header) noexcept {

@@ -26,6 +26,8 @@ class Responder : NonCopyable {
   Admission admit(const FrameHeader& header, Payload& destination) noexcept;
   /// False if the request fails even so.
   bool on_placed(const FrameHeader& header) noexcept;
+  /// The same for a plain send, which cannot.
+  void on_send_placed(const FrameHeader& header) noexcept;
   /// The payload's destination turned out to be forbidden.
   void on_denied(const FrameHeader& header) noexcept;
   /// For a request that was refused or denied.
@@ -43,6 +45,7 @@ class Responder : NonCopyable {
   void on_credit_request(std::uint32_t waiting) noexcept;
   /// Whether the peer waits for our counters, so that they cannot wait for another frame.
   [[nodiscard]] bool owes_counters() const { return owes_ack_ || owes_credit(); }
+  [[nodiscard]] bool owes_ack() const { return owes_ack_; }
   [[nodiscard]] bool owes_credit() const {
     return peer_stalled_at_ == announced_ && announced_ != receives_.posted();
   }
