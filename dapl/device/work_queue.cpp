@@ -36,9 +36,15 @@ WorkQueue::WorkQueue(void* context, Size size) : size_(size), slabs_(context, si
   last->next = unfinished_ = tail_;
 }
 
+std::uint32_t WorkQueue::count_against_depth() noexcept {
+  const std::uint32_t count = outstanding();
+  if (exempt_ && posted_ - *exempt_ >= count) exempt_.reset();  // It has retired.
+  return exempt_ ? count - 1 : count;
+}
+
 // Behind the tail, where no other thread follows the links.
 bool WorkQueue::make_room() noexcept {
-  while (outstanding() >= capacity()) {
+  while (count_against_depth() >= capacity()) {
     if (capacity() == size_.depth || !slabs_.grow(size_.depth - capacity(), tail_->next)) return false;
   }
   return true;

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "common/util/arithmetic.hpp"
@@ -57,6 +58,8 @@ class WorkQueue : NonCopyable {
     tail.number = ++posted_;
     tail_ = tail.next;
   }
+  /// Keeps the last post, which has come out of the reserve, from counting against the depth.
+  void exempt_last() noexcept { exempt_ = posted_; }
   /// Takes the last post back.
   void retract(Wqe& last) noexcept {
     --posted_;
@@ -97,12 +100,15 @@ class WorkQueue : NonCopyable {
   void finish_all() noexcept { unfinished_ = tail_; }
 
  private:
+  std::uint32_t count_against_depth() noexcept;
+
   Wqe* tail_ = nullptr;
   Wqe* unfinished_ = nullptr;
   std::uint32_t posted_ = 0;
   std::atomic<std::uint32_t> retired_{0};
   Size size_;
   WqeSlabs slabs_;
+  std::optional<std::uint32_t> exempt_;  // A WQE's number.
 };
 
 }  // namespace dapl

@@ -138,7 +138,8 @@ void SendQueue::post_drain_wr(Opcode opcode) noexcept {
   wqe.ah = last_ah_.get();
   wqe.qpn = 0;
   queue_->post(wqe, opcode);
-  if (!context_.queue_pair()->post_request(wqe)) queue_->wqes().retract(wqe);
+  if (!context_.queue_pair()->post_request(wqe)) return queue_->wqes().retract(wqe);
+  queue_->wqes().exempt_last();  // The consumer, who has not yet heard of the end, may still fill the queue.
 }
 
 }  // namespace dapl
