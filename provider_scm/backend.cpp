@@ -1,4 +1,4 @@
-// The socket-CM provider: queue pairs of either device, connected by a handshake over TCP.
+// The socket-CM provider: queue pairs of either device, connected by a handshake over a socket.
 
 #include <cstdlib>
 
@@ -36,7 +36,8 @@ class SocketConnectionManager final : public ConnectionManager {
                  .address = own.address,
                  .handshake_timeout = std::chrono::milliseconds(setting::handshake_timeout.get()),
                  .silence_timeout = std::chrono::seconds(setting::silence_timeout.get()),
-                 .paths = paths_.get()},
+                 .paths = paths_.get(),
+                 .prefers_unix_sockets = device.info().shares_memory},
         info_{.name = "SCM",
               .address = own.address,
               .address_reason = own.reason,

@@ -26,7 +26,9 @@ std::string describe_reject(const Message& reject, DeviceKind own_device) {
     case RejectReason::other_qualifier:
       return "refused: the peer listens on another qualifier that has the same TCP port";
     case RejectReason::cannot_connect:
-      return "refused: the peer could not set up its queue pair";
+      return own_device == DeviceKind::soft ? "refused: the peer could not set up its queue pair; it may run "
+                                              "another release, which its log tells"
+                                            : "refused: the peer could not set up its queue pair";
     case RejectReason::no_path:
       return "refused: the subnet administrator has given the peer no path to this port";
     case RejectReason::no_sa:
@@ -103,19 +105,31 @@ ActiveConnection::ActiveConnection(const Context& context, Connectable& queue_pa
                                    const SocketAddress& peer, const Extension& extension, PrivateData data)
     : SocketConnection(context, queue_pair, observer),
       peer_(peer),
-      request_{.operation = Operation::request,
-               .queue_pair = queue_pair.offer(),
-               .extension = extension,
-               .private_data = {data.begin(), data.end()}} {
-  start_tcp_connect();
+      request_(std::make_unique<Message>(Message{.operation = Operation::request,
+                                                 .queue_pair = queue_pair.offer(),
+                                                 .extension = extension,
+                                                 .private_data = {data.begin(), data.end()}})),
+      device_(extension.device) {
+  start_connect();
 }
 
 const char* ActiveConnection::cause_of_delay() const {
-  if (awaits_path() || context_.paths == nullptr || !requested_) return SocketConnection::cause_of_delay();
+  if (awaits_path() || context_.paths == nullptr || request_) return SocketConnection::cause_of_delay();
   return "timed out: the peer has not answered; it may be waiting for the subnet administrator";
 }
 
-void ActiveConnection::start_tcp_connect() {
+void ActiveConnection::connect_again_after(std::chrono::milliseconds delay) {
+  stream_.reset();
+  timer_.emplace(context_.thread, delay,
+                 [this] { attempt(DAT_CONNECTION_EVENT_NON_PEER_REJECTED, [this] { start_connect(); }); });
+}
+
+void ActiveConnection::start_connect() {
+  bool is_busy = false;
+  stream_ = Stream::connect_locally(context_, peer_, is_busy);
+  if (stream_) return send_request();
+  if (const auto delay = is_busy ? retry_.next_delay() : std::nullopt) return connect_again_after(*delay);
+
   stream_ = Stream::connect_to(context_, peer_);
   stream_->when_connected([this](int error) {
     attempt(DAT_CONNECTION_EVENT_NON_PEER_REJECTED, [&] { on_tcp_connected(error); });
@@ -126,11 +140,7 @@ void ActiveConnection::on_tcp_connected(int error) {
   if (error == ECONNREFUSED) {
     const auto delay = retry_.next_delay();
     if (!delay) return end(DAT_CONNECTION_EVENT_NON_PEER_REJECTED, "refused: nothing listens there");
-    stream_.reset();
-    timer_.emplace(context_.thread, *delay, [this] {
-      attempt(DAT_CONNECTION_EVENT_NON_PEER_REJECTED, [this] { start_tcp_connect(); });
-    });
-    return;
+    return connect_again_after(*delay);
   }
   if (error != 0) {
     return end(
@@ -138,9 +148,16 @@ void ActiveConnection::on_tcp_connected(int error) {
         system_reason(error));
   }
 
-  request_.sender = stream_->local_address();
-  stream_->send(request_);
-  requested_ = true;
+  // The listener may have come between the two attempts. It has its Unix socket first.
+  bool is_busy = false;
+  if (auto local = Stream::connect_locally(context_, peer_, is_busy)) stream_ = std::move(local);
+  send_request();
+}
+
+void ActiveConnection::send_request() {
+  request_->sender = stream_->local_address();
+  stream_->send(*request_);
+  request_.reset();
   stream_->read_message([this](const std::optional<Message>& answer, std::string_view problem) {
     if (stream_->has_lost_contact()) return end(DAT_CONNECTION_EVENT_UNREACHABLE, problem);
     if (!answer) return end(DAT_CONNECTION_EVENT_NON_PEER_REJECTED, problem);
@@ -152,10 +169,10 @@ void ActiveConnection::on_response(const Message& answer) {
   if (answer.operation == Operation::consumer_reject)
     return end(DAT_CONNECTION_EVENT_PEER_REJECTED, {}, answer.private_data);
   if (answer.operation != Operation::reply) {
-    return end(DAT_CONNECTION_EVENT_NON_PEER_REJECTED, describe_reject(answer, request_.device()));
+    return end(DAT_CONNECTION_EVENT_NON_PEER_REJECTED, describe_reject(answer, device_));
   }
-  if (answer.device() != request_.device()) {
-    return end(DAT_CONNECTION_EVENT_NON_PEER_REJECTED, device_mismatch(request_.device(), answer.device()));
+  if (answer.device() != device_) {
+    return end(DAT_CONNECTION_EVENT_NON_PEER_REJECTED, device_mismatch(device_, answer.device()));
   }
   after_lookup(answer.queue_pair,
                [this, answer] { attempt(DAT_CONNECTION_EVENT_NON_PEER_REJECTED, [&] { confirm(answer); }); });

@@ -59,15 +59,17 @@ class ActiveConnection final : public SocketConnection {
   [[nodiscard]] const char* cause_of_delay() const override;
 
  private:
-  void start_tcp_connect();
+  void start_connect();
+  void connect_again_after(std::chrono::milliseconds delay);
   void on_tcp_connected(int error);
+  void send_request();
   void on_response(const Message& answer);
   void confirm(const Message& reply);
 
   SocketAddress peer_;
-  Message request_;
+  std::unique_ptr<Message> request_;  // Until it is sent.
+  DeviceKind device_;
   ConnectRetry retry_;
-  bool requested_ = false;
 };
 
 class PassiveConnection final : public SocketConnection {

@@ -56,8 +56,17 @@ class SocketRequest final : public IncomingRequest {
   Message message_;
 };
 
+/// Empty where a sandbox allows no Unix sockets.
+Descriptor listen_locally(const SocketAddress& address, DAT_CONN_QUAL qualifier) {
+  Descriptor socket = Descriptor::try_stream_socket(AF_UNIX);
+  const unix_socket::AbstractAddress name = unix_address_of(address);
+  if (socket && bind(socket.get(), name.get(), name.size()) == 0 && listen(socket.get(), SOMAXCONN) == 0)
+    return socket;
+  if (errno == EPERM || errno == EACCES || errno == EAFNOSUPPORT) return {};
+  throw cannot_listen(address, qualifier, errno);
+}
+
 Descriptor listen_on(const SocketAddress& address, DAT_CONN_QUAL qualifier) {
-  if (address.port() == 0) throw cannot_listen(address, qualifier, 0);
   Descriptor socket = Descriptor::stream_socket(address.family());
   const int on = 1;
   setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
@@ -75,31 +84,36 @@ SocketListener::SocketListener(const Context& context, const SocketAddress& addr
       qualifier_(qualifier),
       device_(device),
       observer_(observer),
-      socket_(listen_on(address.with_port(port_of(qualifier)), qualifier)),
-      watch_(context.thread, socket_.get()) {
-  await_sockets();
+      address_(address.with_port(port_of(qualifier))) {
+  if (address_.port() == 0) throw cannot_listen(address_, qualifier, 0);
+  // First, so that whoever reaches the TCP port can find this too.
+  if (Descriptor socket = context.prefers_unix_sockets ? listen_locally(address_, qualifier) : Descriptor())
+    await_sockets(unix_.emplace(context.thread, std::move(socket)));
+  await_sockets(tcp_.emplace(context.thread, listen_on(address_, qualifier)));
 }
 
-void SocketListener::await_sockets() {
-  watch_.when_readable([this] {
+void SocketListener::await_sockets(ListeningSocket& listening) {
+  listening.watch.when_readable([this, &listening] {
     try {
-      if (accept_sockets()) return await_sockets();
+      if (accept_sockets(listening)) return await_sockets(listening);
     } catch (const std::exception& error) {
       if (!std::exchange(shortage_reported_, true))
         log(Log::errors, "{}: qualifier {}: {}", observer_.entry_name(), qualifier_, cause_of(error));
     }
-    pause_accepting();
+    // The listening socket stays readable, so waiting for it would spin.
+    listening.pause.emplace(context_.thread, std::chrono::milliseconds(50),
+                            [this, &listening] { await_sockets(listening); });
   });
 }
 
-bool SocketListener::accept_sockets() {
+bool SocketListener::accept_sockets(ListeningSocket& listening) {
   constexpr int batch = 32;  // So that handshakes in progress are not starved.
   for (int count = 0; count < batch; ++count) {
     const bool full = pending_.size() == max_pending_;
     if (full && pending_.front().stream->age() < request_grace_period) return false;
-    if (Descriptor socket = socket_.accept()) {
-      if (full) pending_.pop_front();
-      await_request(std::move(socket));
+    if (Descriptor socket = listening.descriptor.accept()) {
+      await_request(std::move(socket), unix_ && &listening == &*unix_);
+      if (pending_.size() > max_pending_) pending_.pop_front();
       shortage_reported_ = false;
     } else if (errno == EAGAIN) {
       break;
@@ -110,16 +124,18 @@ bool SocketListener::accept_sockets() {
   return true;
 }
 
-// The listening socket stays readable, so waiting for it would spin.
-void SocketListener::pause_accepting() {
-  pause_.emplace(context_.thread, std::chrono::milliseconds(50), [this] { await_sockets(); });
-}
-
-void SocketListener::await_request(Descriptor socket) {
+void SocketListener::await_request(Descriptor socket, bool is_unix) {
   PendingSockets node(1);  // Spliced into `pending_` once nothing can throw.
   const auto pending = node.begin();
-  pending->address = SocketAddress::of_peer(socket.get());
-  pending->stream = std::make_unique<Stream>(context_, std::move(socket));
+  if (is_unix) {
+    const std::optional<pid_t> process = unix_socket::same_users_peer(socket);
+    if (!process) return;  // Another user's process finds that out too, and takes TCP.
+    pending->address = address_.with_port(0);
+    pending->stream = std::make_unique<Stream>(context_, std::move(socket), address_, *process);
+  } else {
+    pending->address = SocketAddress::of_peer(socket.get());
+    pending->stream = std::make_unique<Stream>(context_, std::move(socket));
+  }
   pending->timeout.emplace(context_.thread, context_.handshake_timeout,
                            [this, pending] { pending_.erase(pending); });
   pending->stream->read_message([this, pending](std::optional<Message> message, std::string_view problem) {
@@ -135,7 +151,7 @@ void SocketListener::await_request(Descriptor socket) {
 
 void SocketListener::on_request(PendingSockets::iterator pending, Message request) {
   std::unique_ptr<Stream> stream = std::move(pending->stream);
-  const SocketAddress peer = pending->address;
+  const SocketAddress peer = stream->is_unix() ? request.sender : pending->address;
   pending_.erase(pending);
 
   const auto reject = [&](RejectReason reject_reason, const std::string& cause) {

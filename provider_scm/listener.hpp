@@ -8,8 +8,8 @@
 
 namespace dapl::scm {
 
-/// Accepts TCP connections, and delivers those that bring a request for its qualifier and its kind of device.
-/// Other connections to the port are dropped, and delay no handshake.
+/// Accepts connections on a TCP port, and on the Unix socket that stands for it. Delivers those that bring a
+/// request for its qualifier and its kind of device; others are dropped, and delay no handshake.
 class SocketListener final : public Listener {
  public:
   SocketListener(const Context& context, const SocketAddress& address, DAT_CONN_QUAL qualifier,
@@ -19,16 +19,24 @@ class SocketListener final : public Listener {
   /// An accepted socket whose request has not fully arrived.
   struct PendingSocket {
     std::unique_ptr<Stream> stream;
-    SocketAddress address;
+    SocketAddress address;  // Over a Unix socket, only the request tells it.
     std::optional<CmThread::Timer> timeout;
   };
   using PendingSockets = std::list<PendingSocket>;
 
-  void await_sockets();
+  struct ListeningSocket {
+    ListeningSocket(CmThread& thread, Descriptor socket)
+        : descriptor(std::move(socket)), watch(thread, descriptor.get()) {}
+
+    Descriptor descriptor;
+    CmThread::Watch watch;
+    std::optional<CmThread::Timer> pause;
+  };
+
+  void await_sockets(ListeningSocket& listening);
   /// False if there is no room for more yet.
-  bool accept_sockets();
-  void pause_accepting();
-  void await_request(Descriptor socket);
+  bool accept_sockets(ListeningSocket& listening);
+  void await_request(Descriptor socket, bool is_unix);
   void on_request(PendingSockets::iterator pending, Message request);
 
   const Context& context_;
@@ -36,9 +44,9 @@ class SocketListener final : public Listener {
   DAT_CONN_QUAL qualifier_;
   DeviceKind device_;
   Observer& observer_;
-  Descriptor socket_;
-  CmThread::Watch watch_;
-  std::optional<CmThread::Timer> pause_;
+  SocketAddress address_;
+  std::optional<ListeningSocket> unix_;
+  std::optional<ListeningSocket> tcp_;
   bool shortage_reported_ = false;
   PendingSockets pending_;  // Oldest first.
 };

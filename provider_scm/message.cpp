@@ -108,6 +108,9 @@ Message decode(Header header, PrivateData private_data) {
                      .details = std::nullopt},
       .private_data = {private_data.begin(), private_data.end()}};
   std::memcpy(message.queue_pair.gid.data(), &header[gid_offset], message.queue_pair.gid.size());
+  sockaddr_in6 sender{};
+  std::memcpy(&sender, &header[sender_offset], sizeof sender);
+  message.sender = SocketAddress::copy_of(reinterpret_cast<sockaddr*>(&sender)).value_or(SocketAddress());
 
   if (marker.get(header) == our_marker && extension_version.get(header) >= our_extension_version) {
     message.extension = {.device = device.get(header),

@@ -51,7 +51,7 @@ struct Message {
   Operation operation;
   /// Has `details` if and only if there is an extension.
   QueuePairAddress queue_pair{};
-  /// The sender's end of the TCP connection. It is sent for the reference's sake, and not read.
+  /// The sender's end of the connection. It counts only over a Unix socket, which has no such address.
   SocketAddress sender{};
   std::optional<Extension> extension{};
   std::vector<std::byte> private_data{};

@@ -18,6 +18,27 @@ void enable_option(const Descriptor& socket, int level, int option) {
 
 }  // namespace
 
+unix_socket::AbstractAddress unix_address_of(const SocketAddress& address) {
+  return unix_socket::AbstractAddress(text("dapl-{}%{}:{}", address, address.scope(), address.port()));
+}
+
+std::unique_ptr<Stream> Stream::connect_locally(const Context& context, const SocketAddress& peer,
+                                                bool& is_busy) {
+  is_busy = false;
+  if (!context.prefers_unix_sockets) return nullptr;
+  Descriptor socket = Descriptor::try_stream_socket(AF_UNIX);
+  const unix_socket::AbstractAddress address = unix_address_of(peer);
+  if (!socket || connect(socket.get(), address.get(), address.size()) != 0) {
+    is_busy = errno == EAGAIN;
+    return nullptr;
+  }
+  const std::optional<pid_t> process = unix_socket::same_users_peer(socket);
+  if (!process) return nullptr;
+  context.last_unix_port = static_cast<std::uint16_t>(context.last_unix_port % UINT16_MAX + 1);
+  return std::make_unique<Stream>(context, std::move(socket),
+                                  context.address.with_port(context.last_unix_port), *process);
+}
+
 std::unique_ptr<Stream> Stream::connect_to(const Context& context, const SocketAddress& peer) {
   constexpr DAT_RETURN unreachable = failure(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_UNREACHABLE);
   auto stream = std::make_unique<Stream>(context, Descriptor::stream_socket(peer.family()));
@@ -50,6 +71,9 @@ Stream::Stream(const Context& context, Descriptor socket)
   limit_retransmission(socket_.get(), context.silence_timeout);
 }
 
+Stream::Stream(const Context& context, Descriptor socket, const SocketAddress& own, pid_t peer)
+    : thread_(context.thread), socket_(std::move(socket)), unix_({.own = own, .peer = {.process = peer}}) {}
+
 CmThread::Watch& Stream::watch() { return watch_ ? *watch_ : watch_.emplace(thread_, socket_.get()); }
 
 int Stream::pending_error() const {
@@ -60,6 +84,7 @@ int Stream::pending_error() const {
 }
 
 std::chrono::milliseconds Stream::age() const {
+  if (unix_) return std::chrono::floor<std::chrono::milliseconds>(Clock::now() - unix_->made);
   tcp_info info{};
   socklen_t size = sizeof info;
   getsockopt(socket_.get(), IPPROTO_TCP, TCP_INFO, &info, &size);
@@ -105,7 +130,11 @@ void Stream::await_byte() {
 // Never past `size`: what follows the handshake may be the software device's.
 Stream::Fill Stream::fill(std::size_t size) {
   if (filled_ >= size) return Fill::complete;
-  const long count = socket_io::receive(socket_.get(), std::span(input_).first(size).subspan(filled_));
+  const std::span<std::byte> room = std::span(input_).first(size).subspan(filled_);
+  // Files come with the first bytes of a message.
+  const long count = unix_ && size == header_size
+                         ? unix_socket::receive(socket_, room, unix_->peer.files, unix_->peer.lost_files)
+                         : socket_io::receive(socket_.get(), room);
   if (socket_io::would_block(count)) return Fill::incomplete;
   if (count < 0 && errno != ECONNRESET) read_error_ = errno;
   if (count <= 0) return Fill::closed;
@@ -151,6 +180,7 @@ std::optional<Message> Stream::take_message() {
       fill(filled_ + legacy_header_extra) == Fill::complete) {
     message = decoded();
   }
+  if (unix_) message.queue_pair.local = std::exchange(unix_->peer, {.process = unix_->peer.process});
   filled_ = 0;
   return message;
 }
@@ -172,7 +202,23 @@ void Stream::await_rtu() {
 }
 
 // A socket that has carried nothing but the handshake always has room for a message.
-void Stream::send(const Message& message) { socket_io::send(socket_.get(), encode(message)); }
+void Stream::send(const Message& message) {
+  if (unix_ && message.queue_pair.local)
+    return send_with_files(encode(message), message.queue_pair.local->files);
+  socket_io::send(socket_.get(), encode(message));
+}
+
+// A user may have only `ulimit -n` descriptors under way, and the kernel does not say when there are fewer.
+void Stream::send_with_files(std::vector<std::byte> bytes, std::vector<SharedDescriptor> files) {
+  if (unix_socket::send(socket_, bytes, files) >= 0) return;
+  if (errno != ETOOMANYREFS) {
+    shutdown(socket_.get(), SHUT_RDWR);  // So that the next read fails, whatever the cause.
+    return;
+  }
+  delayed_send_.emplace(
+      thread_, unix_->send_backoff.next(),
+      [this, bytes = std::move(bytes), files = std::move(files)] { send_with_files(bytes, files); });
+}
 
 void Stream::send(const ShortMessage& message) noexcept {
   socket_io::send(socket_.get(), std::as_bytes(std::span(message)));

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/close_range.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -75,6 +76,11 @@ bool is_seen_outside_copy_by_new_thread(pid_t process, pid_t thread) {
 }
 
 }  // namespace
+
+std::uint32_t own_pid_namespace() noexcept {
+  struct stat status {};
+  return stat("/proc/self/ns/pid", &status) == 0 ? static_cast<std::uint32_t>(status.st_ino) : 0;
+}
 
 bool can_observe(pid_t process) noexcept {
   try {

@@ -98,8 +98,14 @@ Descriptor Descriptor::open(std::string_view action, const std::function<int()>&
   return result;
 }
 
+Descriptor Descriptor::try_stream_socket(int family) {
+  return try_open([family] { return socket(family, SOCK_STREAM | socket_flags, 0); });
+}
+
 Descriptor Descriptor::stream_socket(int family) {
-  return open("create a socket", [family] { return socket(family, SOCK_STREAM | socket_flags, 0); });
+  Descriptor result = try_stream_socket(family);
+  if (!result) throw os_error("create a socket");
+  return result;
 }
 
 std::pair<Descriptor, Descriptor> Descriptor::socket_pair() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string_view>
 #include <utility>
 
@@ -27,6 +28,8 @@ class Descriptor {
 
   /// A non-blocking stream socket of this address family.
   static Descriptor stream_socket(int family);
+  /// The same, as try_open.
+  static Descriptor try_stream_socket(int family);
   /// Two connected, non-blocking Unix sockets.
   static std::pair<Descriptor, Descriptor> socket_pair();
   /// The next connection of this listening socket, non-blocking; empty, with errno set, if there is none.
@@ -41,6 +44,8 @@ class Descriptor {
 
   int fd_ = -1;
 };
+
+using SharedDescriptor = std::shared_ptr<const Descriptor>;
 
 /// A descriptor that another library owns, and that a forked child closes like ours. The descriptor is made
 /// non-blocking. One FdCreationGuard should span the descriptor's opening and this object's construction.

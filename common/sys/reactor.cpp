@@ -51,15 +51,11 @@ int Reactor::Watch::control(int operation, std::uint32_t events) const noexcept 
 
 void Reactor::Watch::expect(std::uint32_t events) noexcept { std::ignore = control(EPOLL_CTL_MOD, events); }
 
-void Reactor::Watch::request_slow_tick() noexcept { enlist(slow_tick); }
-
-void Reactor::Watch::enlist(std::chrono::microseconds delay) noexcept {
+void Reactor::Watch::request_tick() noexcept {
   const std::lock_guard guard(thread_.ticks_lock_);
-  if (thread_.due_.empty() || delay < thread_.delay_) {
-    thread_.delay_ = delay;
-    thread_.set_timer(delay);
-  }
-  if (!is_linked()) thread_.due_.push_back(*this);
+  if (is_linked()) return;
+  if (thread_.due_.empty()) thread_.set_timer(tick);
+  thread_.due_.push_back(*this);
 }
 
 Reactor::Timer::Timer(Reactor& thread, Handler& handler)
@@ -91,6 +87,7 @@ void Reactor::set_timer(std::chrono::nanoseconds delay) noexcept {
 }
 
 void Reactor::run() noexcept {
+  request_short_time_slices();
   std::array<epoll_event, 64> events{};
   while (!stopping_) {
     const int count = epoll_wait(epoll_.get(), events.data(), events.size(), -1);
@@ -121,7 +118,6 @@ void Reactor::run_ticks() noexcept {
   while (!due.empty()) {
     Watch& watch = due.front();
     due.pop_front();
-    watch.tick_requested_ = false;
     guard.unlock();
     watch.handler_.on_tick();
     guard.lock();

@@ -18,8 +18,7 @@ namespace dapl {
 /// Reactors are separate from the CM thread, so that connection storms and transfers do not delay each other.
 class Reactor : NonCopyable {
  public:
-  static constexpr std::chrono::microseconds tick{900};
-  static constexpr std::chrono::microseconds slow_tick{4000};
+  static constexpr std::chrono::milliseconds tick{4};
 
   /// Called on the reactor's thread, one call at a time.
   class Handler {
@@ -41,22 +40,16 @@ class Reactor : NonCopyable {
 
     void expect(std::uint32_t events) noexcept;
     /// Has on_tick called once, within `tick`. Any thread.
-    void request_tick() noexcept {
-      if (!tick_requested_.load(std::memory_order_relaxed) && !tick_requested_.exchange(true)) enlist(tick);
-    }
-    /// As request_tick, but within `slow_tick`. A tick takes the core from a thread that polls.
-    void request_slow_tick() noexcept;
+    void request_tick() noexcept;
 
    private:
     friend Reactor;
     [[nodiscard]] int control(int operation, std::uint32_t events) const noexcept;
-    void enlist(std::chrono::microseconds delay) noexcept;
 
     Reactor& thread_;
     Handler& handler_;
     int fd_;
     std::uint64_t serial_;
-    std::atomic<bool> tick_requested_{false};
   };
 
   /// Calls a handler's on_ready once, at a deadline. Unlike a tick, it can be moved or cancelled. The rules
@@ -95,7 +88,6 @@ class Reactor : NonCopyable {
 
   Lock ticks_lock_;
   IntrusiveList<Watch> due_;
-  std::chrono::microseconds delay_{0};  // The timer's setting for `due_`.
 
   std::thread thread_;
 };

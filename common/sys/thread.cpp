@@ -1,8 +1,11 @@
 #include "common/sys/thread.hpp"
 
 #include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <csignal>
+#include <cstdint>
 #include <system_error>
 
 #include "common/util/error.hpp"
@@ -37,6 +40,20 @@ std::thread start_thread(const std::string& name, std::function<void()> body) {
   } catch (const std::system_error& error) {
     throw os_error("start a thread (see ulimit -u and ulimit -v)", error.code().value());
   }
+}
+
+void request_short_time_slices() noexcept {
+  struct {  // The kernel's sched_attr, which older C libraries lack.
+    std::uint32_t size, policy;
+    std::uint64_t flags;
+    std::uint32_t nice, priority;
+    std::uint64_t runtime, deadline, period;
+  } attributes{};
+  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
+      attributes.policy != SCHED_OTHER)
+    return;
+  attributes.runtime = 100'000;  // Nanoseconds; the least that the kernel takes.
+  syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
 }  // namespace dapl

@@ -5,7 +5,6 @@
 
 #ifdef DAPL_WITH_TSAN
 #include <sanitizer/tsan_interface.h>
-#include <sys/stat.h>
 
 #include <array>
 #include <atomic>
@@ -27,11 +26,7 @@ class Medium {
   /// Of all datagrams.
   Medium() = default;
 
-  static Medium of_file(int file) {
-    struct stat status {};
-    fstat(file, &status);
-    return Medium(status.st_ino);
-  }
+  static Medium of_shared_memory(std::size_t name) { return Medium(name); }
   static Medium of_socket(int socket) {
     return Medium(std::size_t{SocketAddress::of_socket(socket).port()} +
                   SocketAddress::of_peer(socket).port());
@@ -65,7 +60,7 @@ inline bool store_polled(std::byte* place, std::span<const std::byte> bytes) {
 #else
 
 struct Medium {
-  static Medium of_file(int) { return {}; }
+  static Medium of_shared_memory(std::size_t) { return {}; }
   static Medium of_socket(int) { return {}; }
   void before_sending() const {}
   void after_receiving() const {}

@@ -55,6 +55,8 @@ struct DeviceInfo {
   bool reads_need_remote_write;  // In the MR that they fill.
   /// Only the response to a later read tells that a request which has completed has also arrived.
   bool completes_before_arrival;
+  /// Gains by a handshake over a Unix socket, which gives it a LocalPeer.
+  bool shares_memory = false;
 
   /// How long polling is likely to be cheaper than sleeping.
   std::chrono::microseconds spin_time;

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "common/sys/descriptor.hpp"
 #include "dapl/device/completion_queue.hpp"
@@ -12,6 +15,13 @@
 #include "dapl/device/work_queue.hpp"
 
 namespace dapl {
+
+/// What passes only between two processes of one user on one host.
+struct LocalPeer {
+  pid_t process = 0;  // The sender. 0 if this process cannot see it.
+  std::vector<SharedDescriptor> files{};
+  bool lost_files = false;  // For lack of descriptors.
+};
 
 /// What one queue pair must learn of another to connect, where no fabric service tells it.
 struct QueuePairAddress {
@@ -27,6 +37,8 @@ struct QueuePairAddress {
   std::optional<Details> details;
   /// The path to the peer, if this side has asked the subnet administrator. Never sent.
   std::optional<FabricPath> path{};
+  /// Arrives only over a Unix socket.
+  std::optional<LocalPeer> local{};
 };
 
 /// A queue pair's steps in a handshake, on the CM thread.
@@ -122,6 +134,8 @@ struct QueuePairSpec {
     [[nodiscard]] std::uint32_t depth() const { return wqes.size().depth + wqes.size().reserve; }
   };
 
+  using CoreMemory = std::array<std::span<const std::byte>, 4>;
+
   ProtectionDomain& domain;
   Queue requests;
   Queue receives;
@@ -131,6 +145,8 @@ struct QueuePairSpec {
   std::uint8_t reads_out;
   BiasedLock& lock;
   QueuePair::Observer& observer;
+  /// What the core reads for a post or an event, for a device that can tell when to prefetch it.
+  CoreMemory core_memory{};
 };
 
 }  // namespace dapl

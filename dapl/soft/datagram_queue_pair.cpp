@@ -41,10 +41,11 @@ SoftDatagramQueuePair::SoftDatagramQueuePair(DeviceContext& device, const QueueP
       number_(++device.last_queue_pair),
       buffer_size_(datagram_cost * std::max({spec.receives.depth(), spec.requests.depth(), 256U})),
       requests_(spec.requests.wqes),
-      request_completions_(static_cast<SoftCompletionQueue&>(spec.requests.completions)),
-      keys_(device.regions, spec.domain, srq_domain_of(spec), spec.lock, [this] { progress(); }),
+      request_completions_(cq_of(spec.requests)),
+      keys_(device.regions, spec, srq_domain_of(spec), [this] { progress(); }),
       receives_(spec, number_, keys_, {}),
-      cqs_(spec, *this) {}
+      engine_(device.engine, *this, memory_of(*this), request_completions_.poll_set(),
+              cq_of(spec.receives).poll_set(), Engine::Attachment::Activity::never) {}
 
 SoftDatagramQueuePair::~SoftDatagramQueuePair() { keys_.evict_all(); }
 
@@ -64,9 +65,9 @@ QueuePairAddress SoftDatagramQueuePair::activate() {
       if (errno != EADDRINUSE) throw os_error(text("bind a UDP socket to {}", address));
       return false;
     });
-    Handler& handler = *this;
-    watch_ = std::make_unique<Reactor::Watch>(device_.reactor, handler, socket.get(), EPOLLIN);
     const std::lock_guard guard(lock_);
+    engine_.add_socket(socket.get());
+    engine_.expect(EPOLLIN);
     socket_ = std::move(socket);
   }
   return {.number = SocketAddress::of_socket(socket_.get()).port(),
@@ -91,7 +92,6 @@ bool SoftDatagramQueuePair::post_request(Wqe& wqe) noexcept {
   requests_.finish_first();
   if (status != DAT_DTO_SUCCESS) wqe.fail(status);
   if (wqe.has_failed() || wqe.is_signalled()) request_completions_.push(wqe, wqe.has_failed());
-  cqs_.mark_busy();
   return true;
 }
 
@@ -122,17 +122,14 @@ bool SoftDatagramQueuePair::post_receive(Wqe& wqe) noexcept {
 void SoftDatagramQueuePair::stop() noexcept {
   progress();
   stopped_ = true;
-  receives_.stop();
+  receives_.leave_srq();
 }
 
-bool SoftDatagramQueuePair::on_poll() noexcept {
-  const std::unique_lock guard(lock_, std::try_to_lock);
-  return guard && progress();
-}
-
-void SoftDatagramQueuePair::on_ready() noexcept {
-  const std::lock_guard guard(lock_);
-  if (progress()) cqs_.mark_busy();
+Source::Outcome SoftDatagramQueuePair::on_ready(Caller caller) noexcept {
+  const std::unique_lock guard = lock_for(caller, lock_);
+  if (!guard) return Outcome::contended;
+  if (!progress()) return Outcome::idle;
+  return receives_.is_awaited() ? Outcome::awaited_traffic : Outcome::traffic;
 }
 
 bool SoftDatagramQueuePair::progress() noexcept {

@@ -11,7 +11,7 @@ namespace dapl::soft {
 
 /// Unreliable datagrams, over a UDP socket on the IA's address. The QPN that a peer sees is the socket's
 /// port.
-class SoftDatagramQueuePair final : public DatagramQueuePair, SoftCompletionQueue::Source, Reactor::Handler {
+class SoftDatagramQueuePair final : public DatagramQueuePair, Source {
  public:
   SoftDatagramQueuePair(DeviceContext& device, const QueuePairSpec& spec);
   ~SoftDatagramQueuePair() override;
@@ -27,9 +27,7 @@ class SoftDatagramQueuePair final : public DatagramQueuePair, SoftCompletionQueu
   std::unique_ptr<AddressHandle> create_address_handle(const QueuePairAddress& peer) override;
 
  private:
-  bool on_poll() noexcept override;
-  void on_polling_stopped() noexcept override {}
-  void on_ready() noexcept override;
+  Outcome on_ready(Caller caller) noexcept override;
 
   // Under the lock:
   Status send(Wqe& wqe) noexcept;
@@ -48,10 +46,7 @@ class SoftDatagramQueuePair final : public DatagramQueuePair, SoftCompletionQueu
   SoftRecvQueue receives_;
   Descriptor socket_;
   bool stopped_ = false;
-
-  // Last, so that pollers and the reactor are detached before the other members are destroyed.
-  CqAttachment cqs_;
-  std::unique_ptr<Reactor::Watch> watch_;
+  Engine::Attachment engine_;  // Last, so that no visit comes while the other members are destroyed.
 };
 
 }  // namespace dapl::soft

@@ -22,7 +22,7 @@ bool detect_valgrind() {
 
 const bool runs_under_valgrind = detect_valgrind();
 
-LinkKind allowed_link() {
+LinkKind wanted_link() {
   const std::string_view choice = setting::soft_link.get();
   if (choice == "tcp") return LinkKind::tcp;
   // Valgrind does not see another process store, and would report those bytes as uninitialised.
@@ -48,7 +48,7 @@ class TimedSrq final : public SoftSrq, Reactor::Handler {
       : SoftSrq(domain, lock, observer), watch_(reactor, *this) {}
 
  private:
-  void request_expiry() noexcept override { watch_.request_slow_tick(); }
+  void request_expiry() noexcept override { watch_.request_tick(); }
   void on_tick() noexcept override { expire(Clock::now()); }
 
   Reactor::Watch watch_;
@@ -81,8 +81,9 @@ class SoftDomain final : public ProtectionDomain {
 class SoftDevice final : public Device {
  public:
   explicit SoftDevice(const SocketAddress& address)
-      : context_{
-            .address = address, .allowed_link = allowed_link(), .max_inline = setting::max_inline.get()} {}
+      : context_{.address = address, .wanted_link = wanted_link(), .max_inline = setting::max_inline.get()} {
+    info_.shares_memory = context_.allowed_link != LinkKind::tcp;
+  }
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
 
@@ -98,9 +99,9 @@ class SoftDevice final : public Device {
 
   std::unique_ptr<CompletionQueue> create_completion_queue(std::uint32_t depth, BiasedLock& lock,
                                                            CompletionQueue::Observer& observer) override {
-    auto queue = std::make_unique<SoftCompletionQueue>(depth, lock, observer);
+    auto queue = std::make_unique<SoftCompletionQueue>(context_.engine, depth, lock, observer);
     context_.allow_bias(lock);
-    context_.allow_bias(queue->poll_lock());
+    context_.allow_bias(queue->poll_set().lock());
     return queue;
   }
 
@@ -115,7 +116,7 @@ class SoftDevice final : public Device {
   void await_delivery() noexcept override { context_.linger.await_closed(); }
 
  private:
-  static constexpr DAT_COUNT max_objects = 1 << 18;
+  static constexpr DAT_COUNT max_objects = max_queue_pairs;
 
   DeviceInfo info_{.kind = DeviceKind::soft,
                    .name = "soft",

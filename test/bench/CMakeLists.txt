@@ -15,6 +15,7 @@ target_link_libraries(dapl_bench PRIVATE dapl_bench_adapter CLI11::CLI11)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   add_executable(dapl_instructions instructions.cpp single_step.cpp)
   target_link_libraries(dapl_instructions PRIVATE dapl_bench_adapter Threads::Threads)
+  target_link_options(dapl_instructions PRIVATE LINKER:--export-dynamic-symbol=timerfd_settime)
   set(check ${CMAKE_CURRENT_SOURCE_DIR}/check-budgets "${CMAKE_CXX_COMPILER_ID}-${CMAKE_CXX_COMPILER_VERSION}-$<CONFIG>")
   dapl_add_test(budgets.soft ISOLATED ENVIRONMENT DAT_OVERRIDE=${PROJECT_SOURCE_DIR}/dat.conf
     COMMAND ${check} soft $<TARGET_FILE:dapl_instructions> dapl-local 127.0.0.1 4000)

@@ -3,6 +3,10 @@
 //
 //   dapl_instructions ENTRY ADDRESS PORT
 
+#include <sys/syscall.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <chrono>
@@ -80,9 +84,19 @@ class Loopback {
     do {
       if (request != Request::write_to_passive) let_target_poll();
     } while (!dequeue(Call::dequeue_request, initiator_.adapter.requests()));
+    // Both ends have one HCA, which any poll would make a target that polls.
+    if (request == Request::write_to_passive) return count_;
     dequeue(Call::none, initiator_.adapter.requests());  // Which does what the post has left for a poll.
     dequeue(Call::dequeue_nothing, initiator_.adapter.requests());
     return count_;
+  }
+
+  /// Sleeping tells the software device that nobody polls any more.
+  void stop_polling() const {
+    DAT_EVENT event;
+    DAT_COUNT more = 0;
+    constexpr DAT_TIMEOUT longer_than_a_spin = 1000;
+    dat_evd_wait(target_.adapter.receives(), longer_than_a_spin, 1, &event, &more);
   }
 
  private:
@@ -146,13 +160,13 @@ class Loopback {
   End target_;
 };
 
-// Stepping stalls the thread as if it had stopped polling, so each sample follows a spell of traffic. Now and
-// then a call also has to read credit, or finds that a timer has taken the bias of its lock; so this is the
-// lower quartile.
+// Each sample follows a spell of traffic, which makes the connection a busy one. Now and then a call also has
+// to read credit, or finds that a timer has taken the bias of its lock; so this is the lower quartile.
 std::uint32_t usual_count(Loopback& loopback, const Row& row) {
   using Clock = std::chrono::steady_clock;
   std::array<std::uint32_t, 15> samples{};
   for (std::uint32_t& sample : samples) {
+    if (row.request == Request::write_to_passive) loopback.stop_polling();
     for (const auto end = Clock::now() + std::chrono::milliseconds(30); Clock::now() < end;)
       loopback.exchange(row.request, Call::none);
     sample = loopback.exchange(row.request, row.call);
@@ -172,6 +186,15 @@ std::uint32_t usual_count(Loopback& loopback, const Row& row) {
 
 }  // namespace
 }  // namespace dapl::bench
+
+// A stepped call outlasts the software device's lease on polling, and would be counted with the progress
+// thread's takeover. So the libraries' deadlines come a second late here.
+extern "C" [[gnu::visibility("default")]] int timerfd_settime(int timer, int flags, const itimerspec* wanted,
+                                                              itimerspec* previous) noexcept {
+  itimerspec later = *wanted;
+  if ((flags & TFD_TIMER_ABSTIME) != 0 && later.it_value.tv_sec != 0) ++later.it_value.tv_sec;
+  return static_cast<int>(syscall(SYS_timerfd_settime, timer, flags, &later, previous));
+}
 
 int main(int argc, char** argv) {
   try {

@@ -16,7 +16,7 @@ dapl_test_program(conformance_test LIBRARIES dat_fixture SOURCES
   failure_report_test.cpp memory_test.cpp modify_test.cpp mpi_test.cpp notification_test.cpp one_sided_test.cpp
   process_test.cpp protection_test.cpp request_test.cpp service_point_test.cpp srq_lifetime_test.cpp
   srq_test.cpp soft_device_test.cpp transfer_test.cpp waiter_test.cpp window_lifetime_test.cpp window_test.cpp
-  work_queue_test.cpp)
+  many_connections_test.cpp rendezvous_test.cpp work_queue_test.cpp)
 
 target_sources(conformance_test PRIVATE
   arguments/call.cpp arguments/endpoints_test.cpp arguments/objects_test.cpp arguments/registry_test.cpp

@@ -105,9 +105,9 @@ TEST_CASE("transfers work where the kernel forbids cross-memory calls", "[soft]"
   CHECK(restricted.succeeds());
 }
 
-TEST_CASE("large writes arrive whole at a target that polls, and so may copy its share", "[soft]") {
+TEST_CASE("large writes arrive whole at a target that polls, and so may copy half", "[soft]") {
   const bool target_cannot_copy = GENERATE(false, true);
-  // The largest size is split into several shares. Each write is gathered from three segments, which end at
+  // The largest size takes several rendezvous. Each write is gathered from three segments, which end at
   // other places each round.
   const std::size_t size = GENERATE(as<std::size_t>(), 128 * kib, mib + 3, 9 * mib + 1);
   const std::size_t rounds = size > 2 * mib ? 3 : 12;
@@ -143,17 +143,16 @@ TEST_CASE("large writes arrive whole at a target that polls, and so may copy its
 TEST_CASE("a write that loses its direct copies half-way stores no byte twice", "[soft]") {
   constexpr std::size_t size = 13 * mib;
   constexpr std::size_t cut = 9 * mib;  // The SGE boundary. The copy that spans it is refused.
-  const bool target_polls = GENERATE(false, true);
   const bool with_immediate = GENERATE(false, true);
-  CAPTURE(target_polls, with_immediate);
+  CAPTURE(with_immediate);
   const Bytes message = pattern(size);
 
   Child initiator([&](const Channel&) {
     PeerProcess peer(size, [&](PeerProcess::Self self) {
       self.side.ep.receive({});
       self.side.ep.send({});  // Carries the receive's credit.
-      Evd& receives = self.side.receives;
-      const DAT_EVENT announcement = target_polls ? receives.poll() : receives.wait();
+      self.parent.await();    // A target that has been polling would get no direct write.
+      const DAT_EVENT announcement = self.side.receives.wait();
       const auto length = announcement.event_data.dto_completion_event_data.transfered_length;
       expect(length == (with_immediate ? size : 0), "the length of the whole write");
       self.parent.send(std::exchange(self.region.memory()[0], message.values[0]));
@@ -185,6 +184,7 @@ TEST_CASE("a write that loses its direct copies half-way stores no byte twice", 
       expect(copy_byte(process_vm_writev, peer, remote, first), "to clear it");
     }
     peer.resume();
+    peer.channel().notify();
     expect(peer.channel().receive<std::uint8_t>() == first, "the first byte to stay as it was left");
     const Completion written = with_immediate ? side.sends.extended().completion : side.sends.completion();
     expect(written == done(0, size), "the write to succeed");
@@ -194,7 +194,7 @@ TEST_CASE("a write that loses its direct copies half-way stores no byte twice", 
   CHECK(initiator.succeeds());
 }
 
-TEST_CASE("large reads arrive whole from a target that polls, and so may copy its share", "[soft]") {
+TEST_CASE("large reads arrive whole from a target that polls, and so may copy half", "[soft]") {
   const bool target_cannot_copy = GENERATE(false, true);
   const std::size_t size = GENERATE(as<std::size_t>(), 128 * kib, 9 * mib + 1);
   constexpr std::size_t rounds = 3;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <deque>
 
 #include "dapl/soft/mr/key_sequence.hpp"
 #include "test/conformance/fixture/child.hpp"
@@ -111,18 +110,9 @@ TEST_CASE("the keys' cipher gives its published test vector", "[soft]") {
   CHECK(soft::KeySequence({0x0100, 0x0908, 0x1110, 0x1918}, 0x6574694c).next() == 0xa86842f2);
 }
 
-TEST_CASE("an idle connection keeps one descriptor at each end, and wakes no thread", "[soft]") {
-  constexpr std::size_t count = 20;
+TEST_CASE("an idle connection wakes no thread", "[soft]") {
   Pair pair;
   exchange_messages(pair.client, pair.server);
-  const std::size_t descriptors = open_descriptors().size();
-  std::deque<Ep> eps;
-  for (std::size_t i = 0; i < count; ++i) {
-    Ep& active = eps.emplace_back(pair.client.ia, pair.client.pz, pair.client.dispatchers());
-    Ep& passive = eps.emplace_back(pair.server.ia, pair.server.pz, pair.server.dispatchers());
-    connect(pair.client, active, pair.server, passive);
-  }
-  CHECK(eventually([&] { return open_descriptors().size() <= descriptors + 2 * count; }));
 
   // These end just as a progress call has moved all that it may.
   const Region source(pair.client, 8 * mib);
@@ -131,21 +121,49 @@ TEST_CASE("an idle connection keeps one descriptor at each end, and wakes no thr
     pair.client.ep.write({source.local(0, size)}, sink.remote());
     pair.client.sends.await_successes();
   }
+  CHECK(stack_falls_asleep());
+}
 
-  // Empty while a thread is awake.
-  const auto activity = []() -> std::optional<std::uint64_t> {
-    std::uint64_t switches = 0;
-    for (const auto& thread : threads()) {
-      if (!thread.name.starts_with("dapl")) continue;
-      if (!is_asleep(thread.id)) return std::nullopt;
-      switches += thread.context_switches;
-    }
-    return switches;
-  };
-  CHECK(eventually([&] {
-    const auto before = activity();
-    return before && !eventually([&] { return activity() != before; }, 5 * quiet_period);
-  }));
+TEST_CASE("messages to a stopped peer wake no thread, and arrive when it runs again", "[soft]") {
+  // The first just fills the head of a ring, with its request for credit.
+  const auto [credit, size] = GENERATE(table<std::size_t, std::size_t>({{6, 8}, {2, kib}}));
+  CAPTURE(credit, size);
+  PeerProcess peer(size, [credit = credit, size = size](PeerProcess::Self self) {
+    self.parent.await();
+    for (std::size_t posted = 0; posted < credit; ++posted) self.side.ep.receive({self.region.local()});
+    self.side.ep.send({});  // Carries the credit.
+    self.parent.await();
+    self.side.ep.receive({self.region.local()});
+    self.side.receives.await_successes(credit + 1);
+    expect(self.region.contents() == pattern(size), "the messages to be intact");
+    self.parent.await();
+  });
+  Side side;
+  side.ep.receive({});
+  peer.connect(side);
+  peer.channel().notify();
+  side.receives.await_successes();
+  const Region message(side, pattern(size));
+
+  peer.stop();
+  for (std::size_t posted = 0; posted <= credit; ++posted) side.ep.send({message.local()});
+  CHECK(stack_falls_asleep());
+  peer.resume();
+  peer.channel().notify();
+  side.sends.await_successes(credit + 1);
+  peer.channel().notify();
+  CHECK(peer.succeeds());
+}
+
+TEST_CASE("a peer that has gone wakes no thread, while a connect to another is unanswered", "[soft]") {
+  Listening silent;
+  silent.client.ep.connect(silent.psp.destination());
+  PeerProcess peer(8, [](PeerProcess::Self self) { self.parent.await(); });
+  Side side;
+  peer.connect(side);
+  must(side.ep.free());
+  peer.kill();
+  CHECK(stack_falls_asleep());
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 #include <cstdio>
+#include <deque>
 
 #include "common/util/settings.hpp"
 #include "test/faults/harness.hpp"
@@ -92,7 +93,7 @@ TEST_CASE("descriptors 0 to 2 stay the program's, even if it has closed them", "
   }));
 }
 
-void expect_large_message_over(bool tcp) {
+void expect_large_message_over(bool socket) {
   Pair pair;
   const Region source(pair.client, pattern(mib));
   const Region sink(pair.server, mib);
@@ -100,10 +101,10 @@ void expect_large_message_over(bool tcp) {
   pair.client.ep.send({source.local()});
   pair.server.receives.await_successes();
   expect(sink.contents() == source.contents(), "the message to be intact");
-  expect((tcp_bytes_received() >= mib) == (tcp || setting::soft_link.get() == "tcp"), "the other link");
+  expect((count_memfd_mappings() == 0) == (socket || setting::soft_link.get() == "tcp"), "the other link");
 }
 
-TEST_CASE("a local connection takes TCP where shared memory is forbidden", "[host][soft]") {
+TEST_CASE("a local connection takes its socket where shared memory is forbidden", "[host][soft]") {
   const bool by_limit = GENERATE(true, false);
   CAPTURE(by_limit);
   CHECK(passes_in_child([&] {
@@ -114,6 +115,27 @@ TEST_CASE("a local connection takes TCP where shared memory is forbidden", "[hos
       fail_system_call(SYS_memfd_create, ENOSYS);
     }
     expect_large_message_over(true);
+  }));
+}
+
+TEST_CASE("connections take further segments where ulimit -f keeps each small", "[host][soft]") {
+  CHECK(passes_in_child([] {
+    constexpr std::size_t count = 5;
+    const WithLimit two_channels(RLIMIT_FSIZE, 1200 * kib);
+    Pair pair;
+    const Region source(pair.client, pattern(10 * kib));
+    const Region sink(pair.server, 10 * kib);
+    std::deque<Ep> eps;
+    for (std::size_t made = 0; made < count; ++made) {
+      Ep& active = eps.emplace_back(pair.client.ia, pair.client.pz, pair.client.dispatchers());
+      connect(pair.client, active, pair.server,
+              eps.emplace_back(pair.server.ia, pair.server.pz, pair.server.dispatchers()));
+      for (int round = 0; round < 40; ++round) active.write({source.local()}, sink.remote());
+      pair.client.sends.await_successes(40);
+    }
+    expect(sink.contents() == source.contents(), "the writes to land");
+    expect(count_memfd_mappings() == (setting::soft_link.get() == "tcp" ? 0 : count + 1),
+           "three segments at each end");
   }));
 }
 

@@ -80,6 +80,7 @@ TEST_CASE("a flood of rogue peers gets half of the descriptors, and a real clien
   std::vector<Socket> rogues;
   for (std::size_t i = 0; i < flood; ++i) rogues.push_back(Socket::connect_to(destination));
 
+  const WithSetting through_the_flood("DAPL_SOFT_LINK", "tcp");
   Side client;
   client.ep.connect(destination);
   CHECK(client.connections.next() == DAT_CONNECTION_EVENT_ESTABLISHED);

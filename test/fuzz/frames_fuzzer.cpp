@@ -5,15 +5,15 @@
 #include "common/sys/net/socket_io.hpp"
 #include "dapl/soft/tcp/tcp_transport.hpp"
 #include "test/fuzz/rc/connection.hpp"
+#include "test/fuzz/rc/hca.hpp"
 
 namespace dapl::fuzz {
 namespace {
 
 /// A TcpTransport needs these, but they find nothing to do for a Unix socket.
 struct TcpServices {
-  Reactor thread{"tcp-services"};
-  soft::Linger linger{thread};
-  LivenessMonitor liveness{thread};
+  soft::Linger linger{Hca::instance().reactor};
+  LivenessMonitor liveness{Hca::instance().reactor};
 };
 
 /// Unix sockets stand in for TCP's: they have the same calls, and do nothing behind our back.
@@ -31,7 +31,7 @@ class Relay final : public Medium {
   }
 
   void connect(std::size_t number, End& end, const End& peer) override {
-    end.connect(peer, *sides_.at(number).transport, nullptr, nullptr);
+    end.connect(peer, *sides_.at(number).transport);
   }
 
   void stir(std::size_t number, Input& input) override {

@@ -1,6 +1,8 @@
 // What a peer sends during the handshake: scm's messages, the software device's negotiation, and what cma
 // keeps in rdma_cm's private data.
 
+#include <unistd.h>
+
 #include <optional>
 #include <tuple>
 
@@ -9,6 +11,7 @@
 #include "provider_cma/wire.hpp"
 #include "provider_scm/message.hpp"
 #include "test/fuzz/input.hpp"
+#include "test/fuzz/rc/hca.hpp"
 
 namespace dapl::fuzz {
 namespace {
@@ -82,40 +85,42 @@ void try_scm_message(Input& input) {
 
 void check_outcome(soft::Negotiation& end, soft::LinkKind allowed) {
   expect(end.kind() >= soft::LinkKind::tcp && end.kind() <= allowed, "a peer gets no more than is allowed");
-  expect((end.take_channel().memory != nullptr) == (end.kind() != soft::LinkKind::tcp),
+  expect((end.take_channel() != nullptr) == (end.kind() != soft::LinkKind::tcp),
          "there is shared memory just if the link needs it");
+}
+
+/// As a Unix socket delivers it, or else TCP. Clears `intact` if that changes it.
+QueuePairAddress heard(QueuePairAddress address, Input& input, bool& intact) {
+  const QueuePairAddress sent = address;
+  input.damage(std::as_writable_bytes(std::span(address.details.value())));
+  std::vector<SharedDescriptor>& files = address.local.value().files;
+  address.local->process = getpid();
+  const std::uint32_t choice = input.up_to(15);
+  if (choice == 13) std::ranges::reverse(files);
+  if (choice == 14 && !files.empty()) files.pop_back();
+  if (choice == 15) address.local.reset();
+  intact = intact && address.details == sent.details && choice < 13;
+  return address;
 }
 
 void try_soft_terms(Input& input) {
   const auto any_kind = [&] { return static_cast<soft::LinkKind>(1 + input.up_to(2)); };
-  const auto damaged = [&](Details details) {
-    input.damage(std::as_writable_bytes(std::span(details)));
-    return details;
-  };
   const soft::LinkKind active_allows = any_kind();
   const soft::LinkKind passive_allows = any_kind();
-  soft::Negotiation active(active_allows, input.flag());
-  soft::Negotiation passive(passive_allows, input.flag());
+  soft::Negotiation active(Hca::instance().segments, {active_allows, input.flag(), 0, 1});
+  soft::Negotiation passive(Hca::instance().segments, {passive_allows, input.flag(), 1, 1});
 
-  const Details offer = active.offer();
-  const Details heard_offer = damaged(offer);
-  bool intact = heard_offer == offer;
+  bool intact = true;
+  const QueuePairAddress offer = heard(active.offer(), input, intact);
   try {
-    const Details answer = passive.answer(heard_offer);
-    check_outcome(passive, passive_allows);
-    const Details heard_answer = damaged(answer);
-    intact = intact && heard_answer == answer;
-    active.confirm(heard_answer);
+    active.confirm(heard(passive.answer(offer), input, intact));
   } catch (const Error&) {
     return expect(!intact, "two of our ends agree on a link");
   }
+  check_outcome(passive, passive_allows);
   check_outcome(active, active_allows);
 
-  const auto token = [](const Details& details) {
-    return std::span(details).last<sizeof(soft::BootstrapToken)>();
-  };
-  expect(active.kind() == soft::LinkKind::tcp || std::ranges::equal(token(offer), token(heard_offer)),
-         "no memory is shared with a peer that lacks the secret");
+  expect(passive.kind() == soft::LinkKind::tcp || offer.local.has_value(), "no memory is shared over TCP");
   expect(!intact ||
              (active.kind() == passive.kind() && active.kind() == std::min(active_allows, passive_allows)),
          "two of our ends take the best link that both allow");

@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include "common/util/text.hpp"
+#include "test/conformance/fixture/inspection.hpp"
 #include "test/interop/scm_wire.hpp"
 #include "test/support/catch.hpp"
 
@@ -11,6 +13,7 @@ namespace {
 enum Kind : std::uint8_t { counters = 1, send, response, failure, write, read, access };
 constexpr std::uint8_t wants_answer = 1;
 constexpr std::uint8_t starved = 2;
+constexpr std::uint32_t this_release = 4;
 
 std::string little_endian(std::uint64_t value, std::size_t size) {
   std::string bytes;
@@ -45,7 +48,7 @@ struct FramePeer {
   Psp psp{server.ia, server.requests};
   scm::Socket socket = scm::Socket::connect_to(psp.destination());
 
-  FramePeer() {
+  explicit FramePeer(std::uint32_t version = this_release) {
     constexpr scm::Field marker{92, 4};
     constexpr scm::Field extension_version{96, 1};
     constexpr scm::Field device{97, 1};
@@ -56,10 +59,11 @@ struct FramePeer {
     request.set(marker, 0x6461706c)
         .set(extension_version, 1)
         .set(device, 2)
-        .set(frame_version, 3)
+        .set(frame_version, version)
         .set(link, 1);
     socket.send(request.set(low_qualifier, static_cast<std::uint32_t>(psp.destination().qualifier)).bytes);
     server.requests.request().accept(server.ep);
+    if (version != this_release) return;
     expect(socket.receive_message().get(link) == 1, "the reply to choose TCP");
     socket.send(scm::rtu);
     server.await_established();
@@ -79,6 +83,17 @@ struct FramePeer {
     return got == wanted;
   }
 };
+
+TEST_CASE("a peer of an earlier release is refused, and the log says why", "[scm][soft]") {
+  const std::uint32_t version = GENERATE(1U, 2U, 3U);
+  const CapturedStderr captured;
+  FramePeer peer(version);
+  CHECK(peer.server.connections.next() == DAT_CONNECTION_EVENT_ACCEPT_COMPLETION_ERROR);
+  CHECK(peer.socket.receive_message().get(scm::operation) == scm::provider_reject);
+  CHECK_THAT(captured.lines().at(0),
+             contains(text("the peer runs another release: its software device has protocol {}, and ours 4",
+                           version)));
+}
 
 TEST_CASE("frames work when they arrive one byte at a time", "[scm][soft]") {
   FramePeer peer;

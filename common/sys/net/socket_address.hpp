@@ -37,6 +37,8 @@ class SocketAddress {
   [[nodiscard]] SocketAddress with_port(std::uint16_t port) const;
   /// An IPv4 address comes mapped, as in a RoCE v2 GID.
   [[nodiscard]] Ipv6Bytes as_ipv6() const;
+  /// The interface of a link-local IPv6 address, and otherwise 0.
+  [[nodiscard]] std::uint32_t scope() const { return is_link_local() ? storage_.v6.sin6_scope_id : 0; }
   /// In fe80::/10.
   [[nodiscard]] bool is_link_local() const;
   /// In 169.254.0.0/16.

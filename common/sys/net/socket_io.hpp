@@ -30,12 +30,12 @@ inline msghdr message_of(std::span<iovec> parts) noexcept {
   return message;
 }
 
-inline long send_message(int fd, const msghdr& message) noexcept {
-  return syscall(SYS_sendmsg, fd, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+inline long send_message(int fd, const msghdr& message, int flags = 0) noexcept {
+  return syscall(SYS_sendmsg, fd, &message, MSG_DONTWAIT | MSG_NOSIGNAL | flags);
 }
 
-inline long send_parts(int fd, std::span<iovec> parts) noexcept {
-  return send_message(fd, message_of(parts));
+inline long send_parts(int fd, std::span<iovec> parts, int flags) noexcept {
+  return send_message(fd, message_of(parts), flags);
 }
 
 inline long receive_parts(int fd, std::span<iovec> parts) noexcept {
@@ -46,10 +46,11 @@ inline long receive_parts(int fd, std::span<iovec> parts) noexcept {
 /// Whether a call that returned `result` only has to be made again later.
 inline bool would_block(long result) noexcept { return result < 0 && (errno == EAGAIN || errno == EINTR); }
 
-/// Makes the other end readable. A full socket is readable already.
-inline void ring_doorbell(int fd) noexcept {
+/// Makes the other end readable. A full socket is readable already. False if that has failed.
+inline bool ring_doorbell(int fd) noexcept {
   const std::array<std::byte, 1> byte{};
-  send(fd, byte);
+  const long result = send(fd, byte);
+  return result > 0 || would_block(result);
 }
 
 /// Reads away what `ring_doorbell` sent. False if the other end has closed.
@@ -59,10 +60,13 @@ inline bool drain_doorbell(int fd) noexcept {
   return count > 0 || would_block(count);
 }
 
-inline bool hung_up(int fd) noexcept {
-  pollfd query{.fd = fd, .events = POLLRDHUP, .revents = 0};
+/// Whether the socket has one of poll's `events`, or an error.
+inline bool has_event(int fd, short events) noexcept {
+  pollfd query{.fd = fd, .events = events, .revents = 0};
   timespec no_wait{};
   return syscall(SYS_ppoll, &query, 1, &no_wait, nullptr, 0) > 0;
 }
+
+inline bool hung_up(int fd) noexcept { return has_event(fd, POLLRDHUP); }
 
 }  // namespace dapl::socket_io

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/util/prefetch.hpp"
 #include "dapl/core/endpoint/endpoint_attributes.hpp"
 
 namespace dapl {
@@ -62,7 +63,9 @@ AttachedQp Endpoint::create_queue_pair(const Pz* zone, DtoQueue& requests, DtoQu
       .reads_in = static_cast<std::uint8_t>(std::max(attributes.max_rdma_read_in, 1)),
       .reads_out = static_cast<std::uint8_t>(std::max(attributes.max_rdma_read_out, 1)),
       .lock = context_.lock,
-      .observer = *this};
+      .observer = *this,
+      .core_memory = {std::span(memory_of(*this).data(), memory_of(connection_).data()), memory_of(requests),
+                      memory_of(receives), memory_of(*static_cast<const HandleSlot*>(handle()))}};
   AttachedQp attached;
   if (is_datagram_service(attributes)) {
     attached.queue_pair = ia().device().create_datagram_queue_pair(spec);

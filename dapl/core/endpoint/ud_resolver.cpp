@@ -84,7 +84,7 @@ class UdResolver::Resolution final : public Connectable, public Connection::Obse
  private:
   QueuePairAddress offer() override { return resources_.queue_pair.activate(); }
   QueuePairAddress answer(const QueuePairAddress& offer) override {
-    const QueuePairAddress own = resources_.queue_pair.activate();
+    QueuePairAddress own = resources_.queue_pair.activate();
     confirm(offer);
     return own;
   }

@@ -56,22 +56,50 @@ bool Region::evict_from_caches() noexcept {
   }
 }
 
-KeyCache::KeyCache(RegionTable& table, const ProtectionDomain& domain, const ProtectionDomain* srq_domain,
-                   BiasedLock& lock, std::function<void()> flush)
-    : table_(table), domain_(domain), srq_domain_(srq_domain), lock_(lock), flush_(std::move(flush)) {
-  for (CachedRegion& way : ways_) way.cache = this;
+KeyCache::KeyCache(RegionTable& table, const QueuePairSpec& spec, const ProtectionDomain* srq_domain,
+                   std::function<void()> flush)
+    : table_(table),
+      domain_(spec.domain),
+      srq_domain_(srq_domain),
+      lock_(spec.lock),
+      flush_(std::move(flush)) {
   hints_.fill(&unknown_);
+  // A WQE's regions must not push each other out, nor the one that the peer is copying with.
+  const std::size_t segments = srq_domain != nullptr
+                                   ? max_segments
+                                   : std::max(spec.request_segments, spec.receives.wqes.size().segments);
+  while (way_count_ < segments + 2) {
+    if (!grow()) throw std::bad_alloc();
+  }
+}
+
+bool KeyCache::grow() noexcept {
+  std::unique_ptr<Block>& block = blocks_[way_count_ / block_size];
+  block.reset(new (std::nothrow) Block);
+  if (!block) return false;
+  for (CachedRegion& entry : *block) {
+    entry.cache = this;
+    entry.way = static_cast<std::uint8_t>(way_count_++);
+  }
+  return true;
 }
 
 void KeyCache::evict_all() noexcept {
   const std::lock_guard no_eviction(table_.eviction_mutex_);
   const std::lock_guard guard(table_.lock_);
-  for (CachedRegion& way : ways_) way.unlink();
+  for (std::size_t index = 0; index < way_count_; ++index) way(index).unlink();
+}
+
+CachedRegion* KeyCache::cached(std::uint32_t key) noexcept {
+  for (const auto& block : std::span(blocks_).first(way_count_ / block_size)) {
+    if (auto* found = std::ranges::find(*block, key, &CachedRegion::key); found != block->end()) return found;
+  }
+  return nullptr;
 }
 
 CachedRegion& KeyCache::search(std::uint32_t key) noexcept {
-  auto* found = std::ranges::find(ways_, key, &CachedRegion::key);
-  CachedRegion& entry = found != ways_.end() ? *found : fill(key);
+  CachedRegion* found = cached(key);
+  CachedRegion& entry = found != nullptr ? *found : fill(key);
   hints_[key % hints_.size()] = &entry;
   entry.last_use = ++uses_;
   return entry;
@@ -85,7 +113,7 @@ CachedRegion& KeyCache::fill(std::uint32_t key) noexcept {
   const unsigned rights = rights_in(*region);
   if (rights == 0) return unknown_;
 
-  CachedRegion& entry = ways_[way_to_reuse()];
+  CachedRegion& entry = way_to_reuse();
   entry.unlink();
   region->cached_in_.push_back(entry);
   entry.extent = region->extent_;
@@ -122,20 +150,26 @@ void KeyCache::invalidate(Region& window) noexcept {
   evict(window.key_);
 }
 
-std::size_t KeyCache::way_to_reuse() noexcept {
-  const auto least_recent = [this] {
-    return static_cast<std::size_t>(std::ranges::min_element(ways_, {}, &CachedRegion::last_use) -
-                                    ways_.begin());
-  };
-  const auto release = [this](std::size_t way) {
-    if (ways_[way].granted && !grantor_->try_revoke(way)) return false;
-    ways_[way].granted = false;
+CachedRegion& KeyCache::least_recent() noexcept {
+  CachedRegion* least = &way(0);
+  for (const auto& block : std::span(blocks_).first(way_count_ / block_size)) {
+    CachedRegion& of_block = *std::ranges::min_element(*block, {}, &CachedRegion::last_use);
+    if (of_block.last_use < least->last_use) least = &of_block;
+  }
+  return *least;
+}
+
+CachedRegion& KeyCache::way_to_reuse() noexcept {
+  const auto release = [this](CachedRegion& entry) {
+    if (entry.granted && !grantor_->try_revoke(entry.way)) return false;
+    entry.granted = false;
     return true;
   };
-  const std::size_t first = least_recent();
+  CachedRegion& first = least_recent();
+  if (first.key != 0 && way_count_ < key_cache_size && grow()) return way(way_count_ - block_size);
   if (release(first)) return first;
-  ways_[first].last_use = ++uses_;
-  const std::size_t second = least_recent();
+  first.last_use = ++uses_;
+  CachedRegion& second = least_recent();
   // The peer copies with one grant at a time.
   for (;;) {
     if (release(second)) return second;
@@ -163,26 +197,26 @@ bool KeyCache::grant_local(std::uint32_t key) noexcept {
 }
 
 [[gnu::noinline]] void KeyCache::publish_grant(CachedRegion& entry) noexcept {
-  grantor_->grant(way_of(entry), entry.key, entry.extent);
+  grantor_->grant(entry.way, entry.key, entry.extent);
   entry.granted = true;
 }
 
 bool KeyCache::revoke_all() noexcept {
   bool revoked = true;
-  for (std::size_t way = 0; way < key_cache_size; ++way) revoked = revoke(way) && revoked;
+  for (std::size_t index = 0; index < way_count_; ++index) revoked = revoke(way(index)) && revoked;
   if (revoked) grantor_ = nullptr;
   return revoked;
 }
 
-bool KeyCache::revoke(std::size_t way) noexcept {
-  if (ways_[way].granted && grantor_->revoke(way)) ways_[way].granted = false;
-  return !ways_[way].granted;
+bool KeyCache::revoke(CachedRegion& entry) noexcept {
+  if (entry.granted && grantor_->revoke(entry.way)) entry.granted = false;
+  return !entry.granted;
 }
 
 bool KeyCache::evict(std::uint32_t key) noexcept {
-  auto* entry = std::ranges::find(ways_, key, &CachedRegion::key);
-  if (entry == ways_.end()) return true;  // The key was evicted meanwhile.
-  if (!revoke(way_of(*entry))) return false;
+  CachedRegion* entry = cached(key);
+  if (entry == nullptr) return true;  // The key was evicted meanwhile.
+  if (!revoke(*entry)) return false;
   entry->key = 0;
   entry->extent = {};
   entry->window = nullptr;

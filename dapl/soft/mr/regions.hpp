@@ -32,6 +32,7 @@ struct CachedRegion : ListHook {
   Region* window = nullptr;  // The region, if that is a memory window.
   std::uint64_t last_use = 0;
   std::uint32_t key = 0;  // 0 for none, which has no rights.
+  std::uint8_t way = 0;   // Its place in the cache, and so in the grant table.
   bool granted = false;
 
   [[nodiscard]] bool admits(const Sge& segment, unsigned right) const noexcept;
@@ -94,7 +95,8 @@ class RegionTable : NonCopyable {
   std::unordered_map<std::uint32_t, Region*> regions_;
 };
 
-/// One connection's cache of validated keys.
+/// One connection's cache of validated keys. It starts with room for the keys of one WQE, and grows if it
+/// can.
 class KeyCache : NonCopyable {
  public:
   // Beside DAT's rights:
@@ -103,10 +105,15 @@ class KeyCache : NonCopyable {
   static constexpr unsigned srq_receive = 0x200;
 
   /// `srq_domain` may be null. `flush` is called under the lock before a deregistered region is evicted.
-  KeyCache(RegionTable& table, const ProtectionDomain& domain, const ProtectionDomain* srq_domain,
-           BiasedLock& lock, std::function<void()> flush);
+  KeyCache(RegionTable& table, const QueuePairSpec& spec, const ProtectionDomain* srq_domain,
+           std::function<void()> flush);
   /// Without the lock, and before the cache is destroyed. No region refers to the cache afterwards.
   void evict_all() noexcept;
+
+  /// Of the entries that a connection with few regions uses.
+  [[nodiscard]] std::span<const std::byte> first_entries() const {
+    return std::as_bytes(std::span(*blocks_[0]).first<2>());
+  }
 
   // Under the lock:
 
@@ -134,7 +141,7 @@ class KeyCache : NonCopyable {
 
   /// Lets the peer copy directly, if this connection can and `key` gives it any right.
   void grant(std::uint32_t key) noexcept;
-  /// Lets the peer reach the source of a write, or the destination of a read. False without direct copies.
+  /// Lets the peer reach the source or the destination of a rendezvous. False without direct copies.
   bool grant_local(std::uint32_t key) noexcept;
   void set_grantor(Grantor* grantor) noexcept { grantor_ = grantor; }
   /// Revokes every grant, and makes no more. As Grantor::revoke.
@@ -145,6 +152,9 @@ class KeyCache : NonCopyable {
 
   /// The right to invalidate, which every window has.
   static constexpr unsigned invalidation = 0x400;
+
+  static constexpr std::size_t block_size = 8;
+  using Block = std::array<CachedRegion, block_size>;
 
   /// An entry with no key and no rights, if there is no such region.
   CachedRegion& find(std::uint32_t key) noexcept {
@@ -163,13 +173,16 @@ class KeyCache : NonCopyable {
 
   [[gnu::noinline, gnu::cold]] CachedRegion& search(std::uint32_t key) noexcept;
   CachedRegion& fill(std::uint32_t key) noexcept;
-  [[nodiscard]] std::size_t way_of(const CachedRegion& entry) const noexcept {
-    return static_cast<std::size_t>(&entry - ways_.data());
-  }
   void publish_grant(CachedRegion& entry) noexcept;
   [[nodiscard]] unsigned rights_in(const Region& region) const noexcept;
-  std::size_t way_to_reuse() noexcept;
-  bool revoke(std::size_t way) noexcept;
+  /// False without memory.
+  bool grow() noexcept;
+  CachedRegion& way(std::size_t index) noexcept { return (*blocks_[index / block_size])[index % block_size]; }
+  /// Null if the key is not cached.
+  CachedRegion* cached(std::uint32_t key) noexcept;
+  CachedRegion& least_recent() noexcept;
+  CachedRegion& way_to_reuse() noexcept;
+  bool revoke(CachedRegion& entry) noexcept;
   /// False, and the region stays cached, while the peer may be copying.
   bool evict(std::uint32_t key) noexcept;
 
@@ -180,11 +193,13 @@ class KeyCache : NonCopyable {
   std::function<void()> flush_;
   Grantor* grantor_ = nullptr;
   std::uint64_t uses_ = 0;
-  std::array<CachedRegion*, 64> hints_;  // By a key's lowest bits: the entry that such a key was last in.
-  std::array<CachedRegion, key_cache_size> ways_;
+  std::size_t way_count_ = 0;
+  std::array<CachedRegion*, key_cache_size>
+      hints_;  // By a key's lowest bits: the entry that such a key was last in.
+  std::array<std::unique_ptr<Block>, key_cache_size / block_size> blocks_;
   CachedRegion unknown_;
 };
 
-static_assert(key_cache_size > max_segments + 1, "a request's regions must not push each other out");
+static_assert(key_cache_size >= max_segments + 2, "a request's regions must not push each other out");
 
 }  // namespace dapl::soft

@@ -26,10 +26,6 @@ enum class FrameKind : std::uint8_t {
   // These have operands too:
   fetch_add,
   compare_swap,
-  // These ask the target to copy a part itself. The requester's buffer is at `operand`, under the key
-  // `immediate`:
-  fetch,    // Of a write.
-  deliver,  // Of a read.
 };
 
 /// All but counters, response and failure are requests. Each direction numbers its own from 1.
@@ -41,7 +37,6 @@ struct FrameHeader {
   static constexpr std::uint8_t solicited = 0x4;
   static constexpr std::uint8_t in_place =
       0x8;  // A write's payload has been copied directly, and does not follow.
-  static constexpr std::uint8_t declined = 0x10;  // The last fetch or delivery was not carried out.
   /// The request after `executed` found the SRQ empty. That request and all later ones are dropped, and no
   /// credit is left.
   static constexpr std::uint8_t rnr_nak = 0x20;
@@ -70,7 +65,7 @@ struct FrameHeader {
   [[nodiscard]] std::uint32_t payload_size() const { return has_payload() ? length.value() : 0; }
   [[nodiscard]] bool completes_without_ack() const { return kind == FrameKind::send && !has(ack_request); }
   [[nodiscard]] std::size_t size() const {
-    if (kind < FrameKind::write || kind > FrameKind::deliver) return short_size;
+    if (kind < FrameKind::write || kind > FrameKind::compare_swap) return short_size;
     return kind < FrameKind::fetch_add ? long_size : sizeof(FrameHeader);
   }
 };

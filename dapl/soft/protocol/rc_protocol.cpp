@@ -25,11 +25,13 @@ RcProtocol::RcProtocol(const QueuePairSpec& spec, std::uint32_t max_inline, Soft
       requester_(spec, max_inline, keys),
       responder_(spec, receives, keys) {}
 
-void RcProtocol::connect(Transport& transport, Requester::Peer peer, DirectCopier* copier) noexcept {
+void RcProtocol::connect(Transport& transport, Requester::Peer peer) noexcept {
   transport_ = &transport;
   shm_ = dynamic_cast<ShmTransport*>(&transport);
+  DirectCopier* copier = shm_ != nullptr ? shm_->copier() : nullptr;
+  if (shm_ != nullptr) keys_.set_grantor(shm_->grantor());
   requester_.connect(peer, copier);
-  responder_.connect(copier);
+  responder_.connect(copier != nullptr);
   phase_ = Phase::running;
   has_backlog_ = has_frames();  // The program hears of the connection first.
 }
@@ -111,8 +113,10 @@ void RcProtocol::on_written(Writing what) noexcept {
 }
 
 void RcProtocol::finish_post(Wqe& wqe) noexcept {
-  // A write and the send that announces it leave at once. A third in a row is taken for the start of a burst.
-  constexpr unsigned posts_sent_at_once = 2;
+  // A write and the send that announces it leave at once. A third in a row is taken for the start of a burst,
+  // and after a long burst so is the first.
+  constexpr unsigned long_burst = 16;
+  const unsigned posts_sent_at_once = last_burst_ < long_burst ? 2 : 0;
 
   if (phase_ == Phase::stopped) return requester_.flush();
   if (phase_ == Phase::running && !wants_room_)
@@ -176,7 +180,7 @@ bool RcProtocol::has_frames() const {
   if (writing_ == Writing::failure) end(request_was_refused);
 }
 
-Step RcProtocol::resume_frame() noexcept {
+[[gnu::noinline]] Step RcProtocol::resume_frame() noexcept {
   const Step step = transport_->write_payload(outgoing_, keys_);
   if (step == Step::denied) {
     on_source_denied(writing_, true);
@@ -226,14 +230,20 @@ void RcProtocol::begin(Writing what, Frame& frame, Budget& budget) noexcept {
   budget.spend(size - outgoing_.left);
 }
 
+void RcProtocol::prefetch() const noexcept {
+  if (shm_ != nullptr) shm_->prefetch();
+  for (const Wqe* wqe : {receives_.next_private(), requester_.tail()})
+    dapl::prefetch({reinterpret_cast<const std::byte*>(wqe), sizeof(Wqe) + sizeof(Sge)});
+}
+
 bool RcProtocol::progress(RecvLimit limit) noexcept {
   if (!running()) return false;
   return shm_ != nullptr ? progress(*shm_, limit) : progress_on_any(limit);
 }
 
 [[gnu::noinline]] bool RcProtocol::progress_on_any(RecvLimit limit) noexcept {
-  posts_since_progress_ = 0;
-  return progress(*transport_, limit == RecvLimit::one ? limit : RecvLimit::all);
+  if (posts_since_progress_ > 0) last_burst_ = std::exchange(posts_since_progress_, 0);
+  return progress(*transport_, limit == RecvLimit::batch ? RecvLimit::all : limit);
 }
 
 template <typename T>
@@ -249,8 +259,10 @@ bool RcProtocol::progress(T& transport, RecvLimit limit) noexcept {
   if (more_input_ && limit == RecvLimit::one && !has_backlog_ && !responder_.owes_ack()) return true;
 
   if (more_input_ && limit == RecvLimit::batch) transport.prefetch_frames(static_cast<std::uint32_t>(limit));
-  if (has_backlog_ || corked_ || wants_room_ || more_output_ || owes_counters(Output::flush_with_credit)) {
-    send(Output::flush_with_credit);
+  const bool is_lone = limit == RecvLimit::few && frames == static_cast<int>(limit) - 1;
+  const Output output = is_lone ? Output::flush : Output::flush_with_credit;
+  if (has_backlog_ || corked_ || wants_room_ || more_output_ || owes_counters(output)) {
+    send(output);
   } else {
     transport.flush();
   }
@@ -264,7 +276,10 @@ template <typename T>
 int RcProtocol::receive_frame(T& transport, RecvLimit limit) noexcept {
   const std::optional<Transport::Bytes> bytes = transport.peek_frame(header_);
   if (!bytes) return 0;
-  if (limit == RecvLimit::one) transport.prepare_to_answer();
+  if (limit == RecvLimit::one || limit == RecvLimit::few) transport.prepare_to_answer();
+  if (transport.is_in_rendezvous()) [[unlikely]] {
+    resume_frame();  // This may be the answer to that frame.
+  }
   if (!accept_counters()) [[unlikely]] {
     return place_any(*bytes, not_placed(Admission::done));
   }
@@ -275,15 +290,17 @@ int RcProtocol::receive_frame(T& transport, RecvLimit limit) noexcept {
   if (admission != Admission::place) [[unlikely]] {
     return place_any(*bytes, not_placed(admission));
   }
-  if (place(transport, *bytes, destination)) responder_.on_send_placed(header_);
+  if (!place(transport, *bytes, destination)) [[unlikely]] {
+    return incoming_.left > 0 ? 1 + receive_rest() : 1;
+  }
+  responder_.on_send_placed(header_);
   return 1;
 }
 
 [[gnu::noinline, gnu::flatten]] int RcProtocol::place_any(Transport::Bytes bytes,
                                                           Payload destination) noexcept {
   if (place(*transport_, bytes, destination) && !destination.is_dropped()) on_placed();
-  // The target of these has copied that much.
-  return 1 + (header_.kind >= FrameKind::fetch ? static_cast<int>(header_.length / bytes_per_frame) : 0);
+  return incoming_.left > 0 ? 1 + receive_rest() : 1;
 }
 
 // Returns whether that was all of the payload.
@@ -311,6 +328,7 @@ bool RcProtocol::place(T& transport, Transport::Bytes bytes, Payload destination
     moved = size - incoming_.left;
     if (step == Step::denied) on_destination_denied();
   }
+  if (moved > 0) ++long_frames_;
   if (incoming_.left == 0 && !incoming_.is_dropped()) on_placed();
   return static_cast<int>((moved + bytes_per_frame - 1) / bytes_per_frame);
 }
@@ -318,8 +336,7 @@ bool RcProtocol::place(T& transport, Transport::Bytes bytes, Payload destination
 // False if the frame is to be dropped. Input is still read while refusing, since the peer may not read the
 // failure frame until its own output has drained.
 bool RcProtocol::accept_counters() noexcept {
-  constexpr unsigned for_protocol =
-      FrameHeader::credit_request | FrameHeader::declined | FrameHeader::rnr_nak | FrameHeader::retry;
+  constexpr unsigned for_protocol = FrameHeader::credit_request | FrameHeader::rnr_nak | FrameHeader::retry;
   if (phase_ != Phase::running) return false;
   if (requester_.on_counters(header_.receives, header_.executed) &&
       (!header_.has(for_protocol) || on_flags())) [[likely]] {
@@ -330,7 +347,6 @@ bool RcProtocol::accept_counters() noexcept {
 }
 
 [[gnu::noinline]] bool RcProtocol::on_flags() noexcept {
-  if (header_.has(FrameHeader::declined)) requester_.on_share_declined();
   if (header_.has(FrameHeader::rnr_nak)) {
     if (!requester_.on_rnr_nak()) return false;
     has_backlog_ = true;
@@ -400,13 +416,14 @@ void RcProtocol::stop() noexcept {
   has_backlog_ = true;
   wants_room_ = corked_ = false;
   incoming_ = {};
-  receives_.stop();
+  receives_.leave_srq();
   drain();
 }
 
 bool RcProtocol::drain() noexcept {
   if (phase_ == Phase::draining && keys_.revoke_all()) {
     phase_ = Phase::stopped;
+    receives_.flush_taken();
     requester_.flush();
   }
   return phase_ == Phase::stopped;

@@ -15,8 +15,8 @@ class RcProtocol : NonCopyable {
  public:
   RcProtocol(const QueuePairSpec& spec, std::uint32_t max_inline, SoftRecvQueue& receives, KeyCache& keys);
 
-  /// `transport` and `copier` must last until `drain` has returned true.
-  void connect(Transport& transport, Requester::Peer peer, DirectCopier* copier) noexcept;
+  /// `transport` must last until `drain` has returned true.
+  void connect(Transport& transport, Requester::Peer peer) noexcept;
   [[nodiscard]] bool running() const { return phase_ <= Phase::refusing; }
   /// Null on another transport.
   [[nodiscard]] ShmTransport* shared_memory() const { return shm_; }
@@ -29,16 +29,22 @@ class RcProtocol : NonCopyable {
   bool post_receive(Wqe& wqe) noexcept;
 
   /// How many frames a progress call may take. With `one`, what is not urgent is left for the next call,
-  /// which the caller must schedule.
-  enum class RecvLimit { one = 1, batch = 16, all = 512 };
+  /// which the caller must schedule. With `few`, a lone frame is taken to be answered, and so brings the
+  /// peer no frame of credit.
+  enum class RecvLimit { one = 1, batch = 16, few = 32, all = 512 };
   /// Takes what has arrived, and sends what is due. Returns whether anything had arrived.
   bool progress(RecvLimit limit = RecvLimit::all) noexcept;
+  /// Asks for the cache lines that the next message in either direction will need.
+  void prefetch() const noexcept;
   void stop() noexcept;
   /// After stop: false while the peer may be copying. The requests are flushed only then.
   bool drain() noexcept;
 
-  /// How many of the peer's requests have been carried out. The count wraps.
-  [[nodiscard]] std::uint32_t executed() const { return responder_.executed(); }
+  /// Moves, and wraps, whenever this end has done something that the peer had to wait for.
+  [[nodiscard]] std::uint32_t awaited_requests() const {
+    return responder_.answered_requests() + long_frames_;
+  }
+  [[nodiscard]] bool peer_is_low_on_credit() const { return running() && responder_.peer_is_low_on_credit(); }
   /// Whether a request waits for credit, which may be in the ring.
   [[nodiscard]] bool should_look_for_credit() const {
     return shm_ != nullptr && has_backlog_ && requester_.lacks_credit();
@@ -46,6 +52,7 @@ class RcProtocol : NonCopyable {
 
   // What the last call left for later:
 
+  [[nodiscard]] bool is_in_mid_frame() const { return incoming_.left > 0; }
   [[nodiscard]] bool wants_room() const { return wants_room_; }
   /// Whether another progress call would have work at once.
   [[nodiscard]] bool has_more() const {
@@ -118,6 +125,7 @@ class RcProtocol : NonCopyable {
 
   FrameHeader header_;
   Payload incoming_;  // The rest of that frame.
+  std::uint32_t long_frames_ = 0;
   bool more_input_ = false;
 
   /// Whether a new request has to wait for `send`: behind other frames, or since the protocol does not run.
@@ -128,6 +136,7 @@ class RcProtocol : NonCopyable {
   Writing writing_ = Writing::other;
   bool outgoing_must_arrive_ = false;
   unsigned posts_since_progress_ = 0;
+  unsigned last_burst_ = 0;
 
   bool more_output_ = false;
 };

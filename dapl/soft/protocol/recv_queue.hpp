@@ -13,7 +13,7 @@ class SoftRecvQueue : NonCopyable {
   /// `wake` is for SoftSrq::Client.
   SoftRecvQueue(const QueuePairSpec& spec, std::uint32_t qpn, KeyCache& keys, std::function<void()> wake)
       : wqes_(spec.receives.wqes),
-        completions_(static_cast<SoftCompletionQueue&>(spec.receives.completions)),
+        completions_(cq_of(spec.receives)),
         keys_(keys),
         srq_(static_cast<SoftSrq*>(spec.srq)),
         qpn_(qpn),
@@ -25,6 +25,9 @@ class SoftRecvQueue : NonCopyable {
     for (const Sge& segment : wqe.segments()) keys_.prefetch(segment.lmr_context);
   }
 
+  /// Whether a thread or a CNO is to be told of the next completion.
+  [[nodiscard]] bool is_awaited() const { return completions_.is_armed(); }
+  [[nodiscard]] bool has_srq() const { return srq_ != nullptr; }
   // How many receives the queue pair has ever had, and has used.
   [[nodiscard]] std::uint32_t posted() const { return posted_.load(std::memory_order_relaxed); }
   [[nodiscard]] std::uint32_t consumed() const { return consumed_; }
@@ -46,6 +49,7 @@ class SoftRecvQueue : NonCopyable {
     if (taken_ == nullptr) taken_ = srq_->take(srq_client_, qpn_);
     return taken_;
   }
+  [[nodiscard]] const Wqe* next_private() const { return &wqes_.first_unfinished(); }
   [[nodiscard]] Wqe& claimed() const { return srq_ == nullptr ? wqes_.first_unfinished() : *taken_; }
   /// The first `length` bytes of a receive's memory.
   [[nodiscard]] Payload buffer_of(Wqe& wqe, std::uint32_t length) const {
@@ -64,11 +68,13 @@ class SoftRecvQueue : NonCopyable {
     complete(0, true);
   }
 
-  /// Flushes an SRQ receive that was taken, and releases the reserved ones. The core flushes a private queue.
-  void stop() noexcept {
-    if (srq_ == nullptr) return;
+  /// Releases the SRQ receives that are reserved.
+  void leave_srq() noexcept {
+    if (srq_ != nullptr) srq_->leave(srq_client_);
+  }
+  /// Flushes an SRQ receive that was taken, once nothing can store into it. The core flushes a private queue.
+  void flush_taken() noexcept {
     if (taken_ != nullptr) fail(DAT_DTO_ERR_FLUSHED);
-    srq_->leave(srq_client_);
   }
 
  private:

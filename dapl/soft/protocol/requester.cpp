@@ -8,8 +8,6 @@ namespace {
 
 /// From this size on, a direct copy is worth waiting a round trip for.
 constexpr std::uint32_t large_transfer = std::uint32_t{32} << 10;
-/// Below this size the ring beats a system call, if the target polls and so empties it as fast as it fills.
-constexpr std::uint32_t huge_transfer = std::uint32_t{128} << 10;
 
 constexpr bool has_response(Opcode opcode) { return opcode == Opcode::read || is_atomic(opcode); }
 
@@ -49,7 +47,7 @@ constexpr FrameKind kind_for(Opcode opcode) {
 
 Requester::Requester(const QueuePairSpec& spec, std::uint32_t max_inline, KeyCache& keys)
     : wqes_(spec.requests.wqes),
-      completions_(static_cast<SoftCompletionQueue&>(spec.requests.completions)),
+      completions_(cq_of(spec.requests)),
       keys_(keys),
       max_inline_(max_inline),
       max_reads_(spec.reads_out) {}
@@ -125,7 +123,7 @@ Payload Requester::payload_of(Wqe& wqe) noexcept {
 Requester::Next Requester::next(Frame& frame, std::size_t safe_bytes, Budget& budget) noexcept {
   while (has_unsent()) {
     Wqe& wqe = *next_;
-    switch (share_ ? Action::copy_directly : action_for(wqe, wqe.opcode)) {
+    switch (action_for(wqe, wqe.opcode)) {
       case Action::send_frame:
         return frame_for_rest(wqe, frame, safe_bytes);
       case Action::copy_directly:
@@ -173,8 +171,9 @@ Requester::Next Requester::request_credit(Frame& frame) noexcept {
   wqe.flags |= Wqe::inlined;
 }
 
+// A target that polls takes a small frame sooner than a system call returns, and copies half of a large one.
 bool Requester::goes_directly(const Wqe& wqe, Opcode opcode) const noexcept {
-  if (copier_ == nullptr || (wqe.length < huge_transfer && copier_->target_polls())) return false;
+  if (copier_ == nullptr || (wqe.device.copied == 0 && copier_->target_polls())) return false;
   // Immediate data needs the target to run in any case.
   return wqe.device.copied < wqe.length && copier_->usable() &&
          (opcode != Opcode::write_immediate || wqe.length >= large_transfer);
@@ -183,14 +182,12 @@ bool Requester::goes_directly(const Wqe& wqe, Opcode opcode) const noexcept {
 [[gnu::noinline, gnu::flatten]] std::optional<Requester::Next> Requester::transfer_directly(
     Wqe& wqe, Frame& frame, Budget& budget) noexcept {
   constexpr std::size_t safe_bytes = SIZE_MAX;  // Of shared memory.
-  if (!share_ && !goes_directly(wqe, wqe.opcode)) return frame_for_rest(wqe, frame, safe_bytes);
-  const Direct outcome = quiet() || share_ ? copy_directly(wqe, frame, budget) : Direct::unavailable;
+  if (!goes_directly(wqe, wqe.opcode)) return frame_for_rest(wqe, frame, safe_bytes);
+  const Direct outcome = quiet() ? copy_directly(wqe, budget) : Direct::unavailable;
   if (outcome == Direct::copied) return std::nullopt;
-  if (outcome == Direct::sharing) return Next::frame;
   if (outcome == Direct::busy) return Next::nothing;
   if (outcome == Direct::failed)
     return wqe.status == DAT_DTO_ERR_LOCAL_PROTECTION ? Next::denied : Next::faulted;
-  if (share_) return frame_for_part(wqe, frame);
 
   // A large transfer is worth a round trip, whose ACK also covers all earlier requests. If the key is still
   // not granted then, the request's frame gets the right error from the target.
@@ -203,7 +200,7 @@ bool Requester::goes_directly(const Wqe& wqe, Opcode opcode) const noexcept {
   return Next::frame;
 }
 
-Requester::Direct Requester::copy_directly(Wqe& wqe, Frame& frame, Budget& budget) noexcept {
+Requester::Direct Requester::copy_directly(Wqe& wqe, Budget& budget) noexcept {
   const bool write = wqe.opcode != Opcode::read;
   std::uint32_t& copied = wqe.device.copied;
   const auto fail = [&](Status status) {
@@ -212,17 +209,11 @@ Requester::Direct Requester::copy_directly(Wqe& wqe, Frame& frame, Budget& budge
   };
 
   while (copied < wqe.length) {
-    if (share_ && copied == share_->begin) {
-      if (!quiet()) return Direct::busy;
-      if (shares_copies_) copied = share_->end;
-      share_.reset();
-    }
     if (budget.spent()) return Direct::busy;
-    if (!share_ && wqe.length - copied >= huge_transfer && share(wqe, frame)) return Direct::sharing;
 
     Payload rest = payload_of(wqe);
     rest.skip(copied);
-    const std::uint32_t size = share_ ? share_->begin - copied : rest.fragment_size(progress_budget);
+    const std::uint32_t size = rest.fragment_size(progress_budget);
     Payload::Parts parts;
     const auto count = rest.locate(keys_, size, parts);
     if (!count) return fail(DAT_DTO_ERR_LOCAL_PROTECTION);
@@ -231,49 +222,13 @@ Requester::Direct Requester::copy_directly(Wqe& wqe, Frame& frame, Budget& budge
                                        {std::span(parts).first(*count), size},
                                        {wqe.rkey, wqe.remote_address + copied, rest.left},
                                        write && size == rest.left && size > tail_size ? tail_size : 0);
-    if (outcome == DirectCopier::Outcome::not_granted) {
-      if (!write) share_.reset();  // Its frame asks for everything again.
-      return Direct::unavailable;
-    }
+    if (outcome == DirectCopier::Outcome::not_granted) return Direct::unavailable;
     if (outcome == DirectCopier::Outcome::fault) return fail(DAT_DTO_ERR_REMOTE_ACCESS);
     copied += size;
     budget.spend(size);
   }
   if (wqe.opcode != Opcode::write_immediate) finish_next();  // The immediate data still needs a frame.
   return Direct::copied;
-}
-
-// A target that polls has a core to spare, so it copies half. The tail is left for last, and for this end.
-[[gnu::noinline]] bool Requester::share(Wqe& wqe, Frame& frame) noexcept {
-  const bool write = wqe.opcode != Opcode::read;
-  const std::uint32_t copied = wqe.device.copied;
-  const std::uint32_t left = wqe.length - copied;
-  if (!shares_copies_ || !copier_->target_polls() ||
-      !copier_->may_copy(write ? DirectCopier::Direction::write : DirectCopier::Direction::read,
-                         {wqe.rkey, wqe.remote_address + copied, left})) {
-    return false;
-  }
-  const auto both = static_cast<std::uint32_t>(std::min<std::size_t>(left - tail_size, 2 * progress_budget));
-  const std::uint32_t begin = copied + both / 2;
-
-  // Of one segment only.
-  Payload shared = payload_of(wqe);
-  shared.skip(begin);
-  const Sge& local = *shared.segment;
-  const std::uint32_t size = std::min(both - both / 2, local.segment_length - shared.offset);
-  if (size < large_transfer || !keys_.admits(local, shared.right) || !keys_.grant_local(local.lmr_context))
-    return false;
-
-  share_ = {begin, begin + size};
-  frame = {.header = {.kind = write ? FrameKind::fetch : FrameKind::deliver,
-                      .flags = FrameHeader::ack_request,
-                      .length = size,
-                      .address = wqe.remote_address + begin,
-                      .key = wqe.rkey,
-                      .immediate = local.lmr_context,
-                      .operand = local.virtual_address + shared.offset}};
-  ++sent_;
-  return true;
 }
 
 [[gnu::noinline]] Requester::Next Requester::frame_for_rest(Wqe& wqe, Frame& frame,
@@ -290,21 +245,18 @@ Requester::Direct Requester::copy_directly(Wqe& wqe, Frame& frame, Budget& budge
   return Next::frame;
 }
 
-// No byte may be stored twice. So a write that can be copied no further leaves out what has been, and the
-// target's share.
+// No byte may be stored twice. So a write that can be copied no further leaves out what has been.
 [[gnu::noinline]] Requester::Next Requester::frame_for_part(Wqe& wqe, Frame& frame) noexcept {
-  const std::uint32_t end = share_ ? share_->begin : wqe.length;
-  const std::uint32_t begin = std::exchange(wqe.device.copied, end);
+  const std::uint32_t begin = std::exchange(wqe.device.copied, wqe.length);
   frame = {.header = {.kind = FrameKind::write,
                       .flags = FrameHeader::ack_request,
-                      .length = end - begin,
+                      .length = wqe.length - begin,
                       .address = wqe.remote_address + begin,
                       .key = wqe.rkey},
            .payload = payload_of(wqe)};
   frame.payload.skip(begin);
-  frame.payload.left = end - begin;
   wqe.device.frame_number = ++sent_;
-  if (!share_ && wqe.opcode == Opcode::write) {  // Otherwise the request has more to send.
+  if (wqe.opcode == Opcode::write) {  // Otherwise the request has more to send.
     wqe.device.stage = awaits_execution;
     next_ = wqe.next;
   }

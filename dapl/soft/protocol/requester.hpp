@@ -37,6 +37,7 @@ class Requester : NonCopyable {
 
   static void on_posted(Wqe& wqe) noexcept;
   [[nodiscard]] bool has_unsent() const { return next_ != &wqes_.tail(); }
+  [[nodiscard]] const Wqe* tail() const { return &wqes_.tail(); }
   [[nodiscard]] bool lacks_credit() const { return sends_ == peers_receives_; }
 
   enum class Action { send_frame, copy_directly, request_credit, finish, wait };
@@ -79,7 +80,6 @@ class Requester : NonCopyable {
   bool on_counters(std::uint32_t receives, std::uint32_t executed) noexcept;
   /// Goes back to the request that was refused. False if there can be none.
   bool on_rnr_nak() noexcept;
-  void on_share_declined() noexcept { shares_copies_ = false; }
   /// Where the next response goes, unless no request awaits one of this length.
   std::optional<Payload> expect_response(std::uint32_t length) noexcept;
   void on_response() noexcept;
@@ -112,10 +112,9 @@ class Requester : NonCopyable {
   void finish_next() noexcept;
   Next request_credit(Frame& frame) noexcept;
 
-  enum class Direct { copied, busy, unavailable, failed, sharing };
+  enum class Direct { copied, busy, unavailable, failed };
   [[nodiscard]] bool goes_directly(const Wqe& wqe, Opcode opcode) const noexcept;
-  Direct copy_directly(Wqe& wqe, Frame& frame, Budget& budget) noexcept;
-  bool share(Wqe& wqe, Frame& frame) noexcept;
+  Direct copy_directly(Wqe& wqe, Budget& budget) noexcept;
   Next frame_for_rest(Wqe& wqe, Frame& frame, std::size_t safe_bytes) noexcept;
   Next frame_for_part(Wqe& wqe, Frame& frame) noexcept;
 
@@ -127,13 +126,6 @@ class Requester : NonCopyable {
   bool peer_has_srq_ = false;
 
   DirectCopier* copier_ = nullptr;
-  bool shares_copies_ = true;
-  /// The bytes of the next request that the target is copying, while this end copies those before them.
-  struct Share {
-    std::uint32_t begin;
-    std::uint32_t end;
-  };
-  std::optional<Share> share_;
 
   Wqe* next_ = nullptr;  // The first that is unsent, or the tail.
   Wqe* responding_ = nullptr;

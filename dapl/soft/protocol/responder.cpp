@@ -42,9 +42,6 @@ Responder::Admission Responder::admit(const FrameHeader& header, Payload& destin
     case FrameKind::write:
     case FrameKind::write_immediate:
       return header.has_payload() ? admit_write(header, destination) : admit_in_place(header);
-    case FrameKind::fetch:
-    case FrameKind::deliver:
-      return admit_share(header);
     case FrameKind::read:
       return admit_read(header);
     case FrameKind::fetch_add:
@@ -77,25 +74,9 @@ std::optional<Sge> Responder::target(const FrameHeader& header, unsigned right) 
 }
 
 [[gnu::noinline]] Responder::Admission Responder::admit_in_place(const FrameHeader& header) noexcept {
-  if (!peer_has_credit() || copier_ == nullptr) return Admission::protocol_error;
+  if (!peer_has_credit() || !peer_copies_directly_) return Admission::protocol_error;
   if (receives_.claim() == nullptr) return not_ready();
   on_placed(header);
-  return Admission::done;
-}
-
-// Whatever goes wrong, the peer makes the copy itself, and so finds the right error.
-[[gnu::noinline]] Responder::Admission Responder::admit_share(const FrameHeader& header) noexcept {
-  if (copier_ == nullptr || header.length > progress_budget) return Admission::protocol_error;
-  const bool fetch = header.kind == FrameKind::fetch;
-  const auto direction = fetch ? DirectCopier::Direction::fetch : DirectCopier::Direction::deliver;
-  const std::optional<Sge> place =
-      target(header, fetch ? DAT_MEM_PRIV_REMOTE_WRITE_FLAG : DAT_MEM_PRIV_REMOTE_READ_FLAG);
-  const iovec part{place ? bytes_at(place->virtual_address) : nullptr, header.length};
-  const DirectCopier::Target peers_part{header.immediate, header.operand, header.length};
-  if (!place || !copier_->usable() ||
-      copier_->copy(direction, {{&part, 1}, header.length}, peers_part, 0) != DirectCopier::Outcome::copied)
-    owed_flags_ |= FrameHeader::declined;
-  count_executed(header);
   return Admission::done;
 }
 
@@ -199,7 +180,9 @@ void Responder::on_response_denied() noexcept {
 
 void Responder::count_executed(const FrameHeader& header) noexcept {
   ++executed_;
-  if (header.has(FrameHeader::ack_request)) owes_ack_ = true;
+  if (!header.has(FrameHeader::ack_request)) return;
+  owes_ack_ = true;
+  ++acks_requested_;
 }
 
 }  // namespace dapl::soft

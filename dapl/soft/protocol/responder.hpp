@@ -12,8 +12,7 @@ class Responder : NonCopyable {
  public:
   Responder(const QueuePairSpec& spec, SoftRecvQueue& receives, KeyCache& keys);
 
-  /// As for the requester.
-  void connect(DirectCopier* copier) noexcept { copier_ = copier; }
+  void connect(bool peer_copies_directly) noexcept { peer_copies_directly_ = peer_copies_directly; }
 
   enum class Admission {
     place,  // The payload is to be placed, and then on_placed to be called.
@@ -54,7 +53,8 @@ class Responder : NonCopyable {
     const std::uint32_t unannounced = receives_.posted() - announced_;
     return unannounced != 0 && unannounced >= announced_ - receives_.consumed();
   }
-  [[nodiscard]] std::uint32_t executed() const { return executed_; }
+  /// How many requests have needed an ACK or a response. The count wraps.
+  [[nodiscard]] std::uint32_t answered_requests() const { return acks_requested_ + reads_admitted_; }
 
   void put_counters(FrameHeader& header) noexcept {
     announced_ = receives_.posted();
@@ -77,7 +77,6 @@ class Responder : NonCopyable {
   Admission not_ready() noexcept;
   Admission admit_write(const FrameHeader& header, Payload& destination) noexcept;
   Admission admit_in_place(const FrameHeader& header) noexcept;
-  Admission admit_share(const FrameHeader& header) noexcept;
   Admission admit_read(const FrameHeader& header) noexcept;
   Admission admit_atomic(const FrameHeader& header) noexcept;
   std::optional<Sge> target(const FrameHeader& header, unsigned right) noexcept;
@@ -88,12 +87,13 @@ class Responder : NonCopyable {
 
   KeyCache& keys_;
   SoftRecvQueue& receives_;
-  DirectCopier* copier_ = nullptr;
+  bool peer_copies_directly_ = false;
   std::uint8_t owed_flags_ = 0;  // For the next frame.
   bool owes_ack_ = false;
   bool drops_requests_ = false;
 
   std::uint32_t executed_ = 0;
+  std::uint32_t acks_requested_ = 0;
   std::uint32_t announced_ = 0;
   std::uint32_t peer_stalled_at_ = UINT32_MAX;  // What was announced when the peer last asked for credit.
 

@@ -13,7 +13,7 @@ namespace dapl::soft {
 
 constexpr const char* memory_is_gone = "registered memory is not mapped any more";
 
-/// Carries frames to the peer and back, with one descriptor to sleep on. A frame moves in fragments: the
+/// Carries frames to the peer and back. A frame moves in fragments: the
 /// first has the whole header, and the last has the payload's whole tail.
 ///
 /// No call blocks. All are made under the queue pair's lock.
@@ -43,6 +43,8 @@ class Transport : NonCopyable {
   virtual bool write_frame(const FrameHeader& header, Payload& payload, KeyCache& keys) noexcept = 0;
   /// Writes a further one.
   virtual Step write_payload(Payload& payload, KeyCache& keys) noexcept = 0;
+  /// Whether the peer may have all of the payload already, which the next write_payload would then tell.
+  [[nodiscard]] virtual bool is_in_rendezvous() const noexcept { return false; }
   /// What has been written so far is to arrive even if the connection, or this process, ends.
   virtual void must_deliver() noexcept {}
   /// Ends a progress call. False if something that was written is still held back, for lack of room.
@@ -61,16 +63,15 @@ class Transport : NonCopyable {
   /// Reads a further fragment.
   virtual Step read_payload(Payload& payload, KeyCache& keys) noexcept = 0;
 
-  // Sleeping:
+  // For a transport that has no socket, and tells of its events through the ready map:
 
-  [[nodiscard]] virtual int descriptor() const = 0;
-  /// Arranges for the descriptor to become ready when there is input or, if wanted, room for output.
-  /// Returns the epoll events to wait for.
-  virtual std::uint32_t arm(bool wants_room) noexcept = 0;
-  /// Says that a thread polls, so that the peer need not wake us. Returns the events that still matter.
-  virtual std::uint32_t disarm() noexcept = 0;
-  /// The descriptor was ready.
-  virtual void acknowledge_wake() noexcept = 0;
+  /// Arranges to be visited when there is input or, if wanted, room for output. Returns whether there is
+  /// some already that may bring no visit.
+  virtual bool arm(bool /*wants_room*/) noexcept { return false; }
+  /// Says that a thread polls this very transport.
+  virtual void disarm() noexcept {}
+  /// A visit begins.
+  virtual void acknowledge_wake() noexcept {}
 
  protected:
   void set_closed() {

@@ -4,9 +4,9 @@
 #include <emmintrin.h>
 #endif
 
-#include "common/sys/event_count.hpp"
+#include "common/sys/clock.hpp"
+#include "dapl/soft/limits.hpp"
 #include "dapl/soft/protocol/copy.hpp"
-#include "dapl/soft/shm/shared_memory.hpp"
 
 namespace dapl::soft {
 namespace {
@@ -28,18 +28,25 @@ void stream_bytes(std::byte* place, const std::byte* source, std::size_t size) {
 
 }  // namespace
 
-void BulkCopier::copy(std::byte* place, const std::byte* source, std::size_t size) noexcept {
-  constexpr std::uint32_t chunks_between_trials = 64;
-  const std::uint32_t phase = size == chunk_size ? ++chunks_ % chunks_between_trials : chunks_between_trials;
-  if (phase > 1) {
-    // Streaming stores must win clearly, since they slow the reader too.
-    const bool streams = size >= chunk_size / 4 && 2 * cached_time_ > 3 * streamed_time_;
-    return (streams ? stream_bytes : copy_bytes)(place, source, size);
-  }
+void BulkCopier::copy(std::byte* place, const std::byte* source, std::size_t size,
+                      std::span<const std::byte> next) noexcept {
+  const auto copy_by = [&](bool streaming) {
+    if (streaming) return stream_bytes(place, source, size);
+    copy_bytes(place, source, size);
+    for (std::size_t offset = 0; offset < next.size(); offset += cache_line)
+      prefetch_for_write(&next[offset]);
+  };
 
-  const bool streams = phase == 1;
+  // A trial takes two chunks each way, and times the second, which has the lines as that way leaves them.
+  constexpr std::uint32_t chunks_between_trials = 128;
+  const std::uint32_t phase = size == chunk_size ? ++chunks_ % chunks_between_trials : chunks_between_trials;
+  // Streaming stores must win clearly, since they slow the reader too.
+  if (phase > 3) return copy_by(size >= chunk_size / 4 && 2 * cached_time_ > 3 * streamed_time_);
+  const bool streams = phase >= 2;
+  if (phase % 2 == 0) return copy_by(streams);
+
   const auto start = Clock::now();
-  (streams ? stream_bytes : copy_bytes)(place, source, size);
+  copy_by(streams);
   const std::chrono::nanoseconds taken = Clock::now() - start;
   // One interrupt must not flip the choice.
   auto& estimate = streams ? streamed_time_ : cached_time_;

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 namespace dapl::soft {
 
@@ -15,7 +16,9 @@ class BulkCopier {
   /// The reader copies one chunk out while the writer copies the next in.
   static constexpr std::uint32_t chunk_size = std::uint32_t{16} << 10;
 
-  void copy(std::byte* place, const std::byte* source, std::size_t size) noexcept;
+  /// `next` is the free memory that the chunk after this one will take.
+  void copy(std::byte* place, const std::byte* source, std::size_t size,
+            std::span<const std::byte> next) noexcept;
 
  private:
   std::uint32_t chunks_ = 0;

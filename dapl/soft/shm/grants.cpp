@@ -31,7 +31,7 @@ pid_t own_thread_id() noexcept {
 using Direction = DirectCopier::Direction;
 
 std::uint64_t origin_of(const Grant& grant, Direction direction) {
-  const bool for_peer = direction == Direction::fetch || direction == Direction::deliver;
+  const bool for_peer = direction == Direction::pull || direction == Direction::push;
   return for_peer ? 0 : grant.origin.load(std::memory_order_relaxed);
 }
 
@@ -40,7 +40,7 @@ bool allows(const Grant& grant, Direction direction, const DirectCopier::Target&
   unsigned right = local_read_right;
   if (direction == Direction::write) right = DAT_MEM_PRIV_REMOTE_WRITE_FLAG;
   if (direction == Direction::read) right = DAT_MEM_PRIV_REMOTE_READ_FLAG;
-  if (direction == Direction::deliver) right = DAT_MEM_PRIV_LOCAL_WRITE_FLAG;
+  if (direction == Direction::push) right = DAT_MEM_PRIV_LOCAL_WRITE_FLAG;
   return grant.key.load() == target.key && (grant.rights.load(std::memory_order_relaxed) & right) != 0 &&
          origin_of(grant, direction) == origin &&
          contains(grant.begin.load(std::memory_order_relaxed), grant.length.load(std::memory_order_relaxed),
@@ -50,16 +50,17 @@ bool allows(const Grant& grant, Direction direction, const DirectCopier::Target&
 }  // namespace
 
 void Grantor::grant(std::size_t index, std::uint32_t key, const Extent& extent) noexcept {
-  Grant& grant = table_.grants[index];
+  Grant& grant = grants_[index];
   grant.rights.store(extent.rights, std::memory_order_relaxed);
   grant.begin.store(extent.begin, std::memory_order_relaxed);
   grant.length.store(extent.length, std::memory_order_relaxed);
   grant.origin.store(extent.origin, std::memory_order_relaxed);
   grant.key.store(key, std::memory_order_release);
+  if (index >= grants_.count()) grants_.count() = static_cast<std::uint32_t>(index + 1);
 }
 
 bool Grantor::try_revoke(std::size_t index) noexcept {
-  Grant& grant = table_.grants[index];
+  Grant& grant = grants_[index];
   const std::uint32_t key = grant.key.exchange(0);
   if (!in_use(index)) return true;
   grant.key.store(key);
@@ -67,7 +68,7 @@ bool Grantor::try_revoke(std::size_t index) noexcept {
 }
 
 bool Grantor::revoke(std::size_t index) noexcept {
-  Grant& grant = table_.grants[index];
+  Grant& grant = grants_[index];
   grant.key.store(0);
   if (!in_use(index)) return true;
 
@@ -76,15 +77,17 @@ bool Grantor::revoke(std::size_t index) noexcept {
   std::atomic_ref(grant.target[0].iov_len).store(0);
 
   // Only a copy that is already inside the kernel is left.
-  return socket_io::hung_up(doorbell_) || !cross_memory::may_be_copying(peer_, table_.copier.load()) ||
+  return socket_io::hung_up(segment_.doorbell()) ||
+         !cross_memory::may_be_copying(segment_.peer_process(), grants_.use().copier.load()) ||
          !in_use(index);
 }
 
-Grant* DirectCopier::find(std::uint32_t key) noexcept {
-  auto& grants = ring_.grants.grants;
-  auto* found = std::ranges::find_if(
-      grants, [key](const Grant& grant) { return grant.key.load(std::memory_order_relaxed) == key; });
-  return key != 0 && found != grants.end() ? found : nullptr;
+std::optional<std::uint32_t> DirectCopier::index_of(std::uint32_t key) const noexcept {
+  const auto count = std::min<std::uint32_t>(grants_.count().load(std::memory_order_acquire), key_cache_size);
+  for (std::uint32_t index = 0; index < count && key != 0; ++index) {
+    if (grants_[index].key.load(std::memory_order_relaxed) == key) return index;
+  }
+  return std::nullopt;
 }
 
 // A dead peer's process id may pass to another process, though not within a tick of the coarse clock.
@@ -93,45 +96,40 @@ bool DirectCopier::peer_is_alive() noexcept {
   clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
   if (now.tv_nsec != last_seen_.tv_nsec || now.tv_sec != last_seen_.tv_sec) {
     last_seen_ = now;
-    if (socket_io::hung_up(doorbell_)) usable_ = false;
+    if (socket_io::hung_up(segment_.doorbell())) usable_ = false;
   }
   return usable_;
 }
 
-bool DirectCopier::may_copy(Direction direction, const Target& target) noexcept {
-  const Grant* grant = find(target.key);
-  return grant != nullptr && allows(*grant, direction, target, origin_of(*grant, direction));
-}
-
 DirectCopier::Outcome DirectCopier::copy(Direction direction, Local local, const Target& target,
                                          std::size_t tail) noexcept {
-  Grant* grant = find(target.key);
-  if (grant == nullptr || !peer_is_alive()) return Outcome::not_granted;
+  const std::optional<std::uint32_t> index = index_of(target.key);
+  if (!index || !peer_is_alive()) return Outcome::not_granted;
+  Grant* grant = &grants_[*index];
 
   const std::size_t size = local.size;
   const std::uint64_t origin = origin_of(*grant, direction);
   std::byte* start = bytes_at(target.address + origin);
   grant->target = {iovec{start, size - tail}, iovec{start + (size - tail), tail}};
-  GrantTable& table = ring_.grants;
-  table.copier.store(own_thread_id(), std::memory_order_relaxed);
-  table.in_use.store(static_cast<std::uint32_t>(grant - table.grants.data()) + 1);
+  grants_.use().copier.store(own_thread_id(), std::memory_order_relaxed);
+  grants_.use().in_use.store(*index + 1);
 
   Outcome outcome = Outcome::not_granted;
   if (allows(*grant, direction, target, origin)) {
-    const bool outwards = direction == Direction::write || direction == Direction::deliver;
+    const bool outwards = direction == Direction::write || direction == Direction::push;
     const auto call = outwards ? process_vm_writev : process_vm_readv;
-    const ssize_t moved =
-        call(peer_, local.parts.data(), local.parts.size(), grant->target.data(), tail > 0 ? 2 : 1, 0);
+    const ssize_t moved = call(segment_.peer_process(), local.parts.data(), local.parts.size(),
+                               grant->target.data(), tail > 0 ? 2 : 1, 0);
     if (moved == static_cast<ssize_t>(size)) {
       outcome = Outcome::copied;
-    } else if ((moved < 0 && errno != EFAULT) || socket_io::hung_up(doorbell_)) {
+    } else if ((moved < 0 && errno != EFAULT) || socket_io::hung_up(segment_.doorbell())) {
       usable_ = false;
     } else if (grant->key.load() == target.key &&
                grant->target[0].iov_len + grant->target[1].iov_len == size) {
       outcome = Outcome::fault;  // The copy was not cancelled.
     }
   }
-  table.in_use.store(0, std::memory_order_release);
+  grants_.use().in_use.store(0, std::memory_order_release);
   return outcome;
 }
 

@@ -3,9 +3,10 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <optional>
 #include <span>
 
-#include "dapl/soft/shm/shared_memory.hpp"
+#include "dapl/soft/shm/channel.hpp"
 
 /// Copies that the initiator makes by itself, straight into or out of the target's process.
 ///
@@ -28,8 +29,9 @@ struct Extent {
 /// The target's side.
 class Grantor {
  public:
-  /// The kernel must let us observe `peer`. `doorbell` hangs up when it goes.
-  Grantor(GrantTable& table, pid_t peer, int doorbell) : table_(table), peer_(peer), doorbell_(doorbell) {}
+  /// The kernel must let us observe the peer.
+  explicit Grantor(const ShmChannel& channel)
+      : segment_(channel.segment()), grants_(channel.incoming().grants) {}
 
   void grant(std::size_t index, std::uint32_t key, const Extent& extent) noexcept;
   /// False, and nothing changes, if a copy is using the grant.
@@ -39,28 +41,28 @@ class Grantor {
   [[nodiscard]] bool revoke(std::size_t index) noexcept;
 
  private:
-  [[nodiscard]] bool in_use(std::size_t index) const noexcept { return table_.in_use.load() == index + 1; }
+  [[nodiscard]] bool in_use(std::size_t index) const noexcept {
+    return grants_.use().in_use.load() == index + 1;
+  }
 
-  GrantTable& table_;
-  pid_t peer_;
-  int doorbell_;
+  const ShmSegment& segment_;
+  GrantTable grants_;
 };
 
 /// The initiator's side.
 class DirectCopier {
  public:
-  /// A fetch reads the source of the peer's write, and a delivery fills the destination of its read. They
+  /// A rendezvous pulls from the source of the peer's frame, and pushes to the destination of ours. Those
   /// need no remote right, and have no offsets.
-  enum class Direction { write, read, fetch, deliver };
+  enum class Direction { write, read, pull, push };
   enum class Outcome { copied, not_granted, fault };
 
-  /// `doorbell` hangs up when the peer's process goes.
-  DirectCopier(Ring& outgoing, pid_t peer, int doorbell)
-      : ring_(outgoing), peer_(peer), doorbell_(doorbell) {}
+  explicit DirectCopier(const ShmChannel& channel)
+      : segment_(channel.segment()), grants_(channel.outgoing().grants) {}
 
   /// False once the kernel has refused a copy, as Yama and most containers do.
   [[nodiscard]] bool usable() const { return usable_; }
-  [[nodiscard]] bool target_polls() const { return ring_.reader_polls.load(std::memory_order_relaxed) != 0; }
+  [[nodiscard]] bool target_polls() const { return segment_.peer_polls(); }
 
   struct Local {
     std::span<const iovec> parts;
@@ -71,17 +73,15 @@ class DirectCopier {
     std::uint64_t address;
     std::uint64_t length;  // Of all that is left of the request, of which `local` may be only the start.
   };
-  [[nodiscard]] bool may_copy(Direction direction, const Target& target) noexcept;
   /// The last `tail` bytes are stored after the others.
   Outcome copy(Direction direction, Local local, const Target& target, std::size_t tail) noexcept;
 
  private:
-  Grant* find(std::uint32_t key) noexcept;
+  [[nodiscard]] std::optional<std::uint32_t> index_of(std::uint32_t key) const noexcept;
   bool peer_is_alive() noexcept;
 
-  Ring& ring_;
-  pid_t peer_;
-  int doorbell_;
+  const ShmSegment& segment_;
+  GrantTable grants_;
   bool usable_ = true;
   timespec last_seen_{};
 };

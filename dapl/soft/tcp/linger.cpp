@@ -106,7 +106,7 @@ void Linger::sweep() noexcept {
 void Linger::on_tick() noexcept {
   const std::lock_guard guard(mutex_);
   sweep();
-  if (!closing_.empty()) watch_.request_slow_tick();
+  if (!closing_.empty()) watch_.request_tick();
 }
 
 void Linger::await_closed() noexcept {

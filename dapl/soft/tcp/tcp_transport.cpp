@@ -1,12 +1,13 @@
 #include "dapl/soft/tcp/tcp_transport.hpp"
 
-#include <sys/epoll.h>
+#include <netinet/tcp.h>
 
 #include <algorithm>
 #include <array>
 #include <cstring>
 
 #include "common/sys/net/keep_alive.hpp"
+#include "common/sys/net/socket_address.hpp"
 #include "common/sys/net/socket_io.hpp"
 #include "dapl/soft/limits.hpp"
 
@@ -20,12 +21,25 @@ iovec part_of(std::span<std::byte> bytes) { return {bytes.data(), bytes.size()};
 
 bool means_peer_closed(int error) { return error == 0 || error == ECONNRESET || error == EPIPE; }
 
+/// From this size on, frames keep the kernel busy with the socket for long.
+constexpr std::uint32_t bulk_size = std::uint32_t{128} << 10;
+
+/// BBR would space a large message's packets out, for a network that is not there. Any user may choose Reno.
+void stop_pacing_within_host(int socket) {
+  const SocketAddress peer = SocketAddress::of_peer(socket);
+  if (!peer.is_loopback() && peer.as_ipv6() != SocketAddress::of_socket(socket).as_ipv6()) return;
+  constexpr std::string_view reno = "reno";
+  setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, reno.data(), reno.size());
+}
+
 }  // namespace
 
 TcpTransport::TcpTransport(Descriptor socket, Linger& linger, LivenessMonitor& liveness)
     : linger_(linger),
       socket_(linger.adopt(std::move(socket))),
-      liveness_(std::in_place, liveness, socket_->get()) {}
+      liveness_(std::in_place, liveness, socket_->get()) {
+  stop_pacing_within_host(socket_->get());
+}
 
 TcpTransport::~TcpTransport() {
   const bool peer_is_silent = liveness_->gave_up();
@@ -39,11 +53,19 @@ bool TcpTransport::has_room() noexcept {
 }
 
 bool TcpTransport::write_frame(const FrameHeader& header, Payload& payload, KeyCache& keys) noexcept {
+  if (header.has_payload()) moves_bulk_ = payload.left >= bulk_size;
   return write(std::as_bytes(std::span(&header, 1)).first(header.size()), payload, keys) != Step::denied;
 }
 
 Transport::Step TcpTransport::write_payload(Payload& payload, KeyCache& keys) noexcept {
+  if (is_blocked(output_was_blocked_, POLLOUT)) return Step::blocked;
   return write({}, payload, keys);
+}
+
+// A send or recv in vain takes the socket's lock, which the kernel needs to move the other end's packets. A
+// poll takes none, but costs a small message a second system call.
+bool TcpTransport::is_blocked(bool was_blocked, short event) const noexcept {
+  return was_blocked && moves_bulk_ && !socket_io::has_event(socket_->get(), event);
 }
 
 // The header always goes through the buffer.
@@ -65,9 +87,13 @@ Transport::Step TcpTransport::write(Bytes header, Payload& payload, KeyCache& ke
   const std::size_t held = output_.content().size();
   parts[0] = part_of(output_.content());
   medium_.before_sending();
-  const std::size_t moved = sent(socket_io::send_parts(socket_->get(), std::span(parts).first(*count + 1)));
+  // The frames of a burst share their packets. The first leaves at once, since it may be the only one.
+  is_corked_ = std::exchange(has_sent_in_place_, true);
+  const std::size_t moved = sent(
+      socket_io::send_parts(socket_->get(), std::span(parts).first(*count + 1), is_corked_ ? MSG_MORE : 0));
   output_.remove(std::min(moved, held));
-  if (moved <= held) return Step::blocked;
+  output_was_blocked_ = moved <= held;
+  if (output_was_blocked_) return Step::blocked;
   payload.skip(static_cast<std::uint32_t>(moved - held));
   return Step::moved;
 }
@@ -79,7 +105,10 @@ void TcpTransport::send_buffered() noexcept {
 
 bool TcpTransport::flush() noexcept {
   drained_ = false;
+  has_sent_in_place_ = false;
   if (!output_.content().empty()) send_buffered();
+  if (const int on = 1; std::exchange(is_corked_, false))
+    setsockopt(socket_->get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);  // Which sends what is held back.
   return output_.content().empty();
 }
 
@@ -113,6 +142,7 @@ std::optional<Transport::Bytes> TcpTransport::peek_frame(FrameHeader& header) no
     if (!read_header(header)) return std::nullopt;
   }
   input_.remove(header.size());
+  if (header.has_payload()) moves_bulk_ = header.length >= bulk_size;
   return input_.content().first(
       Payload::dropped(header.payload_size()).fragment_size(input_.content().size()));
 }
@@ -147,6 +177,7 @@ void TcpTransport::receive_buffered() noexcept {
 
 // The last part is the buffer's, and the others have `in_place` bytes. Returns how many went to those.
 std::size_t TcpTransport::receive(std::span<iovec> parts, std::size_t in_place) noexcept {
+  drained_ = drained_ || is_blocked(input_was_drained_, POLLIN);
   if (drained_) return 0;
   const std::span buffered(static_cast<std::byte*>(parts.back().iov_base), parts.back().iov_len);
   const long result = in_place == 0 ? socket_io::receive(socket_->get(), buffered)
@@ -154,12 +185,12 @@ std::size_t TcpTransport::receive(std::span<iovec> parts, std::size_t in_place) 
   if (result > 0) {
     medium_.after_receiving();
     const auto count = static_cast<std::size_t>(result);
-    drained_ = count < in_place + buffered.size();
+    input_was_drained_ = drained_ = count < in_place + buffered.size();
     input_.add(count - std::min(count, in_place));
     return std::min(count, in_place);
   }
 
-  drained_ = true;
+  input_was_drained_ = drained_ = true;
   if (socket_io::would_block(result)) return 0;
   const int error = result < 0 ? errno : send_error_;
   if (means_peer_closed(error) && !liveness_->gave_up()) {
@@ -168,10 +199,6 @@ std::size_t TcpTransport::receive(std::span<iovec> parts, std::size_t in_place) 
     set_failed(error == EFAULT ? memory_is_gone : host_is_silent);
   }
   return 0;
-}
-
-std::uint32_t TcpTransport::arm(bool wants_room) noexcept {
-  return wants_room ? EPOLLIN | EPOLLOUT : EPOLLIN;
 }
 
 }  // namespace dapl::soft

@@ -32,16 +32,12 @@ class TcpTransport final : public Transport {
   void consume(Bytes bytes) noexcept override { input_.remove(bytes.size()); }
   Step read_payload(Payload& payload, KeyCache& keys) noexcept override;
 
-  [[nodiscard]] int descriptor() const override { return socket_->get(); }
-  std::uint32_t arm(bool wants_room) noexcept override;
-  std::uint32_t disarm() noexcept override { return 0; }
-  void acknowledge_wake() noexcept override {}
-
  private:
   /// The pages of a buffer are touched only as far as it is used.
   class Buffer {
    public:
-    static constexpr std::size_t capacity = std::size_t{16} << 10;
+    /// With room for the header, or a message of this round size would take a second system call.
+    static constexpr std::size_t capacity = (std::size_t{16} << 10) + 2 * sizeof(FrameHeader);
 
     explicit Buffer(std::byte* bytes) : bytes_(bytes) {}
 
@@ -64,6 +60,7 @@ class TcpTransport final : public Transport {
   };
 
   Step write(Bytes header, Payload& payload, KeyCache& keys) noexcept;
+  [[nodiscard]] bool is_blocked(bool was_blocked, short event) const noexcept;
   void send_buffered() noexcept;
   bool read_header(FrameHeader& header) const noexcept;
   std::size_t receive(std::span<iovec> parts, std::size_t in_place) noexcept;
@@ -77,7 +74,13 @@ class TcpTransport final : public Transport {
   std::unique_ptr<std::byte[]> storage_ = std::make_unique_for_overwrite<std::byte[]>(2 * Buffer::capacity);
   Buffer input_{&storage_[0]};
   Buffer output_{&storage_[Buffer::capacity]};
-  bool drained_ = false;  // In this progress call, so another recv would only return EAGAIN.
+  bool drained_ = false;            // In this progress call, so another recv would only return EAGAIN.
+  bool has_sent_in_place_ = false;  // Since the last flush.
+  bool is_corked_ = false;
+  bool moves_bulk_ = false;
+  // At the last system call.
+  bool input_was_drained_ = false;
+  bool output_was_blocked_ = false;
   int send_error_ = 0;
   [[no_unique_address]] ordering::Medium medium_ = ordering::Medium::of_socket(socket_->get());
 };

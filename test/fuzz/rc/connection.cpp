@@ -32,7 +32,7 @@ bool take_step(Medium& medium, Ends& ends, Input& input) {
       end.deregister_any(input);
       break;
     case 3:
-      end.progress(RecvLimit::one);
+      end.progress(input.flag() ? RecvLimit::one : RecvLimit::few);
       break;
     case 4:
       end.progress(RecvLimit::all);

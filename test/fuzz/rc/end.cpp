@@ -1,6 +1,7 @@
 #include "test/fuzz/rc/end.hpp"
 
 #include "dapl/soft/device.hpp"
+#include "test/fuzz/rc/hca.hpp"
 
 namespace dapl::fuzz {
 namespace {
@@ -37,8 +38,7 @@ End::End(std::uint8_t number, Input& input)
                   {depth, std::max(most_segments, soft::Requester::segments_for_inline(max_inline))}),
       recv_queue_(nullptr, {depth, most_segments}),
       srq_slabs_(nullptr, most_segments),
-      completions_(2 * depth, queue_lock_, *this),
-      member_(completions_, *this),
+      completions_(Hca::instance().engine, 2 * depth, queue_lock_, *this),
       spec_{.domain = domain(true),
             .requests = {send_queue_, completions_},
             .receives = {recv_queue_, completions_},
@@ -50,7 +50,7 @@ End::End(std::uint8_t number, Input& input)
             .reads_out = static_cast<std::uint8_t>(1 + input.up_to(3)),
             .lock = lock_,
             .observer = *this},
-      keys_(regions_, spec_.domain, soft::srq_domain_of(spec_), lock_, [this] { protocol_.progress(); }),
+      keys_(regions_, spec_, soft::srq_domain_of(spec_), [this] { protocol_.progress(); }),
       device_receives_(spec_, number, keys_, [] {}),
       protocol_(spec_, max_inline, device_receives_, keys_) {
   make_areas(number, input);
@@ -61,7 +61,7 @@ End::~End() { keys_.evict_all(); }
 void End::make_areas(std::uint8_t number, Input& input) {
   constexpr unsigned all = remote_rights | DAT_MEM_PRIV_LOCAL_WRITE_FLAG;
   constexpr std::uint32_t small_size = 256;
-  constexpr std::uint32_t large_size = 136 << 10;  // Enough for a direct copy to a peer that polls.
+  constexpr std::uint32_t large_size = 136 << 10;  // Enough for a rendezvous, in which both ends copy.
   const auto add = [&](Kind kind, Area::Terms terms) -> Area& {
     terms.number = static_cast<std::uint8_t>(number * kinds + kind);
     return areas_.emplace_back(regions_, domain(kind != foreign), terms);
@@ -74,12 +74,10 @@ void End::make_areas(std::uint8_t number, Input& input) {
   add(local_only, {.size = small_size, .rights = DAT_MEM_PRIV_LOCAL_WRITE_FLAG}).seal();
 }
 
-void End::connect(const End& peer, soft::Transport& transport, soft::Grantor* grantor,
-                  soft::DirectCopier* copier) {
+void End::connect(const End& peer, soft::Transport& transport) {
   peer_ = &peer;
   transport_ = &transport;
-  keys_.set_grantor(grantor);
-  protocol_.connect(transport, {.reads_in = peer.spec_.reads_in, .has_srq = peer.srq_.has_value()}, copier);
+  protocol_.connect(transport, {.reads_in = peer.spec_.reads_in, .has_srq = peer.srq_.has_value()});
 }
 
 std::vector<Sge> End::any_segments(Input& input) const {

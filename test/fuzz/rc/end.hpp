@@ -10,19 +10,13 @@ namespace dapl::fuzz {
 
 /// One end of a connection on the software device, with no thread of its own, so that a run can be repeated.
 /// Each CQE is checked against what was posted.
-class End : NonCopyable,
-            QueuePair::Observer,
-            CompletionQueue::Observer,
-            SharedReceiveQueue::Observer,
-            soft::SoftCompletionQueue::Source {
+class End : NonCopyable, QueuePair::Observer, CompletionQueue::Observer, SharedReceiveQueue::Observer {
  public:
   /// The two ends of a connection have different `number`s. `input` chooses the rest.
   End(std::uint8_t number, Input& input);
   virtual ~End();
 
-  /// `grantor` and `copier` may be null.
-  void connect(const End& peer, soft::Transport& transport, soft::Grantor* grantor,
-               soft::DirectCopier* copier);
+  void connect(const End& peer, soft::Transport& transport);
 
   void post_any_request(Input& input);
   void post_any_receive(Input& input);
@@ -69,8 +63,6 @@ class End : NonCopyable,
   void on_poll_needed() noexcept override {}
   void on_limit_reached() noexcept override {}
   void on_failure() noexcept override {}
-  bool on_poll() noexcept override { return false; }
-  void on_polling_stopped() noexcept override {}
 
   void make_areas(std::uint8_t number, Input& input);
   std::vector<Sge> any_segments(Input& input) const;
@@ -91,7 +83,6 @@ class End : NonCopyable,
   Wqe* free_srq_wqes_ = nullptr;
   soft::RegionTable regions_;
   soft::SoftCompletionQueue completions_;
-  soft::SoftCompletionQueue::Member member_;
   std::optional<SharedQueue> srq_;
   QueuePairSpec spec_;
   soft::KeyCache keys_;
