@@ -9,7 +9,7 @@ target_link_libraries(dapl_bench_adapter PUBLIC dapl_bench_payload dat2)
 # A RUNPATH, unlike an RPATH, lets LD_LIBRARY_PATH select the installed libraries.
 target_link_options(dapl_bench_adapter INTERFACE LINKER:--enable-new-dtags)
 
-add_executable(dapl_bench connection.cpp costs.cpp main.cpp patterns.cpp)
+add_executable(dapl_bench connection.cpp costs.cpp echo.cpp main.cpp patterns.cpp)
 target_link_libraries(dapl_bench PRIVATE dapl_bench_adapter CLI11::CLI11)
 
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)

@@ -1,6 +1,6 @@
 // dapl_bare: what the machine allows with no library at all, between this process and a child.
 //
-//   dapl_bare line|memcpy|vm-write|tcp SIZE MESSAGES SERVER_CPU CLIENT_CPU
+//   dapl_bare line|memcpy|vm-write|tcp|tcp-stream SIZE MESSAGES SERVER_CPU CLIENT_CPU
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -136,35 +136,44 @@ std::array<int, 2> loopback_sockets() {
   return sockets;
 }
 
-double plain_tcp(const Job& job) {
+void receive_all(int socket, std::span<std::byte> message) {
+  for (std::size_t have = 0; have < message.size();) {
+    const ssize_t count = recv(socket, &message[have], message.size() - have, MSG_DONTWAIT);
+    if (count >= 0 || errno != EAGAIN) have += static_cast<std::size_t>(checked(count, "recv"));
+  }
+}
+
+/// In a stream, the server sends nothing and the client waits for nothing.
+double plain_tcp(const Job& job, bool is_stream) {
   const std::array sockets = loopback_sockets();
   std::vector<std::byte> outgoing(job.size);
   std::vector<std::byte> incoming(job.size);
-  return ping_pong(
+  const double half_step = ping_pong(
       job,
       [&](Side side, pid_t /*peer*/, std::uint64_t number) {
+        if (is_stream && side == 0) return;
         stamp(outgoing, number);
         checked(send(sockets[side], outgoing.data(), job.size, 0), "send");
       },
       [&](Side side, std::uint64_t number) {
-        for (std::size_t have = 0; have < job.size;) {
-          const ssize_t count = recv(sockets[side], &incoming[have], job.size - have, MSG_DONTWAIT);
-          if (count >= 0 || errno != EAGAIN) have += static_cast<std::size_t>(checked(count, "recv"));
-        }
+        if (is_stream && side == 1) return;
+        receive_all(sockets[side], incoming);
         check_stamp(incoming, number);
       });
+  return is_stream ? 2 * half_step : half_step;
 }
 
 double measure(const std::vector<std::string>& words) {
   if (words.size() != 5)
-    throw std::runtime_error("usage: line|memcpy|vm-write|tcp SIZE MESSAGES SERVER_CPU CLIENT_CPU");
+    throw std::runtime_error(
+        "usage: line|memcpy|vm-write|tcp|tcp-stream SIZE MESSAGES SERVER_CPU CLIENT_CPU");
   const auto cpu = [&](std::size_t position) { return static_cast<unsigned>(std::stoul(words[position])); };
   const Job job{std::stoul(words[1]), std::stoul(words[2]), {cpu(3), cpu(4)}};
   if (job.size == 0 || job.messages == 0) throw std::runtime_error("size and messages must be positive");
   if (words[0] == "line") return shared_line(job);
   if (words[0] == "memcpy") return one_copy(job);
   if (words[0] == "vm-write") return direct_write(job);
-  if (words[0] == "tcp") return plain_tcp(job);
+  if (words[0] == "tcp" || words[0] == "tcp-stream") return plain_tcp(job, words[0] != "tcp");
   throw std::runtime_error("unknown limit: " + words[0]);
 }
 

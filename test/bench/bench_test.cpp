@@ -11,9 +11,9 @@
 namespace dapl::test {
 namespace {
 
-std::string client_output(const std::string& link, const std::string& plan) {
+std::string client_output(const std::string& link, const std::string& plan, const Arguments& launcher = {}) {
   const Environment environment{{"LD_LIBRARY_PATH", paths::prefix().lib}, {"DAPL_SOFT_LINK", link}};
-  const Arguments program{paths::build().bin / "dapl_bench", "--port", "4000"};
+  const Arguments program = launcher + Arguments{paths::build().bin / "dapl_bench", "--port", "4000"};
 
   Process server(program, environment);
   server.wait_for_line("Waiting for connection");
@@ -24,6 +24,12 @@ std::string client_output(const std::string& link, const std::string& plan) {
   REQUIRE(outcome.status == 0);
   CHECK(server.wait().status == 0);
   return outcome.out;
+}
+
+double figure(const std::string& output, const std::string& meaning) {
+  const std::size_t line_end = output.find(meaning);
+  REQUIRE(line_end != std::string::npos);
+  return std::stod(output.substr(output.rfind('\n', line_end) + 1));
 }
 
 }  // namespace
@@ -66,23 +72,33 @@ TEST_CASE("a row gives each placing of the cores, against the peer that is harde
                                     "shm title us apart 0.25 1 0.300 0.400 fast 0.75 <= 1.0 holds"));
 }
 
-TEST_CASE("an idle end takes at most 16 KiB, however deep its queues are") {
-  const std::string output =
-      client_output(GENERATE("auto", "tcp"), "latency --messages 1 --idle 400 --idle-depth 4096");
-  const std::size_t line_end = output.find(" KiB a connection");
-  REQUIRE(line_end != std::string::npos);
-  const double kibibytes = std::stod(output.substr(output.rfind('\n', line_end) + 1));
+TEST_CASE("an idle end takes at most 8 KiB on shared memory, however deep its queues are") {
+  const auto [link, most] = GENERATE(table<std::string, double>({{"auto", 8}, {"tcp", 12}}));
+  const double kibibytes =
+      figure(client_output(link, "latency --messages 1 --idle 1000 --idle-depth 4096"), " KiB a connection");
   CHECK(kibibytes > 1);
-  CHECK(kibibytes <= 16);
+  CHECK(kibibytes <= most);
+}
+
+TEST_CASE("an end that was busy 2 s ago takes at most 16 KiB on shared memory") {
+  const std::string output = client_output("auto", "busy-once --size 65536 --messages 48 --idle 500");
+  CHECK(figure(output, " KiB, 2 s after") > figure(output, " KiB a connection"));
+  CHECK(figure(output, " KiB, 2 s after") <= 16);
+}
+
+TEST_CASE("two processes on one host have more connections than descriptors") {
+  const std::string output =
+      client_output("auto", "quiet-peer --messages 10 --idle 1000", {"prlimit", "--nofile=40"});
+  CHECK_THAT(output, contains("data verified"));
 }
 
 TEST_CASE("every pattern runs on the installed libraries") {
   const std::string link = GENERATE(as<std::string>{}, "auto", "tcp");
-  const std::string plan =
-      GENERATE(as<std::string>{}, "latency --size 8 --messages 50", "latency --size 65536 --messages 50",
-               "write-latency --size 8 --messages 50", "stream --size 1048576 --messages 100",
-               "rate --size 8 --messages 1000",
-               "latency --messages 50 --wait --idle 12 --idle-depth 256 --regions 40");
+  const std::string plan = GENERATE(
+      as<std::string>{}, "latency --size 8 --messages 50", "latency --size 65536 --messages 50",
+      "write-latency --size 8 --messages 50", "stream --size 1048576 --messages 100",
+      "rate --size 8 --messages 1000", "quiet-peer --messages 20 --idle 12", "stopped-polling --messages 2",
+      "latency --messages 50 --wait --idle 12 --idle-depth 256 --regions 40");
   CHECK_THAT(client_output(link, plan), contains("data verified"));
 }
 

@@ -34,13 +34,18 @@ class Connection {
   Bytes outgoing(std::uint64_t number = 0) { return slot(outgoing_, number); }
   Bytes incoming(std::uint64_t number = 0) { return slot(incoming_, number); }
 
-  void post_send(Bytes message) {
+  [[nodiscard]] DAT_EP_HANDLE endpoint() const { return endpoint_; }
+  [[nodiscard]] const std::vector<DAT_EP_HANDLE>& idle() const { return idle_; }
+
+  void post_send(Bytes message) { post_send(endpoint_, message); }
+  void post_receive(Bytes message) { post_receive(endpoint_, message); }
+  void post_send(DAT_EP_HANDLE endpoint, Bytes message) {
     auto segment = outgoing_.segment(message);
-    check(dat_ep_post_send(endpoint_, 1, &segment, {}, DAT_COMPLETION_DEFAULT_FLAG), "dat_ep_post_send");
+    check(dat_ep_post_send(endpoint, 1, &segment, {}, DAT_COMPLETION_DEFAULT_FLAG), "dat_ep_post_send");
   }
-  void post_receive(Bytes message) {
+  void post_receive(DAT_EP_HANDLE endpoint, Bytes message) {
     auto segment = incoming_.segment(message);
-    check(dat_ep_post_recv(endpoint_, 1, &segment, {}, DAT_COMPLETION_DEFAULT_FLAG), "dat_ep_post_recv");
+    check(dat_ep_post_recv(endpoint, 1, &segment, {}, DAT_COMPLETION_DEFAULT_FLAG), "dat_ep_post_recv");
   }
   /// Writes to the peer's first incoming slot.
   void post_write(Bytes message) {
@@ -51,8 +56,9 @@ class Connection {
 
   void reap_request() { reap(adapter_.requests()); }
   void reap_receive() {
-    if (const auto length = reap(adapter_.receives()); length != plan_.size) wrong_length(length);
+    if (const auto length = reap_any_receive().transfered_length; length != plan_.size) wrong_length(length);
   }
+  DAT_DTO_COMPLETION_EVENT_DATA reap_any_receive() { return reap(adapter_.receives()); }
 
   /// An empty message, which tells the peer that this end has come to an agreed point.
   void signal();
@@ -82,8 +88,7 @@ class Connection {
     return Bytes(region.bytes).subspan((number & (slots() - 1)) * plan_.size, plan_.size);
   }
 
-  /// Returns the length of the next transfer that completes.
-  DAT_SEG_LENGTH reap(DAT_EVD_HANDLE dispatcher) const {
+  DAT_DTO_COMPLETION_EVENT_DATA reap(DAT_EVD_HANDLE dispatcher) const {
     DAT_EVENT event;
     if (plan_.blocks != 0) {
       DAT_COUNT more = 0;
@@ -96,7 +101,7 @@ class Connection {
     }
     const auto& completion = event.event_data.dto_completion_event_data;
     if (completion.status != DAT_DTO_SUCCESS) transfer_failure(completion.status);
-    return completion.transfered_length;
+    return completion;
   }
   [[noreturn]] static void transfer_failure(DAT_DTO_COMPLETION_STATUS status);
   [[noreturn]] void wrong_length(DAT_SEG_LENGTH length) const;

@@ -4,7 +4,9 @@
 #include <cstdio>
 #include <cstdlib>
 #include <map>
+#include <thread>
 
+#include "test/bench/echo.hpp"
 #include "test/bench/patterns.hpp"
 #include "test/bench/time_limit.hpp"
 
@@ -24,6 +26,7 @@ void run_server(Connection& connection, std::uint16_t port) {
   connection.accept();
   connection.accept_idle();
   serve(connection);
+  connection.finish_as_server();
 }
 
 void add_idle_connections(Connection& connection, const Address& server, bool watch) {
@@ -36,6 +39,11 @@ void add_idle_connections(Connection& connection, const Address& server, bool wa
   print(Microseconds(std::chrono::steady_clock::now() - made).count() / count, "us a connection");
   print(Microseconds(made - start).count() / count, "us an endpoint");
   print((resident_kibibytes() - memory) / count, "KiB a connection");
+  if (connection.plan().pattern == Pattern::busy_once) {
+    make_each_busy_once(connection);
+    std::this_thread::sleep_for(std::chrono::seconds(2));
+    print((resident_kibibytes() - memory) / count, "KiB, 2 s after it was busy");
+  }
   if (!watch) return;
   const IdleCost cost = watch_idle_second();
   print(cost.processor_time.count(), "us of processor time in an idle second");
@@ -43,10 +51,11 @@ void add_idle_connections(Connection& connection, const Address& server, bool wa
 }
 
 int run(int argc, char** argv) {
-  const std::map<std::string, Pattern> patterns{{"latency", Pattern::latency},
-                                                {"write-latency", Pattern::write_latency},
-                                                {"stream", Pattern::stream},
-                                                {"rate", Pattern::rate}};
+  const std::map<std::string, Pattern> patterns{
+      {"latency", Pattern::latency},       {"write-latency", Pattern::write_latency},
+      {"stream", Pattern::stream},         {"rate", Pattern::rate},
+      {"quiet-peer", Pattern::quiet_peer}, {"stopped-polling", Pattern::stopped_polling},
+      {"busy-once", Pattern::busy_once}};
   std::string entry = "dapl-local";
   std::uint16_t port = 18515;
   unsigned seconds = 100;
@@ -89,7 +98,9 @@ int run(int argc, char** argv) {
   const Address server = resolve(host, port);
   connection.connect(server, plan);
   if (plan.idle > 0) add_idle_connections(connection, server, watch_idle);
-  print(drive(connection).count(), "us a message, data verified");
+  const Microseconds time = plan.pattern != Pattern::busy_once ? drive(connection) : Microseconds();
+  connection.finish_as_client();
+  if (plan.pattern != Pattern::busy_once) print(time.count(), "us a message, data verified");
   return EXIT_SUCCESS;
 }
 

@@ -5,6 +5,7 @@
 #   BENCH_REMOTE    the server's host; empty for this one
 #   BENCH_ADDRESS   the address of its adapter
 #   BENCH_NEW_UCX   the prefix of a second UCX; may be empty
+#   BENCH_VETH_PID  a process in the servers' network namespace, if that is another; test/bench/veth sets it
 # shellcheck source=scripts/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../../scripts/common.sh"
 export LC_ALL=C
@@ -13,6 +14,9 @@ entry=${BENCH_ENTRY:-dapl-local}
 remote=${BENCH_REMOTE:-}
 address=${BENCH_ADDRESS:-127.0.0.1}
 new_ucx=${BENCH_NEW_UCX:-}
+veth_pid=${BENCH_VETH_PID:-}
+interface=${veth_pid:+veth0}
+interface=${interface:-lo}
 read -ra remote_shell <<<"${BENCH_REMOTE_SHELL:-ssh}"
 
 registry=$(find "$build/test/prefix" -name libdat2.so.2)
@@ -40,6 +44,7 @@ exchange() {
   local server_cpu=${cpus[0]} command
   [[ $mode != one-cpu ]] || server_cpu=${cpus[1]}
   command=(timeout 150 taskset --cpu-list "$server_cpu" stdbuf -oL "${server_command[@]}")
+  [[ -z $veth_pid ]] || command=(nsenter --target "$veth_pid" --net --mount "${command[@]}")
   [[ -z $remote ]] || command=("${remote_shell[@]}" "$remote" "${command[*]@Q}")
   start_server "$1" "${command[@]}"
   output=$(timeout 120 taskset --cpu-list "${cpus[1]}" "${client_command[@]}" 2>&1) ||
@@ -64,7 +69,7 @@ run_ours() {
 
 measure_ucx() {
   server_command=(env)
-  [[ $link == fabric ]] || server_command+=(UCX_TLS="${link/shm/sm}" UCX_NET_DEVICES=lo)
+  [[ $link == fabric ]] || server_command+=(UCX_TLS="${link/shm/sm}" UCX_NET_DEVICES="$interface")
   server_command+=("$1" -p "$(free_port)")
   client_command=("${server_command[@]}" "$address" -t "$2" -s "$bytes" -n "$messages" -w $((messages / 10 + 1)) -f)
   [[ $mode != wait ]] || client_command+=(-E sleep)
@@ -77,7 +82,7 @@ measure_ucx() {
 measure_libfabric() {
   local port options=(-p shm -e rdm)
   port=$(free_port)
-  [[ $link != tcp ]] || options=(-p tcp -e msg -d lo)
+  [[ $link != tcp ]] || options=(-p tcp -e msg -d "$interface")
   options+=(-S "$bytes" -I "$messages")
   # fi_pingpong prints nothing when it listens, so the shell around it does.
   # shellcheck disable=SC2016  # The inner shell expands these.
@@ -104,15 +109,20 @@ measure_mpi() {
     own) command+=(OMPI_MCA_pml=ob1 'OMPI_MCA_btl=self,vader') ;;
   esac
   command+=(mpirun.openmpi --allow-run-as-root --bind-to none)
-  command+=(-n 1 taskset --cpu-list "${cpus[0]}" "$build/bin/mpi_bench" "$pattern" "$bytes" "$messages" :)
-  command+=(-n 1 taskset --cpu-list "${cpus[1]}" "$build/bin/mpi_bench" "$pattern" "$bytes" "$messages")
+  local ranks_per_cpu=1
+  if [[ $pattern == all-to-all ]]; then
+    ranks_per_cpu=8
+    command+=(--oversubscribe --mca mpi_yield_when_idle 1)
+  fi
+  command+=(-n "$ranks_per_cpu" taskset --cpu-list "${cpus[0]}" "$build/bin/mpi_bench" "$pattern" "$bytes" "$messages" :)
+  command+=(-n "$ranks_per_cpu" taskset --cpu-list "${cpus[1]}" "$build/bin/mpi_bench" "$pattern" "$bytes" "$messages")
   output=$(timeout 120 "${command[@]}" 2>&1) || die "${command[*]} failed: $output"
   microseconds=$(figure 'us a message')
 }
 
 # measure CANDIDATE: leaves the time for one message in `microseconds`. A candidate is "dapl", with any
 # options of dapl_bench after a colon and between commas; "ucx:TEST"; "new-ucx:TEST"; "libfabric";
-# "mpi:TRANSPORT"; or "bare:LIMIT".
+# "mpi:TRANSPORT"; "bare:LIMIT"; or "fixed:MICROSECONDS", which is a bound to compare with.
 measure() {
   local detail=
   [[ $1 != *:* ]] || detail=${1#*:}
@@ -126,6 +136,7 @@ measure() {
     new-ucx) measure_ucx "$new_ucx/bin/ucx_perftest" "$detail" ;;
     libfabric) measure_libfabric ;;
     mpi) measure_mpi "$detail" ;;
+    fixed) microseconds=$detail ;;
     bare)
       output=$("$build/bin/dapl_bare" "$detail" "$bytes" "$messages" "${cpus[0]}" "${cpus[1]}")
       microseconds=$(figure 'us a message')
@@ -225,4 +236,4 @@ count_instructions() {
   while read -r name count; do counts[$name]=$count; done <<<"$output"
 }
 
-links() { if [[ $entry == dapl-local ]]; then echo shm tcp; else echo fabric; fi; }
+links() { if [[ $veth_pid ]]; then echo tcp; elif [[ $entry == dapl-local ]]; then echo shm tcp; else echo fabric; fi; }

@@ -1,7 +1,8 @@
 #include "test/bench/patterns.hpp"
 
 #include <algorithm>
-#include <atomic>
+
+#include "test/bench/echo.hpp"
 
 namespace dapl::bench {
 namespace {
@@ -55,21 +56,13 @@ void ping_pong(Connection& connection, const Round& round, Role role) {
   }
 }
 
-/// Makes no DAT call, as an MPI that polls the end of its buffer.
-void await_write(Bytes message, std::uint64_t number) {
-  const std::atomic_ref tail(*reinterpret_cast<std::uint64_t*>(message.last(sizeof number).data()));
-  while (tail.load(std::memory_order_acquire) != number) {
-  }
-  check_stamp(message, number);
-}
-
 void write_ping_pong(Connection& connection, const Round& round, Role role) {
   for (auto number = round.first; number <= round.last; ++number) {
-    if (role == Role::server) await_write(connection.incoming(), number);
+    if (role == Role::server) await_tail(connection.incoming(), number);
     stamp(connection.outgoing(), number);
     connection.post_write(connection.outgoing());
     connection.reap_request();
-    if (role == Role::client) await_write(connection.incoming(), number);
+    if (role == Role::client) await_tail(connection.incoming(), number);
   }
 }
 
@@ -133,7 +126,7 @@ Microseconds run_round(Connection& connection, const Round& round, Role role) {
     case Pattern::stream:
       stream(connection, round, role);
       break;
-    case Pattern::rate:
+    default:
       rate(connection, round, role);
       break;
   }
@@ -155,14 +148,15 @@ Microseconds warm_up_and_run(Connection& connection, Role role) {
 }  // namespace
 
 Microseconds drive(Connection& connection) {
-  const auto elapsed = warm_up_and_run(connection, Role::client);
-  connection.finish_as_client();
-  return elapsed / connection.plan().messages / (goes_both_ways(connection.plan().pattern) ? 2 : 1);
+  const Plan& plan = connection.plan();
+  if (plan.pattern == Pattern::quiet_peer) return time_quiet_peers(connection);
+  if (plan.pattern == Pattern::stopped_polling) return time_stopped_polling(connection);
+  return warm_up_and_run(connection, Role::client) / plan.messages / (goes_both_ways(plan.pattern) ? 2 : 1);
 }
 
 void serve(Connection& connection) {
+  if (is_echoed(connection.plan().pattern)) return serve_echoes(connection);
   warm_up_and_run(connection, Role::server);
-  connection.finish_as_server();
 }
 
 }  // namespace dapl::bench

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -34,6 +35,14 @@ inline void check_stamp(Bytes message, std::uint64_t number) {
   if (message.size() >= 2 * sizeof number && differs(message.first(sizeof number))) wrong_stamp(number);
   if (message.size() >= sizeof number ? differs(message.last(sizeof number)) : differs(message))
     wrong_stamp(number);
+}
+
+/// Makes no DAT call, as an MPI that polls the end of its buffer.
+inline void await_tail(Bytes message, std::uint64_t number) {
+  const std::atomic_ref tail(*reinterpret_cast<std::uint64_t*>(message.last(sizeof number).data()));
+  while (tail.load(std::memory_order_acquire) != number) {
+  }
+  check_stamp(message, number);
 }
 
 }  // namespace dapl::bench
