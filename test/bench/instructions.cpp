@@ -189,11 +189,11 @@ std::uint32_t usual_count(Loopback& loopback, const Row& row) {
 
 // A stepped call outlasts the software device's lease on polling, and would be counted with the progress
 // thread's takeover. So the libraries' deadlines come a second late here.
-extern "C" [[gnu::visibility("default")]] int timerfd_settime(int timer, int flags, const itimerspec* wanted,
-                                                              itimerspec* previous) noexcept {
-  itimerspec later = *wanted;
+extern "C" [[gnu::visibility("default")]] int timerfd_settime(int ufd, int flags, const itimerspec* utmr,
+                                                              itimerspec* otmr) noexcept {
+  itimerspec later = *utmr;
   if ((flags & TFD_TIMER_ABSTIME) != 0 && later.it_value.tv_sec != 0) ++later.it_value.tv_sec;
-  return static_cast<int>(syscall(SYS_timerfd_settime, timer, flags, &later, previous));
+  return static_cast<int>(syscall(SYS_timerfd_settime, ufd, flags, &later, otmr));
 }
 
 int main(int argc, char** argv) {

@@ -266,8 +266,13 @@ TEST_CASE("a server runs from an epoll loop alone, and misses no event", "[cno][
                  Clock::now() < deadline,
              "a wake-up in time");
       static_cast<void>(cno.take_trigger());  // The EVD that it names is only a hint.
-      for (Evd* evd : evds) {
-        while (const auto event = evd->dequeue()) handle(*event);
+      // In turns: a quick client never lets the receives run out, and unreaped sends would fill their queue.
+      for (bool found = true; std::exchange(found, false);) {
+        for (Evd* evd : evds) {
+          const auto event = evd->dequeue();
+          if (event) handle(*event);
+          found = found || event.has_value();
+        }
       }
     }
   };
