@@ -13,9 +13,16 @@ dapl_include_own_folder(dapl_bridge_base PUBLIC)
 target_link_libraries(dapl_bridge_base PUBLIC dat2 dapl_sys)
 
 add_library(dapl-fi MODULE
-  provider/boundary.cpp provider/completion_queue.cpp provider/dispatcher.cpp provider/domain.cpp
-  provider/endpoint.cpp provider/endpoint_calls.cpp provider/event_queue.cpp provider/fabric.cpp provider/info.cpp
-  provider/passive_endpoint.cpp provider/transfers.cpp)
+  provider/boundary.cpp provider/dispatcher.cpp provider/domain.cpp provider/event_queue.cpp provider/fabric.cpp
+  provider/info.cpp provider/offers.cpp
+  provider/msg/completion_queue.cpp provider/msg/domain.cpp provider/msg/endpoint.cpp
+  provider/msg/passive_endpoint.cpp provider/msg/transfers.cpp
+  provider/rdm/address_vector.cpp provider/rdm/atomic_calls.cpp provider/rdm/atomics.cpp provider/rdm/buffers.cpp
+  provider/rdm/completion_queue.cpp provider/rdm/connection.cpp provider/rdm/connection_manager.cpp
+  provider/rdm/counter.cpp provider/rdm/domain.cpp provider/rdm/endpoint.cpp provider/rdm/engine.cpp
+  provider/rdm/peer.cpp provider/rdm/receive_ring.cpp provider/rdm/receiver.cpp provider/rdm/registration_cache.cpp
+  provider/rdm/reporter.cpp provider/rdm/sender.cpp provider/rdm/tagged_calls.cpp provider/rdm/unmap_monitor.cpp
+  provider/rdm/waiters.cpp)
 target_link_libraries(dapl-fi PRIVATE dapl_bridge_base PkgConfig::fabric)
 target_compile_definitions(dapl-fi PRIVATE DAPL_MAJOR=${PROJECT_VERSION_MAJOR} DAPL_MINOR=${PROJECT_VERSION_MINOR})
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/provider/exports.map)

@@ -12,6 +12,8 @@
 namespace dapl::bridge {
 namespace {
 
+using namespace std::string_view_literals;
+
 std::vector<DAT_PROVIDER_INFO> listed_entries() {
   DAT_COUNT count = 0;
   dat_registry_list_providers(0, &count, nullptr);
@@ -34,6 +36,12 @@ Entry look_up_entry(const std::string& name) {
   if (status != DAT_SUCCESS)
     throw std::runtime_error(text("the entry \"{}\" does not open: {}", name, cause_of(status)));
   const auto address = SocketAddress::copy_of(adapter.ia_address_ptr);
+  const bool is_iwarp =
+      std::ranges::any_of(std::span(provider.provider_specific_attr,
+                                    static_cast<std::size_t>(provider.num_provider_specific_attr)),
+                          [](const DAT_NAMED_ATTR& named) {
+                            return named.name == "DAT_IB_RNR_RETRY"sv && named.value == "FALSE"sv;
+                          });
   dat_ib_close_query(query);
   if (!address) throw std::runtime_error(text("the entry \"{}\" has no IP address", name));
 
@@ -42,6 +50,8 @@ Entry look_up_entry(const std::string& name) {
       .name = name,
       .address = address->with_port(0),
       .is_software = std::string_view(std::data(adapter.adapter_name)) == "soft",
+      .is_iwarp = is_iwarp,
+      .reads_need_remote_write = provider.rdma_write_for_rdma_read_req == DAT_TRUE,
       .max_transfer = std::min(adapter.max_message_size, adapter.max_rdma_size),
       .max_depth = size(adapter.max_dto_per_ep),
       .max_segments = size(std::min({adapter.max_iov_segments_per_dto, adapter.max_iov_segments_per_rdma_read,

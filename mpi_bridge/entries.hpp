@@ -10,15 +10,17 @@
 
 namespace dapl::bridge {
 
-/// The provider's name in libfabric, and that of the stack which MPIs use.
+/// The provider's name in libfabric.
 constexpr const char* provider_name = "dapl";
-constexpr const char* layered_provider_name = "dapl;ofi_rxm";
 
 /// What the bridge needs to know of an entry of dat.conf that opens.
 struct Entry {
   std::string name;
   SocketAddress address;  ///< With port 0.
   bool is_software;
+  /// A send that finds no receive breaks the connection, and a completion does not say that data has arrived.
+  bool is_iwarp;
+  bool reads_need_remote_write;
   std::size_t max_transfer;
   std::size_t max_depth;
   std::size_t max_segments;

@@ -51,9 +51,9 @@ void check_windows(const Assignment& assignment) {
   if (assignment.name != "OMPI_MCA_osc") return;
   std::istringstream components(assignment.value);
   for (std::string component; std::getline(components, component, ',');) {
-    if (component != "pt2pt" && component != "sm") {
+    if (component != "rdma" && component != "pt2pt" && component != "sm") {
       throw std::runtime_error(
-          text("OMPI_MCA_osc={} would take one-sided calls off the bridge; it may name pt2pt and sm",
+          text("OMPI_MCA_osc={} would take one-sided calls off the bridge; it may name rdma, pt2pt and sm",
                assignment.value));
     }
   }
@@ -113,11 +113,11 @@ void check_bridge() {
   if (!hints) throw std::bad_alloc();
   hints->caps = FI_TAGGED;
   hints->ep_attr->type = FI_EP_RDM;
-  hints->fabric_attr->prov_name = strdup(layered_provider_name);
+  hints->fabric_attr->prov_name = strdup(provider_name);
   fi_info* offers = nullptr;
   if (get_info(FI_VERSION(1, 5), nullptr, nullptr, 0, hints.get(), &offers) != 0) {
     throw std::runtime_error(text("{} cannot make {} from {}; FI_LOG_LEVEL=info shows why", libfabric_path(),
-                                  layered_provider_name, bridge.string()));
+                                  provider_name, bridge.string()));
   }
   free_info(offers);
 }

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <set>
 #include <string_view>
@@ -26,7 +28,9 @@ Variable system_libfabric() {
                 std::filesystem::exists(DAPL_LIBFABRIC) ? DAPL_LIBFABRIC : "libfabric.so.1");
 }
 
-/// Open MPI forwards to other hosts only its own variables and those in this list.
+constexpr std::array forwarded_prefixes{"FI_", "DAPL_", "DAT_"};
+
+/// Open MPI 4 forwards to other hosts only its own variables and those in this list.
 std::string names_to_forward(const std::vector<Variable>& variables) {
   std::set<std::string_view> names;
   for (const Variable& variable : variables) names.insert(variable.name);
@@ -36,9 +40,16 @@ std::string names_to_forward(const std::vector<Variable>& variables) {
   }
   std::string list;
   for (const std::string_view name : names) {
-    if (name.starts_with("FI_") || name.starts_with("DAPL_") || name.starts_with("DAT_"))
+    if (std::ranges::any_of(forwarded_prefixes, [&](const char* prefix) { return name.starts_with(prefix); }))
       list += text("{}{}", list.empty() ? "" : ";", name);
   }
+  return list;
+}
+
+/// Open MPI 5 forwards the variables that match these patterns. The first two are its default.
+std::string patterns_to_forward() {
+  std::string list = "OMPI_*,OPAL_*";
+  for (const char* prefix : forwarded_prefixes) list += text(",{}*", prefix);
   return list;
 }
 
@@ -49,30 +60,30 @@ std::filesystem::path bridge_folder() { return registry_folder() / "libfabric"; 
 std::string libfabric_path() { return system_libfabric().value; }
 
 std::vector<Variable> variables_for(const Target& target) {
+  const bool all = target.takes_all_traffic;
   std::vector<Variable> variables{
       {"FI_PROVIDER_PATH", bridge_folder(), true},
       {"FI_PROVIDER", provider_name, true},  // Hides libfabric's other transports.
       {setting::bridge_entry.name(), target.entry, true},
 
-      {"OMPI_MCA_pml", "cm", true},
+      // Only ob1 can mix shared memory with a network. Windows take a BTL under either.
+      {"OMPI_MCA_pml", all ? "cm" : "ob1", true},
       {"OMPI_MCA_mtl", "ofi", true},
-      {"OMPI_MCA_mtl_ofi_provider_include", layered_provider_name, true},
-      {"OMPI_MCA_btl", "self", true},
-      preset("OMPI_MCA_osc", "pt2pt"),
+      {"OMPI_MCA_mtl_ofi_provider_include", provider_name, true},
+      {"OMPI_MCA_btl", all ? "self,ofi" : "self,vader,ofi", true},
+      {"OMPI_MCA_btl_ofi_mode", all ? "0" : "2", true},  // One-sided, or two-sided as well.
+      preset("OMPI_MCA_osc", "rdma,sm"),
+      preset("OMPI_MCA_osc_rdma_btls", "ofi"),
       preset("OMPI_MCA_coll", "^hcoll,ucc"),  // These have transports of their own.
+      {"PMIX_MCA_pmdl_ompi_include_envars", patterns_to_forward(), false},
 
       {"MPIR_CVAR_CH4_NETMOD", "ofi", true},
-      {"MPIR_CVAR_NOLOCAL", "1", true},
-      {"HYDRA_ENV", "all", true},  // Otherwise Hydra may not forward the variables.
+      {"MPIR_CVAR_NOLOCAL", all ? "1" : "0", all},
 
-      {"I_MPI_FABRICS", "ofi", true},
+      {"I_MPI_FABRICS", all ? "ofi" : "shm:ofi", true},
       {"I_MPI_OFI_PROVIDER", provider_name, true},
-      {"I_MPI_HYDRA_ENV", "all", true},
       system_libfabric(),
   };
-  // Up to this size, ofi_rxm copies a message in pieces of 16 KiB to spare it a registration. The software
-  // device pins nothing, so there one read soon costs less than the pieces.
-  if (target.is_software) variables.push_back(preset("FI_OFI_RXM_SAR_LIMIT", "32768"));
   // The list that mpirun's -tune option fills. With the public mca_base_env_list, mpirun would refuse every
   // -x.
   variables.push_back({"OMPI_MCA_mca_base_env_list_internal", names_to_forward(variables), false});

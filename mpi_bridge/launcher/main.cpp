@@ -16,14 +16,16 @@
 namespace dapl::bridge {
 namespace {
 
-constexpr const char* usage = R"(Usage: dapl-run [-D ENTRY] [--no-check] COMMAND [ARGUMENT...]
-       dapl-run [-D ENTRY] [--no-check] --print
+constexpr const char* usage = R"(Usage: dapl-run [-D ENTRY] [--all-traffic] [--no-check] COMMAND [ARGUMENT...]
+       dapl-run [-D ENTRY] [--all-traffic] [--no-check] --print
 
 Runs an MPI job on an entry of dat.conf, with Open MPI, MPICH or Intel MPI:
 
   dapl-run -D dapl-local mpirun -n 4 ./app
 
   -D, --entry ENTRY  the entry; by default $FI_DAPL_IA, or else the first that opens
+      --all-traffic  use the entry inside a node too, in place of the MPI's shared memory;
+                     a loopback entry, such as dapl-local, implies this
       --print        print the settings as commands for a POSIX shell, and run nothing
       --no-check     do not try the entry and the bridge on this host, which may lack the adapter
   -h, --help         print this text
@@ -41,6 +43,7 @@ struct UsageError : std::runtime_error {
 
 struct Options {
   std::string entry{setting::bridge_entry.raw().value_or("")};
+  bool all_traffic = false;
   bool print = false;
   bool check = true;
   const char* reply = nullptr;  // The output of --help or --version.
@@ -49,6 +52,7 @@ struct Options {
 
 Options parse(int count, char** arguments) {
   constexpr auto known = std::to_array<option>({{"entry", required_argument, nullptr, 'D'},
+                                                {"all-traffic", no_argument, nullptr, 'a'},
                                                 {"print", no_argument, nullptr, 'p'},
                                                 {"no-check", no_argument, nullptr, 'n'},
                                                 {"help", no_argument, nullptr, 'h'},
@@ -63,6 +67,7 @@ Options parse(int count, char** arguments) {
     if (letter == ':' || (letter == 'D' && *optarg == '\0'))
       throw UsageError(text("{} needs the name of an entry", argument));
     if (letter == 'D') options.entry = optarg;
+    if (letter == 'a') options.all_traffic = true;
     if (letter == 'p') options.print = true;
     if (letter == 'n') options.check = false;
     if (letter == 'h') options.reply = usage;
@@ -82,10 +87,11 @@ Entry first_entry_that_opens() {
   return entries.front();
 }
 
+/// A loopback entry would otherwise carry nothing. One that may not be opened is known by its name only.
 Target choose_target(const Options& options) {
-  if (!options.check) return {.entry = options.entry};
+  if (!options.check) return {options.entry, options.all_traffic || options.entry == "dapl-local"};
   const Entry entry = options.entry.empty() ? first_entry_that_opens() : look_up_entry(options.entry);
-  return {.entry = entry.name, .is_software = entry.is_software};
+  return {entry.name, options.all_traffic || entry.address.is_loopback()};
 }
 
 int print(const std::string& output) {
@@ -104,6 +110,10 @@ int run(const Options& options) {
   for (const Variable& variable : variables) {
     setenv(variable.name.c_str(), variable.value.c_str(), 1);
     script += export_command(variable) + '\n';
+  }
+  for (const char* name : removed_variables) {
+    unsetenv(name);
+    script += text("unset {}\n", name);
   }
   if (options.check) check_bridge();
   if (options.print) return print(script);

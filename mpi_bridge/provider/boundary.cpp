@@ -5,19 +5,20 @@
 
 #include <cstdio>
 
+#include "common/util/error.hpp"
 #include "common/util/no_cancellation.hpp"
 #include "common/util/settings.hpp"
 #include "common/util/text.hpp"
 #include "mpi_bridge/entries.hpp"
 #include "mpi_bridge/provider/fabric.hpp"
-#include "mpi_bridge/provider/info.hpp"
+#include "mpi_bridge/provider/offers.hpp"
 
 namespace dapl::bridge {
 namespace {
 
 fi_provider provider{};
 
-void log(fi_log_level level, const char* message) noexcept {
+void log_at(fi_log_level level, const char* message) noexcept {
   const NoCancellation no_cancellation;  // The cancellable waits log too.
   if (fi_log_enabled(&provider, level, FI_LOG_CORE) != 0)
     fi_log(&provider, level, FI_LOG_CORE, "bridge", 0, "%s\n", message);
@@ -52,16 +53,64 @@ int error_for(DAT_RETURN status) noexcept {
   }
 }
 
+int error_for(DAT_DTO_COMPLETION_STATUS status) noexcept {
+  switch (status) {
+    case DAT_DTO_ERR_FLUSHED:
+      return FI_ECANCELED;
+    case DAT_DTO_ERR_LOCAL_LENGTH:
+      return FI_ETRUNC;
+    case DAT_DTO_ERR_LOCAL_PROTECTION:
+    case DAT_DTO_ERR_REMOTE_ACCESS:
+      return FI_EACCES;
+    case DAT_DTO_ERR_REMOTE_RESPONDER:
+      return FI_EREMOTEIO;
+    default:
+      return FI_EIO;
+  }
+}
+
+int error_for(DAT_EVENT_NUMBER event) noexcept {
+  switch (event) {
+    case DAT_CONNECTION_EVENT_PEER_REJECTED:
+    case DAT_CONNECTION_EVENT_NON_PEER_REJECTED:
+      return FI_ECONNREFUSED;
+    case DAT_CONNECTION_EVENT_UNREACHABLE:
+      return FI_EHOSTUNREACH;
+    case DAT_CONNECTION_EVENT_TIMED_OUT:
+      return FI_ETIMEDOUT;
+    default:
+      return FI_ECONNABORTED;
+  }
+}
+
+const char* describe_failed_connect(int event) noexcept {
+  switch (event) {
+    case DAT_CONNECTION_EVENT_PEER_REJECTED:
+      return "the peer rejected the connection";
+    case DAT_CONNECTION_EVENT_NON_PEER_REJECTED:
+      return "nobody listens there with this kind of adapter, or its backlog is full";
+    case DAT_CONNECTION_EVENT_UNREACHABLE:
+      return "the peer's host cannot be reached";
+    case DAT_CONNECTION_EVENT_TIMED_OUT:
+      return "the peer did not answer in time";
+    case DAT_CONNECTION_EVENT_ESTABLISHED:
+      return "the peer is a DAT program, but not this bridge";
+    default:
+      return "the connection ended before it was up";
+  }
+}
+
 void check(DAT_RETURN status, std::string_view action) {
   if (status != DAT_SUCCESS)
     throw Failure(error_for(status), text("cannot {}: {}", action, cause_of(status)));
 }
 
-void log_info(const std::string& message) noexcept { log(FI_LOG_INFO, message.c_str()); }
+void log_info(const std::string& message) noexcept { log_at(FI_LOG_INFO, message.c_str()); }
 
 int report(const std::exception& failure) noexcept {
-  log(FI_LOG_WARN, failure.what());
+  log_at(FI_LOG_WARN, failure.what());
   if (const auto* ours = dynamic_cast<const Failure*>(&failure)) return -ours->code();
+  if (const auto* error = dynamic_cast<const Error*>(&failure)) return -error_for(error->code());
   return dynamic_cast<const std::bad_alloc*>(&failure) != nullptr ? -FI_ENOMEM : -FI_EOTHER;
 }
 

@@ -31,8 +31,12 @@ inline void require(bool condition, int code, const char* cause) {
   if (!condition) throw Failure(code, cause);
 }
 
-/// The positive FI_E* value for a failed DAT call.
+/// The positive FI_E* value for a failed DAT call, or transfer.
 int error_for(DAT_RETURN status) noexcept;
+int error_for(DAT_DTO_COMPLETION_STATUS status) noexcept;
+/// For an event that ends a connection before it is up.
+int error_for(DAT_EVENT_NUMBER event) noexcept;
+const char* describe_failed_connect(int event) noexcept;
 
 /// Throws "cannot `action`" unless the DAT call succeeded.
 void check(DAT_RETURN status, std::string_view action);

@@ -1,24 +1,47 @@
 #pragma once
 
 #include <rdma/fi_domain.h>
+#include <rdma/fi_rma.h>
+
+#include <functional>
+#include <unordered_map>
 
 #include "mpi_bridge/provider/fabric.hpp"
 
 namespace dapl::bridge {
 
-/// A DAT protection zone.
+/// A DAT protection zone, and the program's memory regions in it. Each kind of endpoint has a subclass.
 class Domain : public Object<Domain, fid_domain, FI_CLASS_DOMAIN> {
  public:
-  Domain(Fabric& fabric, const fi_info& info, void* context);
+  /// The receives or the requests of a DAT endpoint.
+  struct Queue {
+    DAT_EVD_HANDLE completions;
+    std::size_t depth;
+  };
+
+  class Region;
+
+  virtual ~Domain() = default;
 
   [[nodiscard]] Fabric& fabric() const { return *fabric_; }
   [[nodiscard]] DAT_PZ_HANDLE zone() const { return zone_.get(); }
-  [[nodiscard]] bool is_under_rxm() const { return is_under_rxm_; }
+
+  /// The caller frees the endpoint.
+  [[nodiscard]] DAT_EP_HANDLE create_endpoint(Queue receives, Queue requests, DAT_EVD_HANDLE events,
+                                              std::size_t segments) const;
+
+  /// Calls `use` if the range lies in a region that has this key and all of `access`. The region stays open
+  /// meanwhile.
+  bool use_region(const fi_rma_iov& range, std::uint64_t access, const std::function<void()>& use);
+
+ protected:
+  Domain(Fabric& fabric, fi_ops_domain& operations, void* context);
 
  private:
   UseRef<Fabric> fabric_;
-  bool is_under_rxm_;
   Owned<dat_pz_free> zone_;
+  std::mutex regions_mutex_;
+  std::unordered_map<std::uint64_t, const Region*> regions_;  // By key.
 };
 
 /// A DAT LMR. An empty region has lkey and rkey 0, which are invalid.
@@ -40,5 +63,7 @@ class Registration {
 inline DAT_LMR_CONTEXT lkey_of(const void* descriptor) {
   return static_cast<DAT_LMR_CONTEXT>(reinterpret_cast<std::uintptr_t>(descriptor));
 }
+
+inline DAT_VADDR address_of(const void* memory) { return reinterpret_cast<std::uintptr_t>(memory); }
 
 }  // namespace dapl::bridge

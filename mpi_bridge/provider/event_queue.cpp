@@ -5,26 +5,6 @@
 namespace dapl::bridge {
 namespace {
 
-/// The EVD's length is also the listeners' backlog, and every rank of a job may connect at once.
-constexpr std::size_t min_backlog = 8192;
-
-const char* describe_event(int reason) {
-  switch (reason) {
-    case DAT_CONNECTION_EVENT_PEER_REJECTED:
-      return "the peer rejected the connection";
-    case DAT_CONNECTION_EVENT_NON_PEER_REJECTED:
-      return "nobody listens there with this kind of adapter, or its backlog is full";
-    case DAT_CONNECTION_EVENT_UNREACHABLE:
-      return "the peer's host cannot be reached";
-    case DAT_CONNECTION_EVENT_TIMED_OUT:
-      return "the peer did not answer in time";
-    case DAT_CONNECTION_EVENT_ESTABLISHED:
-      return "the peer is a DAT program, but not this bridge";
-    default:
-      return "the connection ended before it was up";
-  }
-}
-
 constinit fi_ops_eq event_operations = table<fi_ops_eq>([](fi_ops_eq& ops) {
   ops.read = [](fid_eq* queue, std::uint32_t* type, void* entry, std::size_t size, std::uint64_t flags) {
     return at_boundary([&] { return EventQueue::of(queue).read(*type, entry, size, flags); });
@@ -44,7 +24,7 @@ constinit fi_ops_eq event_operations = table<fi_ops_eq>([](fi_ops_eq& ops) {
     });
   };
   ops.strerror = [](fid_eq*, int reason, const void*, char* buffer, std::size_t size) {
-    return copy_error_string(describe_event(reason), buffer, size);
+    return copy_error_string(describe_failed_connect(reason), buffer, size);
   };
 });
 
@@ -60,9 +40,7 @@ std::size_t copy_bytes(const Bytes& bytes, void* place, std::size_t room) {
 EventQueue::EventQueue(Fabric& fabric, const fi_eq_attr& attributes, void* context)
     : Object(context),
       fabric_(&fabric),
-      dispatcher_(fabric.adapter(),
-                  std::min(std::max(attributes.size, min_backlog), fabric.entry().max_events),
-                  DAT_EVD_CR_FLAG | DAT_EVD_CONNECTION_FLAG,
+      dispatcher_(fabric, std::max(attributes.size, min_backlog), DAT_EVD_CR_FLAG | DAT_EVD_CONNECTION_FLAG,
                   // An endpoint's close may wait, even if the program never does.
                   attributes.wait_obj == FI_WAIT_NONE ? FI_WAIT_FD : attributes.wait_obj) {
   ops = &event_operations;

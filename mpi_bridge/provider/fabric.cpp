@@ -2,25 +2,36 @@
 
 #include <span>
 
-#include "mpi_bridge/provider/completion_queue.hpp"
-#include "mpi_bridge/provider/domain.hpp"
+#include "common/util/log.hpp"
+#include "common/util/settings.hpp"
 #include "mpi_bridge/provider/event_queue.hpp"
-#include "mpi_bridge/provider/passive_endpoint.hpp"
+#include "mpi_bridge/provider/msg/completion_queue.hpp"
+#include "mpi_bridge/provider/msg/passive_endpoint.hpp"
+#include "mpi_bridge/provider/rdm/completion_queue.hpp"
+#include "mpi_bridge/provider/rdm/counter.hpp"
 
 namespace dapl::bridge {
 namespace {
 
 int try_wait(fid_t queue) {
-  if (CompletionQueue::is(queue)) return CompletionQueue::of(queue).try_wait();
+  if (msg::CompletionQueue::is(queue)) return msg::CompletionQueue::of(queue).try_wait();
+  if (rdm::CompletionQueue::is(queue)) return rdm::CompletionQueue::of(queue).try_wait();
+  if (rdm::Counter::is(queue)) return rdm::Counter::of(queue).try_wait();
   return EventQueue::is(queue) ? EventQueue::of(queue).try_wait() : -FI_EINVAL;
 }
 
 constinit fi_ops_fabric fabric_operations = table<fi_ops_fabric>([](fi_ops_fabric& ops) {
   ops.domain = [](fid_fabric* fabric, fi_info* info, fid_domain** domain, void* context) {
-    return at_boundary([&] { *domain = new Domain(Fabric::of(fabric), *info, context); });
+    return at_boundary([&] {
+      if (given(info->ep_attr).type == FI_EP_RDM) {
+        *domain = new rdm::Domain(Fabric::of(fabric), *info, context);
+      } else {
+        *domain = new msg::Domain(Fabric::of(fabric), *info, context);
+      }
+    });
   };
   ops.passive_ep = [](fid_fabric* fabric, fi_info* info, fid_pep** endpoint, void* context) {
-    return at_boundary([&] { *endpoint = new PassiveEndpoint(Fabric::of(fabric), *info, context); });
+    return at_boundary([&] { *endpoint = new msg::PassiveEndpoint(Fabric::of(fabric), *info, context); });
   };
   ops.eq_open = [](fid_fabric* fabric, fi_eq_attr* attributes, fid_eq** queue, void* context) {
     return at_boundary([&] { *queue = new EventQueue(Fabric::of(fabric), *attributes, context); });
@@ -72,6 +83,24 @@ Fabric::Fabric(const char* name, void* context) : Object(context), entry_(look_u
   adapter_.reset(adapter);
 }
 
+SocketAddress Fabric::local_address(const std::optional<SocketAddress>& wanted) const {
+  require(!wanted || wanted->is_unspecified() || wanted->as_ipv6() == entry_.address.as_ipv6(),
+          FI_EADDRNOTAVAIL, "an endpoint can have only its adapter's address");
+  return entry_.address.with_port(wanted ? wanted->port() : 0);
+}
+
+Owned<dat_csp_free> Fabric::listen(SocketAddress& address, DAT_EVD_HANDLE requests) const {
+  DAT_COMM stream{address.family(), SOCK_STREAM, 0};
+  DAT_CSP_HANDLE handle = DAT_HANDLE_NULL;
+  check(dat_csp_create(adapter(), &stream, address.get(), requests, &handle),
+        text("listen on {}", address.describe()));
+  Owned<dat_csp_free> listener(handle);
+  DAT_CSP_PARAM listening{};
+  check(dat_csp_query(handle, DAT_CSP_FIELD_IA_ADDRESS, &listening), "learn the listener's port");
+  address = address.with_port(SocketAddress::copy_of(listening.address_ptr).value().port());
+  return listener;
+}
+
 fid_t Fabric::add_request(const Request& request) {
   auto handle = std::make_shared<RequestHandle>(*this, request);
   const std::lock_guard guard(mutex_);
@@ -106,9 +135,21 @@ void Fabric::remove_request(fid_t handle) {
 
 int Fabric::get_option(int level, int name, void* value, std::size_t* size) const {
   if (level != FI_OPT_ENDPOINT || name != FI_OPT_CM_DATA_SIZE) return -FI_ENOPROTOOPT;
-  if (std::exchange(*size, sizeof(std::size_t)) < sizeof(std::size_t)) return -FI_ETOOSMALL;
-  *static_cast<std::size_t*>(value) = CmData::max_user_data(entry_.max_private_data);
+  return copy_option(CmData::max_user_data(entry_.max_private_data), value, size);
+}
+
+int copy_option(std::size_t option, void* value, std::size_t* size) noexcept {
+  if (std::exchange(*size, sizeof option) < sizeof option) return -FI_ETOOSMALL;
+  std::memcpy(value, &option, sizeof option);
   return 0;
+}
+
+void fail_for_linger(const Entry& entry) {
+  Log::for_provider().write(
+      Log::errors,
+      "{}: closing an endpoint drops the messages that its peer has not taken in {} s (see FI_DAPL_LINGER_S)",
+      entry.name, setting::bridge_linger.get());
+  throw Failure(FI_ETIMEDOUT, "the endpoint is closed, but its last requests had not finished");
 }
 
 }  // namespace dapl::bridge

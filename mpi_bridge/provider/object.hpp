@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include "common/util/non_copyable.hpp"
 #include "common/util/use_ref.hpp"
 #include "mpi_bridge/provider/boundary.hpp"
@@ -25,8 +27,11 @@ class Object : public Handle, public UseCounted, NonCopyable {
   explicit Object(void* context) : Handle{} { this->fid = {handle_class, context, &operations}; }
 
  private:
+  const pid_t creator_ = getpid();
+
   static inline constinit fi_ops operations = table<fi_ops>([](fi_ops& ops) {
     ops.close = [](fid_t handle) {
+      if (getpid() != of(handle).creator_) return 0;  // A forked child leaves its parent's threads alone.
       return at_boundary([&] {
         require(!of(handle).in_use(), FI_EBUSY, "an object cannot be closed while another depends on it");
         of(handle).close();

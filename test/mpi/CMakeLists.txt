@@ -33,9 +33,10 @@ if(NOT open_mpi_FOUND)
   skip_for_lack_of(mpi.open_mpi "libopenmpi-dev and openmpi-bin")
   return()
 endif()
-add_executable(mpi_check check.c)
+add_executable(mpi_check check/collectives.c check/main.c check/messages.c check/pattern.c check/threads.c
+  check/windows.c)
 add_executable(mpi_bench ../bench/mpi_bench.c)
-target_link_libraries(mpi_check PRIVATE PkgConfig::open_mpi)
+target_link_libraries(mpi_check PRIVATE PkgConfig::open_mpi Threads::Threads)
 target_link_libraries(mpi_bench PRIVATE PkgConfig::open_mpi)
 
 set(conda ${PROJECT_BINARY_DIR}/peers/mpich)

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "mpi_bridge/provider/completion_queue.hpp"
 #include "mpi_bridge/provider/event_queue.hpp"
-#include "mpi_bridge/provider/transfers.hpp"
+#include "mpi_bridge/provider/msg/completion_queue.hpp"
+#include "mpi_bridge/provider/msg/transfers.hpp"
 
-namespace dapl::bridge {
+namespace dapl::bridge::msg {
 
 /// An FI_EP_MSG endpoint. fi_enable creates its DAT endpoint. Any thread may post.
 ///
@@ -16,11 +16,12 @@ class Endpoint final : public Object<Endpoint, fid_ep, FI_CLASS_EP>, EventQueue:
   Endpoint(Domain& domain, const fi_info& info, void* context);
 
   [[nodiscard]] Fabric& fabric() const { return domain_->fabric(); }
-  SendQueue& send_queue() { return send_queue_; }
-  RecvQueue& recv_queue() { return recv_queue_; }
+  ssize_t post(Transfer::Kind kind, const Transfer& transfer) { return send_queue_.post(kind, transfer); }
+  ssize_t post_receive(const Transfer& transfer) { return recv_queue_.post(transfer); }
   /// The flags of the calls that take none.
   [[nodiscard]] std::uint64_t request_flags() const { return transmit_.flags; }
   [[nodiscard]] std::uint64_t receive_flags() const { return receive_.flags; }
+  [[nodiscard]] SocketAddress name() const;
   [[nodiscard]] const SocketAddress& peer() const;
 
   int bind(fid_t queue, std::uint64_t flags);
@@ -54,9 +55,10 @@ class Endpoint final : public Object<Endpoint, fid_ep, FI_CLASS_EP>, EventQueue:
   RecvQueue recv_queue_;
   DAT_EP_HANDLE handle_ = DAT_HANDLE_NULL;  // The event queue frees it.
   fid_t request_ = nullptr;                 // The connection request to accept.
+  SocketAddress name_;                      // As the program gave it. DAT picks a connect's port itself.
   std::optional<SocketAddress> peer_;
   std::atomic<bool> accepting_{false};
   Phase phase_ = Phase::unconnected;  // Follows the connection events, under the EQ's lock.
 };
 
-}  // namespace dapl::bridge
+}  // namespace dapl::bridge::msg

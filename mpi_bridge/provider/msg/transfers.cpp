@@ -1,11 +1,11 @@
-#include "mpi_bridge/provider/transfers.hpp"
+#include "mpi_bridge/provider/msg/transfers.hpp"
 
 #include <algorithm>
 #include <bit>
 
-#include "mpi_bridge/provider/completion_queue.hpp"
+#include "mpi_bridge/provider/msg/completion_queue.hpp"
 
-namespace dapl::bridge {
+namespace dapl::bridge::msg {
 namespace {
 
 /// Besides a transfer's own work requests: a write of CQ data before them, and an empty send after them.
@@ -14,12 +14,6 @@ constexpr std::size_t max_extra_wrs = 2;
 /// An unsignalled request keeps its WQE until a later, signalled one completes.
 constexpr std::uint32_t max_unsignalled = 12;
 static_assert(max_unsignalled + max_extra_wrs + max_rma_size(request_depth(1), 1) <= request_depth(1));
-
-constexpr std::uint64_t awaits_arrival = FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE;
-
-DAT_VADDR address_of(const void* memory) { return reinterpret_cast<std::uintptr_t>(memory); }
-
-bool has(const Transfer& transfer, std::uint64_t flags) { return (transfer.flags & flags) != 0; }
 
 }  // namespace
 
@@ -77,7 +71,7 @@ inline WorkQueue::Segments WorkQueue::segments_of(const Transfer& transfer, std:
 
 inline WorkQueue::Report WorkQueue::report_for(const Transfer& transfer) const noexcept {
   if (transfer.silent) return Report::failure;
-  return !selective_ || has(transfer, FI_COMPLETION) ? Report::always : Report::failure;
+  return !selective_ || transfer.has(FI_COMPLETION) ? Report::always : Report::failure;
 }
 
 inline DAT_DTO_COOKIE WorkQueue::fill_wqe(void* context, std::uint64_t flags, Report report) noexcept {
@@ -86,7 +80,7 @@ inline DAT_DTO_COOKIE WorkQueue::fill_wqe(void* context, std::uint64_t flags, Re
   return {.as_ptr = &wqe};
 }
 
-bool WorkQueue::complete(const DAT_DTO_COMPLETION_EVENT_DATA& event, Completion& completion) noexcept {
+bool WorkQueue::complete(const DAT_DTO_COMPLETION_EVENT_DATA& event, WorkCompletion& completion) noexcept {
   const Wqe wqe = *static_cast<const Wqe*>(event.user_cookie.as_ptr);
   WorkQueue& queue = *wqe.queue;
   completion = {{wqe.context, wqe.flags, 0, nullptr, 0, 0}, event.status};
@@ -117,7 +111,7 @@ CqDataRing RecvQueue::cq_data_ring() const {
 }
 
 ssize_t RecvQueue::post(const Transfer& transfer) noexcept {
-  if (has(transfer, FI_MULTI_RECV)) return -FI_EBADFLAGS;
+  if (transfer.has(FI_MULTI_RECV)) return -FI_EBADFLAGS;
   const std::lock_guard guard(lock_);
   std::size_t length = 0;
   if (const int error = validate(transfer, max_length_, length); error != 0) return error;
@@ -159,7 +153,7 @@ inline SendQueue::WorkRequest SendQueue::make_wr(Kind kind, const Transfer& tran
   wr.kind = kind;
   wr.remote = {transfer.remote_address + offset, static_cast<DAT_SEG_LENGTH>(length),
                static_cast<DAT_RMR_CONTEXT>(transfer.remote_key)};
-  if (kind != Kind::read && has(transfer, FI_INJECT)) {
+  if (kind != Kind::read && transfer.has(FI_INJECT)) {
     wr.to_copy = transfer.parts;
   } else {
     wr.segments = segments_of(transfer, offset, length);
@@ -181,10 +175,10 @@ inline SendQueue::WorkRequest SendQueue::make_wr(Kind kind, const Transfer& tran
   }
 
   const bool signalled = report == Report::always || unsignalled_ == max_unsignalled;
-  const bool fenced = wr.kind != Kind::read ? fenced_ || has(transfer, FI_FENCE) : has(transfer, FI_FENCE);
+  const bool fenced = wr.kind != Kind::read ? fenced_ || transfer.has(FI_FENCE) : transfer.has(FI_FENCE);
   // A solicited send completes only once it has arrived. A second request could not confirm arrival: it is
   // flushed if the receiver closes as soon as it has the message.
-  const bool solicited = wr.kind == Kind::send && has(transfer, awaits_arrival);
+  const bool solicited = wr.kind == Kind::send && transfer.has(awaits_arrival);
   const auto flags = static_cast<DAT_COMPLETION_FLAGS>((signalled ? 0 : DAT_COMPLETION_SUPPRESS_FLAG) |
                                                        (fenced ? DAT_COMPLETION_BARRIER_FENCE_FLAG : 0) |
                                                        (solicited ? DAT_COMPLETION_SOLICITED_WAIT_FLAG : 0));
@@ -205,11 +199,11 @@ inline SendQueue::WorkRequest SendQueue::make_wr(Kind kind, const Transfer& tran
 ssize_t SendQueue::post(Kind kind, const Transfer& transfer) noexcept {
   if (transfer.remote_key > UINT32_MAX) return -FI_EINVAL;
   std::size_t max_bytes = kind == Kind::send ? max_length_ : max_rma_size(depth_, max_length_);
-  if (kind != Kind::read && has(transfer, FI_INJECT)) max_bytes = max_inject;
+  if (kind != Kind::read && transfer.has(FI_INJECT)) max_bytes = max_inject;
   const std::lock_guard guard(lock_);
   std::size_t length = 0;
   if (const int error = validate(transfer, max_bytes, length); error != 0) return error;
-  if (length > max_length_ || has(transfer, FI_REMOTE_CQ_DATA)) [[unlikely]] {
+  if (length > max_length_ || transfer.has(FI_REMOTE_CQ_DATA)) [[unlikely]] {
     return post_chain(kind, transfer, length);
   }
   if (!has_room(1)) return -FI_EAGAIN;
@@ -221,7 +215,7 @@ ssize_t SendQueue::post(Kind kind, const Transfer& transfer) noexcept {
 ssize_t SendQueue::post_chain(Kind kind, const Transfer& transfer, std::size_t length) noexcept {
   const CqDataRing& cq_data_ring = peer_ring_;
   if (cq_data_ring.slots == 0) return post_error(DAT_INVALID_STATE);
-  const bool has_cq_data = kind != Kind::read && has(transfer, FI_REMOTE_CQ_DATA);
+  const bool has_cq_data = kind != Kind::read && transfer.has(FI_REMOTE_CQ_DATA);
   const bool needs_empty_send = has_cq_data && kind == Kind::write;
   const std::size_t pieces = length > max_length_ ? (length + max_length_ - 1) / max_length_ : 1;
   const std::size_t wr_count = pieces + (has_cq_data ? 1 : 0) + (needs_empty_send ? 1 : 0);
@@ -259,4 +253,4 @@ ssize_t SendQueue::post_error(DAT_RETURN status) const noexcept {
   return connecting_ ? -FI_EAGAIN : -FI_ENOTCONN;
 }
 
-}  // namespace dapl::bridge
+}  // namespace dapl::bridge::msg

@@ -1,45 +1,23 @@
-#include "mpi_bridge/provider/endpoint.hpp"
+#include "mpi_bridge/provider/msg/endpoint.hpp"
 
 #include <rdma/fi_cm.h>
 
-#include "common/util/log.hpp"
 #include "common/util/settings.hpp"
 #include "common/util/text.hpp"
-#include "mpi_bridge/provider/endpoint_calls.hpp"
+#include "mpi_bridge/provider/msg/passive_endpoint.hpp"
+#include "mpi_bridge/provider/post_calls.hpp"
 
-namespace dapl::bridge {
+namespace dapl::bridge::msg {
 namespace {
-
-constexpr DAT_COUNT reads_in_flight = 16;
-
-template <typename Attributes>
-Attributes given(const Attributes* attributes) {
-  return attributes != nullptr ? *attributes : Attributes{};
-}
 
 std::size_t depth_for(std::size_t wanted, const Domain& domain) {
   require(wanted <= domain.fabric().entry().max_depth, FI_EINVAL, "the adapter's queues are not that long");
   return wanted != 0 ? wanted : default_depth;
 }
 
-int error_for(DAT_EVENT_NUMBER event) {
-  switch (event) {
-    case DAT_CONNECTION_EVENT_PEER_REJECTED:
-    case DAT_CONNECTION_EVENT_NON_PEER_REJECTED:
-      return FI_ECONNREFUSED;
-    case DAT_CONNECTION_EVENT_UNREACHABLE:
-      return FI_EHOSTUNREACH;
-    case DAT_CONNECTION_EVENT_TIMED_OUT:
-      return FI_ETIMEDOUT;
-    default:
-      return FI_ECONNABORTED;
-  }
-}
-
 constinit fi_ops_cm connection_operations = table<fi_ops_cm>([](fi_ops_cm& ops) {
   ops.getname = [](fid_t endpoint, void* address, std::size_t* size) {
-    return at_boundary(
-        [&] { return copy_address(Endpoint::of(endpoint).fabric().entry().address, address, size); });
+    return at_boundary([&] { return copy_address(Endpoint::of(endpoint).name(), address, size); });
   };
   ops.getpeer = [](fid_ep* endpoint, void* address, std::size_t* size) {
     return at_boundary([&] { return copy_address(Endpoint::of(endpoint).peer(), address, size); });
@@ -76,11 +54,21 @@ Endpoint::Endpoint(Domain& domain, const fi_info& info, void* context)
                   (given(info.tx_attr).msg_order & orders_after_read) != 0),
       recv_queue_(domain, depth_for(given(info.rx_attr).size, domain)),
       request_(info.handle),
+      name_(PassiveEndpoint::is(info.handle)
+                ? PassiveEndpoint::of(info.handle).name()
+                : fabric().local_address(read_address(info.src_addr, info.src_addrlen))),
       peer_(read_address(info.dest_addr, info.dest_addrlen)) {
   ops = &endpoint_operations<Endpoint>;
   cm = &connection_operations;
-  msg = &message_operations;
-  rma = &rma_operations;
+  msg = &message_operations<Endpoint>;
+  rma = &rma_operations<Endpoint>;
+}
+
+SocketAddress Endpoint::name() const {
+  if (name_.port() != 0 || handle_ == DAT_HANDLE_NULL) return name_;
+  DAT_EP_PARAM connection{};
+  check(dat_ep_query(handle_, DAT_EP_FIELD_LOCAL_PORT_QUAL, &connection), "learn the endpoint's port");
+  return name_.with_port(static_cast<std::uint16_t>(connection.local_port_qual));
 }
 
 const SocketAddress& Endpoint::peer() const {
@@ -125,20 +113,10 @@ void Endpoint::enable() {
     direction->reserved = depth;
   }
 
-  const Entry& entry = fabric().entry();
-  DAT_EP_ATTR attributes{};
-  attributes.service_type = DAT_SERVICE_TYPE_RC;
-  attributes.max_message_size = attributes.max_rdma_size = static_cast<DAT_SEG_LENGTH>(entry.max_transfer);
-  attributes.max_recv_dtos = static_cast<DAT_COUNT>(recv_queue_.depth());
-  attributes.max_request_dtos = static_cast<DAT_COUNT>(send_queue_.depth());
-  attributes.max_recv_iov = attributes.max_request_iov = attributes.max_rdma_read_iov =
-      attributes.max_rdma_write_iov = static_cast<DAT_COUNT>(std::min(max_segments, entry.max_segments));
-  attributes.max_rdma_read_in = attributes.max_rdma_read_out = std::min(reads_in_flight, entry.max_reads);
   events_->attach(*this, [&](DAT_EVD_HANDLE events) {
-    check(dat_ep_create(fabric().adapter(), domain_->zone(), receive_.completions->handle(),
-                        transmit_.completions->handle(), events, &attributes, &handle_),
-          "create an endpoint");
-    return handle_;
+    return handle_ = domain_->create_endpoint({receive_.completions->handle(), recv_queue_.depth()},
+                                              {transmit_.completions->handle(), send_queue_.depth()}, events,
+                                              max_segments);
   });
   send_queue_.start(handle_, *transmit_.completions, transmit_.selective);
   recv_queue_.start(handle_, *receive_.completions, receive_.selective);
@@ -176,15 +154,11 @@ void Endpoint::shut_down() {
 bool Endpoint::linger() {
   dat_ep_disconnect(handle_, DAT_CLOSE_GRACEFUL_FLAG);
   const std::chrono::seconds limit(setting::bridge_linger.get());
-  if (events_->await([this] { return phase_ == Phase::ended; }, limit)) return true;
-  Log::for_provider().write(
-      Log::errors,
-      "{}: closing an endpoint drops the messages that its peer has not taken in {} s (see FI_DAPL_LINGER_S)",
-      fabric().entry().name, limit.count());
-  return false;
+  return events_->await([this] { return phase_ == Phase::ended; }, limit);
 }
 
 void Endpoint::close() {
+  const Entry& entry = fabric().entry();
   send_queue_.stop();
   recv_queue_.stop();
   const bool finished = !send_queue_.last_is_unreported() || linger();
@@ -196,7 +170,7 @@ void Endpoint::close() {
   events_ = {};
   domain_ = {};  // A completion queue that keeps this endpoint keeps the domain too.
   const std::shared_ptr<Endpoint> last_reference = std::move(self_);
-  require(finished, FI_ETIMEDOUT, "the endpoint is closed, but its last requests had not finished");
+  if (!finished) fail_for_linger(entry);
 }
 
 std::optional<EventQueue::Event> Endpoint::translate(const DAT_EVENT& event) {
@@ -220,4 +194,4 @@ std::optional<EventQueue::Event> Endpoint::translate(const DAT_EVENT& event) {
       {.owner = &fid, .data = data, .error = error_for(event.event_number), .reason = event.event_number}};
 }
 
-}  // namespace dapl::bridge
+}  // namespace dapl::bridge::msg

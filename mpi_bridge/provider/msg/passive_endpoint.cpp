@@ -1,10 +1,8 @@
-#include "mpi_bridge/provider/passive_endpoint.hpp"
+#include "mpi_bridge/provider/msg/passive_endpoint.hpp"
 
 #include <rdma/fi_cm.h>
 
-#include "common/util/text.hpp"
-
-namespace dapl::bridge {
+namespace dapl::bridge::msg {
 namespace {
 
 constinit fi_ops_cm listener_operations = table<fi_ops_cm>([](fi_ops_cm& ops) {
@@ -27,6 +25,16 @@ constinit fi_ops_cm listener_operations = table<fi_ops_cm>([](fi_ops_cm& ops) {
 
 }  // namespace
 
+PassiveEndpoint::Reservation::Reservation(const Fabric& fabric, SocketAddress& address)
+    : requests_(fabric, 1, DAT_EVD_CR_FLAG, FI_WAIT_NONE),
+      service_point_(fabric.listen(address, requests_.handle())) {}
+
+PassiveEndpoint::Reservation::~Reservation() {
+  service_point_.reset();
+  for (DAT_EVENT event; requests_.take(event);)
+    dat_cr_reject(event.event_data.cr_arrival_event_data.cr_handle, 0, nullptr);
+}
+
 PassiveEndpoint::PassiveEndpoint(Fabric& fabric, const fi_info& info, void* context)
     : Object(context), fabric_(&fabric), info_(copy_info(&info)) {
   ops = &endpoint_operations<PassiveEndpoint>;
@@ -42,29 +50,23 @@ int PassiveEndpoint::bind(fid_t queue, std::uint64_t /*flags*/) {
 
 void PassiveEndpoint::set_name(const std::optional<SocketAddress>& address) {
   require(service_point_ == DAT_HANDLE_NULL, FI_EOPBADSTATE, "the endpoint has its port already");
-  const SocketAddress& own = fabric_->entry().address;
-  require(!address || address->is_unspecified() || address->as_ipv6() == own.as_ipv6(), FI_EADDRNOTAVAIL,
-          "an endpoint can have only its adapter's address");
-  address_ = own.with_port(address ? address->port() : 0);
+  address_ = fabric_->local_address(address);
+  reservation_.reset();
 }
 
 const SocketAddress& PassiveEndpoint::name() {
-  if (address_.port() == 0 && events_) listen();  // DAT has no other way to choose a port.
+  if (address_.port() == 0 && events_) listen();
+  if (address_.port() == 0) reservation_.emplace(*fabric_, address_);
   return address_;
 }
 
 void PassiveEndpoint::listen() {
   require(static_cast<bool>(events_), FI_ENOEQ, "an endpoint needs an event queue to listen");
   if (service_point_ != DAT_HANDLE_NULL) return;
+  reservation_.reset();
   events_->attach(*this, [this](DAT_EVD_HANDLE events) {
-    DAT_COMM stream{address_.family(), SOCK_STREAM, 0};
-    check(dat_csp_create(fabric_->adapter(), &stream, address_.get(), events, &service_point_),
-          text("listen on {}", address_.describe()));
-    return service_point_;
+    return service_point_ = fabric_->listen(address_, events).release();
   });
-  DAT_CSP_PARAM listening{};
-  check(dat_csp_query(service_point_, DAT_CSP_FIELD_IA_ADDRESS, &listening), "learn the listener's port");
-  address_ = address_.with_port(SocketAddress::copy_of(listening.address_ptr).value().port());
 }
 
 void PassiveEndpoint::close() {
@@ -83,9 +85,10 @@ std::optional<EventQueue::Event> PassiveEndpoint::translate(const DAT_EVENT& eve
     return std::nullopt;
   }
   Info info = copy_info(info_.get());
+  set_source(*info, address_);
   set_destination(*info, *peer);
   info->handle = fabric_->add_request({handle, cm_data->cq_data_ring});
   return {{.type = FI_CONNREQ, .owner = &fid, .data = std::move(cm_data->data), .info = std::move(info)}};
 }
 
-}  // namespace dapl::bridge
+}  // namespace dapl::bridge::msg

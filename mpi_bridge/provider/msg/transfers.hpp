@@ -7,28 +7,16 @@
 #include <vector>
 
 #include "common/sys/lock.hpp"
-#include "mpi_bridge/provider/domain.hpp"
-#include "mpi_bridge/provider/info.hpp"
+#include "mpi_bridge/provider/msg/domain.hpp"
+#include "mpi_bridge/provider/offers.hpp"
 
-namespace dapl::bridge {
+namespace dapl::bridge::msg {
 
 class CompletionQueue;
 
-struct Completion {
+struct WorkCompletion {
   fi_cq_tagged_entry entry;
   DAT_DTO_COMPLETION_STATUS status;
-};
-
-/// The arguments of any call that posts.
-struct Transfer {
-  std::span<const iovec> parts{};
-  void* const* descriptors = nullptr;
-  void* context = nullptr;
-  std::uint64_t flags = 0;
-  std::uint64_t data = 0;
-  std::uint64_t remote_address = 0;
-  std::uint64_t remote_key = 0;
-  bool silent = false;  ///< Set by the inject calls, which report only a failure.
 };
 
 /// DAT has no send with immediate data, so libfabric's remote CQ data goes ahead of its message, by an RDMA
@@ -45,7 +33,7 @@ struct CqDataSlot {
 class WorkQueue : NonCopyable {
  public:
   /// Retires the event's WQE. False if the completion is not reported to the program.
-  static bool complete(const DAT_DTO_COMPLETION_EVENT_DATA& event, Completion& completion) noexcept;
+  static bool complete(const DAT_DTO_COMPLETION_EVENT_DATA& event, WorkCompletion& completion) noexcept;
 
   [[nodiscard]] std::size_t depth() const { return depth_; }
   /// With FI_SELECTIVE_COMPLETION, only work with FI_COMPLETION reports its success.
@@ -118,11 +106,7 @@ class RecvQueue final : public WorkQueue {
 
 class SendQueue final : public WorkQueue {
  public:
-  enum class Kind : std::uint64_t {
-    send = FI_MSG | FI_SEND,
-    write = FI_RMA | FI_WRITE,
-    read = FI_RMA | FI_READ
-  };
+  using Kind = Transfer::Kind;
 
   /// If `fenced`, no request overtakes an earlier read.
   SendQueue(const Domain& domain, std::size_t depth, bool fenced);
@@ -160,4 +144,4 @@ class SendQueue final : public WorkQueue {
   bool last_is_unreported_ = false;
 };
 
-}  // namespace dapl::bridge
+}  // namespace dapl::bridge::msg

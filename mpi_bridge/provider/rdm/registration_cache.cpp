@@ -1,0 +1,154 @@
+#include "mpi_bridge/provider/rdm/registration_cache.hpp"
+
+#include <list>
+#include <map>
+#include <tuple>
+
+#include "common/sys/per_process.hpp"
+#include "common/util/text.hpp"
+#include "mpi_bridge/provider/rdm/buffers.hpp"
+#include "mpi_bridge/provider/rdm/unmap_monitor.hpp"
+
+namespace dapl::bridge::rdm {
+
+/// All domains of a process share one, since a page can have only one userfaultfd.
+class RegistrationCache::Table {
+ public:
+  static std::shared_ptr<Table> share(std::size_t budget) {
+    struct Shared {
+      std::mutex mutex;
+      std::weak_ptr<Table> table;
+    };
+    Shared& shared = PerProcess<Shared>::get();
+    const std::lock_guard guard(shared.mutex);
+    std::shared_ptr<Table> table = shared.table.lock();
+    if (!table) shared.table = table = std::make_shared<Table>(budget);
+    return table;
+  }
+
+  explicit Table(std::size_t budget) : budget_(budget) {}
+
+  Handle acquire(const bridge::Domain& domain, const iovec& memory, std::uint64_t access) {
+    const std::lock_guard guard(mutex_);
+    const bool is_settled = monitor_.is_settled();
+    while (const auto pages = monitor_.take()) drop_overlapping(*pages);
+    if (!is_settled || memory.iov_len > budget_) return register_memory(domain, memory, access);
+
+    const Key key{&domain, access, address_of(memory.iov_base)};
+    if (const Handle* found = find(key, memory.iov_len)) return *found;
+    if (const auto shorter = index_.find(key); shorter != index_.end()) evict(shorter->second);
+    while (index_.size() >= max_entries || memory.iov_len > budget_ - bytes_) evict(entries_.begin());
+
+    // A registration that fails evicts the others, so that comes before the watch. The memory is the
+    // caller's until its transfer ends, and so cannot go in between.
+    Handle registration = register_memory(domain, memory, access);
+    const Range pages = UnmapMonitor::pages_of(memory.iov_base, memory.iov_len);
+    if (!monitor_.watch(pages)) return registration;
+    Entries added{{key, memory.iov_len, pages, registration}};
+    index_.emplace(key, added.begin());
+    entries_.splice(entries_.end(), added);
+    bytes_ += memory.iov_len;
+    return registration;
+  }
+
+  void forget(const bridge::Domain& domain) {
+    const std::lock_guard guard(mutex_);
+    while (true) {
+      const auto first = index_.lower_bound({&domain, 0, 0});
+      if (first == index_.end() || std::get<0>(first->first) != &domain) return;
+      evict(first->second);
+    }
+  }
+
+ private:
+  static constexpr std::size_t max_entries = 1024;
+
+  using Range = UnmapMonitor::Range;
+  using Key = std::tuple<const bridge::Domain*, std::uint64_t, std::uintptr_t>;  // With access and address.
+  struct Cached {
+    Key key;
+    std::size_t length;
+    Range pages;
+    Handle registration;
+  };
+  using Entries = std::list<Cached>;
+
+  /// Looks at the entry that begins last, at or before the key's address.
+  const Handle* find(const Key& key, std::size_t length) {
+    auto place = index_.upper_bound(key);
+    if (place == index_.begin()) return nullptr;
+    const auto entry = (--place)->second;
+    const auto& [domain, access, begin] = entry->key;
+    if (domain != std::get<0>(key) || access != std::get<1>(key) ||
+        std::get<2>(key) + length > begin + entry->length)
+      return nullptr;
+    entries_.splice(entries_.end(), entries_, entry);
+    return &entry->registration;
+  }
+
+  /// The cache must not be why there is no room under `ulimit -l`.
+  Handle register_memory(const bridge::Domain& domain, const iovec& memory, std::uint64_t access) {
+    try {
+      return std::make_shared<const Registration>(domain, memory.iov_base, memory.iov_len, access);
+    } catch (const Failure& failure) {
+      if (failure.code() != FI_ENOMEM || entries_.empty()) throw;
+    }
+    while (!entries_.empty()) evict(entries_.begin());
+    return register_memory(domain, memory, access);
+  }
+
+  /// Each watched range splits a mapping, and a process may have only so many. So the watch ends with the
+  /// entry, but for the pages that other entries need.
+  void evict(Entries::iterator entry) {
+    const Range pages = entry->pages;
+    bytes_ -= entry->length;
+    index_.erase(entry->key);
+    entries_.erase(entry);
+    std::vector<Range> needed;
+    for (const Cached& other : entries_) {
+      if (other.pages.overlaps(pages)) needed.push_back(other.pages);
+    }
+    needed.push_back({pages.end, pages.end});
+    std::ranges::sort(needed, {}, &Range::begin);
+    std::uintptr_t begin = pages.begin;
+    for (const Range& other : needed) {
+      if (begin < other.begin) monitor_.unwatch({begin, other.begin});
+      begin = std::max(begin, other.end);
+    }
+  }
+
+  void drop_overlapping(Range pages) {
+    for (auto entry = entries_.begin(); entry != entries_.end();) {
+      const auto present = entry++;
+      if (present->pages.overlaps(pages)) evict(present);
+    }
+  }
+
+  // The monitor's thread goes last: whatever is freed before it may be watched.
+  UnmapMonitor monitor_;
+  std::size_t budget_;
+  std::mutex mutex_;
+  Entries entries_;  // The least recently used first.
+  std::map<Key, Entries::iterator> index_;
+  std::size_t bytes_ = 0;
+};
+
+RegistrationCache::RegistrationCache(const bridge::Domain& domain) : domain_(domain) {
+  if (domain.fabric().entry().is_software && !getenv("XCACHE")) return;
+  try {
+    table_ = Table::share(pinning_budget(domain));
+  } catch (const std::exception& failure) {
+    log_info(text("registrations are not cached: {}", failure.what()));
+  }
+}
+
+RegistrationCache::~RegistrationCache() {
+  if (table_) translating_errors([this] { table_->forget(domain_); });
+}
+
+RegistrationCache::Handle RegistrationCache::acquire(const iovec& memory, std::uint64_t access) {
+  if (table_) return table_->acquire(domain_, memory, access);
+  return std::make_shared<const Registration>(domain_, memory.iov_base, memory.iov_len, access);
+}
+
+}  // namespace dapl::bridge::rdm

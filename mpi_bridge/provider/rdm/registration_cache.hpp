@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+
+#include "mpi_bridge/provider/domain.hpp"
+
+namespace dapl::bridge::rdm {
+
+/// Registers the program's buffers. Where that pins pages, it keeps the registrations for the next transfer,
+/// until their memory is unmapped. Memory that cannot be watched is registered each time. Any thread.
+class RegistrationCache : NonCopyable {
+ public:
+  using Handle = std::shared_ptr<const Registration>;
+
+  explicit RegistrationCache(const bridge::Domain& domain);
+  ~RegistrationCache();
+
+  /// `access` has libfabric's FI_* access bits.
+  Handle acquire(const iovec& memory, std::uint64_t access);
+
+ private:
+  class Table;
+
+  const bridge::Domain& domain_;
+  std::shared_ptr<Table> table_;  // Null if nothing is cached.
+};
+
+}  // namespace dapl::bridge::rdm
