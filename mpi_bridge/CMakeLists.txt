@@ -20,9 +20,9 @@ add_library(dapl-fi MODULE
   provider/rdm/address_vector.cpp provider/rdm/atomic_calls.cpp provider/rdm/atomics.cpp provider/rdm/buffers.cpp
   provider/rdm/completion_queue.cpp provider/rdm/connection.cpp provider/rdm/connection_manager.cpp
   provider/rdm/counter.cpp provider/rdm/domain.cpp provider/rdm/endpoint.cpp provider/rdm/engine.cpp
-  provider/rdm/peer.cpp provider/rdm/receive_ring.cpp provider/rdm/receiver.cpp provider/rdm/registration_cache.cpp
-  provider/rdm/reporter.cpp provider/rdm/sender.cpp provider/rdm/tagged_calls.cpp provider/rdm/unmap_monitor.cpp
-  provider/rdm/waiters.cpp)
+  provider/rdm/peer.cpp provider/rdm/poll_set.cpp provider/rdm/receive_ring.cpp provider/rdm/receiver.cpp
+  provider/rdm/registration_cache.cpp provider/rdm/reporter.cpp provider/rdm/sender.cpp provider/rdm/tagged_calls.cpp
+  provider/rdm/unmap_monitor.cpp provider/rdm/waiters.cpp)
 target_link_libraries(dapl-fi PRIVATE dapl_bridge_base PkgConfig::fabric)
 target_compile_definitions(dapl-fi PRIVATE DAPL_MAJOR=${PROJECT_VERSION_MAJOR} DAPL_MINOR=${PROJECT_VERSION_MINOR})
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/provider/exports.map)

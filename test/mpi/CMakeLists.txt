@@ -10,13 +10,16 @@ if(NOT TARGET dapl-fi)
 endif()
 
 dapl_test_program(bridge_test LIBRARIES dat2 PkgConfig::fabric
-  SOURCES harness.cpp cancel_test.cpp connection_test.cpp rxm_test.cpp transfer_test.cpp)
+  SOURCES harness.cpp cancel_test.cpp connection_test.cpp transfer_test.cpp
+  rdm/memory_test.cpp rdm/message_test.cpp rdm/node.cpp rdm/peer_test.cpp rdm/rxm_test.cpp rdm/wait_test.cpp)
 add_dependencies(bridge_test dapl-fi daploscm daplofa)
 set(bridge FI_PROVIDER=dapl FI_PROVIDER_PATH=$<TARGET_FILE_DIR:dapl-fi>)
 foreach(link auto tcp)
-  dapl_add_test(mpi.bridge.${link} COMMAND bridge_test ~[verbs] ISOLATED
+  dapl_add_test(mpi.bridge.${link} COMMAND bridge_test ~[verbs]~[rxm] ISOLATED
     ENVIRONMENT ${bridge} FI_DAPL_IA=dapl-local DAPL_SOFT_LINK=${link})
 endforeach()
+dapl_add_test(mpi.bridge.rxm COMMAND bridge_test [rxm] ISOLATED
+  ENVIRONMENT ${bridge} FI_PROVIDER=dapl,ofi_rxm FI_DAPL_IA=dapl-local)
 if(DAPL_SANITIZE)
   return()
 endif()
@@ -24,7 +27,7 @@ endif()
 dapl_add_test(mpi.bridge.cancel COMMAND bridge_test [cancel] ISOLATED
   ENVIRONMENT ${bridge} FI_DAPL_IA=dapl-local FI_LOG_LEVEL=info FI_LOG_PROV=dapl)
 # The MPI job in the guest covers scm.
-dapl_add_test(mpi.bridge.cma COMMAND bridge_test ~[soft] GUEST
+dapl_add_test(mpi.bridge.cma COMMAND bridge_test ~[soft]~[rxm] GUEST
   ENVIRONMENT ${bridge} FI_DAPL_IA=cma DAT_OVERRIDE=${DAPL_GUEST_CONF})
 
 find_package(PkgConfig REQUIRED)

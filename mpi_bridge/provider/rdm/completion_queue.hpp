@@ -14,7 +14,8 @@ class CompletionQueue : public Object<CompletionQueue, fid_cq, FI_CLASS_CQ> {
 
   [[nodiscard]] const Domain& domain() const { return *domain_; }
 
-  /// Under the engine's lock.
+  // Under the engine's lock:
+  [[nodiscard]] bool has_entries() const { return !entries_.empty(); }
   void push(const Completion& completion) noexcept {
     if (!entries_.push(completion)) has_overrun_ = true;
     waiters_.notify();

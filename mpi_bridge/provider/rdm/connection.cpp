@@ -1,6 +1,5 @@
 #include "mpi_bridge/provider/rdm/connection.hpp"
 
-#include "common/util/dto_failure.hpp"
 #include "mpi_bridge/provider/rdm/parts.hpp"
 
 namespace dapl::bridge::rdm {
@@ -93,10 +92,7 @@ inline void Connection::post_receive() {
 
 void Connection::on_receive_completion(DAT_DTO_COMPLETION_STATUS status, std::size_t length) noexcept {
   --posted_receives_;
-  if (status != DAT_DTO_SUCCESS || !failure_.empty()) [[unlikely]] {
-    if (status != DAT_DTO_ERR_FLUSHED) abort(describe(status));
-    return;
-  }
+  if (status != DAT_DTO_SUCCESS || !failure_.empty()) return;  // The connection's event follows.
   try {
     const Buffer buffer = ring_.front();
     require(length >= sizeof(Header), FI_EIO, bad_packet);
@@ -164,7 +160,6 @@ void Connection::on_request_completion(DAT_DTO_COMPLETION_STATUS status) noexcep
     // Not FI_ECANCELED, which MPIs take for the outcome of a cancel.
     error = status == DAT_DTO_ERR_FLUSHED ? FI_ECONNRESET : error_for(status);
     has_failed_work_ = has_failed_work_ || posted.operation;
-    if (status != DAT_DTO_ERR_FLUSHED) abort(describe(status));
   }
   if (posted.operation) Operation::end(std::move(posted.operation), error);
   if (owes_credits() || !requests_.empty() || !responses_.empty()) pump();
@@ -304,13 +299,14 @@ bool Connection::post_next(Chain& lane) {
   if (credits_ <= kept_credits) return false;
   Header header = request.sent == 0 ? request.header : Header{.kind = Header::Kind::fragment};
   if (request.sent == 0 && request.awaits_reply) header.request = await_reply(request) & Header::max_request;
-  const iovec part{request.payload.data(), request.payload.size()};
-  const std::size_t size = std::min(part.iov_len - request.sent, room_in(0));
-  const bool is_last = request.sent + size == part.iov_len;
+  const iovec own{request.payload.data(), request.payload.size()};
+  const auto parts = request.payload.empty() ? request.borrowed.list() : std::span(&own, 1);
+  const std::size_t size = std::min(request.header.length - request.sent, room_in(0));
+  const bool is_last = request.sent + size == request.header.length;
   // The reply alone ends a packet that has one. The peer may close right after it, and so flush the send.
   const auto wait =
       is_last && request.is_solicited ? DAT_COMPLETION_SOLICITED_WAIT_FLAG : DAT_COMPLETION_DEFAULT_FLAG;
-  post_fragment(header, {&part, 1}, request.sent, size, fence | wait,
+  post_fragment(header, parts, request.sent, size, fence | wait,
                 is_last && !request.awaits_reply ? request.operation : nullptr);
   request.sent += size;
   if (is_last) lane.pop_front();

@@ -48,8 +48,10 @@ class Connection final : Engine::Client, ReceiveRing::Owner, NonCopyable {
   /// Sends the packet at once, if nothing is ahead of it and there is credit for all of it.
   /// `fence` is at most that of reads.
   bool try_send(const Header& header, std::span<const iovec> parts, WorkRequest::Fence fence = {}) noexcept;
-  /// For the program's own transfers.
+  /// For the program's own transfers. They wait while the connection is being made.
   void submit(Chain&& chain) noexcept;
+  /// From a connection that was never up.
+  void take_backlog_of(Connection& other) noexcept { submit(std::move(other.requests_)); }
   /// For what the peer's transfers need. It overtakes the program's, which may be fenced.
   void respond(Chain&& chain) noexcept;
   void reply(std::uint32_t request, int error, Payload fetched = {}) noexcept;
@@ -60,7 +62,8 @@ class Connection final : Engine::Client, ReceiveRing::Owner, NonCopyable {
 
  private:
   static constexpr std::size_t send_depth = 64;
-  static constexpr std::size_t max_backlog = 1024;
+  /// Large, since Open MPI's btl/ofi leaks with each send that it is told to try again.
+  static constexpr std::size_t max_backlog = std::size_t{1} << 16;
 
   enum class State : std::uint8_t { connecting, open, closing, ended };
 

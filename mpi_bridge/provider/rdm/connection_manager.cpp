@@ -84,20 +84,23 @@ Connection& ConnectionManager::add(Peer& peer, std::uint64_t dial,
   return connection;
 }
 
-[[gnu::noinline]] void ConnectionManager::await_connection(Peer& peer) {
+[[gnu::noinline]] void ConnectionManager::dial_or_fail(Peer& peer) {
   if (const int error = std::exchange(peer.error, 0); error != 0)
     throw Failure(error, text("there is no connection to {}", peer.name.describe()));
-  if (peer.connection != nullptr) return engine_.progress();
+  dial(peer);
+}
 
+Connection& ConnectionManager::dial(Peer& peer) {
   const NoCancellation no_cancellation;
-  const std::uint64_t dial = random_value<std::uint64_t>() | 1U;
+  const std::uint64_t number = random_value<std::uint64_t>() | 1U;
   try {
-    peer.connection = &add(peer, dial, [&](DAT_EP_HANDLE endpoint) {
-      ConnectData data = connect_data(dial);
+    peer.connection = &add(peer, number, [&](DAT_EP_HANDLE endpoint) {
+      ConnectData data = connect_data(number);
       // No time limit, since a peer may be stopped in a debugger. The provider notices a silent host.
       check(dat_ep_common_connect(endpoint, peer.name.get(), DAT_TIMEOUT_INFINITE, sizeof data, &data),
             "connect");
     });
+    return *peer.connection;
   } catch (const std::exception& failure) {
     report_unreachable(peer, failure.what());
     throw;
@@ -153,6 +156,7 @@ void ConnectionManager::on_request(DAT_CR_HANDLE request) {
       std::ignore = unanswered.release();
     });
     if (!is_self) peer.connection = &accepted;
+    if (own_dial != 0) accepted.take_backlog_of(*present);
   } catch (const std::exception& failure) {
     log(Log::errors, "{}: refusing {}: {}", fabric_.entry().name, peer.name.describe(), failure.what());
     return peers_.forget_if_unused(peer);
@@ -171,45 +175,58 @@ void ConnectionManager::on_event(DAT_EVENT_NUMBER event, const DAT_CONNECTION_EV
   const auto answer = ConnectData::decode(data.private_data, data.private_data_size);
 
   if (event == DAT_CONNECTION_EVENT_ESTABLISHED) {
-    if (has_dialled && !(is_current && answer)) return connection.abort(describe_failed_connect(event));
+    if (has_dialled && !(is_current && answer))
+      return connection.abort("it is no connectionless endpoint of this release");
     if (has_dialled) peer.abandoned_dial = answer->dial;
     return connection.on_established();
   }
 
-  const bool has_failure = !connection.failure().empty();
-  int error = 0;
-  if (connection.was_established()) {
-    if (has_failure || event != DAT_CONNECTION_EVENT_DISCONNECTED) error = FI_ECONNRESET;
-    // The provider has logged why a connection broke, unless this end broke it.
-    if (has_failure) {
-      log(Log::errors, "{}: the connection to {} has broken: {}", fabric_.entry().name, peer.name.describe(),
-          connection.failure());
-    }
-  } else if (has_dialled && is_current && !is_closing_ &&
-             !(event == DAT_CONNECTION_EVENT_PEER_REJECTED && answer)) {
-    peer.error = error_for(event);
-    report_unreachable(peer, has_failure ? connection.failure().c_str() : describe_failed_connect(event));
+  if (!connection.was_established() && has_dialled && is_current && !is_closing_) {
+    if (event != DAT_CONNECTION_EVENT_PEER_REJECTED || !answer) return on_failed_dial(connection, event);
+    // The peer's own dial is under way. If that fails, the new one of ours is accepted.
+    translating_errors([&] { dial(peer).take_backlog_of(connection); });
   }
-  remove(connection, error);
+
+  const bool has_failure = connection.was_established() && !connection.failure().empty();
+  // The provider has logged why a connection broke, unless this end broke it.
+  if (has_failure) {
+    log(Log::errors, "{}: the connection to {} has broken: {}", fabric_.entry().name, peer.name.describe(),
+        connection.failure());
+  }
+  const bool has_broken = connection.was_established() && event != DAT_CONNECTION_EVENT_DISCONNECTED;
+  remove(connection, has_failure || has_broken ? FI_ECONNRESET : 0);
+}
+
+// The provider has logged why a dial has failed, unless one of the two bridges has ended it.
+void ConnectionManager::on_failed_dial(Connection& connection, DAT_EVENT_NUMBER event) {
+  Peer& peer = connection.peer();
+  if (!connection.failure().empty()) {
+    report_unreachable(peer, connection.failure().c_str());
+  } else if (event == DAT_CONNECTION_EVENT_PEER_REJECTED) {
+    report_unreachable(
+        peer, "it is closing, is no connectionless endpoint of this release, or has logged another cause");
+  } else if (fabric_.entry().address.is_loopback()) {
+    report_unreachable(peer, "this entry is loopback only, so a job on several hosts needs another");
+  }
+  remove(connection, error_for(event));
 }
 
 // MPIs say only that something has failed, so this goes to our own log. Once is enough: a rank that goes on
 // would say the same of each peer.
 void ConnectionManager::report_unreachable(const Peer& peer, const char* cause) const {
   static std::atomic_flag has_reported;
-  const Entry& entry = fabric_.entry();
-  log(has_reported.test_and_set() ? Log::connections : Log::errors, "{}: cannot reach the peer at {}: {}{}",
-      entry.name, peer.name.describe(), cause,
-      entry.address.is_loopback() ? "; this entry is loopback only, so a job on several hosts needs another"
-                                  : "");
+  log(has_reported.test_and_set() ? Log::connections : Log::errors, "{}: cannot reach the peer at {}: {}",
+      fabric_.entry().name, peer.name.describe(), cause);
 }
 
 void ConnectionManager::remove(Connection& connection, int error) noexcept {
   const auto node = links_.extract(connection.handle());
   Peer& peer = connection.peer();
   if (peer.connection == &connection) peer.connection = nullptr;
-  const bool was_reported = connection.flush(FI_ECONNRESET);
-  if (!observer_.on_connection_end(connection, error, was_reported) && error != 0) peer.error = error;
+  bool was_reported = connection.flush(error != 0 ? error : FI_ECONNRESET);
+  if (connection.was_established())
+    was_reported = observer_.on_connection_end(connection, error, was_reported);
+  if (!was_reported && error != 0) peer.error = error;
   --peer.connections;
   peers_.forget_if_unused(peer);
   closer_.notify();

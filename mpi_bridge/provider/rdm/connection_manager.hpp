@@ -36,13 +36,13 @@ class ConnectionManager final : Reactor::Handler, NonCopyable {
   /// all connections. False on a time-out.
   bool close();
 
-  /// Under the lock. Null while the peer is being connected. Throws if that has failed.
-  Connection* connection_to(Peer& peer) {
-    if (peer.connection != nullptr && !peer.connection->is_connecting() && peer.error == 0) [[likely]] {
-      return peer.connection;
+  /// Under the lock. The connection may be still connecting. Throws for a failure that the program has not
+  /// heard of.
+  Connection& connection_to(Peer& peer) {
+    if (peer.connection == nullptr || peer.error != 0) [[unlikely]] {
+      dial_or_fail(peer);
     }
-    await_connection(peer);
-    return nullptr;
+    return *peer.connection;
   }
 
  private:
@@ -53,12 +53,15 @@ class ConnectionManager final : Reactor::Handler, NonCopyable {
   };
 
   void on_ready() noexcept override;
-  void await_connection(Peer& peer);
+  void dial_or_fail(Peer& peer);
+  Connection& dial(Peer& peer);
   Connection& add(Peer& peer, std::uint64_t dial, const std::function<void(DAT_EP_HANDLE)>& begin);
   [[nodiscard]] ConnectData connect_data(std::uint64_t dial) const;
   void on_request(DAT_CR_HANDLE request);
   void on_event(DAT_EVENT_NUMBER event, const DAT_CONNECTION_EVENT_DATA& data);
+  void on_failed_dial(Connection& connection, DAT_EVENT_NUMBER event);
   void report_unreachable(const Peer& peer, const char* cause) const;
+  /// `error` is a positive FI_E* value, or 0 if the peer has closed in good order.
   void remove(Connection& connection, int error) noexcept;
 
   Engine& engine_;

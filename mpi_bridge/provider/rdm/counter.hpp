@@ -9,12 +9,14 @@ namespace dapl::bridge::rdm {
 class Counter : public Object<Counter, fid_cntr, FI_CLASS_CNTR> {
  public:
   enum Kind { successes, errors };
+  using Values = std::array<std::uint64_t, 2>;
 
   Counter(Domain& domain, const fi_cntr_attr& attributes, void* context);
 
   [[nodiscard]] const Domain& domain() const { return *domain_; }
 
-  /// Under the engine's lock.
+  // Under the engine's lock:
+  [[nodiscard]] const Values& values() const { return values_; }
   void count(Kind kind) noexcept {
     ++values_[kind];
     waiters_.notify();
@@ -29,8 +31,8 @@ class Counter : public Object<Counter, fid_cntr, FI_CLASS_CNTR> {
 
  private:
   UseRef<Domain> domain_;
-  std::array<std::uint64_t, 2> values_{};
-  std::array<std::uint64_t, 2> last_read_{};
+  Values values_{};
+  Values last_read_{};
   Waiters waiters_;
 };
 

@@ -4,6 +4,7 @@
 
 #include "mpi_bridge/provider/rdm/atomics.hpp"
 #include "mpi_bridge/provider/rdm/endpoint.hpp"
+#include "mpi_bridge/provider/rdm/poll_set.hpp"
 
 namespace dapl::bridge::rdm {
 namespace {
@@ -21,6 +22,9 @@ constinit fi_ops_domain domain_operations = table<fi_ops_domain>([](fi_ops_domai
   ops.endpoint = [](fid_domain* domain, fi_info* info, fid_ep** endpoint, void* context) {
     return at_boundary([&] { *endpoint = new Endpoint(Domain::of(domain), *info, context); });
   };
+  ops.poll_open = [](fid_domain* domain, fi_poll_attr* attributes, fid_poll** set) {
+    return at_boundary([&] { *set = new PollSet(Domain::of(domain), *attributes); });
+  };
   ops.query_atomic = [](fid_domain*, fi_datatype datatype, fi_op operation, fi_atomic_attr* attributes,
                         std::uint64_t flags) {
     if ((flags & ~(FI_FETCH_ATOMIC | FI_COMPARE_ATOMIC)) != 0 ||
@@ -35,7 +39,6 @@ constinit fi_ops_domain domain_operations = table<fi_ops_domain>([](fi_ops_domai
     return 0;
   };
   ops.scalable_ep = unsupported;
-  ops.poll_open = unsupported;
   ops.stx_ctx = unsupported;
   ops.srx_ctx = unsupported;
   ops.query_collective = unsupported;

@@ -163,11 +163,10 @@ ssize_t Endpoint::post(Transfer::Kind kind, const Transfer& transfer) noexcept {
       error != 0)
     return error;
   return post_if_enabled([&]() -> ssize_t {
-    Connection* connection = connections_->connection_to(peers_.at(transfer.peer));
-    if (connection == nullptr) return -FI_EAGAIN;
+    Connection& connection = connections_->connection_to(peers_.at(transfer.peer));
     if ((static_cast<std::uint64_t>(kind) & FI_SEND) != 0)
-      return sender_.send(*connection, kind, transfer, length);
-    return sender_.post_rma(*connection, kind, with_default_completion(transfer), length);
+      return sender_.send(connection, kind, transfer, length);
+    return sender_.post_rma(connection, kind, with_default_completion(transfer), length);
   });
 }
 
@@ -177,8 +176,7 @@ ssize_t Endpoint::post_receive(const Transfer& transfer, std::uint64_t kind) noe
 
 ssize_t Endpoint::post_atomic(const AtomicArguments& arguments, const Transfer& transfer) noexcept {
   return post_if_enabled([&]() -> ssize_t {
-    Connection* connection = connections_->connection_to(peers_.at(transfer.peer));
-    return connection != nullptr ? sender_.post_atomic(*connection, arguments, transfer) : -FI_EAGAIN;
+    return sender_.post_atomic(connections_->connection_to(peers_.at(transfer.peer)), arguments, transfer);
   });
 }
 

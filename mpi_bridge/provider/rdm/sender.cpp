@@ -75,9 +75,10 @@ inline WorkRequest::Fence Sender::fence_for(const Transfer& transfer, bool is_rm
   return (orders_ & orders_after_read) != 0 ? WorkRequest::Fence::reads : WorkRequest::Fence::none;
 }
 
-// A program that only injects may never read a CQ.
-bool Sender::is_congested(const Connection& connection) noexcept {
-  if (!connection.is_congested()) return false;
+// Nothing would make the program come back for an inject that waits for its connection. One that only injects
+// may never read a CQ.
+bool Sender::must_wait(const Connection& connection, const Transfer& transfer) noexcept {
+  if (!connection.is_congested() && !(transfer.silent && connection.is_connecting())) return false;
   domain_.engine().progress();
   return true;
 }
@@ -101,14 +102,18 @@ ssize_t Sender::send(Connection& connection, Transfer::Kind kind, const Transfer
                                              const Transfer& transfer, Header header, std::size_t length) {
   // Nothing would make the program come back for an inject that waits here.
   if (transfer.silent) domain_.engine().progress();
-  if (transfer.silent || is_congested(connection)) return -FI_EAGAIN;
+  if (transfer.silent || must_wait(connection, transfer)) return -FI_EAGAIN;
 
   const Parts parts(transfer.parts);
   auto transmit = begin(static_cast<std::uint64_t>(kind), transfer, length);
   Chain chain(1);
   WorkRequest& packet = chain.front();
   if (length <= max_eager) {
-    append(packet.payload, parts);
+    if (transfer.has(FI_INJECT)) {
+      append(packet.payload, parts);
+    } else {
+      packet.borrowed = parts;
+    }
     (entry_.is_iwarp ? packet.awaits_reply : packet.is_solicited) = transfer.has(awaits_arrival);
   } else {
     header.kind = Header::Kind::rendezvous;
@@ -118,8 +123,8 @@ ssize_t Sender::send(Connection& connection, Transfer::Kind kind, const Transfer
       *registration = domain_.registrations().acquire(part, FI_REMOTE_READ);
       append(packet.payload, fi_rma_iov{address_of(part.iov_base), part.iov_len, (*registration++)->rkey()});
     }
+    header.length = static_cast<std::uint16_t>(packet.payload.size());
   }
-  header.length = static_cast<std::uint16_t>(packet.payload.size());
   packet.header = header;
   packet.fence = fence_for(transfer, false);
   packet.operation = std::move(transmit);
@@ -130,7 +135,7 @@ ssize_t Sender::send(Connection& connection, Transfer::Kind kind, const Transfer
 ssize_t Sender::post_rma(Connection& connection, Transfer::Kind kind, const Transfer& transfer,
                          std::size_t length) {
   if (transfer.remote_key > UINT32_MAX) return -FI_EINVAL;
-  if (is_congested(connection)) return -FI_EAGAIN;
+  if (must_wait(connection, transfer)) return -FI_EAGAIN;
   const bool reads = kind == Transfer::Kind::read;
   const Parts parts(transfer.parts);
   auto transmit = begin(static_cast<std::uint64_t>(kind), transfer, length);
@@ -184,7 +189,7 @@ ssize_t Sender::post_atomic(Connection& connection, const AtomicArguments& atomi
               compares.length() == (atomic.call == AtomicCall::compare ? length : 0),
           FI_EINVAL, "the buffers of an atomic must have the same number of elements, and at least one");
   if (length > (transfer.has(FI_INJECT) ? max_inject : max_atomic_bytes)) return -FI_EMSGSIZE;
-  if (is_congested(connection)) return -FI_EAGAIN;
+  if (must_wait(connection, transfer)) return -FI_EAGAIN;
 
   auto transmit = begin(FI_ATOMIC | (fetches ? FI_READ : FI_WRITE), transfer, length);
   transmit->results = results;

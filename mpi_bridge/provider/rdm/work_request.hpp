@@ -4,6 +4,7 @@
 
 #include "mpi_bridge/provider/cm_data.hpp"
 #include "mpi_bridge/provider/rdm/operation.hpp"
+#include "mpi_bridge/provider/rdm/parts.hpp"
 
 namespace dapl::bridge::rdm {
 
@@ -22,6 +23,7 @@ struct WorkRequest {
   bool is_solicited = false;
   Header header{};
   Bytes payload{};
+  Parts borrowed{};  ///< The payload instead, if that is the program's until the operation ends.
   std::size_t sent = 0;
 
   // Of an RDMA:

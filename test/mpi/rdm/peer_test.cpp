@@ -1,0 +1,143 @@
+// Addresses, and the connections behind them.
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <deque>
+
+#include "test/mpi/rdm/node.hpp"
+
+namespace dapl::test {
+
+TEST_CASE("an address vector gives the lowest free index, and refuses what is no name", "[rdm]") {
+  Node node;
+  const Node first;
+  Node second;
+  fi_addr_t address = node.address_of(first);
+  CHECK(address == 0);
+  sockaddr_storage found{};
+  std::size_t size = sizeof found;
+  REQUIRE(fi_av_lookup(node.addresses.get(), address, &found, &size) == 0);
+  CHECK(std::memcmp(&found, &first.name, size) == 0);
+  REQUIRE(fi_tsend(node.ep(), nullptr, 0, nullptr, address, 0, nullptr) == 0);
+  node.next_success();
+
+  REQUIRE(fi_av_remove(node.addresses.get(), &address, 1, 0) == 0);
+  CHECK(fi_tsend(node.ep(), nullptr, 0, nullptr, address, 0, nullptr) == -FI_EINVAL);
+  CHECK(node.address_of(second) == address);
+  node.synchronise_with(second);
+
+  const sockaddr_storage rubbish{};
+  CHECK(fi_av_insert(node.addresses.get(), &rubbish, 1, &address, 0, nullptr) == 0);
+  CHECK(address == FI_ADDR_NOTAVAIL);
+}
+
+TEST_CASE("two nodes that dial each other at once lose and reorder nothing", "[rdm]") {
+  const std::array sent{pattern_of(10, 1), pattern_of(10, 2)};
+  for (int round = 0; round < 8; ++round) {
+    std::array<Node, 2> nodes;
+    for (const std::string& bytes : sent) {
+      nodes[0].send(nodes[1], bytes);
+      nodes[1].send(nodes[0], bytes);
+    }
+    for (Node& node : nodes) {
+      CHECK(node.next_success().op_context != node.next_success().op_context);
+      for (const std::string& bytes : sent) {
+        std::string taken(bytes.size(), '\0');
+        node.receive(taken);
+        node.next_success();
+        CHECK(taken == bytes);
+      }
+    }
+  }
+}
+
+TEST_CASE("each transfer to a peer that is not there fails", "[rdm]") {
+  Node node;
+  Node gone;
+  gone.endpoint.reset();
+  const fi_addr_t peer = node.address_of(gone);
+  const std::array sent{pattern_of(10), pattern_of(100'000)};
+  // By an entry, since Open MPI's btl/ofi takes each error of a post for "try again".
+  for (const std::string& bytes : sent) {
+    node.send(gone, bytes);
+    const fi_cq_err_entry failure = node.next();
+    CHECK((failure.err == FI_ECONNREFUSED && failure.op_context == &bytes));
+  }
+  CHECK(posted([&] { return fi_inject(node.ep(), "x", 1, peer); }) == -FI_ECONNREFUSED);
+}
+
+TEST_CASE("a connected endpoint cannot connect to a connectionless one", "[rdm]") {
+  const Node node;
+  Side client;
+  client.endpoint = client.new_endpoint();
+  REQUIRE(fi_connect(client.endpoint.get(), &node.name, nullptr, 0) == 0);
+  CHECK(client.next_failed_event().err == FI_ECONNREFUSED);
+}
+
+TEST_CASE("a long message fails if either end closes before it is read", "[rdm]") {
+  Node sender;
+  Node receiver;
+  const std::string sent = pattern_of(100'000);
+  sender.send(receiver, sent);
+  sender.synchronise_with(receiver);
+  if (GENERATE(true, false)) {
+    receiver.endpoint.reset();
+    CHECK(sender.next().err == FI_ECONNRESET);
+  } else {
+    sender.endpoint.reset();
+    std::string taken(sent.size(), '\0');
+    receiver.receive(taken);
+    CHECK(receiver.next().err == FI_ECONNRESET);
+  }
+}
+
+TEST_CASE("injected messages outlive their sender, though their receiver has made no call", "[rdm]") {
+  constexpr std::uint64_t messages = 40;
+  Node sender;
+  Node receiver;
+  sender.synchronise_with(receiver);
+  const fi_addr_t peer = sender.address_of(receiver);
+  for (std::uint64_t tag = 0; tag < messages; ++tag) REQUIRE(fi_tinject(sender.ep(), "x", 1, peer, tag) == 0);
+  sender.endpoint.reset();
+  for (std::uint64_t tag = 0; tag < messages; ++tag) {
+    std::string taken(1, '\0');
+    receiver.receive(taken, 0, FI_ADDR_UNSPEC, ~0UL);
+    CHECK((receiver.next_success().tag == tag && taken == "x"));
+  }
+}
+
+TEST_CASE("more busy peers than there are large buffers take turns with them", "[rdm][soft]") {
+  Node receiver;
+  std::deque<Node> senders(20);
+  std::string taken(8000, '\0');
+  for (std::size_t round = 0; round < 3 * senders.size(); ++round) {
+    Node& sender = senders[round % senders.size()];
+    const std::string sent = pattern_of(taken.size(), round);
+    for (int message = 0; message < 80; ++message) {
+      receiver.receive(taken);
+      sender.send(receiver, sent);
+      receiver.next_success();
+      sender.next_success();
+      REQUIRE((std::exchange(taken, std::string(taken.size(), '\0')) == sent));
+    }
+  }
+}
+
+TEST_CASE("a forked child that closes an endpoint leaves its parent's connections alone", "[rdm][soft]") {
+  Node sender;
+  Node receiver;
+  sender.synchronise_with(receiver);
+  const pid_t child = fork();
+  if (child == 0)
+    _exit(fi_close(&sender.endpoint->fid) == 0 && fi_close(&receiver.endpoint->fid) == 0 ? 0 : 1);
+  int status = -1;
+  REQUIRE(waitpid(child, &status, 0) == child);
+  CHECK(status == 0);
+  sender.synchronise_with(receiver);
+  Node late;
+  late.synchronise_with(sender);
+}
+
+}  // namespace dapl::test
