@@ -16,7 +16,7 @@ add_library(dapl-fi MODULE
   provider/boundary.cpp provider/dispatcher.cpp provider/domain.cpp provider/event_queue.cpp provider/fabric.cpp
   provider/info.cpp provider/offers.cpp
   provider/msg/completion_queue.cpp provider/msg/domain.cpp provider/msg/endpoint.cpp
-  provider/msg/passive_endpoint.cpp provider/msg/transfers.cpp
+  provider/msg/passive_endpoint.cpp provider/msg/shared_receives.cpp provider/msg/transfers.cpp
   provider/rdm/address_vector.cpp provider/rdm/atomic_calls.cpp provider/rdm/atomics.cpp provider/rdm/buffers.cpp
   provider/rdm/completion_queue.cpp provider/rdm/connection.cpp provider/rdm/connection_manager.cpp
   provider/rdm/counter.cpp provider/rdm/domain.cpp provider/rdm/endpoint.cpp provider/rdm/engine.cpp

@@ -52,6 +52,7 @@ Entry look_up_entry(const std::string& name) {
       .is_software = std::string_view(std::data(adapter.adapter_name)) == "soft",
       .is_iwarp = is_iwarp,
       .reads_need_remote_write = provider.rdma_write_for_rdma_read_req == DAT_TRUE,
+      .has_srq = provider.srq_supported == DAT_TRUE,
       .max_transfer = std::min(adapter.max_message_size, adapter.max_rdma_size),
       .max_depth = size(adapter.max_dto_per_ep),
       .max_segments = size(std::min({adapter.max_iov_segments_per_dto, adapter.max_iov_segments_per_rdma_read,

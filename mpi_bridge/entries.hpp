@@ -21,6 +21,7 @@ struct Entry {
   /// A send that finds no receive breaks the connection, and a completion does not say that data has arrived.
   bool is_iwarp;
   bool reads_need_remote_write;
+  bool has_srq;
   std::size_t max_transfer;
   std::size_t max_depth;
   std::size_t max_segments;

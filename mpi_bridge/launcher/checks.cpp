@@ -60,7 +60,8 @@ void check_windows(const Assignment& assignment) {
 }
 
 template <typename Function>
-Function* function_in(void* libfabric, const char* name) {
+Function* function_of_libfabric(const char* name) {
+  void* libfabric = dlopen(libfabric_path().c_str(), RTLD_NOW);
   void* address = libfabric != nullptr ? dlsym(libfabric, name) : nullptr;
   if (address == nullptr) throw std::runtime_error(text("cannot load libfabric: {}", dlerror()));
   return reinterpret_cast<Function*>(address);
@@ -99,15 +100,16 @@ std::string output_of(std::string program) {
 
 }  // namespace
 
+void check_libfabric() { function_of_libfabric<decltype(fi_getinfo)>("fi_getinfo"); }
+
 void check_bridge() {
   const path bridge = bridge_folder() / "libdapl-fi.so";
   if (!exists(bridge))
     throw std::runtime_error(text("the bridge is not installed: there is no {}", bridge.string()));
 
-  void* libfabric = dlopen(libfabric_path().c_str(), RTLD_NOW);
-  const auto get_info = function_in<decltype(fi_getinfo)>(libfabric, "fi_getinfo");
-  const auto copy_info = function_in<decltype(fi_dupinfo)>(libfabric, "fi_dupinfo");
-  const auto free_info = function_in<decltype(fi_freeinfo)>(libfabric, "fi_freeinfo");
+  const auto get_info = function_of_libfabric<decltype(fi_getinfo)>("fi_getinfo");
+  const auto copy_info = function_of_libfabric<decltype(fi_dupinfo)>("fi_dupinfo");
+  const auto free_info = function_of_libfabric<decltype(fi_freeinfo)>("fi_freeinfo");
 
   const std::unique_ptr<fi_info, decltype(free_info)> hints(copy_info(nullptr), free_info);
   if (!hints) throw std::bad_alloc();

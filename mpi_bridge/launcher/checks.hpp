@@ -9,6 +9,9 @@
 
 namespace dapl::bridge {
 
+/// Loads it, before any entry is opened. So it is in a rank, and it may bring an rdma-core of its own.
+void check_libfabric();
+
 /// With the variables set: libfabric loads the bridge, and makes MPI's kind of endpoint from it.
 void check_bridge();
 

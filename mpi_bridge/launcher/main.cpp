@@ -105,6 +105,7 @@ int print(const std::string& output) {
 
 int run(const Options& options) {
   if (options.reply != nullptr) return print(options.reply);
+  if (options.check) check_libfabric();
   const std::vector<Variable> variables = variables_for(choose_target(options));
   std::string script;
   for (const Variable& variable : variables) {

@@ -83,23 +83,6 @@ int error_for(DAT_EVENT_NUMBER event) noexcept {
   }
 }
 
-const char* describe_failed_connect(int event) noexcept {
-  switch (event) {
-    case DAT_CONNECTION_EVENT_PEER_REJECTED:
-      return "the peer rejected the connection";
-    case DAT_CONNECTION_EVENT_NON_PEER_REJECTED:
-      return "nobody listens there with this kind of adapter, or its backlog is full";
-    case DAT_CONNECTION_EVENT_UNREACHABLE:
-      return "the peer's host cannot be reached";
-    case DAT_CONNECTION_EVENT_TIMED_OUT:
-      return "the peer did not answer in time";
-    case DAT_CONNECTION_EVENT_ESTABLISHED:
-      return "the peer is a DAT program, but not this bridge";
-    default:
-      return "the connection ended before it was up";
-  }
-}
-
 void check(DAT_RETURN status, std::string_view action) {
   if (status != DAT_SUCCESS)
     throw Failure(error_for(status), text("cannot {}: {}", action, cause_of(status)));

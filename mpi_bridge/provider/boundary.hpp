@@ -36,7 +36,6 @@ int error_for(DAT_RETURN status) noexcept;
 int error_for(DAT_DTO_COMPLETION_STATUS status) noexcept;
 /// For an event that ends a connection before it is up.
 int error_for(DAT_EVENT_NUMBER event) noexcept;
-const char* describe_failed_connect(int event) noexcept;
 
 /// Throws "cannot `action`" unless the DAT call succeeded.
 void check(DAT_RETURN status, std::string_view action);

@@ -81,7 +81,7 @@ Domain::Domain(Fabric& fabric, fi_ops_domain& operations, void* context) : Objec
 }
 
 DAT_EP_HANDLE Domain::create_endpoint(Queue receives, Queue requests, DAT_EVD_HANDLE events,
-                                      std::size_t segments) const {
+                                      std::size_t segments, DAT_SRQ_HANDLE srq) const {
   const Entry& entry = fabric().entry();
   DAT_EP_ATTR attributes{};
   attributes.service_type = DAT_SERVICE_TYPE_RC;
@@ -92,8 +92,11 @@ DAT_EP_HANDLE Domain::create_endpoint(Queue receives, Queue requests, DAT_EVD_HA
       attributes.max_rdma_write_iov = static_cast<DAT_COUNT>(std::min(segments, entry.max_segments));
   attributes.max_rdma_read_in = attributes.max_rdma_read_out = std::min(reads_in_flight, entry.max_reads);
   DAT_EP_HANDLE endpoint = DAT_HANDLE_NULL;
-  check(dat_ep_create(fabric().adapter(), zone(), receives.completions, requests.completions, events,
-                      &attributes, &endpoint),
+  check(srq != DAT_HANDLE_NULL
+            ? dat_ep_create_with_srq(fabric().adapter(), zone(), receives.completions, requests.completions,
+                                     events, srq, &attributes, &endpoint)
+            : dat_ep_create(fabric().adapter(), zone(), receives.completions, requests.completions, events,
+                            &attributes, &endpoint),
         "create an endpoint");
   return endpoint;
 }

@@ -28,7 +28,8 @@ class Domain : public Object<Domain, fid_domain, FI_CLASS_DOMAIN> {
 
   /// The caller frees the endpoint.
   [[nodiscard]] DAT_EP_HANDLE create_endpoint(Queue receives, Queue requests, DAT_EVD_HANDLE events,
-                                              std::size_t segments) const;
+                                              std::size_t segments,
+                                              DAT_SRQ_HANDLE srq = DAT_HANDLE_NULL) const;
 
   /// Calls `use` if the range lies in a region that has this key and all of `access`. The region stays open
   /// meanwhile.

@@ -5,6 +5,23 @@
 namespace dapl::bridge {
 namespace {
 
+const char* describe_failed_connect(int event) noexcept {
+  switch (event) {
+    case DAT_CONNECTION_EVENT_PEER_REJECTED:
+      return "the peer rejected the connection";
+    case DAT_CONNECTION_EVENT_NON_PEER_REJECTED:
+      return "nobody listens there with this kind of adapter, or its backlog is full";
+    case DAT_CONNECTION_EVENT_UNREACHABLE:
+      return "the peer's host cannot be reached";
+    case DAT_CONNECTION_EVENT_TIMED_OUT:
+      return "the peer did not answer in time";
+    case DAT_CONNECTION_EVENT_ESTABLISHED:
+      return "the peer is a DAT program, but not this bridge";
+    default:
+      return "the connection ended before it was up";
+  }
+}
+
 constinit fi_ops_eq event_operations = table<fi_ops_eq>([](fi_ops_eq& ops) {
   ops.read = [](fid_eq* queue, std::uint32_t* type, void* entry, std::size_t size, std::uint64_t flags) {
     return at_boundary([&] { return EventQueue::of(queue).read(*type, entry, size, flags); });

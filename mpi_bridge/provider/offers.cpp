@@ -144,8 +144,8 @@ std::uint64_t capabilities_for(const EndpointKind& kind, std::uint64_t wanted, b
   return wanted | comm_scope;
 }
 
-void offer_endpoint(const EndpointKind& kind, std::size_t max_size, const fi_ep_attr& wanted,
-                    fi_ep_attr& offer) {
+void offer_endpoint(const EndpointKind& kind, const Entry& entry, std::size_t max_size,
+                    const fi_ep_attr& wanted, fi_ep_attr& offer) {
   need(wanted.protocol == FI_PROTO_UNSPEC && wanted.auth_key_size == 0, "a protocol or an authorisation key");
   offer.type = kind.type;
   offer.max_msg_size = offer.max_order_raw_size = offer.max_order_war_size = offer.max_order_waw_size =
@@ -155,8 +155,11 @@ void offer_endpoint(const EndpointKind& kind, std::size_t max_size, const fi_ep_
   constexpr std::uint64_t any_64_bits = 0xaaaa'aaaa'aaaa'aaaa;
   if (kind.type == FI_EP_RDM)
     offer.mem_tag_format = wanted.mem_tag_format != 0 ? wanted.mem_tag_format : any_64_bits;
-  offer.tx_ctx_cnt = offer.rx_ctx_cnt =
-      limit(std::max(wanted.tx_ctx_cnt, wanted.rx_ctx_cnt), 1, "shared or several contexts");
+  const bool shares_receives =
+      wanted.rx_ctx_cnt == FI_SHARED_CONTEXT && kind.type == FI_EP_MSG && entry.has_srq;
+  offer.tx_ctx_cnt = limit(wanted.tx_ctx_cnt, 1, "shared or several contexts");
+  offer.rx_ctx_cnt =
+      shares_receives ? FI_SHARED_CONTEXT : limit(wanted.rx_ctx_cnt, 1, "shared or several contexts");
 }
 
 /// The attributes that fi_tx_attr and fi_rx_attr share.
@@ -224,6 +227,7 @@ void offer_domain(const EndpointKind& kind, const Entry& entry, const fi_info& h
   domain.max_err_data = entry.max_private_data;
 
   if (is_connected) {
+    domain.max_ep_srx_ctx = entry.has_srq ? entry.max_endpoints : 0;
     // A write with data takes a receive at the peer, and the program must know that.
     offer.mode |= hints.mode & FI_RX_CQ_DATA;
     offer.rx_attr->mode = offer.mode & FI_RX_CQ_DATA;
@@ -261,7 +265,7 @@ Info offer_of(const EndpointKind& kind, const Entry& entry, std::uint32_t versio
   std::size_t max_size = kind.type == FI_EP_RDM ? rdm::max_message_size : entry.max_transfer;
   // One size stands for messages and RMA. ofi_rxm sends only small messages, and moves the others by RMA.
   if (is_for_rxm) max_size = msg::max_rma_size(msg::request_depth(offer->tx_attr->size), entry.max_transfer);
-  offer_endpoint(kind, max_size, *hints.ep_attr, *offer->ep_attr);
+  offer_endpoint(kind, entry, max_size, *hints.ep_attr, *offer->ep_attr);
   if (is_for_rxm) offer->ep_attr->protocol = core_provider_protocol;
   return offer;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <rdma/fabric.h>
+#include <rdma/fi_errno.h>
 #include <sys/uio.h>
 
 #include <cstddef>
@@ -39,5 +40,16 @@ struct Transfer {
   std::uint64_t remote_key = 0;
   bool silent = false;  ///< Set by the inject calls, which report only a failure.
 };
+
+/// Returns a negative FI_E* value, or 0 and the parts' length, which may be up to `max_length`.
+inline int measure(std::span<const iovec> parts, std::size_t max_length, std::size_t& length) {
+  if (parts.size() > max_segments) return -FI_EINVAL;
+  length = 0;
+  for (const iovec& part : parts) {
+    if (part.iov_len > max_length - length) return -FI_EMSGSIZE;
+    length += part.iov_len;
+  }
+  return 0;
+}
 
 }  // namespace dapl::bridge

@@ -94,30 +94,27 @@ measure_libfabric() {
     die "no figures from fi_pingpong: $output"
 }
 
-# measure_mpi TRANSPORT: Open MPI on dapl, on libfabric's tcp, or on its own shared memory.
-measure_mpi() {
-  local command=(env)
+# run_mpi TRANSPORT PROGRAM: Open MPI on dapl, on libfabric's tcp, or on one of its own BTLs.
+run_mpi() {
+  local command=(env) program=("$build/bin/$2" "$pattern" "$bytes" "$messages") ranks_per_cpu=1
   case $1 in
     dapl)
       [[ $link != tcp ]] || command+=(DAPL_SOFT_LINK=tcp)
-      command+=("$build/test/prefix/bin/dapl-run" -D "$entry")
+      command+=("$build/test/prefix/bin/dapl-run" --all-traffic -D "$entry")
       ;;
-    tcp)
+    ofi_rxm)
       command+=(FI_PROVIDER=tcp FI_TCP_IFACE=lo OMPI_MCA_pml=cm OMPI_MCA_mtl=ofi OMPI_MCA_btl=self
         'OMPI_MCA_mtl_ofi_provider_include=tcp;ofi_rxm')
       ;;
-    own) command+=(OMPI_MCA_pml=ob1 'OMPI_MCA_btl=self,vader') ;;
+    vader | tcp) command+=(OMPI_MCA_pml=ob1 "OMPI_MCA_btl=self,$1" OMPI_MCA_btl_tcp_if_include=lo) ;;
   esac
   command+=(mpirun.openmpi --allow-run-as-root --bind-to none)
-  local ranks_per_cpu=1
-  if [[ $pattern == all-to-all ]]; then
-    ranks_per_cpu=8
-    command+=(--oversubscribe --mca mpi_yield_when_idle 1)
-  fi
-  command+=(-n "$ranks_per_cpu" taskset --cpu-list "${cpus[0]}" "$build/bin/mpi_bench" "$pattern" "$bytes" "$messages" :)
-  command+=(-n "$ranks_per_cpu" taskset --cpu-list "${cpus[1]}" "$build/bin/mpi_bench" "$pattern" "$bytes" "$messages")
+  [[ $pattern != all-to-all ]] || ranks_per_cpu=8
+  [[ $pattern != peers ]] || ranks_per_cpu=18
+  ((ranks_per_cpu == 1)) || command+=(--oversubscribe --mca mpi_yield_when_idle 1)
+  command+=(-n "$ranks_per_cpu" taskset --cpu-list "${cpus[0]}" "${program[@]}" :)
+  command+=(-n "$ranks_per_cpu" taskset --cpu-list "${cpus[1]}" "${program[@]}")
   output=$(timeout 120 "${command[@]}" 2>&1) || die "${command[*]} failed: $output"
-  microseconds=$(figure 'us a message')
 }
 
 # measure CANDIDATE: leaves the time for one message in `microseconds`. A candidate is "dapl", with any
@@ -135,7 +132,10 @@ measure() {
     ucx) measure_ucx ucx_perftest "$detail" ;;
     new-ucx) measure_ucx "$new_ucx/bin/ucx_perftest" "$detail" ;;
     libfabric) measure_libfabric ;;
-    mpi) measure_mpi "$detail" ;;
+    mpi)
+      run_mpi "$detail" mpi_bench
+      microseconds=$(figure 'us a message')
+      ;;
     fixed) microseconds=$detail ;;
     bare)
       output=$("$build/bin/dapl_bare" "$detail" "$bytes" "$messages" "${cpus[0]}" "${cpus[1]}")

@@ -38,19 +38,27 @@ if(NOT open_mpi_FOUND)
 endif()
 add_executable(mpi_check check/collectives.c check/main.c check/messages.c check/pattern.c check/threads.c
   check/windows.c)
-add_executable(mpi_bench ../bench/mpi_bench.c)
 target_link_libraries(mpi_check PRIVATE PkgConfig::open_mpi Threads::Threads)
-target_link_libraries(mpi_bench PRIVATE PkgConfig::open_mpi)
+foreach(program mpi_bench mpi_memory)
+  add_executable(${program} ../bench/${program}.c)
+  target_link_libraries(${program} PRIVATE PkgConfig::open_mpi)
+endforeach()
 
-set(conda ${PROJECT_BINARY_DIR}/peers/mpich)
-dapl_test_program(mpi_jobs_test SOURCES jobs_test.cpp tools_test.cpp)
-target_compile_definitions(mpi_jobs_test PRIVATE CONDA_PREFIX="${conda}")
+set(peers ${PROJECT_BINARY_DIR}/peers)
+dapl_test_program(mpi_jobs_test SOURCES job.cpp jobs_test.cpp tools_test.cpp)
+target_compile_definitions(mpi_jobs_test PRIVATE CONDA_PEERS="${peers}")
 add_dependencies(mpi_jobs_test mpi_check)
 dapl_add_test(mpi.tools COMMAND mpi_jobs_test [tools] ISOLATED FIXTURES prefix)
-dapl_add_test(mpi.open_mpi COMMAND mpi_jobs_test [open_mpi] ISOLATED TIMEOUT 900 FIXTURES prefix)
-dapl_add_test(mpi.open_mpi.verbs COMMAND mpi_jobs_test [verbs] GUEST TIMEOUT 600 FIXTURES prefix)
+dapl_add_test(mpi.open_mpi_4 COMMAND mpi_jobs_test [job],[open_mpi_4] ISOLATED TIMEOUT 900 FIXTURES prefix)
 
-# The fixture `mpich` downloads, so it runs outside the namespace.
-dapl_add_test(fixture.mpich COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install-mpich ${conda} ${CMAKE_C_COMPILER} TIMEOUT 900)
-set_tests_properties(fixture.mpich PROPERTIES FIXTURES_SETUP mpich)
-dapl_add_test(mpi.mpich COMMAND mpi_jobs_test [conda] ISOLATED TIMEOUT 900 FIXTURES prefix mpich)
+# These fixtures download, so they run outside the namespace.
+foreach(package mpich openmpi)
+  dapl_add_test(fixture.${package} TIMEOUT 900
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install-mpi ${package}=5.* ${peers}/${package} ${CMAKE_C_COMPILER})
+  set_tests_properties(fixture.${package} PROPERTIES FIXTURES_SETUP ${package} RESOURCE_LOCK micromamba)
+endforeach()
+dapl_add_test(mpi.open_mpi_5 COMMAND mpi_jobs_test [job] ISOLATED TIMEOUT 900 FIXTURES prefix openmpi
+  ENVIRONMENT DAPL_TEST_MPI=open_mpi_5)
+dapl_add_test(mpi.mpich COMMAND mpi_jobs_test [job],[conda] ISOLATED TIMEOUT 900 FIXTURES prefix mpich
+  ENVIRONMENT DAPL_TEST_MPI=mpich)
+dapl_add_test(mpi.open_mpi_4.verbs COMMAND mpi_jobs_test [verbs] GUEST TIMEOUT 600 FIXTURES prefix)

@@ -34,7 +34,7 @@ TEST_CASE("hints that the bridge cannot meet get no offer") {
   CHECK(offered([](fi_info&) {}));
   CHECK(!offered([](fi_info& hints) { hints.caps |= FI_TAGGED; }));
   CHECK(!offered([](fi_info& hints) { hints.ep_attr->type = FI_EP_DGRAM; }));
-  CHECK(!offered([](fi_info& hints) { hints.ep_attr->rx_ctx_cnt = FI_SHARED_CONTEXT; }));
+  CHECK(!offered([](fi_info& hints) { hints.ep_attr->tx_ctx_cnt = FI_SHARED_CONTEXT; }));
   CHECK(!offered([](fi_info& hints) { hints.ep_attr->max_msg_size = std::size_t{1} << 33; }));
   CHECK(!offered([](fi_info& hints) { hints.domain_attr->mr_mode &= ~FI_MR_LOCAL; }));
   CHECK(!offered([](fi_info& hints) { hints.domain_attr->mr_mode &= ~FI_MR_PROV_KEY; }));

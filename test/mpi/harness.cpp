@@ -37,6 +37,9 @@ Side::Side(const fi_info& hints) : info(offer_for(hints)) {
   region = register_memory(memory, all);
   completions =
       opened<fid_cq>([&](auto made) { return fi_cq_open(domain.get(), &of_completions, made, nullptr); });
+  if (info->ep_attr->rx_ctx_cnt != FI_SHARED_CONTEXT) return;
+  shared_receives =
+      opened<fid_ep>([&](auto made) { return fi_srx_context(domain.get(), info->rx_attr, made, nullptr); });
 }
 
 Open<fid_ep> Side::new_endpoint(fi_info* request, std::uint64_t bind_flags) const {
@@ -45,6 +48,7 @@ Open<fid_ep> Side::new_endpoint(fi_info* request, std::uint64_t bind_flags) cons
   });
   REQUIRE(fi_ep_bind(made.get(), &events->fid, 0) == 0);
   REQUIRE(fi_ep_bind(made.get(), &completions->fid, FI_TRANSMIT | FI_RECV | bind_flags) == 0);
+  if (shared_receives) REQUIRE(fi_ep_bind(made.get(), &shared_receives->fid, 0) == 0);
   REQUIRE(fi_enable(made.get()) == 0);
   return made;
 }

@@ -84,6 +84,7 @@ struct Side {
   Open<fid_domain> domain;
   Open<fid_mr> region;
   Open<fid_cq> completions;
+  Open<fid_ep> shared_receives;  ///< If the hints ask for them.
   Open<fid_ep> endpoint;
 };
 

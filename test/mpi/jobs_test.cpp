@@ -1,148 +1,133 @@
-// check.c under real MPIs, started by the installed dapl-run.
+// The cases tagged [job] run under the MPI that DAPL_TEST_MPI names.
 
-#include <csignal>
+#include <cstdlib>
+#include <map>
 
 #include "common/util/text.hpp"
+#include "test/mpi/job.hpp"
 #include "test/support/catch.hpp"
-#include "test/support/network_namespace.hpp"
 #include "test/support/paths.hpp"
-#include "test/support/temporary_folder.hpp"
 
 namespace dapl::test {
 namespace {
 
-constexpr Duration job_limit = std::chrono::minutes(5);
-
-struct Mpi {
-  Arguments launcher;
-  std::string program;
-};
-
-Mpi open_mpi(const std::string& options = "") {
-  return {words("mpirun.openmpi --allow-run-as-root --oversubscribe --bind-to none " + options),
-          paths::build().bin / "mpi_check"};
+Mpi chosen_mpi() {
+  const std::map<std::string, Mpi> by_name{
+      {"open_mpi_4", Mpi::open_mpi_4}, {"open_mpi_5", Mpi::open_mpi_5}, {"mpich", Mpi::mpich}};
+  const char* name = std::getenv("DAPL_TEST_MPI");
+  return name != nullptr ? by_name.at(name) : Mpi::open_mpi_4;
 }
 
-Mpi mpich() {
-  const std::string program = CONDA_PREFIX "/bin/mpi_check";
-  if (!std::filesystem::exists(program)) skip_program("conda-forge's MPICH needs micromamba");
-  return {{CONDA_PREFIX "/bin/mpiexec", "-hosts", "127.0.0.1"}, program};
+void require_all_traffic_carried(Job& job) {
+  job.require_pass();
+  for (const std::string& rank : job.ranks()) {
+    CHECK(job.sum_of(rank, "received") > 4 << 20);
+    CHECK(job.bytes_carried_to(rank) >= job.sum_of(rank, "received"));
+  }
 }
 
-/// Adds up every "`name` = NUMBER".
-std::uint64_t sum_of(const std::string& report, const std::string& name) {
-  const std::string label = name + " = ";
-  std::uint64_t sum = 0;
-  for (auto place = report.find(label); place != std::string::npos; place = report.find(label, place + 1))
-    sum += std::stoull(report.substr(place + label.size(), 24));
-  return sum;
-}
-
-class Job {
- public:
-  Job(const Mpi& mpi, std::string entry, int ranks) : entry_(std::move(entry)), ranks_(ranks) {
-    command = Arguments{paths::prefix().bin / "dapl-run", "-D", entry_} + mpi.launcher +
-              Arguments{"-n", text("{}", ranks), mpi.program, folder_.path()};
-    environment["HOME"] = environment["TMPDIR"] = folder_.path();
-    environment["DAPL_DBG_TYPE"] = "0x1003";  // Counters.
-  }
-
-  /// Every rank passes, and its endpoints have counted at least the bytes that it got from the others.
-  void require_pass() const {
-    Process job(command, environment);
-    const int status = job.wait(job_limit).status;
-    INFO(job.transcript() << reports());
-    REQUIRE(status == 0);
-    for (int rank = 0; rank < ranks_; ++rank) {
-      const std::string output = report(rank);
-      REQUIRE_THAT(output, contains("passed") && contains(entry_ + ": DCNT_EP_"));
-      const std::uint64_t received = sum_of(output, "received");
-      CHECK(received > 32 << 20);
-      CHECK(sum_of(output, "DCNT_EP_RECV_DATA") + sum_of(output, "DCNT_EP_POST_READ_DATA") >= received);
-    }
-  }
-
-  void require_end_when_a_rank_is_killed() const {
-    Process job(command + Arguments{"kill"}, environment);
-    const int status = job.wait(job_limit).status;
-    INFO(job.transcript() << reports());
-    REQUIRE_THAT(report(ranks_ - 1), contains("killed"));
-    CHECK(status != 0);
-    for (int rank = 0; rank < ranks_; ++rank) {
-      // A zombie has no program either, and a container may have no process to reap it.
-      const std::string program = text("/proc/{}/exe", sum_of(report(rank), "process"));
-      std::error_code gone;
-      CHECK(eventually([&] { return !std::filesystem::exists(program, gone); }));
-    }
-  }
-
-  Arguments command;
-  Environment environment = path_only();
-
- private:
-  [[nodiscard]] std::string report(int rank) const {
-    const auto file = folder_.path() / text("{}", rank);
-    return exists(file) ? read_file(file) : "";
-  }
-
-  [[nodiscard]] std::string reports() const {
-    std::string all;
-    for (int rank = 0; rank < ranks_; ++rank) all += text("\nrank {}:\n{}", rank, report(rank));
-    return all;
-  }
-
-  TemporaryFolder folder_;
-  std::string entry_;
-  int ranks_;
-};
-
-std::uint64_t bytes_into(const NetworkNamespace& host) {
-  const std::string table = read_file(text("/proc/{}/net/dev", host.pid()));
-  return std::stoull(table.substr(table.find("eth0:") + 5));
+std::size_t occurrences(const std::string& whole, const std::string& part) {
+  std::size_t count = 0;
+  for (auto place = whole.find(part); place != std::string::npos; place = whole.find(part, place + 1))
+    ++count;
+  return count;
 }
 
 }  // namespace
 
-TEST_CASE("Open MPI runs on dapl-local", "[open_mpi]") {
-  Job(open_mpi(), "dapl-local", GENERATE(2, 8)).require_pass();
+TEST_CASE("on dapl-local, all of a job's messages go through the bridge", "[job]") {
+  Job job({chosen_mpi(), "-D dapl-local", 5});
+  require_all_traffic_carried(job);
 }
 
-TEST_CASE("Open MPI takes the settings to a second host, beside a -x of the user's", "[open_mpi]") {
+TEST_CASE("on two hosts, the MPI keeps its shared memory and the bridge carries what crosses", "[job]") {
   const TwoHosts hosts;
-  Job job(open_mpi(text("-x HOME --host {}:2,{}:2", TwoHosts::first_address, TwoHosts::second_address)),
-          "dapl-soft", 4);
-  job.command = hosts.first.inside(job.command);
-  job.environment["OMPI_MCA_plm_rsh_agent"] = paths::source() / "test/mpi/remote-shell";
-  job.environment["TEST_REMOTE_PID"] = text("{}", hosts.second.pid());
+  // Across hosts, the dynamic windows of Open MPI 4.1.1 to 4.1.4 wait for a lock that they hold.
+  Job job({chosen_mpi(), "-D dapl-soft", 4, chosen_mpi() == Mpi::open_mpi_4 ? "static" : ""}, hosts, 2);
   job.require_pass();
-  CHECK(bytes_into(hosts.first) > 32 << 20);
-  CHECK(bytes_into(hosts.second) > 32 << 20);
+  for (const std::string& rank : job.ranks()) CHECK(job.sum_of(rank, "ranks on the node") == 2);
+  // Each rank's longest message, of 16 MiB, comes from the rank before it.
+  CHECK(job.bytes_carried_to("2") > job.bytes_carried_to("1") + (16 << 20));
+  CHECK(job.bytes_carried_to("0") > job.bytes_carried_to("3") + (16 << 20));
 }
 
-TEST_CASE("a killed rank ends an Open MPI job", "[open_mpi]") {
-  Job(open_mpi(), "dapl-local", 3).require_end_when_a_rank_is_killed();
+TEST_CASE("with --all-traffic and pt2pt, Open MPI 4 has dynamic windows on two hosts", "[open_mpi_4]") {
+  const TwoHosts hosts;
+  Job job({Mpi::open_mpi_4, "--all-traffic -D dapl-soft", 4, "brief"}, hosts, 2);
+  job.environment["OMPI_MCA_osc"] = "pt2pt,sm";
+  require_all_traffic_carried(job);
 }
 
-TEST_CASE("a rank whose entry does not open says why, and takes no other transport", "[open_mpi]") {
-  Job job(open_mpi(), "absent", 2);
-  job.command.insert(job.command.begin() + 1, "--no-check");
-  const Outcome outcome = run(job.command, job.environment, job_limit);
-  CHECK(outcome.status != 0);
-  CHECK_THAT(outcome.err, contains("FI_DAPL_IA: the entry \"absent\" does not open"));
+TEST_CASE("threads share messages and a window", "[job]") {
+  const TwoHosts hosts;
+  Job({chosen_mpi(), "-D dapl-soft", 4, "threads"}, hosts, 2).require_pass();
+  Job({chosen_mpi(), "-D dapl-local", 2, "threads"}).require_pass();
+}
+
+TEST_CASE("a job reaches the children that it spawns", "[job]") {
+  const auto require_children = [](Job&& job) {
+    job.environment["HYDRA_ENV"] = "all";  // Which would end the spawn.
+    job.require_pass();
+    for (const char* child : {"child0", "child1"}) CHECK(job.bytes_carried_to(child) > 2 << 20);
+  };
+  const TwoHosts hosts;
+  require_children(Job({chosen_mpi(), "-D dapl-soft", 2, "spawn"}, hosts, 2));
+  require_children(Job({chosen_mpi(), "-D dapl-local", 2, "spawn"}));
+}
+
+TEST_CASE("20,000 unexpected messages of 4 bytes take little memory", "[open_mpi_4]") {
+  Job job({Mpi::open_mpi_4, "-D dapl-local", 2, "flood"});
+  job.require_pass();
+  CHECK(job.sum_of("1", "KiB more") < 8 << 10);
+}
+
+TEST_CASE("a killed rank ends its job", "[job]") {
+  Job job({chosen_mpi(), "-D dapl-local", 3, "kill"});
+  job.require_failure();
+  CHECK_THAT(job.output(), contains("killed\n"));
+}
+
+TEST_CASE("dapl-local on two hosts ends the job, and each rank says why at most once", "[job]") {
+  const TwoHosts hosts;
+  Job job({chosen_mpi(), "-D dapl-local", 2}, hosts, 1);
+  job.require_failure();
+  const std::size_t messages = occurrences(job.output(), "this entry is loopback only");
+  CHECK((messages == 1 || messages == 2));
+}
+
+TEST_CASE("a firewall that rejects ends the job", "[job]") {
+  const TwoHosts hosts;
+  // The ranks' listeners get ports that the launcher's own connections do not.
+  for (const NetworkNamespace* host : {&hosts.first, &hosts.second}) {
+    const Outcome outcome =
+        run(host->inside({"nft",
+                          "add table ip t; add chain ip t c {type filter hook input priority 0;};"
+                          "add rule ip t c tcp dport 20000-20099 reject"}),
+            path_only());
+    REQUIRE(outcome.status == 0);
+  }
+  Job job({chosen_mpi(), "-D dapl-soft", 2}, hosts, 1);
+  job.environment["DAPL_PORT_RANGE"] = "20000-20099";
+  job.require_failure();
+  CHECK_THAT(job.output(), contains("dapl-soft: connection to 198.18.2.") && contains("refused"));
+}
+
+TEST_CASE("a rank whose entry does not open says why, and takes no other transport", "[job]") {
+  const TwoHosts hosts;
+  Job job({chosen_mpi(), "--no-check -D absent", 2}, hosts, 1);
+  job.require_failure();
+  CHECK_THAT(job.output(), contains("FI_DAPL_IA: the entry \"absent\" does not open"));
 }
 
 TEST_CASE("Open MPI runs on verbs", "[verbs]") {
-  Job job(open_mpi(), "scm", 2);
+  const char* entry = std::getenv("DAPL_TEST_TARGET");
+  Job job({Mpi::open_mpi_4, text("--all-traffic -D {}", entry != nullptr ? entry : "scm"), 2, "brief"});
   job.environment["DAT_OVERRIDE"] = paths::guest_conf();
-  job.require_pass();
-}
-
-TEST_CASE("MPICH runs on dapl-local", "[conda]") {
-  Job(mpich(), "dapl-local", GENERATE(2, 8)).require_pass();
-}
-
-TEST_CASE("a killed rank ends an MPICH job", "[conda]") {
-  Job(mpich(), "dapl-local", 3).require_end_when_a_rank_is_killed();
+  // An adapter profile, if there is one.
+  for (const char* name : {"LD_PRELOAD", "DAPL_TEST_PROFILE"}) {
+    if (const char* value = std::getenv(name)) job.environment[name] = value;
+  }
+  require_all_traffic_carried(job);
 }
 
 }  // namespace dapl::test

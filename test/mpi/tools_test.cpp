@@ -34,7 +34,10 @@ void require_listing(Environment libfabric) {
   INFO(named.err);
   REQUIRE(named.status == 0);
   CHECK_THAT(named.out, contains("provider: dapl\n    fabric: dapl-local\n    domain: dapl-local\n") &&
-                            contains("type: FI_EP_MSG") && contains("provider: dapl;ofi_rxm"));
+                            contains("type: FI_EP_MSG") && contains("type: FI_EP_RDM") &&
+                            !contains("ofi_rxm"));
+  libfabric["FI_PROVIDER"] = "dapl;ofi_rxm";
+  CHECK_THAT(run(words("fi_info"), with_bridge(libfabric)).out, contains("provider: dapl;ofi_rxm"));
 }
 
 void require_ping_pong(const Environment& libfabric) {
@@ -53,10 +56,10 @@ void require_ping_pong(const Environment& libfabric) {
 }
 
 Environment conda_libfabric() {
-  if (!fs::exists(CONDA_PREFIX "/installed")) skip_program("conda-forge's libfabric needs micromamba");
-  Environment selected{{"LD_LIBRARY_PATH", CONDA_PREFIX "/lib"}};
+  if (!fs::exists(CONDA_PEERS "/mpich/installed")) skip_program("conda-forge's libfabric needs micromamba");
+  Environment selected{{"LD_LIBRARY_PATH", CONDA_PEERS "/mpich/lib"}};
   REQUIRE_THAT(run({"sh", "-c", "ldd $(command -v fi_info)"}, with(selected)).out,
-               contains(CONDA_PREFIX "/lib/libfabric.so"));
+               contains(CONDA_PEERS "/mpich/lib/libfabric.so"));
   return selected;
 }
 
@@ -129,28 +132,34 @@ TEST_CASE("what dapl-run prints sets in a shell just what it sets for a command"
   const Environment before{{"FI_PROVIDER", "tcp"},
                            {"FI_PROVIDER_PATH", "/other"},
                            {"OMPI_MCA_osc", "sm,pt2pt"},
+                           {"HYDRA_ENV", "none"},
                            {"DAPL_IB_SL", "1"}};
   const std::string script = dapl_run(options + words("--print"), before).out;
   const std::string set = dapl_run(options + Arguments{"sh", "-c", "env | sort"}, before).out;
   CHECK(run({"sh", "-c", script + "env | sort"}, with(before)).out == set);
   CHECK_THAT(set, contains(text("FI_DAPL_IA={}\n", options[2])) && contains("FI_PROVIDER=dapl\n") &&
                       contains("/libfabric\n") && contains("OMPI_MCA_osc=sm,pt2pt\n") &&
-                      contains("I_MPI_FABRICS=ofi\n") &&
+                      contains("I_MPI_FABRICS=shm:ofi\n") && !contains("HYDRA_ENV") &&
                       contains("=DAPL_IB_SL;FI_DAPL_IA;FI_PROVIDER;FI_PROVIDER_PATH\n"));
 }
 
-TEST_CASE("dapl-run has long messages read whole on the software device, unless told otherwise", "[tools]") {
-  const Arguments show = words("-D dapl-local printenv FI_OFI_RXM_SAR_LIMIT");
-  CHECK(dapl_run(show).out == "32768\n");
-  CHECK(dapl_run(show, {{"FI_OFI_RXM_SAR_LIMIT", "65536"}}).out == "65536\n");
-  CHECK(dapl_run(words("--no-check") + show).status == 1);
-  CHECK_THAT(dapl_run(words("-D dapl-local printenv OMPI_MCA_mca_base_env_list_internal")).out,
-             contains("FI_OFI_RXM_SAR_LIMIT"));
+TEST_CASE("dapl-run takes all traffic only if it is told to, or the entry is loopback only", "[tools]") {
+  TemporaryFolder folder;
+  const Environment conf{{"DAT_OVERRIDE", folder.write("dat.conf", entry_line("near", "soft lo"))}};
+  const auto settings = [&](const std::string& options) {
+    return dapl_run(words(options + " printenv OMPI_MCA_pml MPIR_CVAR_NOLOCAL I_MPI_FABRICS"), conf).out;
+  };
+  CHECK(settings("--no-check -D far") == "ob1\n0\nshm:ofi\n");
+  for (const char* options : {"--no-check --all-traffic -D far", "--no-check -D dapl-local", "-D near"})
+    CHECK(settings(options) == "cm\n1\nofi\n");
 }
 
-TEST_CASE("dapl-run leaves ofi_rxm its own limit where a registration pins memory", "[verbs]") {
-  const Outcome outcome = dapl_run(words("-D scm --print"), {{"DAT_OVERRIDE", paths::guest_conf()}});
-  CHECK_THAT(outcome.out, contains("FI_DAPL_IA='scm'") && !contains("SAR_LIMIT"));
+TEST_CASE("dapl-run takes conda-forge's libfabric for Intel MPI", "[conda]") {
+  const std::string library = conda_libfabric().at("LD_LIBRARY_PATH") + "/libfabric.so.1";
+  const Outcome outcome =
+      dapl_run(words("-D dapl-local printenv I_MPI_OFI_LIBRARY"), {{"I_MPI_OFI_LIBRARY", library}});
+  INFO(outcome.err);
+  CHECK(outcome.out == library + '\n');
 }
 
 TEST_CASE("dapl-run names what is wrong with its command line", "[tools]") {
@@ -176,7 +185,7 @@ TEST_CASE("dapl-run refuses a bridge that is absent or does not load", "[tools]"
   require_refusal(dapl_run(words("-D dapl-local echo ran"), {{"I_MPI_OFI_LIBRARY", "/absent.so"}}), 125,
                   "cannot load libfabric: /absent.so");
   const auto bridge = folder.write("libfabric/libdapl-fi.so", "damaged");
-  require_refusal(dapl_run(words("-D dapl-local echo ran"), moved), 125, "cannot make dapl;ofi_rxm");
+  require_refusal(dapl_run(words("-D dapl-local echo ran"), moved), 125, "cannot make dapl from");
   remove(bridge);
   require_refusal(dapl_run(words("-D dapl-local echo ran"), moved), 125, "the bridge is not installed");
 }
@@ -187,6 +196,8 @@ TEST_CASE("dapl-run refuses options that take the job off the bridge", "[tools]"
   require_refusal(dapl_run(launch + words("-x FI_PROVIDER=tcp app")), 125, "needs FI_PROVIDER=dapl");
   require_refusal(dapl_run(launch + words("-genv I_MPI_FABRICS shm:ofi app")), 125,
                   "needs I_MPI_FABRICS=ofi");
+  require_refusal(dapl_run(words("--no-check -D far echo --mca btl self,tcp app")), 125,
+                  "needs OMPI_MCA_btl=self,vader,ofi");
   require_refusal(dapl_run(launch + words("-genvnone app")), 125, "-genvnone would keep");
   require_refusal(dapl_run(launch + words("-genvlist=PATH app")), 125, "-genvlist=PATH would keep");
   require_refusal(dapl_run(launch + words("--mca osc sm,ucx app")), 125, "would take one-sided calls off");

@@ -171,6 +171,30 @@ TEST_CASE("completion data comes with its own send or write, and with no other")
   }
 }
 
+TEST_CASE("endpoints draw on shared receives, and each keeps its own completion data") {
+  const Info hints = good_hints();
+  hints->ep_attr->rx_ctx_cnt = FI_SHARED_CONTEXT;
+  hints->rx_attr->size = 2;
+  Side server(*hints);
+  std::array<Side, 2> clients;
+  connect(clients[0], server);
+  const Open<fid_ep> first = std::move(server.endpoint);
+  connect(clients[1], server);
+  const auto post = [&] {
+    return fi_recv(server.shared_receives.get(), server.at(0), 8, server.descriptor(), 0, context(7));
+  };
+  REQUIRE(post() == 0);
+  for (std::uint64_t data = 0; data < 10; ++data) {
+    REQUIRE(post() == 0);
+    CHECK(post() == -FI_EAGAIN);
+    REQUIRE(fi_injectdata(clients[data % 3 % 2].endpoint.get(), &data, sizeof data, data + 100, 0) == 0);
+    const fi_cq_data_entry arrival = server.next_completion();
+    CHECK((arrival.op_context == context(7) && arrival.len == sizeof data && arrival.data == data + 100));
+    CHECK(server.text_at(0, sizeof data) == std::string(reinterpret_cast<const char*>(&data), sizeof data));
+  }
+  CHECK(fi_close(&server.shared_receives->fid) == -FI_EBUSY);
+}
+
 TEST_CASE("a send that asks for delivery completes once, when its data is in place") {
   auto [client, server] = Pair();
   std::memcpy(client.at(0), "there", 5);

@@ -82,7 +82,8 @@ void EventQueue::retire_and_enqueue(Wqe& wqe) noexcept {
   const bool failed = wqe.has_failed();
   Queued queued{
       .event = {},
-      .srq = wqe.has(Wqe::shared) ? static_cast<SharedWorkQueue*>(wqe.context)->srq_handle() : nullptr};
+      .srq = wqe.has(Wqe::shared) ? static_cast<SharedWorkQueue*>(wqe.context)->srq_handle() : nullptr,
+      .previous = 0};
   const CqeResult result = CqeTranslator::retire(wqe, queued.event);
   if (result == CqeResult::no_event) return;
   enqueue(queued);

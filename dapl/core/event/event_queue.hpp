@@ -47,7 +47,7 @@ class EventQueue : NonCopyable {
     return false;
   }
 
-  void push(const DAT_EVENT& event) noexcept { enqueue({event, nullptr}); }
+  void push(const DAT_EVENT& event) noexcept { enqueue({event, nullptr, 0}); }
   void push(const DAT_EVENT& connection_event, PrivateDataEvents& chain) noexcept;
   /// Clears the private data of the chain's events that are still queued.
   void forget_private_data(PrivateDataEvents& chain) noexcept;
@@ -64,10 +64,11 @@ class EventQueue : NonCopyable {
   [[nodiscard]] std::size_t count_receives_of(DAT_SRQ_HANDLE srq) noexcept;
 
  private:
+  /// Without initialisers, so that room which is only reserved takes no memory.
   struct Queued {
     DAT_EVENT event;
-    DAT_SRQ_HANDLE srq;          // Where a receive was posted.
-    std::uint64_t previous = 0;  // The serial of the next event in its PrivateDataEvents.
+    DAT_SRQ_HANDLE srq;      // Where a receive was posted.
+    std::uint64_t previous;  // The serial of the next event in its PrivateDataEvents.
   };
 
   void retire_and_enqueue(Wqe& wqe) noexcept;

@@ -5,6 +5,7 @@
 #include "common/util/dto_failure.hpp"
 #include "common/util/log.hpp"
 #include "mpi_bridge/provider/cq_calls.hpp"
+#include "mpi_bridge/provider/msg/shared_receives.hpp"
 
 namespace dapl::bridge::msg {
 
@@ -37,8 +38,11 @@ void CompletionQueue::release_when_drained(std::size_t depth, std::shared_ptr<vo
 
 bool CompletionQueue::fetch() noexcept {
   DAT_EVENT event;
-  while (!holds_next_ && dispatcher_.take(event))
-    holds_next_ = WorkQueue::complete(event.event_data.dto_completion_event_data, next_);
+  while (!holds_next_ && dispatcher_.take(event)) {
+    const DAT_DTO_COMPLETION_EVENT_DATA& data = event.event_data.dto_completion_event_data;
+    holds_next_ =
+        SharedReceives::owns(data) ? SharedReceives::complete(data, next_) : WorkQueue::complete(data, next_);
+  }
   return holds_next_;
 }
 

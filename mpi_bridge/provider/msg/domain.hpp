@@ -11,6 +11,8 @@ class Domain final : public bridge::Domain {
 
   Domain(Fabric& fabric, const fi_info& info, void* context);
 
+  /// Of a queue. Throws if the adapter has none that long.
+  [[nodiscard]] std::size_t depth_for(std::size_t wanted) const;
   [[nodiscard]] bool is_under_rxm() const { return is_under_rxm_; }
 
  private:

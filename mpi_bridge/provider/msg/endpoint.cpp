@@ -10,11 +10,6 @@
 namespace dapl::bridge::msg {
 namespace {
 
-std::size_t depth_for(std::size_t wanted, const Domain& domain) {
-  require(wanted <= domain.fabric().entry().max_depth, FI_EINVAL, "the adapter's queues are not that long");
-  return wanted != 0 ? wanted : default_depth;
-}
-
 constinit fi_ops_cm connection_operations = table<fi_ops_cm>([](fi_ops_cm& ops) {
   ops.getname = [](fid_t endpoint, void* address, std::size_t* size) {
     return at_boundary([&] { return copy_address(Endpoint::of(endpoint).name(), address, size); });
@@ -50,9 +45,9 @@ Endpoint::Endpoint(Domain& domain, const fi_info& info, void* context)
       domain_(&domain),
       transmit_{given(info.tx_attr).op_flags},
       receive_{given(info.rx_attr).op_flags},
-      send_queue_(domain, depth_for(given(info.tx_attr).size, domain),
+      send_queue_(domain, domain.depth_for(given(info.tx_attr).size),
                   (given(info.tx_attr).msg_order & orders_after_read) != 0),
-      recv_queue_(domain, depth_for(given(info.rx_attr).size, domain)),
+      recv_queue_(domain, domain.depth_for(given(info.rx_attr).size)),
       request_(info.handle),
       name_(PassiveEndpoint::is(info.handle)
                 ? PassiveEndpoint::of(info.handle).name()
@@ -62,6 +57,10 @@ Endpoint::Endpoint(Domain& domain, const fi_info& info, void* context)
   cm = &connection_operations;
   msg = &message_operations<Endpoint>;
   rma = &rma_operations<Endpoint>;
+}
+
+Endpoint::~Endpoint() {
+  if (shared_receives_) shared_receives_->detach(handle_);
 }
 
 SocketAddress Endpoint::name() const {
@@ -78,6 +77,15 @@ const SocketAddress& Endpoint::peer() const {
 
 int Endpoint::bind(fid_t queue, std::uint64_t flags) {
   require(handle_ == DAT_HANDLE_NULL, FI_EOPBADSTATE, "an endpoint takes its queues before it is enabled");
+  if (SharedReceives::is(queue)) {
+    SharedReceives& shared = SharedReceives::of(queue);
+    require(&shared.domain() == &*domain_, FI_EDOMAIN, "the shared receive context is of another domain");
+    require(!shared_receives_ && shared.depth() <= recv_queue_.depth(), FI_EINVAL,
+            "an endpoint takes one shared receive context, of at most its own rx_attr->size");
+    shared_receives_ = shared.shared_from_this();
+    shared_in_use_ = UseRef(&shared);
+    return 0;
+  }
   if (!CompletionQueue::is(queue)) {
     events_ = EventQueue::acquire(queue, fabric());
     return 0;
@@ -116,8 +124,10 @@ void Endpoint::enable() {
   events_->attach(*this, [&](DAT_EVD_HANDLE events) {
     return handle_ = domain_->create_endpoint({receive_.completions->handle(), recv_queue_.depth()},
                                               {transmit_.completions->handle(), send_queue_.depth()}, events,
-                                              max_segments);
+                                              max_segments,
+                                              shared_receives_ ? shared_receives_->handle() : nullptr);
   });
+  if (shared_receives_) shared_receives_->attach(handle_, recv_queue_);
   send_queue_.start(handle_, *transmit_.completions, transmit_.selective);
   recv_queue_.start(handle_, *receive_.completions, receive_.selective);
 }
@@ -168,6 +178,7 @@ void Endpoint::close() {
     direction->completions = {};
   }
   events_ = {};
+  shared_in_use_ = {};
   domain_ = {};  // A completion queue that keeps this endpoint keeps the domain too.
   const std::shared_ptr<Endpoint> last_reference = std::move(self_);
   if (!finished) fail_for_linger(entry);

@@ -2,7 +2,7 @@
 
 #include "mpi_bridge/provider/event_queue.hpp"
 #include "mpi_bridge/provider/msg/completion_queue.hpp"
-#include "mpi_bridge/provider/msg/transfers.hpp"
+#include "mpi_bridge/provider/msg/shared_receives.hpp"
 
 namespace dapl::bridge::msg {
 
@@ -14,6 +14,7 @@ class Endpoint final : public Object<Endpoint, fid_ep, FI_CLASS_EP>, EventQueue:
  public:
   static Endpoint* open(Domain& domain, const fi_info& info, void* context);
   Endpoint(Domain& domain, const fi_info& info, void* context);
+  ~Endpoint();
 
   [[nodiscard]] Fabric& fabric() const { return domain_->fabric(); }
   ssize_t post(Transfer::Kind kind, const Transfer& transfer) { return send_queue_.post(kind, transfer); }
@@ -49,6 +50,8 @@ class Endpoint final : public Object<Endpoint, fid_ep, FI_CLASS_EP>, EventQueue:
   std::shared_ptr<Endpoint> self_;
   UseRef<Domain> domain_;
   UseRef<EventQueue> events_;
+  std::shared_ptr<SharedReceives> shared_receives_;
+  UseRef<SharedReceives> shared_in_use_;  // Until fi_close.
   Direction transmit_;
   Direction receive_;
   SendQueue send_queue_;

@@ -34,13 +34,7 @@ void WorkQueue::stop() noexcept {
 
 inline int WorkQueue::validate(const Transfer& transfer, std::size_t max_bytes,
                                std::size_t& length) const noexcept {
-  if (endpoint_ == DAT_HANDLE_NULL) return -FI_EOPBADSTATE;
-  if (transfer.parts.size() > max_segments) return -FI_EINVAL;
-  for (const iovec& part : transfer.parts) {
-    if (part.iov_len > max_bytes - length) return -FI_EMSGSIZE;
-    length += part.iov_len;
-  }
-  return 0;
+  return endpoint_ != DAT_HANDLE_NULL ? measure(transfer.parts, max_bytes, length) : -FI_EOPBADSTATE;
 }
 
 inline bool WorkQueue::has_room(std::size_t slots) noexcept {
@@ -52,8 +46,7 @@ inline bool WorkQueue::has_room(std::size_t slots) noexcept {
   return fits();
 }
 
-inline WorkQueue::Segments WorkQueue::segments_of(const Transfer& transfer, std::size_t offset,
-                                                  std::size_t length) noexcept {
+Segments segments_of(const Transfer& transfer, std::size_t offset, std::size_t length) noexcept {
   Segments segments;
   for (std::size_t index = 0; length > 0; ++index) {
     const iovec& part = transfer.parts[index];
@@ -123,6 +116,15 @@ ssize_t RecvQueue::post(const Transfer& transfer) noexcept {
   if (status != DAT_SUCCESS) return -error_for(status);
   ++posted_;
   return 0;
+}
+
+bool RecvQueue::complete_shared(const Transfer& transfer, const DAT_DTO_COMPLETION_EVENT_DATA& event,
+                                WorkCompletion& completion) noexcept {
+  completion = {{transfer.context, FI_MSG | FI_RECV, 0, nullptr, 0, 0}, event.status};
+  if (event.status != DAT_DTO_SUCCESS) return true;
+  completion.entry.len = event.transfered_length;
+  finish(shared_receives_++, completion.entry);
+  return report_for(transfer) == Report::always || (completion.entry.flags & FI_REMOTE_CQ_DATA) != 0;
 }
 
 void RecvQueue::finish(std::uint32_t number, fi_cq_tagged_entry& entry) noexcept {

@@ -29,6 +29,14 @@ struct CqDataSlot {
   Operation operation;
 };
 
+struct Segments {
+  std::array<DAT_LMR_TRIPLET, max_segments> list;
+  DAT_COUNT count = 0;
+};
+
+/// The SGEs for `length` bytes of the transfer, from `offset` on.
+Segments segments_of(const Transfer& transfer, std::size_t offset, std::size_t length) noexcept;
+
 /// Work is posted under the queue's own lock, and completes in order under that of the completion queue.
 class WorkQueue : NonCopyable {
  public:
@@ -52,11 +60,6 @@ class WorkQueue : NonCopyable {
     Report report;
   };
 
-  struct Segments {
-    std::array<DAT_LMR_TRIPLET, max_segments> list;
-    DAT_COUNT count = 0;
-  };
-
   WorkQueue(std::size_t depth, std::size_t max_length);
   ~WorkQueue() = default;
 
@@ -64,8 +67,6 @@ class WorkQueue : NonCopyable {
   [[nodiscard]] int validate(const Transfer& transfer, std::size_t max_bytes,
                              std::size_t& length) const noexcept;
   bool has_room(std::size_t slots) noexcept;
-  /// The SGEs for `length` bytes of the transfer, from `offset` on.
-  static Segments segments_of(const Transfer& transfer, std::size_t offset, std::size_t length) noexcept;
   [[nodiscard]] Report report_for(const Transfer& transfer) const noexcept;
   /// Fills the next WQE and returns its cookie. The WQE counts as posted once `posted_` is raised.
   DAT_DTO_COOKIE fill_wqe(void* context, std::uint64_t flags, Report report) noexcept;
@@ -94,6 +95,9 @@ class RecvQueue final : public WorkQueue {
 
   [[nodiscard]] CqDataRing cq_data_ring() const;
   ssize_t post(const Transfer& transfer) noexcept;
+  /// As `complete`, for a receive that the endpoint has taken from an SRQ no deeper than this queue.
+  bool complete_shared(const Transfer& transfer, const DAT_DTO_COMPLETION_EVENT_DATA& event,
+                       WorkCompletion& completion) noexcept;
 
  private:
   void finish(std::uint32_t number, fi_cq_tagged_entry& entry) noexcept override;
@@ -102,6 +106,7 @@ class RecvQueue final : public WorkQueue {
   // old contents have been read by then.
   std::vector<CqDataSlot> cq_data_slots_;
   Registration registration_;
+  std::uint32_t shared_receives_ = 0;
 };
 
 class SendQueue final : public WorkQueue {

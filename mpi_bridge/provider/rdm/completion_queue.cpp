@@ -29,7 +29,11 @@ inline ssize_t CompletionQueue::take(void* entries, std::size_t count, fi_addr_t
 
 ssize_t CompletionQueue::read(void* entries, std::size_t count, fi_addr_t* sources) noexcept {
   const std::lock_guard guard(engine_.lock());
-  if (entries_.empty() || count == 0) engine_.progress();
+  // MPIs read until the queue is empty, and only then go on. After a lone message, that read is spared a
+  // poll.
+  const bool polls = count == 0 || (entries_.empty() && !std::exchange(skips_poll_, false));
+  if (polls) engine_.progress();
+  if (polls && count > 0) skips_poll_ = !entries_.empty() && engine_.took_a_lone_message();
   return take(entries, count, sources);
 }
 

@@ -36,6 +36,7 @@ class CompletionQueue : public Object<CompletionQueue, fid_cq, FI_CLASS_CQ> {
   Engine& engine_;
   std::size_t entry_size_;
   Fifo<Completion> entries_;
+  bool skips_poll_ = false;
   bool has_overrun_ = false;
   bool is_signalled_ = false;
   Waiters waiters_;

@@ -46,6 +46,7 @@ bool Connection::flush(int error) noexcept {
   endpoint_.reset();
   while ((posted_receives_ > 0 || !posted_.empty()) && engine_.poll_one()) {
   }
+  engine_.finish_receive();
   for (Chain* lane : {&responses_, &requests_}) {
     for (; !lane->empty(); lane->pop_front()) {
       has_failed_work_ = has_failed_work_ || lane->front().operation;
@@ -92,7 +93,8 @@ inline void Connection::post_receive() {
 
 void Connection::on_receive_completion(DAT_DTO_COMPLETION_STATUS status, std::size_t length) noexcept {
   --posted_receives_;
-  if (status != DAT_DTO_SUCCESS || !failure_.empty()) return;  // The connection's event follows.
+  if (status != DAT_DTO_SUCCESS) state_ = State::ended;  // The connection's event follows.
+  if (status != DAT_DTO_SUCCESS || !failure_.empty()) return;
   try {
     const Buffer buffer = ring_.front();
     require(length >= sizeof(Header), FI_EIO, bad_packet);
@@ -100,6 +102,13 @@ void Connection::on_receive_completion(DAT_DTO_COMPLETION_STATUS status, std::si
     std::memcpy(static_cast<void*>(&header), buffer.bytes, sizeof header);
     take_credits(header);
     take_fragment(header, {buffer.bytes + sizeof header, length - sizeof header});
+  } catch (const std::exception& failure) {
+    abort(failure.what());
+  }
+}
+
+void Connection::after_receive() noexcept {
+  try {
     if (state_ == State::ended) return static_cast<void>(ring_.replace_front());
     post_receive();
   } catch (const std::exception& failure) {
@@ -141,7 +150,7 @@ inline void Connection::take_packet(const Header& header, Payload payload) {
   observer_.on_packet(*this, header, payload);
 }
 
-void Connection::take_reply(const Header& header, Payload fetched) {
+[[gnu::noinline]] void Connection::take_reply(const Header& header, Payload fetched) {
   const std::uint32_t index = header.request - 1U;
   require(index < awaited_.size() && awaited_[index].operation && header.data < 4096, FI_EIO, bad_packet);
   Awaited awaited = std::exchange(awaited_[index], {});

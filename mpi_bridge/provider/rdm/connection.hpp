@@ -42,7 +42,7 @@ class Connection final : Engine::Client, ReceiveRing::Owner, NonCopyable {
   bool flush(int error) noexcept;
 
   /// Whether the peer has yet to hear from this connection, or the reverse.
-  [[nodiscard]] bool is_connecting() const { return state_ == State::connecting; }
+  [[nodiscard]] bool is_connecting() const { return state_ == State::connecting || !was_established_; }
   /// Whether the program should wait before it queues more.
   [[nodiscard]] bool is_congested() const { return requests_.size() >= max_backlog; }
   /// Sends the packet at once, if nothing is ahead of it and there is credit for all of it.
@@ -78,6 +78,7 @@ class Connection final : Engine::Client, ReceiveRing::Owner, NonCopyable {
 
   void on_request_completion(DAT_DTO_COMPLETION_STATUS status) noexcept override;
   void on_receive_completion(DAT_DTO_COMPLETION_STATUS status, std::size_t length) noexcept override;
+  void after_receive() noexcept override;
   void on_recall() noexcept override { pump(); }
 
   void post_receive();

@@ -156,7 +156,7 @@ Transfer Endpoint::with_default_completion(Transfer transfer) const {
   return transfer;
 }
 
-ssize_t Endpoint::post(Transfer::Kind kind, const Transfer& transfer) noexcept {
+[[gnu::flatten]] ssize_t Endpoint::post(Transfer::Kind kind, const Transfer& transfer) noexcept {
   const bool is_inject = kind != Transfer::Kind::read && transfer.has(FI_INJECT);
   std::size_t length = 0;
   if (const int error = measure(transfer.parts, is_inject ? max_inject : max_message_size, length);

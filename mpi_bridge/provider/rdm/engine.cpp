@@ -23,6 +23,7 @@ Engine::Reservation::Reservation(Engine& engine, std::size_t cqes) : engine_(eng
 }
 
 [[gnu::always_inline]] inline Engine::Taken Engine::take() noexcept {
+  finish_receive();
   DAT_EVENT event;
   if (!completions_.take(event)) return Taken::nothing;
   const DAT_DTO_COMPLETION_EVENT_DATA& completion = event.event_data.dto_completion_event_data;
@@ -32,6 +33,7 @@ Engine::Reservation::Reservation(Engine& engine, std::size_t cqes) : engine_(eng
     return Taken::request;
   }
   client.on_receive_completion(completion.status, completion.transfered_length);
+  last_receiver_ = &client;
   return Taken::receive;
 }
 

@@ -20,6 +20,9 @@ class Engine : NonCopyable {
 
     virtual void on_request_completion(DAT_DTO_COMPLETION_STATUS status) noexcept = 0;
     virtual void on_receive_completion(DAT_DTO_COMPLETION_STATUS status, std::size_t length) noexcept = 0;
+    /// Follows each receive completion, before the engine's next poll. The program has had its message by
+    /// then.
+    virtual void after_receive() noexcept = 0;
 
    protected:
     ~Client() = default;
@@ -44,8 +47,14 @@ class Engine : NonCopyable {
   BufferPool& buffers() { return buffers_; }
   LargeSlabs& large_slabs() { return large_slabs_; }
 
+  /// Calls the `after_receive` that is due, if any.
+  void finish_receive() noexcept {
+    if (Client* client = std::exchange(last_receiver_, nullptr)) client->after_receive();
+  }
   /// Handles one completion. False if there is none.
   bool poll_one() noexcept;
+  /// Whether the last progress took one message after a pause, and so a second is unlikely to be there.
+  [[nodiscard]] bool took_a_lone_message() const { return batch_ == 2; }
   /// Handles a bounded number of completions.
   void progress() noexcept;
   /// Handles the completions that have come. False if there are more. Either way the dispatcher's descriptor
@@ -61,6 +70,7 @@ class Engine : NonCopyable {
   std::size_t reserved_ = 0;
   Dispatcher completions_;
   unsigned batch_ = 1;
+  Client* last_receiver_ = nullptr;
   BufferPool buffers_;
   LargeSlabs large_slabs_;
 };

@@ -58,7 +58,7 @@ constexpr std::size_t max_atomic_bytes = 4096;
 
 /// Each end keeps this many receives posted. It starts with small buffers, and gives large ones to a peer
 /// whose packets do not fit those.
-constexpr unsigned receive_depth = 64;
+constexpr unsigned receive_depth = 48;
 constexpr std::size_t small_buffer = 512;
 constexpr std::size_t large_buffer = (std::size_t{8} << 10) + 64;
 

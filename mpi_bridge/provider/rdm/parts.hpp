@@ -1,7 +1,5 @@
 #pragma once
 
-#include <rdma/fi_errno.h>
-
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -45,7 +43,8 @@ class Parts {
 }
 
 /// Copies `size` bytes of the parts, from `offset` on.
-inline void gather(std::span<const iovec> parts, std::size_t offset, std::byte* place, std::size_t size) {
+[[gnu::always_inline]] inline void gather(std::span<const iovec> parts, std::size_t offset, std::byte* place,
+                                          std::size_t size) {
   for (const iovec& part : parts) {
     const std::size_t skipped = std::min(offset, part.iov_len);
     const std::size_t taken = std::min(part.iov_len - skipped, size);
@@ -57,23 +56,13 @@ inline void gather(std::span<const iovec> parts, std::size_t offset, std::byte* 
 }
 
 /// Copies as much as fits.
-inline void scatter(Payload bytes, std::span<const iovec> parts) {
+[[gnu::always_inline]] inline void scatter(Payload bytes, std::span<const iovec> parts) {
   for (const iovec& part : parts) {
     const std::size_t size = std::min(part.iov_len, bytes.size());
     copy_bytes(static_cast<std::byte*>(part.iov_base), bytes.data(), size);
+    if (size == bytes.size()) return;
     bytes = bytes.subspan(size);
   }
-}
-
-/// Returns a negative FI_E* value, or 0 and the parts' length, which may be up to `max_length`.
-inline int measure(std::span<const iovec> parts, std::size_t max_length, std::size_t& length) {
-  if (parts.size() > max_segments) return -FI_EINVAL;
-  length = 0;
-  for (const iovec& part : parts) {
-    if (part.iov_len > max_length - length) return -FI_EMSGSIZE;
-    length += part.iov_len;
-  }
-  return 0;
 }
 
 }  // namespace dapl::bridge::rdm

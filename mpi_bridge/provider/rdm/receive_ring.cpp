@@ -12,7 +12,7 @@ ReceiveRing::ReceiveRing(const bridge::Domain& domain, LargeSlabs& lender, Owner
     : lender_(lender), owner_(owner), small_(domain, small_buffer, FI_RECV) {}
 
 Buffer ReceiveRing::replace_front() noexcept {
-  static_assert(receive_depth == 64, "the mask has a bit for each receive");
+  static_assert(receive_depth <= 64, "the mask has a bit for each receive");
   const std::uint64_t bit = std::uint64_t{1} << next_;
   large_mask_ = posts_large_ ? large_mask_ | bit : large_mask_ & ~bit;
   if (large_mask_ == 0 && large_ && wanted_ == Wanted::small) [[unlikely]] {

@@ -119,8 +119,20 @@ inline void Receiver::complete(Receive& receive, Completion completion) noexcept
 }
 
 /// Returns whether the receive is used up.
-inline bool Receiver::place(Receive& receive, const Peer& source, Connection* connection,
-                            const Header& header, Payload payload) {
+[[gnu::always_inline]] inline bool Receiver::place(Receive& receive, const Peer& source,
+                                                   Connection* connection, const Header& header,
+                                                   Payload payload) {
+  if (header.kind != Header::Kind::eager || receive.multi || payload.size() > receive.parts.length())
+      [[unlikely]] {
+    return place_any(receive, source, connection, header, payload);
+  }
+  scatter(payload, receive.parts.list());
+  reporter_.report(completion_for(receive, source, header, payload.size()), receive.shows_success);
+  return true;
+}
+
+[[gnu::noinline]] bool Receiver::place_any(Receive& receive, const Peer& source, Connection* connection,
+                                           const Header& header, Payload payload) {
   const std::size_t length = length_of(header, payload);
   Completion completion = completion_for(receive, source, header, std::min(length, receive.parts.length()));
   completion.entry.buf = receive.parts.start();
@@ -134,7 +146,7 @@ inline bool Receiver::place(Receive& receive, const Peer& source, Connection* co
     complete(target, completion);
   };
   const std::size_t left = receive.parts.length() - completion.entry.len;
-  if (!receive.multi || left == 0 || left < min_multi_receive) [[likely]] {
+  if (!receive.multi || left == 0 || left < min_multi_receive) {
     fill(receive);
     return true;
   }

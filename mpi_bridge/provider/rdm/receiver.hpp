@@ -49,6 +49,8 @@ class Receiver : NonCopyable {
   void dispose(Message& message) noexcept;
   bool place(Receive& receive, const Peer& source, Connection* connection, const Header& header,
              Payload payload);
+  bool place_any(Receive& receive, const Peer& source, Connection* connection, const Header& header,
+                 Payload payload);
   void begin_rendezvous(Receive&& receive, const Completion& completion, Connection* connection,
                         const Header& header, Payload payload);
   [[nodiscard]] Completion completion_for(const Receive& receive, const Peer& source, const Header& header,

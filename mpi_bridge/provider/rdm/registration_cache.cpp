@@ -11,7 +11,7 @@
 
 namespace dapl::bridge::rdm {
 
-/// All domains of a process share one, since a page can have only one userfaultfd.
+/// Where registration pins, all domains of a process share one, since a page can have only one userfaultfd.
 class RegistrationCache::Table {
  public:
   static std::shared_ptr<Table> share(std::size_t budget) {
@@ -22,20 +22,19 @@ class RegistrationCache::Table {
     Shared& shared = PerProcess<Shared>::get();
     const std::lock_guard guard(shared.mutex);
     std::shared_ptr<Table> table = shared.table.lock();
-    if (!table) shared.table = table = std::make_shared<Table>(budget);
+    if (!table) shared.table = table = std::make_shared<Table>(budget, std::make_unique<UnmapMonitor>());
     return table;
   }
 
-  explicit Table(std::size_t budget) : budget_(budget) {}
+  Table(std::size_t budget, std::unique_ptr<UnmapMonitor> monitor)
+      : monitor_(std::move(monitor)), budget_(budget) {}
 
   Handle acquire(const bridge::Domain& domain, const iovec& memory, std::uint64_t access) {
     const std::lock_guard guard(mutex_);
-    const bool is_settled = monitor_.is_settled();
-    while (const auto pages = monitor_.take()) drop_overlapping(*pages);
-    if (!is_settled || memory.iov_len > budget_) return register_memory(domain, memory, access);
+    if (!drop_departed() || memory.iov_len > budget_) return register_memory(domain, memory, access);
 
     const Key key{&domain, access, address_of(memory.iov_base)};
-    if (const Handle* found = find(key, memory.iov_len)) return *found;
+    if (Handle found = find(key, memory.iov_len)) return found;
     if (const auto shorter = index_.find(key); shorter != index_.end()) evict(shorter->second);
     while (index_.size() >= max_entries || memory.iov_len > budget_ - bytes_) evict(entries_.begin());
 
@@ -43,8 +42,10 @@ class RegistrationCache::Table {
     // caller's until its transfer ends, and so cannot go in between.
     Handle registration = register_memory(domain, memory, access);
     const Range pages = UnmapMonitor::pages_of(memory.iov_base, memory.iov_len);
-    if (!monitor_.watch(pages)) return registration;
-    Entries added{{key, memory.iov_len, pages, registration}};
+    if (monitor_ && !monitor_->watch(pages)) return registration;
+    // Unwatched, a key would open whatever is mapped there later. So a peer's ends with the last transfer.
+    const bool is_kept = monitor_ || (access & FI_REMOTE_READ) == 0;
+    Entries added{{key, memory.iov_len, pages, registration, is_kept ? registration : nullptr}};
     index_.emplace(key, added.begin());
     entries_.splice(entries_.end(), added);
     bytes_ += memory.iov_len;
@@ -69,12 +70,21 @@ class RegistrationCache::Table {
     Key key;
     std::size_t length;
     Range pages;
-    Handle registration;
+    Handle::weak_type registration;
+    Handle kept;
   };
   using Entries = std::list<Cached>;
 
+  /// Drops the entries whose pages have left. False if it may have missed some.
+  bool drop_departed() {
+    if (!monitor_) return true;
+    const bool is_settled = monitor_->is_settled();
+    while (const auto pages = monitor_->take()) drop_overlapping(*pages);
+    return is_settled;
+  }
+
   /// Looks at the entry that begins last, at or before the key's address.
-  const Handle* find(const Key& key, std::size_t length) {
+  Handle find(const Key& key, std::size_t length) {
     auto place = index_.upper_bound(key);
     if (place == index_.begin()) return nullptr;
     const auto entry = (--place)->second;
@@ -83,7 +93,7 @@ class RegistrationCache::Table {
         std::get<2>(key) + length > begin + entry->length)
       return nullptr;
     entries_.splice(entries_.end(), entries_, entry);
-    return &entry->registration;
+    return entry->registration.lock();
   }
 
   /// The cache must not be why there is no room under `ulimit -l`.
@@ -104,6 +114,7 @@ class RegistrationCache::Table {
     bytes_ -= entry->length;
     index_.erase(entry->key);
     entries_.erase(entry);
+    if (!monitor_) return;
     std::vector<Range> needed;
     for (const Cached& other : entries_) {
       if (other.pages.overlaps(pages)) needed.push_back(other.pages);
@@ -112,7 +123,7 @@ class RegistrationCache::Table {
     std::ranges::sort(needed, {}, &Range::begin);
     std::uintptr_t begin = pages.begin;
     for (const Range& other : needed) {
-      if (begin < other.begin) monitor_.unwatch({begin, other.begin});
+      if (begin < other.begin) monitor_->unwatch({begin, other.begin});
       begin = std::max(begin, other.end);
     }
   }
@@ -125,7 +136,7 @@ class RegistrationCache::Table {
   }
 
   // The monitor's thread goes last: whatever is freed before it may be watched.
-  UnmapMonitor monitor_;
+  std::unique_ptr<UnmapMonitor> monitor_;
   std::size_t budget_;
   std::mutex mutex_;
   Entries entries_;  // The least recently used first.
@@ -134,9 +145,10 @@ class RegistrationCache::Table {
 };
 
 RegistrationCache::RegistrationCache(const bridge::Domain& domain) : domain_(domain) {
-  if (domain.fabric().entry().is_software && !getenv("XCACHE")) return;
   try {
-    table_ = Table::share(pinning_budget(domain));
+    const std::size_t budget = pinning_budget(domain);
+    table_ =
+        domain.fabric().entry().is_software ? std::make_shared<Table>(budget, nullptr) : Table::share(budget);
   } catch (const std::exception& failure) {
     log_info(text("registrations are not cached: {}", failure.what()));
   }

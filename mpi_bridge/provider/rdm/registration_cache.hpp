@@ -6,8 +6,8 @@
 
 namespace dapl::bridge::rdm {
 
-/// Registers the program's buffers. Where that pins pages, it keeps the registrations for the next transfer,
-/// until their memory is unmapped. Memory that cannot be watched is registered each time. Any thread.
+/// Registers the program's buffers. It keeps the registrations for the next transfer: where they pin pages,
+/// until their memory is unmapped. Such memory that cannot be watched is registered each time. Any thread.
 class RegistrationCache : NonCopyable {
  public:
   using Handle = std::shared_ptr<const Registration>;

@@ -18,13 +18,13 @@ class Reporter {
   }
 
   /// Gives the outcome of a transfer to the CQ and the counter that its flags name.
-  void report(const Completion& completion, bool shows_success) noexcept {
+  [[gnu::always_inline]] void report(const Completion& completion, bool shows_success) noexcept {
     if (shows_success || completion.error != 0) show(completion);
     if ((counted_ & completion.entry.flags) != 0) count(completion);
   }
 
   /// For an entry that no counter takes.
-  void show(const Completion& completion) noexcept {
+  [[gnu::always_inline]] void show(const Completion& completion) noexcept {
     const bool is_inbound = (completion.entry.flags & (FI_RECV | FI_REMOTE_WRITE)) != 0;
     if (const auto& queue = is_inbound ? receives_ : transmits_) queue->push(completion);
   }

@@ -75,16 +75,15 @@ inline WorkRequest::Fence Sender::fence_for(const Transfer& transfer, bool is_rm
   return (orders_ & orders_after_read) != 0 ? WorkRequest::Fence::reads : WorkRequest::Fence::none;
 }
 
-// Nothing would make the program come back for an inject that waits for its connection. One that only injects
-// may never read a CQ.
-bool Sender::must_wait(const Connection& connection, const Transfer& transfer) noexcept {
-  if (!connection.is_congested() && !(transfer.silent && connection.is_connecting())) return false;
+// A program that only injects may never read a CQ.
+bool Sender::must_wait(const Connection& connection, bool needs_open_connection) noexcept {
+  if (!connection.is_congested() && !(needs_open_connection && connection.is_connecting())) return false;
   domain_.engine().progress();
   return true;
 }
 
-ssize_t Sender::send(Connection& connection, Transfer::Kind kind, const Transfer& transfer,
-                     std::size_t length) {
+[[gnu::flatten]] ssize_t Sender::send(Connection& connection, Transfer::Kind kind, const Transfer& transfer,
+                                      std::size_t length) {
   Header header = header_for(Header::Kind::eager, transfer);
   header.length = static_cast<std::uint16_t>(length);
   header.tag = transfer.tag;
@@ -102,7 +101,10 @@ ssize_t Sender::send(Connection& connection, Transfer::Kind kind, const Transfer
                                              const Transfer& transfer, Header header, std::size_t length) {
   // Nothing would make the program come back for an inject that waits here.
   if (transfer.silent) domain_.engine().progress();
-  if (transfer.silent || must_wait(connection, transfer)) return -FI_EAGAIN;
+  // If the dial fails, a tagged send fails in its post, and any other by a CQ entry. That ends an Open MPI
+  // job: its mtl/ofi shows an entry only to a rank that waits for that send, and its btl/ofi retries a post
+  // for ever.
+  if (transfer.silent || must_wait(connection, kind == Transfer::Kind::tagged_send)) return -FI_EAGAIN;
 
   const Parts parts(transfer.parts);
   auto transmit = begin(static_cast<std::uint64_t>(kind), transfer, length);
@@ -132,10 +134,10 @@ ssize_t Sender::send(Connection& connection, Transfer::Kind kind, const Transfer
   return 0;
 }
 
-ssize_t Sender::post_rma(Connection& connection, Transfer::Kind kind, const Transfer& transfer,
-                         std::size_t length) {
+[[gnu::noinline]] ssize_t Sender::post_rma(Connection& connection, Transfer::Kind kind,
+                                           const Transfer& transfer, std::size_t length) {
   if (transfer.remote_key > UINT32_MAX) return -FI_EINVAL;
-  if (must_wait(connection, transfer)) return -FI_EAGAIN;
+  if (must_wait(connection, transfer.silent)) return -FI_EAGAIN;
   const bool reads = kind == Transfer::Kind::read;
   const Parts parts(transfer.parts);
   auto transmit = begin(static_cast<std::uint64_t>(kind), transfer, length);
@@ -189,7 +191,7 @@ ssize_t Sender::post_atomic(Connection& connection, const AtomicArguments& atomi
               compares.length() == (atomic.call == AtomicCall::compare ? length : 0),
           FI_EINVAL, "the buffers of an atomic must have the same number of elements, and at least one");
   if (length > (transfer.has(FI_INJECT) ? max_inject : max_atomic_bytes)) return -FI_EMSGSIZE;
-  if (must_wait(connection, transfer)) return -FI_EAGAIN;
+  if (must_wait(connection, transfer.silent)) return -FI_EAGAIN;
 
   auto transmit = begin(FI_ATOMIC | (fetches ? FI_READ : FI_WRITE), transfer, length);
   transmit->results = results;

@@ -41,7 +41,7 @@ TEST_CASE("a message of each size arrives whole, before or after its receive", "
       };
       if (round % 2 == 0) post_receive();
       const fi_msg_tagged message{sources.data(), nullptr, 3, peer, size, 0, &sent, ~size};
-      REQUIRE(fi_tsendmsg(sender.ep(), &message, FI_REMOTE_CQ_DATA) == 0);
+      REQUIRE(posted([&] { return fi_tsendmsg(sender.ep(), &message, FI_REMOTE_CQ_DATA); }) == 0);
       if (round % 2 == 1) {
         sender.synchronise_with(receiver);
         post_receive();
@@ -257,10 +257,10 @@ TEST_CASE("a send with FI_INJECT frees its buffer at once, though it waits for i
   std::string sent = "before";
   std::string taken(sent.size(), '\0');
   const iovec part{sent.data(), sent.size()};
-  const fi_msg_tagged message{&part, nullptr, 1, sender.address_of(receiver), 0, 0, nullptr, 0};
-  REQUIRE(fi_tsendmsg(sender.ep(), &message, FI_INJECT) == 0);
+  const fi_msg message{&part, nullptr, 1, sender.address_of(receiver), nullptr, 0};
+  REQUIRE(fi_sendmsg(sender.ep(), &message, FI_INJECT) == 0);
   sent.replace(0, 5, "after");
-  receiver.receive(taken);
+  REQUIRE(fi_recv(receiver.ep(), taken.data(), taken.size(), nullptr, FI_ADDR_UNSPEC, nullptr) == 0);
   receiver.next_success();
   CHECK(taken == "before");
 }

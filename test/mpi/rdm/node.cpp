@@ -106,8 +106,11 @@ bool Node::has_no_entry() const {
 }
 
 void Node::send(const Node& peer, const std::string& bytes, std::uint64_t tag) const {
-  REQUIRE(fi_tsend(ep(), bytes.data(), bytes.size(), nullptr, address_of(peer), tag,
-                   const_cast<std::string*>(&bytes)) == 0);
+  const fi_addr_t address = address_of(peer);
+  REQUIRE(posted([&] {
+            return fi_tsend(ep(), bytes.data(), bytes.size(), nullptr, address, tag,
+                            const_cast<std::string*>(&bytes));
+          }) == 0);
 }
 
 void Node::receive(std::string& buffer, std::uint64_t tag, fi_addr_t peer, std::uint64_t ignore) const {

@@ -20,11 +20,11 @@ TEST_CASE("an address vector gives the lowest free index, and refuses what is no
   std::size_t size = sizeof found;
   REQUIRE(fi_av_lookup(node.addresses.get(), address, &found, &size) == 0);
   CHECK(std::memcmp(&found, &first.name, size) == 0);
-  REQUIRE(fi_tsend(node.ep(), nullptr, 0, nullptr, address, 0, nullptr) == 0);
+  REQUIRE(fi_send(node.ep(), nullptr, 0, nullptr, address, nullptr) == 0);
   node.next_success();
 
   REQUIRE(fi_av_remove(node.addresses.get(), &address, 1, 0) == 0);
-  CHECK(fi_tsend(node.ep(), nullptr, 0, nullptr, address, 0, nullptr) == -FI_EINVAL);
+  CHECK(fi_send(node.ep(), nullptr, 0, nullptr, address, nullptr) == -FI_EINVAL);
   CHECK(node.address_of(second) == address);
   node.synchronise_with(second);
 
@@ -38,14 +38,15 @@ TEST_CASE("two nodes that dial each other at once lose and reorder nothing", "[r
   for (int round = 0; round < 8; ++round) {
     std::array<Node, 2> nodes;
     for (const std::string& bytes : sent) {
-      nodes[0].send(nodes[1], bytes);
-      nodes[1].send(nodes[0], bytes);
+      for (const std::size_t from : {0UL, 1UL})
+        REQUIRE(fi_send(nodes[from].ep(), bytes.data(), bytes.size(), nullptr,
+                        nodes[from].address_of(nodes[1 - from]), nullptr) == 0);
     }
     for (Node& node : nodes) {
-      CHECK(node.next_success().op_context != node.next_success().op_context);
+      for (std::size_t count = 0; count < sent.size(); ++count) node.next_success();
       for (const std::string& bytes : sent) {
         std::string taken(bytes.size(), '\0');
-        node.receive(taken);
+        REQUIRE(fi_recv(node.ep(), taken.data(), taken.size(), nullptr, FI_ADDR_UNSPEC, nullptr) == 0);
         node.next_success();
         CHECK(taken == bytes);
       }
@@ -59,11 +60,13 @@ TEST_CASE("each transfer to a peer that is not there fails", "[rdm]") {
   gone.endpoint.reset();
   const fi_addr_t peer = node.address_of(gone);
   const std::array sent{pattern_of(10), pattern_of(100'000)};
-  // By an entry, since Open MPI's btl/ofi takes each error of a post for "try again".
   for (const std::string& bytes : sent) {
-    node.send(gone, bytes);
+    REQUIRE(fi_send(node.ep(), bytes.data(), bytes.size(), nullptr, peer, context(1)) == 0);
     const fi_cq_err_entry failure = node.next();
-    CHECK((failure.err == FI_ECONNREFUSED && failure.op_context == &bytes));
+    CHECK((failure.err == FI_ECONNREFUSED && failure.op_context == context(1)));
+    CHECK(posted([&] {
+            return fi_tsend(node.ep(), bytes.data(), bytes.size(), nullptr, peer, 0, nullptr);
+          }) == -FI_ECONNREFUSED);
   }
   CHECK(posted([&] { return fi_inject(node.ep(), "x", 1, peer); }) == -FI_ECONNREFUSED);
 }

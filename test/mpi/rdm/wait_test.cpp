@@ -98,7 +98,8 @@ TEST_CASE("a signal, or another thread's cancel, ends a wait that has no time li
 TEST_CASE("several threads post on one connectionless endpoint, and sleep on its queue", "[rdm]") {
   constexpr std::size_t threads = 3;
   constexpr std::size_t messages = 40;
-  const Node node;
+  Node node;
+  node.synchronise_with(node);
   const fi_addr_t self = node.address_of(node);
   std::vector<std::string> sent;
   std::vector<std::string> taken;
