@@ -27,8 +27,11 @@ endif()
 dapl_add_test(mpi.bridge.cancel COMMAND bridge_test [cancel] ISOLATED
   ENVIRONMENT ${bridge} FI_DAPL_IA=dapl-local FI_LOG_LEVEL=info FI_LOG_PROV=dapl)
 # The MPI job in the guest covers scm.
-dapl_add_test(mpi.bridge.cma COMMAND bridge_test ~[soft]~[rxm] GUEST
-  ENVIRONMENT ${bridge} FI_DAPL_IA=cma DAT_OVERRIDE=${DAPL_GUEST_CONF})
+set(on_cma ${bridge} FI_DAPL_IA=cma DAT_OVERRIDE=${DAPL_GUEST_CONF})
+dapl_add_test(mpi.bridge.cma COMMAND bridge_test ~[soft]~[rxm] GUEST TIMEOUT 300 ENVIRONMENT ${on_cma})
+add_dependencies(bridge_test adapter_profile)
+dapl_add_test(mpi.bridge.iwarp GUEST TIMEOUT 300 ENVIRONMENT ${on_cma}
+  COMMAND ${dapl_under_profiles} iwarp $<TARGET_FILE:bridge_test> [rdm]~[soft])
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(open_mpi QUIET IMPORTED_TARGET GLOBAL ompi-c)
@@ -62,3 +65,5 @@ dapl_add_test(mpi.open_mpi_5 COMMAND mpi_jobs_test [job] ISOLATED TIMEOUT 900 FI
 dapl_add_test(mpi.mpich COMMAND mpi_jobs_test [job],[conda] ISOLATED TIMEOUT 900 FIXTURES prefix mpich
   ENVIRONMENT DAPL_TEST_MPI=mpich)
 dapl_add_test(mpi.open_mpi_4.verbs COMMAND mpi_jobs_test [verbs] GUEST TIMEOUT 600 FIXTURES prefix)
+dapl_add_test(mpi.open_mpi_4.adapters GUEST TIMEOUT 900 FIXTURES prefix
+  COMMAND ${dapl_under_profiles} ${dapl_all_profiles} $<TARGET_FILE:mpi_jobs_test> [verbs])

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "test/mpi/rdm/node.hpp"
+#include "test/support/temporary_folder.hpp"
 
 namespace dapl::test {
 namespace {
@@ -64,6 +65,11 @@ class Mapping {
     REQUIRE(bytes != MAP_FAILED);
   }
 };
+
+std::size_t pinned_bytes() {
+  const std::string status = read_file("/proc/self/status");
+  return std::stoul(status.substr(status.find("VmPin:") + 6)) << 10U;
+}
 
 }  // namespace
 
@@ -182,6 +188,28 @@ TEST_CASE("a long message comes from, and goes to, the pages that are mapped now
     source.replace_pages(round % 3);
     target.replace_pages((round + 1) % 3);
   }
+}
+
+TEST_CASE("a long message's pages stay registered until they are unmapped", "[rdm][verbs]") {
+  Node node;
+  node.synchronise_with(node);
+  const fi_addr_t self = node.address_of(node);
+  const Mapping target;
+  const auto pinned_after_sending = [&](const Mapping& source) {
+    REQUIRE(fi_recv(node.ep(), target.bytes, Mapping::size, nullptr, FI_ADDR_UNSPEC, nullptr) == 0);
+    REQUIRE(fi_send(node.ep(), source.bytes, Mapping::size, nullptr, self, nullptr) == 0);
+    node.next_success();
+    node.next_success();
+    return pinned_bytes();
+  };
+  const Mapping kept;
+  std::optional<Mapping> passing(std::in_place);
+  const std::size_t before = pinned_bytes();
+  CHECK(pinned_after_sending(kept) == before + 2 * Mapping::size);
+  CHECK(pinned_after_sending(kept) == before + 2 * Mapping::size);
+  CHECK(pinned_after_sending(*passing) == before + 3 * Mapping::size);
+  passing.reset();
+  CHECK(pinned_after_sending(kept) == before + 2 * Mapping::size);
 }
 
 }  // namespace dapl::test
