@@ -111,7 +111,7 @@ TEST_CASE("injected messages outlive their sender, though their receiver has mad
   }
 }
 
-TEST_CASE("more busy peers than there are large buffers take turns with them", "[rdm][soft]") {
+TEST_CASE("more busy peers than there are large buffers take turns with them", "[rdm]") {
   Node receiver;
   std::deque<Node> senders(20);
   std::string taken(8000, '\0');
