@@ -112,10 +112,17 @@ bool Domain::use_region(const fi_rma_iov& range, std::uint64_t access, const std
 Registration::Registration(const Domain& domain, const void* memory, std::size_t size, std::uint64_t access) {
   if (size == 0) return;
   DAT_LMR_HANDLE region = DAT_HANDLE_NULL;
-  check(dat_lmr_create(domain.fabric().adapter(), DAT_MEM_TYPE_VIRTUAL, {.for_va = const_cast<void*>(memory)},
-                       size, domain.zone(), rights_for(access, domain.fabric().entry()), DAT_VA_TYPE_VA,
-                       &region, &lkey_, &rkey_, nullptr, nullptr),
-        "register memory");
+  const auto create = [&] {
+    return dat_lmr_create(domain.fabric().adapter(), DAT_MEM_TYPE_VIRTUAL,
+                          {.for_va = const_cast<void*>(memory)}, size, domain.zone(),
+                          rights_for(access, domain.fabric().entry()), DAT_VA_TYPE_VA, &region, &lkey_,
+                          &rkey_, nullptr, nullptr);
+  };
+  DAT_RETURN status = create();
+  // A cache must not be why there is no room under `ulimit -l`.
+  if (DAT_GET_TYPE(status) == DAT_INSUFFICIENT_RESOURCES && domain.drop_cached_registrations())
+    status = create();
+  check(status, "register memory");
   region_.reset(region);
 }
 

@@ -35,6 +35,9 @@ class Domain : public Object<Domain, fid_domain, FI_CLASS_DOMAIN> {
   /// meanwhile.
   bool use_region(const fi_rma_iov& range, std::uint64_t access, const std::function<void()>& use);
 
+  /// Returns whether there were any.
+  [[nodiscard]] virtual bool drop_cached_registrations() const { return false; }
+
  protected:
   Domain(Fabric& fabric, fi_ops_domain& operations, void* context);
 

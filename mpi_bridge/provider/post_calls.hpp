@@ -15,6 +15,10 @@ namespace dapl::bridge {
 template <typename Endpoint, Transfer::Kind kind>
 struct Post {
   [[gnu::always_inline]] static ssize_t vector(fid_ep* handle, Transfer&& transfer) {
+    return with_default_flags(handle, transfer);
+  }
+
+  [[gnu::always_inline]] static ssize_t with_default_flags(fid_ep* handle, Transfer& transfer) {
     Endpoint& endpoint = Endpoint::of(handle);
     transfer.flags |= endpoint.request_flags();
     return endpoint.post(kind, transfer);
@@ -25,7 +29,7 @@ struct Post {
     const iovec part{const_cast<void*>(memory), size};
     transfer.parts = {&part, 1};
     transfer.descriptors = &descriptor;
-    return vector(handle, std::move(transfer));
+    return with_default_flags(handle, transfer);
   }
 
   [[gnu::always_inline]] static ssize_t inject(fid_ep* handle, const void* memory, std::size_t size,

@@ -13,7 +13,7 @@ std::filesystem::path remote_shell() { return paths::source() / "test/mpi/remote
 
 std::filesystem::path programs_of(Mpi mpi) {
   if (mpi == Mpi::open_mpi_4) return paths::build().bin;
-  const auto folder = std::filesystem::path(CONDA_PEERS) / (mpi == Mpi::mpich ? "mpich" : "openmpi") / "bin";
+  auto folder = std::filesystem::path(CONDA_PEERS) / (mpi == Mpi::mpich ? "mpich" : "openmpi") / "bin";
   if (!exists(folder / "mpi_check")) skip_program("conda-forge's MPIs need micromamba");
   return folder;
 }

@@ -60,7 +60,7 @@ Endpoint::Endpoint(Domain& domain, const fi_info& info, void* context)
 }
 
 Endpoint::~Endpoint() {
-  if (shared_receives_) shared_receives_->detach(handle_);
+  if (shared_receives_) shared_receives_->detach(handle_, recv_queue_);
 }
 
 SocketAddress Endpoint::name() const {

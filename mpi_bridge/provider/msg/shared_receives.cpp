@@ -36,9 +36,11 @@ void SharedReceives::attach(DAT_EP_HANDLE endpoint, RecvQueue& queue) {
   queues_[endpoint] = &queue;
 }
 
-void SharedReceives::detach(DAT_EP_HANDLE endpoint) noexcept {
+void SharedReceives::detach(DAT_EP_HANDLE endpoint, const RecvQueue& queue) noexcept {
   const std::lock_guard guard(lock_);
-  queues_.erase(endpoint);
+  // By now a newer endpoint may have that handle.
+  if (const auto found = queues_.find(endpoint); found != queues_.end() && found->second == &queue)
+    queues_.erase(found);
 }
 
 ssize_t SharedReceives::post_receive(const Transfer& transfer) noexcept {

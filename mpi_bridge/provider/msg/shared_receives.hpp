@@ -27,7 +27,7 @@ class SharedReceives final : public Object<SharedReceives, fid_ep, FI_CLASS_SRX_
 
   /// `queue` completes the receives that the endpoint takes, until it is detached.
   void attach(DAT_EP_HANDLE endpoint, RecvQueue& queue);
-  void detach(DAT_EP_HANDLE endpoint) noexcept;
+  void detach(DAT_EP_HANDLE endpoint, const RecvQueue& queue) noexcept;
 
   ssize_t post_receive(const Transfer& transfer) noexcept;
   [[nodiscard]] std::uint64_t receive_flags() const { return flags_; }

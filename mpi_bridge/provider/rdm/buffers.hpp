@@ -42,11 +42,17 @@ class Slab {
 /// The buffers that sends and small RMAs are copied through. It grows as needed. Under the engine's lock.
 class BufferPool : NonCopyable {
  public:
-  explicit BufferPool(const bridge::Domain& domain) : domain_(domain) {}
+  explicit BufferPool(const bridge::Domain& domain);
+
+  /// Whether a new transfer of the program's should wait until such a buffer comes back. `take` still works.
+  [[nodiscard]] bool is_exhausted(std::size_t size) const {
+    const SizeClass& buffers = size <= small_buffer ? small_ : large_;
+    return buffers.spare.empty() && buffers.bytes > budget_;
+  }
 
   /// Of at least `size` bytes, which is at most large_buffer.
   Buffer take(std::size_t size) {
-    std::vector<Buffer>& spare = spare_for(size);
+    std::vector<Buffer>& spare = class_of(size).spare;
     if (spare.empty()) [[unlikely]] {
       grow(size);
     }
@@ -55,17 +61,22 @@ class BufferPool : NonCopyable {
     return buffer;
   }
 
-  void give_back(const Buffer& buffer) noexcept { spare_for(buffer.size).push_back(buffer); }
+  void give_back(const Buffer& buffer) noexcept { class_of(buffer.size).spare.push_back(buffer); }
 
  private:
-  std::vector<Buffer>& spare_for(std::size_t size) { return size <= small_buffer ? small_ : large_; }
+  struct SizeClass {
+    std::vector<Buffer> spare;  // It has room for all.
+    std::size_t bytes = 0;
+  };
+
+  SizeClass& class_of(std::size_t size) { return size <= small_buffer ? small_ : large_; }
   void grow(std::size_t size);
 
   const bridge::Domain& domain_;
   std::vector<Slab> slabs_;
-  // Each has room for all buffers.
-  std::vector<Buffer> small_;
-  std::vector<Buffer> large_;
+  std::size_t budget_;  // For each class.
+  SizeClass small_;
+  SizeClass large_;
 };
 
 /// A buffer that goes back to its pool.

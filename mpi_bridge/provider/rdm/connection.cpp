@@ -16,6 +16,12 @@ constexpr unsigned dat_flags_for(WorkRequest::Fence fence) {
   return fence != WorkRequest::Fence::none ? DAT_COMPLETION_BARRIER_FENCE_FLAG : DAT_COMPLETION_DEFAULT_FLAG;
 }
 
+inline void check_post(DAT_RETURN status) {
+  if (status != DAT_SUCCESS) [[unlikely]] {
+    check(status, "post a transfer");
+  }
+}
+
 }  // namespace
 
 // The passive end has no credit until the active end has sent, which is also a rule of iWARP.
@@ -69,6 +75,9 @@ void Connection::on_established() noexcept {
 void Connection::close() noexcept {
   if (state_ == State::connecting) dat_ep_disconnect(handle(), DAT_CLOSE_ABRUPT_FLAG);
   state_ = state_ == State::open ? State::closing : State::ended;
+  for (; !requests_.empty() && !requests_.back().is_injected && requests_.back().sent == 0;
+       requests_.pop_back())
+    Operation::end(std::move(requests_.back().operation), FI_ECANCELED);
   pump();
 }
 
@@ -76,12 +85,6 @@ void Connection::close() noexcept {
   if (std::exchange(state_, State::ended) == State::ended) return;
   translating_errors([&] { failure_ = cause; });
   dat_ep_disconnect(handle(), DAT_CLOSE_ABRUPT_FLAG);
-}
-
-inline void Connection::check_post(DAT_RETURN status) {
-  if (status != DAT_SUCCESS) [[unlikely]] {
-    check(status, "post a transfer");
-  }
 }
 
 inline void Connection::post_receive() {
@@ -114,7 +117,7 @@ void Connection::after_receive() noexcept {
   } catch (const std::exception& failure) {
     return abort(failure.what());
   }
-  if (owes_credits() || !requests_.empty() || !responses_.empty()) pump();
+  pump_if_needed();
 }
 
 inline void Connection::take_credits(const Header& header) {
@@ -169,9 +172,10 @@ void Connection::on_request_completion(DAT_DTO_COMPLETION_STATUS status) noexcep
     // Not FI_ECANCELED, which MPIs take for the outcome of a cancel.
     error = status == DAT_DTO_ERR_FLUSHED ? FI_ECONNRESET : error_for(status);
     has_failed_work_ = has_failed_work_ || posted.operation;
+    has_lost_message_ = has_lost_message_ || posted.is_message;
   }
   if (posted.operation) Operation::end(std::move(posted.operation), error);
-  if (owes_credits() || !requests_.empty() || !responses_.empty()) pump();
+  pump_if_needed();
 }
 
 /// For the payload, in the receive of that credit.
@@ -182,6 +186,10 @@ inline std::size_t Connection::room_in(unsigned credit) const {
 inline bool Connection::owes_credits() const {
   if (ring_.unannounced() >= receive_depth / 2) return credits_ > 0;
   return (is_recalled_ || ring_.owes_recall()) && credits_ > kept_credits;
+}
+
+inline void Connection::pump_if_needed() noexcept {
+  if (owes_credits() || !requests_.empty() || !responses_.empty() || state_ == State::closing) pump();
 }
 
 [[gnu::always_inline]] inline void Connection::post_fragment(Header header, std::span<const iovec> parts,
@@ -197,7 +205,7 @@ inline bool Connection::owes_credits() const {
       dat_ep_post_send(handle(), 1, &segment, request_cookie(), static_cast<DAT_COMPLETION_FLAGS>(flags));
   if (status != DAT_SUCCESS) engine_.buffers().give_back(buffer);
   check_post(status);
-  posted_.push_back({buffer, operation});
+  posted_.push_back({buffer, operation, header.kind == Header::Kind::eager});
   --credits_;
   large_credits_ >>= 1U;
   if (large_credits_ == 0) is_recalled_ = false;
@@ -262,7 +270,7 @@ bool Connection::is_fenced_off(const WorkRequest& request) const {
     while (can_post() && !posted_.full()) {
       // No other packet comes between the fragments of one.
       const bool has_begun = !requests_.empty() && requests_.front().sent > 0;
-      if (state_ == State::closing && responses_.empty()) {
+      if (state_ == State::closing && requests_.empty() && responses_.empty()) {
         state_ = State::ended;
         dat_ep_disconnect(handle(), DAT_CLOSE_GRACEFUL_FLAG);
       } else if (!post_next(has_begun || responses_.empty() ? requests_ : responses_)) {

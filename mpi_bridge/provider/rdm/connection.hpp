@@ -36,6 +36,9 @@ class Connection final : Engine::Client, ReceiveRing::Owner, NonCopyable {
   /// Why this end has broken the connection, if it has.
   [[nodiscard]] const std::string& failure() const { return failure_; }
 
+  /// Whether a message may have been cut short or dropped, in either direction. Valid after `flush`.
+  [[nodiscard]] bool has_lost_message() const { return has_lost_message_ || !partial_.empty(); }
+
   void on_established() noexcept;
   /// After the connection's last event: ends all work with `error`. Returns whether the program hears of
   /// that.
@@ -56,7 +59,8 @@ class Connection final : Engine::Client, ReceiveRing::Owner, NonCopyable {
   void respond(Chain&& chain) noexcept;
   void reply(std::uint32_t request, int error, Payload fetched = {}) noexcept;
 
-  /// Sends what the peer waits for, drops the program's backlog, and then disconnects gracefully.
+  /// Sends what the peer waits for, and the program's backlog up to its last inject, and then disconnects
+  /// gracefully.
   void close() noexcept;
   void abort(const char* cause) noexcept;
 
@@ -70,6 +74,7 @@ class Connection final : Engine::Client, ReceiveRing::Owner, NonCopyable {
   struct Posted {
     Buffer buffer;
     Operation::Ref operation;
+    bool is_message = false;
   };
   struct Awaited {
     Operation::Ref operation;
@@ -91,12 +96,12 @@ class Connection final : Engine::Client, ReceiveRing::Owner, NonCopyable {
   [[nodiscard]] std::size_t room_in(unsigned credit) const;
   [[nodiscard]] bool owes_credits() const;
   [[nodiscard]] bool is_fenced_off(const WorkRequest& request) const;
+  void pump_if_needed() noexcept;
   void pump() noexcept;
   bool post_next(Chain& lane);
   std::uint32_t await_reply(const WorkRequest& request);
   void post_fragment(Header header, std::span<const iovec> parts, std::size_t offset, std::size_t size,
                      unsigned flags = 0, const Operation::Ref& operation = {});
-  void check_post(DAT_RETURN status);
 
   Engine& engine_;
   Observer& observer_;
@@ -105,6 +110,7 @@ class Connection final : Engine::Client, ReceiveRing::Owner, NonCopyable {
   bool was_established_ = false;
   bool is_recalled_ = false;
   bool has_failed_work_ = false;
+  bool has_lost_message_ = false;
   std::string failure_;
 
   unsigned credits_;

@@ -224,9 +224,10 @@ void ConnectionManager::remove(Connection& connection, int error) noexcept {
   Peer& peer = connection.peer();
   if (peer.connection == &connection) peer.connection = nullptr;
   bool was_reported = connection.flush(error != 0 ? error : FI_ECONNRESET);
-  if (connection.was_established())
-    was_reported = observer_.on_connection_end(connection, error, was_reported);
-  if (!was_reported && error != 0) peer.error = error;
+  was_reported =
+      observer_.on_connection_end(connection, connection.was_established() ? error : 0, was_reported);
+  if (!was_reported && (error != 0 || connection.has_lost_message()))
+    peer.error = error != 0 ? error : FI_ECONNRESET;
   --peer.connections;
   peers_.forget_if_unused(peer);
   closer_.notify();

@@ -15,6 +15,7 @@ class Domain final : public bridge::Domain, Reactor::Handler {
 
   Engine& engine() { return engine_; }
   RegistrationCache& registrations() { return registrations_; }
+  [[nodiscard]] bool drop_cached_registrations() const override { return registrations_.clear(); }
 
  private:
   void on_ready() noexcept override;

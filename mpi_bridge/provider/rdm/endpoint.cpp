@@ -163,10 +163,19 @@ Transfer Endpoint::with_default_completion(Transfer transfer) const {
       error != 0)
     return error;
   return post_if_enabled([&]() -> ssize_t {
-    Connection& connection = connections_->connection_to(peers_.at(transfer.peer));
-    if ((static_cast<std::uint64_t>(kind) & FI_SEND) != 0)
-      return sender_.send(connection, kind, transfer, length);
-    return sender_.post_rma(connection, kind, with_default_completion(transfer), length);
+    Peer& peer = peers_.at(transfer.peer);
+    if ((static_cast<std::uint64_t>(kind) & FI_SEND) == 0)
+      return sender_.post_rma(connections_->connection_to(peer), kind, with_default_completion(transfer),
+                              length);
+    try {
+      return sender_.send(connections_->connection_to(peer), kind, transfer, length);
+    } catch (const std::exception& failure) {
+      if (kind == Transfer::Kind::tagged_send || transfer.silent) throw;
+      // By an entry, since Open MPI's btl/ofi would retry the post for ever.
+      reporter_.report(
+          {.entry = {transfer.context, FI_MSG | FI_SEND, 0, nullptr, 0, 0}, .error = -report(failure)}, true);
+      return 0;
+    }
   });
 }
 

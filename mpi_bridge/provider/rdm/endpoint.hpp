@@ -21,7 +21,7 @@ class Endpoint final : public Object<Endpoint, fid_ep, FI_CLASS_EP>, ConnectionM
   ssize_t post(Transfer::Kind kind, const Transfer& transfer) noexcept;
   /// `kind` is FI_MSG or FI_TAGGED.
   ssize_t post_receive(const Transfer& transfer, std::uint64_t kind = FI_MSG) noexcept;
-  ssize_t post_atomic(const AtomicArguments& atomic, const Transfer& transfer) noexcept;
+  ssize_t post_atomic(const AtomicArguments& arguments, const Transfer& transfer) noexcept;
   ssize_t cancel(void* context) noexcept;
 
   void set_name(const std::optional<SocketAddress>& name);

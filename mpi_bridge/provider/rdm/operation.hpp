@@ -20,12 +20,13 @@ class Operation : public Counted<Operation>, NonCopyable {
 
   virtual ~Operation() = default;
 
-  /// Ends one part, with a positive FI_E* value or 0. `part` may be null.
-  static void end(Ref part, int error) noexcept {
+  /// Ends one part, with a positive FI_E* value or 0. The reference may be null.
+  static void end(Ref&& ended, int error) noexcept {
+    const Ref part = std::move(ended);
     if (!part) return;
     if (part->error_ == 0) part->error_ = error;
     if (part->use_count() == 1) part->finish(part->error_);
-  }
+  }  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): it does not follow the count.
 
   virtual void on_reply(Payload /*fetched*/) noexcept {}
 

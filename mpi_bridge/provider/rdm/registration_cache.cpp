@@ -29,27 +29,44 @@ class RegistrationCache::Table {
   Table(std::size_t budget, std::unique_ptr<UnmapMonitor> monitor)
       : monitor_(std::move(monitor)), budget_(budget) {}
 
-  Handle acquire(const bridge::Domain& domain, const iovec& memory, std::uint64_t access) {
-    const std::lock_guard guard(mutex_);
-    if (!drop_departed() || memory.iov_len > budget_) return register_memory(domain, memory, access);
+  using Key = std::tuple<const bridge::Domain*, std::uint64_t, std::uintptr_t>;  // With access and address.
 
-    const Key key{&domain, access, address_of(memory.iov_base)};
-    if (Handle found = find(key, memory.iov_len)) return found;
+  /// Looks at the entry that begins last, at or before the key's address.
+  Handle find(const Key& key, std::size_t length) {
+    const std::lock_guard guard(mutex_);
+    if (!drop_departed()) return nullptr;
+    auto place = index_.upper_bound(key);
+    if (place == index_.begin()) return nullptr;
+    const auto entry = (--place)->second;
+    const auto& [domain, access, begin] = entry->key;
+    if (domain != std::get<0>(key) || access != std::get<1>(key) ||
+        std::get<2>(key) + length > begin + entry->length)
+      return nullptr;
+    entries_.splice(entries_.end(), entries_, entry);
+    return entry->registration.lock();
+  }
+
+  /// The memory is the caller's until its transfer ends, and so cannot have gone since it was registered.
+  void add(const Key& key, const iovec& memory, const Handle& registration) {
+    const std::lock_guard guard(mutex_);
+    if (memory.iov_len > budget_) return;
     if (const auto shorter = index_.find(key); shorter != index_.end()) evict(shorter->second);
     while (index_.size() >= max_entries || memory.iov_len > budget_ - bytes_) evict(entries_.begin());
-
-    // A registration that fails evicts the others, so that comes before the watch. The memory is the
-    // caller's until its transfer ends, and so cannot go in between.
-    Handle registration = register_memory(domain, memory, access);
     const Range pages = UnmapMonitor::pages_of(memory.iov_base, memory.iov_len);
-    if (monitor_ && !monitor_->watch(pages)) return registration;
+    if (monitor_ && !monitor_->watch(pages)) return;
     // Unwatched, a key would open whatever is mapped there later. So a peer's ends with the last transfer.
-    const bool is_kept = monitor_ || (access & FI_REMOTE_READ) == 0;
+    const bool is_kept = monitor_ || (std::get<1>(key) & FI_REMOTE_READ) == 0;
     Entries added{{key, memory.iov_len, pages, registration, is_kept ? registration : nullptr}};
     index_.emplace(key, added.begin());
     entries_.splice(entries_.end(), added);
     bytes_ += memory.iov_len;
-    return registration;
+  }
+
+  bool clear() {
+    const std::lock_guard guard(mutex_);
+    const bool had_any = !entries_.empty();
+    while (!entries_.empty()) evict(entries_.begin());
+    return had_any;
   }
 
   void forget(const bridge::Domain& domain) {
@@ -65,7 +82,6 @@ class RegistrationCache::Table {
   static constexpr std::size_t max_entries = 1024;
 
   using Range = UnmapMonitor::Range;
-  using Key = std::tuple<const bridge::Domain*, std::uint64_t, std::uintptr_t>;  // With access and address.
   struct Cached {
     Key key;
     std::size_t length;
@@ -81,30 +97,6 @@ class RegistrationCache::Table {
     const bool is_settled = monitor_->is_settled();
     while (const auto pages = monitor_->take()) drop_overlapping(*pages);
     return is_settled;
-  }
-
-  /// Looks at the entry that begins last, at or before the key's address.
-  Handle find(const Key& key, std::size_t length) {
-    auto place = index_.upper_bound(key);
-    if (place == index_.begin()) return nullptr;
-    const auto entry = (--place)->second;
-    const auto& [domain, access, begin] = entry->key;
-    if (domain != std::get<0>(key) || access != std::get<1>(key) ||
-        std::get<2>(key) + length > begin + entry->length)
-      return nullptr;
-    entries_.splice(entries_.end(), entries_, entry);
-    return entry->registration.lock();
-  }
-
-  /// The cache must not be why there is no room under `ulimit -l`.
-  Handle register_memory(const bridge::Domain& domain, const iovec& memory, std::uint64_t access) {
-    try {
-      return std::make_shared<const Registration>(domain, memory.iov_base, memory.iov_len, access);
-    } catch (const Failure& failure) {
-      if (failure.code() != FI_ENOMEM || entries_.empty()) throw;
-    }
-    while (!entries_.empty()) evict(entries_.begin());
-    return register_memory(domain, memory, access);
   }
 
   /// Each watched range splits a mapping, and a process may have only so many. So the watch ends with the
@@ -159,8 +151,13 @@ RegistrationCache::~RegistrationCache() {
 }
 
 RegistrationCache::Handle RegistrationCache::acquire(const iovec& memory, std::uint64_t access) {
-  if (table_) return table_->acquire(domain_, memory, access);
-  return std::make_shared<const Registration>(domain_, memory.iov_base, memory.iov_len, access);
+  const Table::Key key{&domain_, access, address_of(memory.iov_base)};
+  if (Handle found = table_ ? table_->find(key, memory.iov_len) : nullptr) return found;
+  Handle made = std::make_shared<const Registration>(domain_, memory.iov_base, memory.iov_len, access);
+  if (table_) table_->add(key, memory, made);
+  return made;
 }
+
+bool RegistrationCache::clear() const { return table_ && table_->clear(); }
 
 }  // namespace dapl::bridge::rdm

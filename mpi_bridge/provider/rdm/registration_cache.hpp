@@ -17,6 +17,8 @@ class RegistrationCache : NonCopyable {
 
   /// `access` has libfabric's FI_* access bits.
   Handle acquire(const iovec& memory, std::uint64_t access);
+  /// Of all domains that share the cache. Returns whether it had anything.
+  [[nodiscard]] bool clear() const;
 
  private:
   class Table;

@@ -76,10 +76,13 @@ inline WorkRequest::Fence Sender::fence_for(const Transfer& transfer, bool is_rm
 }
 
 // A program that only injects may never read a CQ.
-bool Sender::must_wait(const Connection& connection, bool needs_open_connection) noexcept {
-  if (!connection.is_congested() && !(needs_open_connection && connection.is_connecting())) return false;
-  domain_.engine().progress();
-  return true;
+bool Sender::must_wait(const Connection& connection, bool needs_open_connection,
+                       std::size_t buffer_size) noexcept {
+  Engine& engine = domain_.engine();
+  const bool waits = connection.is_congested() || (needs_open_connection && connection.is_connecting()) ||
+                     engine.buffers().is_exhausted(buffer_size);
+  if (waits) engine.progress();
+  return waits;
 }
 
 [[gnu::flatten]] ssize_t Sender::send(Connection& connection, Transfer::Kind kind, const Transfer& transfer,
@@ -89,6 +92,7 @@ bool Sender::must_wait(const Connection& connection, bool needs_open_connection)
   header.tag = transfer.tag;
   if (kind == Transfer::Kind::tagged_send) header.flags |= Header::tagged;
   if (length > max_eager || transfer.has(awaits_arrival | FI_FENCE) ||
+      domain_.engine().buffers().is_exhausted(sizeof header + length) ||
       !connection.try_send(header, transfer.parts, fence_for(transfer, false))) [[unlikely]] {
     return queue_send(connection, kind, transfer, header, length);
   }
@@ -101,10 +105,11 @@ bool Sender::must_wait(const Connection& connection, bool needs_open_connection)
                                              const Transfer& transfer, Header header, std::size_t length) {
   // Nothing would make the program come back for an inject that waits here.
   if (transfer.silent) domain_.engine().progress();
-  // If the dial fails, a tagged send fails in its post, and any other by a CQ entry. That ends an Open MPI
-  // job: its mtl/ofi shows an entry only to a rank that waits for that send, and its btl/ofi retries a post
-  // for ever.
-  if (transfer.silent || must_wait(connection, kind == Transfer::Kind::tagged_send)) return -FI_EAGAIN;
+  // If the dial fails, a tagged send fails in its post. Open MPI's mtl/ofi shows a CQ entry only to a rank
+  // that waits for that send.
+  if (transfer.silent || must_wait(connection, kind == Transfer::Kind::tagged_send,
+                                   length <= max_eager ? sizeof header + length : 0))
+    return -FI_EAGAIN;
 
   const Parts parts(transfer.parts);
   auto transmit = begin(static_cast<std::uint64_t>(kind), transfer, length);
@@ -137,7 +142,8 @@ bool Sender::must_wait(const Connection& connection, bool needs_open_connection)
 [[gnu::noinline]] ssize_t Sender::post_rma(Connection& connection, Transfer::Kind kind,
                                            const Transfer& transfer, std::size_t length) {
   if (transfer.remote_key > UINT32_MAX) return -FI_EINVAL;
-  if (must_wait(connection, transfer.silent)) return -FI_EAGAIN;
+  const bool bounces = length <= large_buffer;  // A copy costs less than a registration.
+  if (must_wait(connection, transfer.silent, bounces ? length : 0)) return -FI_EAGAIN;
   const bool reads = kind == Transfer::Kind::read;
   const Parts parts(transfer.parts);
   auto transmit = begin(static_cast<std::uint64_t>(kind), transfer, length);
@@ -153,7 +159,7 @@ bool Sender::must_wait(const Connection& connection, bool needs_open_connection)
     remote_address += size;
   };
 
-  if (length <= large_buffer) {  // A copy costs less than a registration.
+  if (bounces) {
     const Buffer& buffer = transmit->bounce_buffer.emplace(domain_.engine().buffers(), length);
     if (reads) transmit->results = parts;
     if (!reads) gather(parts.list(), 0, buffer.bytes, length);
@@ -174,8 +180,9 @@ bool Sender::must_wait(const Connection& connection, bool needs_open_connection)
     notice.tag = length;
     chain.push_back({.operation = transmit, .awaits_reply = awaits_reply, .header = notice});
   }
-  transmit.reset();
+  chain.back().is_injected = transfer.silent;
   connection.submit(std::move(chain));
+  Operation::end(std::move(transmit), 0);
   return 0;
 }
 
@@ -197,6 +204,7 @@ ssize_t Sender::post_atomic(Connection& connection, const AtomicArguments& atomi
   transmit->results = results;
   Chain chain{{.fence = fence_for(transfer, false),
                .operation = std::move(transmit),
+               .is_injected = transfer.silent,
                .awaits_reply = true,
                .header = header_for(Header::Kind::atomic, transfer)}};
   Bytes& payload = chain.front().payload;

@@ -35,7 +35,8 @@ class Sender : NonCopyable {
   [[nodiscard]] boost::intrusive_ptr<Transmit> begin(std::uint64_t flags, const Transfer& transfer,
                                                      std::size_t length);
   [[nodiscard]] WorkRequest::Fence fence_for(const Transfer& transfer, bool is_rma) const;
-  bool must_wait(const Connection& connection, bool needs_open_connection) noexcept;
+  bool must_wait(const Connection& connection, bool needs_open_connection,
+                 std::size_t buffer_size = 0) noexcept;
 
   Domain& domain_;
   const Entry& entry_;

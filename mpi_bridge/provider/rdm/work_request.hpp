@@ -17,6 +17,7 @@ struct WorkRequest {
   Opcode opcode = Opcode::packet;
   Fence fence = Fence::none;
   Operation::Ref operation{};
+  bool is_injected = false;  ///< The program takes it for done.
 
   // Of a packet:
   bool awaits_reply = false;

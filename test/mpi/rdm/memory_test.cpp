@@ -100,6 +100,22 @@ TEST_CASE("writes and reads of each size need no local registration, and a write
   }
 }
 
+TEST_CASE("a burst of small writes is held up before its copies take much memory", "[rdm]") {
+  Node origin;
+  const Node owner;
+  const std::string memory(1024, '\0');
+  const auto region = owner.expose(memory);
+  const fi_addr_t peer = origin.address_of(owner);
+  std::size_t writes = 0;
+  const std::string sent = pattern_of(memory.size());
+  while (writes < 2000 && fi_write(origin.ep(), sent.data(), sent.size(), nullptr, peer,
+                                   address_of(memory.data()), fi_mr_key(region.get()), nullptr) == 0)
+    ++writes;
+  CHECK(writes < 2000);
+  for (; writes > 0; --writes) origin.next_success();
+  CHECK(memory == sent);
+}
+
 TEST_CASE("an RMA outside its region fails, and the next transfer connects again", "[rdm]") {
   Node origin;
   Node owner;

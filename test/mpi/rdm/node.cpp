@@ -117,7 +117,7 @@ void Node::receive(std::string& buffer, std::uint64_t tag, fi_addr_t peer, std::
   REQUIRE(fi_trecv(ep(), buffer.data(), buffer.size(), nullptr, peer, tag, ignore, &buffer) == 0);
 }
 
-void Node::synchronise_with(Node& peer) {
+void Node::synchronise_with(Node& peer) const {
   constexpr std::uint64_t tag = ~std::uint64_t{0};
   const fi_addr_t address = address_of(peer);
   std::string nothing;

@@ -53,7 +53,7 @@ struct Node {
   void receive(std::string& buffer, std::uint64_t tag = 0, fi_addr_t peer = FI_ADDR_UNSPEC,
                std::uint64_t ignore = 0) const;
   /// Returns when all that this node has sent to the peer so far has arrived. Neither may have other entries.
-  void synchronise_with(Node& peer);
+  void synchronise_with(Node& peer) const;
 
   Info info;
   Open<fid_fabric> fabric;

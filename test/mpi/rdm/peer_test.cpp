@@ -1,5 +1,6 @@
 // Addresses, and the connections behind them.
 
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -109,6 +110,34 @@ TEST_CASE("injected messages outlive their sender, though their receiver has mad
     receiver.receive(taken, 0, FI_ADDR_UNSPEC, ~0UL);
     CHECK((receiver.next_success().tag == tag && taken == "x"));
   }
+}
+
+TEST_CASE("a close finishes the injected writes that wait for their turn", "[rdm]") {
+  const std::size_t writes = GENERATE(64U, 500U);  // A full send queue, and a backlog.
+  Node origin;
+  Node owner;
+  std::string memory(writes, '\0');
+  const auto region = owner.expose(memory);
+  origin.synchronise_with(owner);
+  const fi_addr_t peer = origin.address_of(owner);
+  for (const char& byte : memory)
+    REQUIRE(fi_inject_write(origin.ep(), "x", 1, peer, address_of(&byte), fi_mr_key(region.get())) == 0);
+  origin.endpoint.reset();
+  CHECK(memory == std::string(writes, 'x'));
+}
+
+TEST_CASE("a dial that cannot even begin fails its send by an entry", "[rdm][soft]") {
+  Node node;
+  const Node other;
+  const fi_addr_t peer = node.address_of(other);
+  rlimit usual{};
+  REQUIRE(getrlimit(RLIMIT_NOFILE, &usual) == 0);
+  const rlimit none{0, usual.rlim_max};
+  REQUIRE(setrlimit(RLIMIT_NOFILE, &none) == 0);
+  const ssize_t result = fi_send(node.ep(), "x", 1, nullptr, peer, context(1));
+  const fi_cq_err_entry failure = result == 0 ? node.next() : fi_cq_err_entry{};
+  REQUIRE(setrlimit(RLIMIT_NOFILE, &usual) == 0);
+  CHECK((failure.err != 0 && failure.op_context == context(1)));
 }
 
 TEST_CASE("more busy peers than there are large buffers take turns with them", "[rdm]") {
