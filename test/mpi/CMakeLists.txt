@@ -11,7 +11,8 @@ endif()
 
 dapl_test_program(bridge_test LIBRARIES dat2 PkgConfig::fabric
   SOURCES harness.cpp cancel_test.cpp connection_test.cpp transfer_test.cpp
-  rdm/memory_test.cpp rdm/message_test.cpp rdm/node.cpp rdm/peer_test.cpp rdm/rxm_test.cpp rdm/wait_test.cpp)
+  rdm/memory_test.cpp rdm/message_test.cpp rdm/node.cpp rdm/packet_test.cpp rdm/peer_test.cpp rdm/rxm_test.cpp
+  rdm/wait_test.cpp)
 add_dependencies(bridge_test dapl-fi daploscm daplofa)
 set(bridge FI_PROVIDER=dapl FI_PROVIDER_PATH=$<TARGET_FILE_DIR:dapl-fi>)
 foreach(link auto tcp)

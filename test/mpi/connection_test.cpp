@@ -1,11 +1,10 @@
 // What the bridge offers, and how its connections begin and end.
 
-#include <dat2/udat.h>
-
 #include <cstring>
 #include <future>
 
 #include "mpi_bridge/provider/cm_data.hpp"
+#include "test/mpi/dat_peer.hpp"
 #include "test/mpi/harness.hpp"
 #include "test/support/with_setting.hpp"
 
@@ -128,22 +127,10 @@ TEST_CASE("a DAT program that is not the bridge is rejected") {
   const Side server;
   const auto listener = server.listen();
   sockaddr_in name = name_of(*listener);
-  DAT_EVD_HANDLE asynchronous = DAT_HANDLE_NULL;
-  DAT_IA_HANDLE adapter = DAT_HANDLE_NULL;
-  DAT_PZ_HANDLE zone = DAT_HANDLE_NULL;
-  DAT_EVD_HANDLE events = DAT_HANDLE_NULL;
-  DAT_EP_HANDLE endpoint = DAT_HANDLE_NULL;
-  REQUIRE(dat_ia_open(server.info->domain_attr->name, 8, &asynchronous, &adapter) == DAT_SUCCESS);
-  REQUIRE(dat_pz_create(adapter, &zone) == DAT_SUCCESS);
-  REQUIRE(dat_evd_create(adapter, 8, nullptr, DAT_EVD_CONNECTION_FLAG, &events) == DAT_SUCCESS);
-  REQUIRE(dat_ep_create(adapter, zone, nullptr, nullptr, events, nullptr, &endpoint) == DAT_SUCCESS);
-  REQUIRE(dat_ep_common_connect(endpoint, reinterpret_cast<sockaddr*>(&name), DAT_TIMEOUT_INFINITE, 0,
-                                nullptr) == DAT_SUCCESS);
+  DatPeer peer(server.info->domain_attr->name, &name, {});
   DAT_EVENT event{};
-  REQUIRE(
-      eventually([&] { return !has_no_event(server) || dat_evd_dequeue(events, &event) == DAT_SUCCESS; }));
+  REQUIRE(eventually([&] { return !has_no_event(server) || peer.take_event(event); }));
   CHECK(event.event_number == DAT_CONNECTION_EVENT_PEER_REJECTED);
-  CHECK(dat_ia_close(adapter, DAT_CLOSE_ABRUPT_FLAG) == DAT_SUCCESS);
 }
 
 TEST_CASE("CM data that is truncated or has another magic is refused") {

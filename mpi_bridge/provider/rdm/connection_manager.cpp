@@ -7,25 +7,17 @@
 #include "common/util/settings.hpp"
 
 namespace dapl::bridge::rdm {
+namespace {
 
-/// The private data of a connect, an accept, and the reject of a dial that has crossed ours.
-struct ConnectionManager::ConnectData {
-  /// The second byte is the version. A peer with the other byte order does not match.
-  static constexpr std::uint16_t magic_value = 0xdd01;
+/// Empty if the peer is no connectionless endpoint of this release.
+std::optional<ConnectData> decode_connect_data(const void* bytes, DAT_COUNT size) {
+  ConnectData data;
+  if (size < static_cast<DAT_COUNT>(sizeof data)) return std::nullopt;
+  std::memcpy(static_cast<void*>(&data), bytes, sizeof data);
+  return data.magic == ConnectData{}.magic ? std::optional(data) : std::nullopt;
+}
 
-  /// Empty if the peer is no connectionless endpoint of this release.
-  static std::optional<ConnectData> decode(const void* bytes, DAT_COUNT size) {
-    ConnectData data{};
-    if (size < static_cast<DAT_COUNT>(sizeof data)) return std::nullopt;
-    std::memcpy(&data, bytes, sizeof data);
-    return data.magic == magic_value ? std::optional(data) : std::nullopt;
-  }
-
-  std::uint64_t dial;  ///< Of a connect, a random number. Of an accept, that of the dial which it replaces.
-  std::uint32_t unused;
-  std::uint16_t magic;
-  std::uint16_t port;  ///< That of the sender's name.
-};
+}  // namespace
 
 ConnectionManager::ConnectionManager(Engine& engine, PeerTable& peers, Observer& observer,
                                      const SocketAddress& name)
@@ -63,8 +55,8 @@ bool ConnectionManager::close() {
   return finished;
 }
 
-ConnectionManager::ConnectData ConnectionManager::connect_data(std::uint64_t dial) const {
-  return {dial, 0, ConnectData::magic_value, name_.port()};
+ConnectData ConnectionManager::connect_data(std::uint64_t dial) const {
+  return {.dial = dial, .port = name_.port()};
 }
 
 Connection& ConnectionManager::add(Peer& peer, std::uint64_t dial,
@@ -132,7 +124,7 @@ void ConnectionManager::on_request(DAT_CR_HANDLE request) {
   DAT_CR_PARAM parameters{};
   check(dat_cr_query(request, DAT_CR_FIELD_ALL, &parameters), "read a connection request");
   const auto host = SocketAddress::copy_of(parameters.remote_ia_address_ptr);
-  const auto data = ConnectData::decode(parameters.private_data, parameters.private_data_size);
+  const auto data = decode_connect_data(parameters.private_data, parameters.private_data_size);
   if (is_closing_) return;
   if (!host || !data)
     return log_info("rejected a program that is no connectionless endpoint of this release");
@@ -172,7 +164,7 @@ void ConnectionManager::on_event(DAT_EVENT_NUMBER event, const DAT_CONNECTION_EV
   Peer& peer = connection.peer();
   const bool has_dialled = found->second.dial != 0;
   const bool is_current = peer.connection == &connection;
-  const auto answer = ConnectData::decode(data.private_data, data.private_data_size);
+  const auto answer = decode_connect_data(data.private_data, data.private_data_size);
 
   if (event == DAT_CONNECTION_EVENT_ESTABLISHED) {
     if (has_dialled && !(is_current && answer))

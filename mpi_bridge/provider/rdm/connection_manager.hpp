@@ -46,7 +46,6 @@ class ConnectionManager final : Reactor::Handler, NonCopyable {
   }
 
  private:
-  struct ConnectData;
   struct Link {
     std::unique_ptr<Connection> connection;
     std::uint64_t dial;  // 0 for a connection that was accepted.

@@ -10,6 +10,16 @@
 
 namespace dapl::bridge::rdm {
 
+/// The private data of a connect, an accept, and the reject of a dial that has crossed ours.
+struct ConnectData {
+  std::uint64_t dial =
+      0;  ///< Of a connect, a random number. Of an accept, that of the dial which it replaces.
+  std::uint32_t unused = 0;
+  std::uint16_t magic =
+      0xdd01;              ///< The low byte is the version. A peer with the other byte order does not match.
+  std::uint16_t port = 0;  ///< That of the sender's name.
+};
+
 /// Each DAT send begins with one. Up to 16 bytes behind it share its cache line in a shared-memory ring.
 struct Header {
   enum class Kind : std::uint8_t {
