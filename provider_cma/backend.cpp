@@ -60,14 +60,13 @@ class RdmaConnectionManager final : public ConnectionManager, Channel::Handler {
   [[nodiscard]] DAT_CONN_QUAL qualifier_for(std::uint16_t port) const override { return port; }
 
   std::unique_ptr<Listener> listen(DAT_CONN_QUAL qualifier, Listener::Observer& observer) override {
-    return std::make_unique<CmListener>(channel_, info_.address, qualifier, observer);
+    return std::make_unique<CmListener>(channel_, info_.address.ip(), qualifier, observer);
   }
 
-  std::unique_ptr<Connection> connect(Connectable& queue_pair, const SocketAddress& peer,
-                                      DAT_CONN_QUAL qualifier, PrivateData data,
-                                      Connection::Observer& observer) override {
+  std::unique_ptr<Connection> connect(Connectable& queue_pair, const IaAddress& peer, DAT_CONN_QUAL qualifier,
+                                      PrivateData data, Connection::Observer& observer) override {
     return std::make_unique<ActiveConnection>(channel_, queue_pair, observer, settings_, bound_id_,
-                                              info_.address, peer, encode_request(data, qualifier));
+                                              info_.address.ip(), peer.ip(), encode_request(data, qualifier));
   }
 
  private:
@@ -101,7 +100,7 @@ void api::add_data_path(DAT_PROVIDER& table, const DeviceString& /*words*/) {
 }
 
 // The device string's second word is 0 by convention, and is ignored.
-Backend open_backend(const DeviceString& words, CmThread& thread, Device::Observer& observer) {
+Backend open_backend(const DeviceString& words, CmThread& thread, BackendObserver& observer) {
   if (words.size() > 1 && (words[0].ends_with(',') || words[1].starts_with(','))) {
     throw Error(failure(DAT_INVALID_PARAMETER), "a list in a device string must have no blanks",
                 FailureCause::bad_device_string);
@@ -109,7 +108,7 @@ Backend open_backend(const DeviceString& words, CmThread& thread, Device::Observ
   verbs::require_spare_descriptors();
   auto connections =
       std::make_unique<cma::RdmaConnectionManager>(thread, cma::addresses_for(words[0]), observer);
-  auto device = verbs::open_device(connections->open_port(), connections->info().address, observer);
+  auto device = verbs::open_device(connections->open_port(), connections->info().address.ip(), observer);
   return {std::move(device), std::move(connections)};
 }
 

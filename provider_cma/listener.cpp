@@ -16,7 +16,7 @@ class CmRequest final : public IncomingRequest {
         event_(std::move(event)),
         peer_(SocketAddress::copy_of(rdma_get_peer_addr(event_.request.get())).value_or(SocketAddress())) {}
 
-  [[nodiscard]] const SocketAddress& peer() const override { return peer_; }
+  [[nodiscard]] IaAddress peer() const override { return peer_; }
   [[nodiscard]] PrivateData private_data() const override { return event_.private_data(); }
 
   std::unique_ptr<Connection> accept(Connectable& queue_pair, PrivateData data,

@@ -1,7 +1,5 @@
 // The socket-CM provider: queue pairs of either device, connected by a handshake over a socket.
 
-#include <cstdlib>
-
 #include "common/util/error.hpp"
 #include "common/util/settings.hpp"
 #include "common/util/words.hpp"
@@ -55,13 +53,12 @@ class SocketConnectionManager final : public ConnectionManager {
   }
 
   std::unique_ptr<Listener> listen(DAT_CONN_QUAL qualifier, Listener::Observer& observer) override {
-    return std::make_unique<SocketListener>(context_, info_.address, qualifier, device_, observer);
+    return std::make_unique<SocketListener>(context_, context_.address, qualifier, device_, observer);
   }
 
-  std::unique_ptr<Connection> connect(Connectable& queue_pair, const SocketAddress& peer,
-                                      DAT_CONN_QUAL qualifier, PrivateData data,
-                                      Connection::Observer& observer) override {
-    return std::make_unique<ActiveConnection>(context_, queue_pair, observer, peer,
+  std::unique_ptr<Connection> connect(Connectable& queue_pair, const IaAddress& peer, DAT_CONN_QUAL qualifier,
+                                      PrivateData data, Connection::Observer& observer) override {
+    return std::make_unique<ActiveConnection>(context_, queue_pair, observer, peer.ip(),
                                               Extension{device_, qualifier}, data);
   }
 
@@ -82,14 +79,6 @@ class SocketConnectionManager final : public ConnectionManager {
 
 bool names_soft_device(const DeviceString& words) { return !words.empty() && lower_case(words[0]) == "soft"; }
 
-unsigned port_number(const DeviceString& words) {
-  if (words.size() == 1) return 1;
-  char* end = nullptr;
-  const unsigned long number = std::strtoul(words[1].c_str(), &end, 0);
-  if (*end != '\0' || number > UINT8_MAX) refuse_device_string(words);
-  return static_cast<unsigned>(number);
-}
-
 }  // namespace
 }  // namespace scm
 
@@ -98,7 +87,7 @@ void api::add_data_path(DAT_PROVIDER& table, const DeviceString& words) {
                                 : add_data_path_of<verbs::DataPath>(table);
 }
 
-Backend open_backend(const DeviceString& words, CmThread& thread, Device::Observer& observer) {
+Backend open_backend(const DeviceString& words, CmThread& thread, BackendObserver& observer) {
   if (words.size() > 2) scm::refuse_device_string(words);
 
   AddressChoice own;
@@ -108,16 +97,9 @@ Backend open_backend(const DeviceString& words, CmThread& thread, Device::Observ
     own = scm::address_for_soft(words.size() > 1 ? words[1] : "auto");
     device = soft::open_device(own.address);
   } else {
-    const unsigned number = scm::port_number(words);
-    verbs::OpenedPort port = lower_case(words[0]) == "auto"
-                                 ? verbs::open_best_port(number, verbs::PathSettings().gid_index)
-                                 : verbs::open_port(words[0], number);
-    if (port.context->device->transport_type != IBV_TRANSPORT_IB) {
-      throw Error(failure(DAT_MODEL_NOT_SUPPORTED),
-                  text("{} is neither InfiniBand nor RoCE, so it needs a cma entry", words[0]),
-                  FailureCause::bad_device_string);
-    }
-    verbs::require_chosen_gid(port.context.get(), port.number);
+    const std::optional<unsigned> number = verbs::port_number_in(words);
+    if (!number) scm::refuse_device_string(words);
+    verbs::OpenedPort port = verbs::open_ib_transport_port(words[0], *number);
     port_reason = port.reason;
     own = scm::address_for_verbs();
     device = verbs::open_device(std::move(port), own.address, observer);

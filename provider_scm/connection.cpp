@@ -20,24 +20,9 @@ RejectReason reject_reason_for(const std::exception& error) {
 }
 
 std::string describe_reject(const Message& reject, DeviceKind own_device) {
-  switch (reject.extension ? reject.extension->reject_reason : RejectReason::unspecified) {
-    case RejectReason::other_device:
-      return device_mismatch(own_device, reject.device());
-    case RejectReason::other_qualifier:
-      return "refused: the peer listens on another qualifier that has the same TCP port";
-    case RejectReason::cannot_connect:
-      return own_device == DeviceKind::soft ? "refused: the peer could not set up its queue pair; it may run "
-                                              "another release, which its log tells"
-                                            : "refused: the peer could not set up its queue pair";
-    case RejectReason::no_path:
-      return "refused: the subnet administrator has given the peer no path to this port";
-    case RejectReason::no_sa:
-      return "refused: no subnet administrator answers the peer's query for the path";
-    case RejectReason::no_mad_device:
-      return "refused: the peer cannot ask for the path, as it has no MAD device or no permission on it";
-    default:
-      return "refused: the peer's service point is full, reserved or closing";
-  }
+  if (reject.extension && reject.extension->reject_reason == RejectReason::other_device)
+    return device_mismatch(own_device, reject.device());
+  return cm_header::describe_reject(reject.extension);
 }
 
 }  // namespace

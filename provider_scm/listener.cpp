@@ -33,7 +33,7 @@ class SocketRequest final : public IncomingRequest {
     if (stream_) send_reject(*stream_, message_.device(), RejectReason::unspecified);
   }
 
-  [[nodiscard]] const SocketAddress& peer() const override { return peer_; }
+  [[nodiscard]] IaAddress peer() const override { return peer_; }
   [[nodiscard]] PrivateData private_data() const override { return message_.private_data; }
   [[nodiscard]] bool is_datagram() const override { return message_.queue_pair.is_datagram; }
 

@@ -5,6 +5,8 @@
 namespace dapl::api {
 namespace {
 
+constexpr const char* no_ip_address = "the IA has no IP address, so a service is named by its qualifier";
+
 /// `position` is that of the size; the pointer follows it.
 PrivateData private_data(DAT_COUNT size, const void* data, std::size_t limit, int position) {
   if (size < 0 || static_cast<std::size_t>(size) > limit) {
@@ -24,23 +26,15 @@ PrivateData connect_arguments(const IaContext& ia, DAT_TIMEOUT timeout, DAT_COUN
 }
 
 /// `position` is that of the address.
-SocketAddress address_argument(const IaContext& ia, const sockaddr* address, int position) {
+IaAddress address_argument(const IaContext& ia, const sockaddr* address, int position) {
   require(address != nullptr, bad_argument(position), "the address is null");
-  const auto copy = SocketAddress::copy_of(address);
-  require(copy.has_value(), failure(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_MALFORMED),
-          "the address is neither IPv4 nor IPv6");
-  const SocketAddress& own = ia.cm().info().address;
-  if (copy->family() != own.family()) {
-    throw Error(failure(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_UNSUPPORTED),
-                text("of {} and the IA's own address {}, one is IPv4 and the other IPv6", *copy, own));
-  }
-  return *copy;
+  return ia.cm().address_from(*address);
 }
 
 DAT_RETURN ep_connect(DAT_EP_HANDLE handle, DAT_IA_ADDRESS_PTR address, DAT_CONN_QUAL qualifier,
                       DAT_TIMEOUT timeout, DAT_COUNT size, void* data, DAT_QOS qos, DAT_CONNECT_FLAGS flags) {
   return on_cm_thread<Endpoint>(handle, [&](Endpoint& endpoint) {
-    const SocketAddress peer = address_argument(endpoint.ia(), address, 2);
+    const IaAddress peer = address_argument(endpoint.ia(), address, 2);
     const PrivateData bytes = connect_arguments(endpoint.ia(), timeout, size, data, qos, 4);
     require(flags == DAT_CONNECT_DEFAULT_FLAG, failure(DAT_MODEL_NOT_SUPPORTED),
             "multipathing is not supported");
@@ -52,7 +46,8 @@ DAT_RETURN ep_common_connect(DAT_EP_HANDLE handle, DAT_IA_ADDRESS_PTR address, D
                              DAT_COUNT size, void* data) {
   return on_cm_thread<Endpoint>(handle, [&](Endpoint& endpoint) {
     const IaContext& ia = endpoint.ia();
-    const SocketAddress peer = address_argument(ia, address, 2);
+    require(ia.cm().info().address.is_ip(), failure(DAT_MODEL_NOT_SUPPORTED), no_ip_address);
+    const IaAddress peer = address_argument(ia, address, 2);
     require(peer.port() != 0, failure(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_MALFORMED),
             "the address has no port");
     const PrivateData bytes = connect_arguments(ia, timeout, size, data, DAT_QOS_BEST_EFFORT, 3);
@@ -132,12 +127,13 @@ DAT_RETURN rsp_create(DAT_IA_HANDLE ia_handle, DAT_CONN_QUAL qualifier, DAT_EP_H
 DAT_RETURN csp_create(DAT_IA_HANDLE ia_handle, DAT_COMM* comm, DAT_IA_ADDRESS_PTR address,
                       DAT_EVD_HANDLE evd_handle, DAT_CSP_HANDLE* csp_handle) {
   return on_cm_thread<Ia>(ia_handle, [&](Ia& ia) {
-    const SocketAddress& own = ia.cm().info().address;
     require(comm != nullptr, bad_argument(2), "the communicator is null");
+    require(ia.cm().info().address.is_ip(), failure(DAT_COMM_NOT_SUPPORTED), no_ip_address);
+    const SocketAddress& own = ia.cm().info().address.ip();
     require(comm->domain == own.family() && comm->type == SOCK_STREAM &&
                 (comm->protocol == 0 || comm->protocol == IPPROTO_TCP),
             failure(DAT_COMM_NOT_SUPPORTED), "the communicator must be a stream of the IA's address family");
-    const SocketAddress asked = address_argument(ia, address, 3);
+    const SocketAddress asked = address_argument(ia, address, 3).ip();
     require(asked.is_unspecified() || asked.as_ipv6() == own.as_ipv6(),
             failure(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_UNSUPPORTED), "the address is not the IA's");
     Evd& evd = request_evd(ia, evd_handle);

@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "common/sys/net/port_range.hpp"
-#include "common/sys/net/socket_address.hpp"
+#include "dapl/cm/ia_address.hpp"
 #include "dapl/device/device.hpp"
 
 /// The interface beside the DAT objects: a connection manager connects queue pairs.
@@ -45,7 +45,7 @@ class Connection : NonCopyable {
 class IncomingRequest : NonCopyable {
  public:
   virtual ~IncomingRequest() = default;
-  [[nodiscard]] virtual const SocketAddress& peer() const = 0;
+  [[nodiscard]] virtual IaAddress peer() const = 0;
   [[nodiscard]] virtual PrivateData private_data() const = 0;
   /// Whether the peer only wants the address of a datagram queue pair.
   [[nodiscard]] virtual bool is_datagram() const { return false; }
@@ -74,7 +74,7 @@ class Listener : NonCopyable {
 
 struct ConnectionManagerInfo {
   const char* name;
-  SocketAddress address;
+  IaAddress address;
   std::string address_reason;  ///< Why that address was chosen, for datinfo.
   std::string port_reason{};   ///< Likewise of the device's port, if the entry leaves the choice to us.
   /// The most private data in each kind of message.
@@ -90,10 +90,22 @@ constexpr std::size_t private_data_capacity = 256;
 
 class ConnectionManager : NonCopyable {
  public:
+  class Observer {
+   public:
+    /// For what belongs to no one IA, such as a message that is dropped.
+    virtual void count(DAT_IA_COUNTERS counter) noexcept = 0;
+
+   protected:
+    ~Observer() = default;
+  };
+
   virtual ~ConnectionManager() = default;
   /// Any thread.
   [[nodiscard]] virtual const ConnectionManagerInfo& info() const = 0;
 
+  /// Any thread. Copies an address that the consumer has given, and throws unless it is of this manager's
+  /// kind: by default, an IP address of the IA's family.
+  [[nodiscard]] virtual IaAddress address_from(const sockaddr& address) const;
   /// Any thread. The port that stands for `qualifier` on the wire.
   [[nodiscard]] virtual std::uint16_t port_for(DAT_CONN_QUAL qualifier) const = 0;
   /// Any thread. The lowest qualifier that has `port`.
@@ -102,9 +114,13 @@ class ConnectionManager : NonCopyable {
   /// Throws qualifier_in_use if `qualifier` cannot be had.
   virtual std::unique_ptr<Listener> listen(DAT_CONN_QUAL qualifier, Listener::Observer& observer) = 0;
   /// `peer` has the port for `qualifier`. The caller keeps the time-out.
-  virtual std::unique_ptr<Connection> connect(Connectable& queue_pair, const SocketAddress& peer,
+  virtual std::unique_ptr<Connection> connect(Connectable& queue_pair, const IaAddress& peer,
                                               DAT_CONN_QUAL qualifier, PrivateData data,
                                               Connection::Observer& observer) = 0;
+
+  /// Once the last IA has closed: whether all that the peers must still be told has left. Does not wait; the
+  /// HCA asks again.
+  virtual bool drain() noexcept { return true; }
 };
 
 /// Without the error class: programs that scan for a free qualifier compare the whole word.
@@ -113,6 +129,6 @@ constexpr DAT_RETURN qualifier_in_use = DAT_CONN_QUAL_IN_USE;
 class Error;
 /// For a bind or listen that failed with the errno value `error`; or, with 0, for a qualifier that has port
 /// 0.
-Error cannot_listen(const SocketAddress& address, DAT_CONN_QUAL qualifier, int error);
+Error cannot_listen(const IaAddress& address, DAT_CONN_QUAL qualifier, int error);
 
 }  // namespace dapl

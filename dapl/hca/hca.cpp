@@ -55,10 +55,11 @@ Hca::Hca(const DeviceString& words)
     : report_async_error_(thread_, [this] { report_async_error(); }),
       backend_(open_backend(words, thread_, *this)) {
   thread_.start(joined(words));
-  log(Log::devices, "opened {} at {}", device().info().name, cm().info().address.host());
+  log(Log::devices, "opened {} at {}", device().info().name, cm().info().address);
 }
 
 Hca::~Hca() {
+  if (!failed_) thread_.call_until([this] { return cm().drain(); });
   thread_.stop();
   const NoFork no_fork;
   backend_.cm.reset();
@@ -69,6 +70,10 @@ void Hca::on_async_error(Device::AsyncError error, const char* cause) noexcept {
   if (error == Device::AsyncError::fatal) failed_ = true;
   async_error_ = cause;
   report_async_error_.request();
+}
+
+void Hca::count(DAT_IA_COUNTERS counter) noexcept {
+  for (User& user : users_) user.on_count(counter);
 }
 
 void Hca::report_async_error() {

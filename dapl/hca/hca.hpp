@@ -17,19 +17,25 @@ struct Backend {
   std::unique_ptr<ConnectionManager> cm;
 };
 
+class BackendObserver : public Device::Observer, public ConnectionManager::Observer {
+ protected:
+  ~BackendObserver() = default;
+};
+
 /// The words of a dat.conf entry's device string, such as "mlx5_0 1".
 using DeviceString = std::vector<std::string>;
 
 /// The one function that each provider defines. `thread` starts afterwards.
-Backend open_backend(const DeviceString& words, CmThread& thread, Device::Observer& observer);
+Backend open_backend(const DeviceString& words, CmThread& thread, BackendObserver& observer);
 
 /// An opened device with its connection manager and its thread, shared by the IAs that name it.
-class Hca final : Device::Observer, NonCopyable {
+class Hca final : BackendObserver, NonCopyable {
  public:
-  /// Receives the device's asynchronous errors, on the CM thread.
+  /// Receives the device's asynchronous errors and the connection manager's counts, on the CM thread.
   class User : public ListHook {
    public:
     virtual void on_async_error(Device::AsyncError error) = 0;
+    virtual void on_count(DAT_IA_COUNTERS counter) noexcept = 0;
 
    protected:
     ~User() = default;
@@ -52,6 +58,7 @@ class Hca final : Device::Observer, NonCopyable {
 
  private:
   void on_async_error(Device::AsyncError error, const char* cause) noexcept override;
+  void count(DAT_IA_COUNTERS counter) noexcept override;
   void report_async_error();
 
   CmThread thread_;

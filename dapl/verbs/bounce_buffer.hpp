@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "common/util/non_copyable.hpp"
-#include "dapl/verbs/owned.hpp"
+#include "dapl/verbs/registered_buffer.hpp"
 
 namespace dapl::verbs {
 
@@ -12,25 +12,21 @@ namespace dapl::verbs {
 /// are posted. There is one for each WQE, so a slot's request has completed before the slot is reused.
 class BounceBuffer : NonCopyable {
  public:
-  BounceBuffer(ibv_pd* domain, std::uint32_t slot_count, std::uint32_t slot_size);
+  BounceBuffer(ibv_pd* domain, std::uint32_t slot_count, std::uint32_t slot_size)
+      : slot_count_(slot_count),
+        slot_size_(slot_size),
+        buffer_(domain, std::size_t{slot_count} * slot_size, "a bounce buffer") {}
 
-  [[nodiscard]] std::byte* slot() const { return pages_.get() + std::size_t{next_slot_} * slot_size_; }
-  [[nodiscard]] std::uint32_t lkey() const { return region_->lkey; }
+  [[nodiscard]] std::byte* slot() const { return buffer_.data() + std::size_t{next_slot_} * slot_size_; }
+  [[nodiscard]] std::uint32_t lkey() const { return buffer_.lkey(); }
   /// The slot has been posted.
   void advance() { next_slot_ = (next_slot_ + 1) % slot_count_; }
 
  private:
-  struct Unmap {
-    std::size_t size;
-    void operator()(std::byte* start) const noexcept;
-  };
-
   std::uint32_t slot_count_;
   std::uint32_t slot_size_;
   std::uint32_t next_slot_ = 0;
-  std::unique_ptr<std::byte, Unmap>
-      pages_;  // Whole pages: after ibv_fork_init, a child lacks registered ones.
-  OwnedMr region_;
+  RegisteredBuffer buffer_;
 };
 
 }  // namespace dapl::verbs

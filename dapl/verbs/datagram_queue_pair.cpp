@@ -17,6 +17,15 @@ class VerbsAddressHandle final : public AddressHandle {
 
 }  // namespace
 
+void activate_datagram_qp(ibv_qp* queue_pair) {
+  ibv_qp_attr attributes{};
+  attributes.qp_state = IBV_QPS_RTR;
+  modify(queue_pair, attributes, IBV_QP_STATE);
+  attributes.qp_state = IBV_QPS_RTS;
+  attributes.sq_psn = IbvQueuePair::initial_psn;
+  modify(queue_pair, attributes, IBV_QP_STATE | IBV_QP_SQ_PSN);
+}
+
 bool VerbsDatagramQueuePair::post_request(Wqe& wqe) noexcept {
   ibv_send_wr request;
   begin_request(wqe, IBV_WR_SEND, request);
@@ -31,19 +40,15 @@ QueuePairAddress VerbsDatagramQueuePair::activate() {
   QueuePairAddress own = qp_.address();
   own.is_datagram = true;
   if (!ready_) {
-    ibv_qp_attr attributes{};
-    attributes.qp_state = IBV_QPS_RTR;
-    qp_.modify(attributes, IBV_QP_STATE);
-    attributes.qp_state = IBV_QPS_RTS;
-    attributes.sq_psn = IbvQueuePair::initial_psn;
-    qp_.modify(attributes, IBV_QP_STATE | IBV_QP_SQ_PSN);
+    activate_datagram_qp(qp_.get());
+    qp_.note_ready_to_receive();
     ready_ = true;
   }
   return own;
 }
 
 std::unique_ptr<AddressHandle> VerbsDatagramQueuePair::create_address_handle(const QueuePairAddress& peer) {
-  return std::make_unique<VerbsAddressHandle>(qp_.get()->pd, qp_.path_to(peer));
+  return std::make_unique<VerbsAddressHandle>(qp_.get()->pd, qp_.port().path_to(peer));
 }
 
 }  // namespace dapl::verbs

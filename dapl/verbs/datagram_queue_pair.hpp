@@ -4,6 +4,9 @@
 
 namespace dapl::verbs {
 
+/// Moves a UD queue pair from INIT to RTS.
+void activate_datagram_qp(ibv_qp* queue_pair);
+
 class VerbsDatagramQueuePair final : public DatagramQueuePair {
  public:
   VerbsDatagramQueuePair(DeviceContext& device, const QueuePairSpec& spec) : qp_(device, spec, IBV_QPT_UD) {}

@@ -56,7 +56,7 @@ DeviceInfo info_of(ibv_context* context, const ibv_device_attr& device, const Ca
           .spin_time = std::chrono::microseconds(20)};
 }
 
-class VerbsDevice final : public Device {
+class VerbsDevice final : public PortDevice {
  public:
   VerbsDevice(OpenedPort opened, const SocketAddress& address, Observer& observer)
       : context_(std::move(opened.context)),
@@ -67,6 +67,7 @@ class VerbsDevice final : public Device {
         info_(info_of(context_.get(), attributes_, capabilities_, port_)),
         events_(context_.get(), port_, observer) {}
 
+  Port& port() override { return port_; }
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
   [[nodiscard]] NamedAttributes port_attributes() const override { return port_.named_attributes(); }
   [[nodiscard]] PortCounters port_counters(DAT_IA_COUNTER_TYPE group) const override {
@@ -111,8 +112,8 @@ class VerbsDevice final : public Device {
 
 }  // namespace
 
-std::unique_ptr<Device> open_device(OpenedPort port, const SocketAddress& address,
-                                    Device::Observer& observer) {
+std::unique_ptr<PortDevice> open_device(OpenedPort port, const SocketAddress& address,
+                                        Device::Observer& observer) {
   return std::make_unique<VerbsDevice>(std::move(port), address, observer);
 }
 

@@ -70,7 +70,8 @@ Error not_listed(const std::string& name) {
                         FailureCause::no_device);
   }
   const auto port = rdma_port_of(name);
-  const std::string cause = text("{} is a network interface, as cma takes; scm takes an RDMA device", name);
+  const std::string cause =
+      text("{} is a network interface, as cma takes; scm and ucm take an RDMA device", name);
   if (!port)
     return Error::quiet(no_such_port, text("{}, and {}", cause, devices_present()),
                         FailureCause::bad_device_string);

@@ -2,6 +2,7 @@
 
 #include <sys/epoll.h>
 
+#include "dapl/verbs/device.hpp"
 #include "dapl/verbs/ibv_completion_queue.hpp"
 #include "dapl/verbs/ibv_queue_pair.hpp"
 #include "dapl/verbs/srq.hpp"
@@ -11,10 +12,17 @@ namespace {
 
 constexpr const char* device_is_lost = "the device has failed, or has been removed";
 
-OwnedChannel create_channel(ibv_context* context) {
-  OwnedChannel channel(ibv_create_comp_channel(context));
-  if (!channel) throw os_error("create a completion channel");
-  return channel;
+bool is_of_connection_manager(const ibv_async_event& event) {
+  switch (event.event_type) {
+    case IBV_EVENT_CQ_ERR:
+      return event.element.cq->cq_context == nullptr;
+    case IBV_EVENT_QP_FATAL:
+    case IBV_EVENT_QP_REQ_ERR:
+    case IBV_EVENT_QP_ACCESS_ERR:
+      return event.element.qp->qp_context == nullptr;
+    default:
+      return false;
+  }
 }
 
 }  // namespace
@@ -56,6 +64,8 @@ int EventChannels::read_async_event() {
 }
 
 void EventChannels::handle(const ibv_async_event& event) noexcept {
+  if (is_of_connection_manager(event))
+    return observer_.on_async_error(Device::AsyncError::fatal, cm_queue_pair_failed);
   switch (event.event_type) {
     case IBV_EVENT_CQ_ERR:
       return IbvCompletionQueue::on_overflow(event.element.cq);

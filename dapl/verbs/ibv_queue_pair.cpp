@@ -1,7 +1,6 @@
 #include "dapl/verbs/ibv_queue_pair.hpp"
 
 #include <algorithm>
-#include <bit>
 
 #include "common/util/copy_few.hpp"
 #include "common/util/settings.hpp"
@@ -10,18 +9,6 @@
 
 namespace dapl::verbs {
 namespace {
-
-/// What two of our own ends tell each other beyond what the reference does.
-struct Details {
-  std::array<std::uint8_t, 16> best_gid;
-  std::uint8_t best_gid_type;
-  std::uint8_t needs_grh;
-  std::array<std::uint8_t, 14> reserved;
-};
-
-bool needs_grh(const QueuePairAddress& peer) {
-  return peer.details && std::bit_cast<Details>(*peer.details).needs_grh != 0;
-}
 
 CqShare share_of(const QueuePairSpec::Queue& queue, bool from_srq) {
   // A queue pair that stops flushes at most the one shared receive that it holds.
@@ -36,18 +23,15 @@ Error cannot_create(const ibv_qp_cap& wanted, int error) {
                wanted.max_send_wr, wanted.max_send_sge, wanted.max_recv_wr, wanted.max_recv_sge)};
 }
 
-/// Our source GID and the peer's. The rule is symmetric, so both ends come to the same pair.
-std::pair<Port::Gid, Port::Gid> choose_gids(const Port::State& own, const QueuePairAddress& peer) {
-  if (peer.details) {
-    const auto details = std::bit_cast<Details>(*peer.details);
-    const Port::Gid best{.bytes = details.best_gid, .index = 0, .type = details.best_gid_type};
-    if (best.type == own.best_gid.type && best.is_ipv4() == own.best_gid.is_ipv4())
-      return {own.best_gid, best};
-  }
-  return {own.first_gid, {.bytes = peer.gid, .index = 0, .type = own.first_gid.type}};
-}
-
 }  // namespace
+
+void modify(ibv_qp* queue_pair, ibv_qp_attr& attributes, int mask) {
+  if (const int error = ibv_modify_qp(queue_pair, &attributes, mask)) {
+    throw os_error(attributes.qp_state == IBV_QPS_RTR ? "set the queue pair's path to the peer"
+                                                      : "change the queue pair's state",
+                   error);
+  }
+}
 
 IbvQueuePair::IbvQueuePair(DeviceContext& device, const QueuePairSpec& spec, ibv_qp_type type)
     : device_(device),
@@ -136,45 +120,8 @@ QueuePair::Drain IbvQueuePair::drain() const noexcept {
 }
 
 void IbvQueuePair::modify(ibv_qp_attr& attributes, int mask) {
-  if (const int error = ibv_modify_qp(queue_pair_.get(), &attributes, mask)) {
-    throw os_error(attributes.qp_state == IBV_QPS_RTR ? "set the queue pair's path to the peer"
-                                                      : "change the queue pair's state",
-                   error);
-  }
+  verbs::modify(get(), attributes, mask);
   if (attributes.qp_state == IBV_QPS_RTR) could_receive_ = true;
-}
-
-QueuePairAddress IbvQueuePair::address() const {
-  const Port::State& port = device_.port.usable_state();
-  const Details details{.best_gid = port.best_gid.bytes,
-                        .best_gid_type = port.best_gid.type,
-                        .needs_grh = static_cast<std::uint8_t>(port.needs_grh),
-                        .reserved = {}};
-  return {.number = get()->qp_num,
-          .lid = port.lid,
-          .gid = port.first_gid.bytes,
-          .mtu_code = static_cast<std::uint8_t>(port.mtu),
-          .details = std::bit_cast<QueuePairAddress::Details>(details)};
-}
-
-ibv_ah_attr IbvQueuePair::path_to(const QueuePairAddress& peer) const {
-  const Port::State& port = device_.port.usable_state();
-  const PathSettings& settings = device_.port.settings();
-  const PathAttributes attributes = settings.attributes_for(peer, port.mtu);
-  ibv_ah_attr path{};
-  path.dlid = peer.lid;
-  path.sl = attributes.service_level;
-  path.static_rate = attributes.rate_code;
-  path.port_num = device_.port.number();
-  if (port.needs_grh || needs_grh(peer)) {
-    const auto [source, destination] = choose_gids(port, peer);
-    path.is_global = 1;
-    std::ranges::copy(destination.bytes, path.grh.dgid.raw);
-    path.grh.sgid_index = source.index;
-    path.grh.hop_limit = settings.hop_limit;
-    path.grh.traffic_class = settings.traffic_class;
-  }
-  return path;
 }
 
 void IbvQueuePair::on_error(ibv_qp* queue_pair, const char* cause) noexcept {

@@ -22,6 +22,9 @@ struct DeviceContext {
   std::atomic<bool> reports_last_wqe;
 };
 
+/// ibv_modify_qp, which throws.
+void modify(ibv_qp* queue_pair, ibv_qp_attr& attributes, int mask);
+
 /// What both kinds of queue pair do alike. The queue pair starts in the state INIT.
 class IbvQueuePair : NonCopyable {
  public:
@@ -54,10 +57,11 @@ class IbvQueuePair : NonCopyable {
   void stop() noexcept;
   [[nodiscard]] QueuePair::Drain drain() const noexcept;
   void modify(ibv_qp_attr& attributes, int mask);
+  /// For a move to RTR that has not gone through `modify`.
+  void note_ready_to_receive() { could_receive_ = true; }
 
   // On the CM thread:
-  [[nodiscard]] QueuePairAddress address() const;
-  [[nodiscard]] ibv_ah_attr path_to(const QueuePairAddress& peer) const;
+  [[nodiscard]] QueuePairAddress address() const { return port().address_of(get()->qp_num); }
 
   // On the event thread, before ibv_ack_async_event, for which ibv_destroy_qp waits.
   static void on_error(ibv_qp* queue_pair, const char* cause) noexcept;

@@ -101,9 +101,7 @@ std::uint32_t VerbsWindow::post_bind(ibv_qp* queue_pair, ibv_send_wr request, co
 }
 
 VerbsDomain::VerbsDomain(ibv_context* context, const DeviceInfo& device, DriverCalls driver)
-    : device_(device), driver_(driver), domain_(ibv_alloc_pd(context)) {
-  if (!domain_) throw os_error("create a protection domain", errno, DAT_RESOURCE_PROTECTION_DOMAIN);
-}
+    : device_(device), driver_(driver), domain_(create_domain(context)) {}
 
 std::unique_ptr<MemoryRegion> VerbsDomain::register_memory(const MrAttr& mr_attr) {
   return std::make_unique<VerbsRegion>(get(), mr_attr, device_);

@@ -4,6 +4,18 @@
 
 namespace dapl::verbs {
 
+OwnedChannel create_channel(ibv_context* context) {
+  OwnedChannel channel(ibv_create_comp_channel(context));
+  if (!channel) throw os_error("create a completion channel");
+  return channel;
+}
+
+OwnedPd create_domain(ibv_context* context) {
+  OwnedPd domain(ibv_alloc_pd(context));
+  if (!domain) throw os_error("create a protection domain", errno, DAT_RESOURCE_PROTECTION_DOMAIN);
+  return domain;
+}
+
 Error pinning_error(std::string_view action, int error, DAT_RETURN_SUBTYPE resource) {
   rlimit limit{};
   const bool limited = getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;

@@ -30,6 +30,9 @@ using OwnedSrq = std::unique_ptr<ibv_srq, Destroy<ibv_destroy_srq>>;
 using OwnedAh = std::unique_ptr<ibv_ah, Destroy<ibv_destroy_ah>>;
 using OwnedMw = std::unique_ptr<ibv_mw, Destroy<deallocate_window>>;
 
+OwnedChannel create_channel(ibv_context* context);
+OwnedPd create_domain(ibv_context* context);
+
 /// As os_error, for a call that pins memory: a shortage names the locked-memory limit.
 Error pinning_error(std::string_view action, int error, DAT_RETURN_SUBTYPE resource);
 

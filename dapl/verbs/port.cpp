@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <bit>
 #include <cstdio>
+#include <cstdlib>
 
 #include "common/util/error.hpp"
 #include "common/util/settings.hpp"
+#include "common/util/words.hpp"
 
 namespace dapl::verbs {
 namespace {
@@ -43,6 +45,37 @@ bool requires_grh(const ibv_port_attr& port) {
   return port.link_layer == IBV_LINK_LAYER_ETHERNET || (port.flags & IBV_QPF_GRH_REQUIRED) != 0;
 }
 
+/// What two of our own ends tell each other beyond what the reference does.
+struct Details {
+  std::array<std::uint8_t, 16> best_gid;
+  std::uint8_t best_gid_type;
+  std::uint8_t needs_grh;
+  std::array<std::uint8_t, 14> reserved;
+};
+
+bool needs_grh(const QueuePairAddress& peer) {
+  return peer.details && std::bit_cast<Details>(*peer.details).needs_grh != 0;
+}
+
+/// Our source GID and the peer's. The rule is symmetric, so both ends come to the same pair.
+std::pair<Port::Gid, Port::Gid> choose_gids(const Port::State& own, const QueuePairAddress& peer) {
+  if (peer.details) {
+    const auto details = std::bit_cast<Details>(*peer.details);
+    const Port::Gid best{.bytes = details.best_gid, .index = 0, .type = details.best_gid_type};
+    if (best.type == own.best_gid.type && best.is_ipv4() == own.best_gid.is_ipv4())
+      return {own.best_gid, best};
+  }
+  return {own.first_gid, {.bytes = peer.gid, .index = 0, .type = own.first_gid.type}};
+}
+
+void require_chosen_gid(ibv_context* context, std::uint8_t port) {
+  const std::optional<std::uint8_t> index = PathSettings().gid_index;
+  if (!index) return;
+  const ibv_port_attr attributes = attributes_of(context, port);
+  if (attributes.state != IBV_PORT_ACTIVE) return;  // It may get the GID yet.
+  if (!query_gid(context, port, attributes, *index)) throw missing_gid(*context, port, *index);
+}
+
 /// In groups of four hex digits, joined by colons.
 std::string grouped_hex(std::span<const std::uint8_t> bytes) {
   std::string result;
@@ -66,12 +99,28 @@ std::string inactivity(const ibv_context& context, std::uint8_t port, ibv_port_s
   return text("port {} of {} is {}, not active", port, ibv_get_device_name(context.device), name_of(state));
 }
 
-void require_chosen_gid(ibv_context* context, std::uint8_t port) {
-  const std::optional<std::uint8_t> index = PathSettings().gid_index;
-  if (!index) return;
-  const ibv_port_attr attributes = attributes_of(context, port);
-  if (attributes.state != IBV_PORT_ACTIVE) return;
-  if (!query_gid(context, port, attributes, *index)) throw missing_gid(*context, port, *index);
+std::optional<unsigned> port_number_in(std::span<const std::string> words) {
+  if (words.size() == 1) return 1;
+  char* end = nullptr;
+  const unsigned long number = std::strtoul(words[1].c_str(), &end, 0);
+  if (words.size() > 2 || *end != '\0' || number > UINT8_MAX) return std::nullopt;
+  return static_cast<unsigned>(number);
+}
+
+OpenedPort open_ib_transport_port(const std::string& device, unsigned number) {
+  OpenedPort port = lower_case(device) == "auto" ? open_best_port(number, PathSettings().gid_index)
+                                                 : open_port(device, number);
+  if (port.context->device->transport_type != IBV_TRANSPORT_IB) {
+    throw Error(failure(DAT_MODEL_NOT_SUPPORTED),
+                text("{} is neither InfiniBand nor RoCE, so it needs a cma entry", device),
+                FailureCause::bad_device_string);
+  }
+  require_chosen_gid(port.context.get(), port.number);
+  return port;
+}
+
+Gid::Bytes best_gid_of(const QueuePairAddress& address) {
+  return address.details ? std::bit_cast<Details>(*address.details).best_gid : address.gid;
 }
 
 Port::Port(ibv_context* context, std::uint8_t number, const SocketAddress& address)
@@ -108,6 +157,45 @@ Port::State Port::read_state() const {
           .needs_grh = requires_grh(port) || settings_.global_routing,
           .first_gid = first.value_or(*best),
           .best_gid = *best};
+}
+
+QueuePairAddress Port::address_of(std::uint32_t qpn) {
+  const State& port = usable_state();
+  const Details details{.best_gid = port.best_gid.bytes,
+                        .best_gid_type = port.best_gid.type,
+                        .needs_grh = static_cast<std::uint8_t>(port.needs_grh),
+                        .reserved = {}};
+  return {.number = qpn,
+          .lid = port.lid,
+          .gid = port.first_gid.bytes,
+          .mtu_code = static_cast<std::uint8_t>(port.mtu),
+          .details = std::bit_cast<QueuePairAddress::Details>(details)};
+}
+
+QueuePairAddress Port::peer_at(std::uint16_t lid, const Gid::Bytes& gid, std::uint32_t qpn) {
+  const Details details{
+      .best_gid = gid, .best_gid_type = usable_state().best_gid.type, .needs_grh = 0, .reserved = {}};
+  return {
+      .number = qpn, .lid = lid, .gid = gid, .details = std::bit_cast<QueuePairAddress::Details>(details)};
+}
+
+ibv_ah_attr Port::path_to(const QueuePairAddress& peer) {
+  const State& port = usable_state();
+  const PathAttributes attributes = settings_.attributes_for(peer, port.mtu);
+  ibv_ah_attr path{};
+  path.dlid = peer.lid;
+  path.sl = attributes.service_level;
+  path.static_rate = attributes.rate_code;
+  path.port_num = number_;
+  if (port.needs_grh || needs_grh(peer)) {
+    const auto [source, destination] = choose_gids(port, peer);
+    path.is_global = 1;
+    std::ranges::copy(destination.bytes, path.grh.dgid.raw);
+    path.grh.sgid_index = source.index;
+    path.grh.hop_limit = settings_.hop_limit;
+    path.grh.traffic_class = settings_.traffic_class;
+  }
+  return path;
 }
 
 std::uint32_t Port::datagram_size() const {

@@ -8,6 +8,7 @@
 
 #include "common/sys/net/socket_address.hpp"
 #include "dapl/device/device.hpp"
+#include "dapl/verbs/discovery.hpp"
 #include "dapl/verbs/gid_table.hpp"
 #include "dapl/verbs/path_settings.hpp"
 
@@ -16,8 +17,15 @@ namespace dapl::verbs {
 /// "port 1 of mlx5_0 is DOWN, not active"; empty for a state in which the port carries traffic.
 std::string inactivity(const ibv_context& context, std::uint8_t port, ibv_port_state state);
 
-/// Throws if the port lacks the GID that the user has chosen. One that is not active may get it yet.
-void require_chosen_gid(ibv_context* context, std::uint8_t port);
+/// Of a device string "DEVICE PORT" or "DEVICE". Empty for any other.
+std::optional<unsigned> port_number_in(std::span<const std::string> words);
+
+/// A port of `device`, which may be "auto", for a connection manager that sets paths itself. Throws for
+/// iWARP, and if the port lacks the GID that the user has chosen.
+OpenedPort open_ib_transport_port(const std::string& device, unsigned number);
+
+/// The best GID that a queue pair's port has announced.
+Gid::Bytes best_gid_of(const QueuePairAddress& address);
 
 /// One port of a verbs device, and how peers address it.
 class Port : NonCopyable {
@@ -39,6 +47,7 @@ class Port : NonCopyable {
   /// `address` is the IA's, whose GID is the best if the port has it.
   Port(ibv_context* context, std::uint8_t number, const SocketAddress& address);
 
+  [[nodiscard]] ibv_context* context() const { return context_; }
   [[nodiscard]] std::uint8_t number() const { return number_; }
   [[nodiscard]] std::uint16_t partition_index() const { return partition_index_; }
   [[nodiscard]] const PathSettings& settings() const { return settings_; }
@@ -47,8 +56,15 @@ class Port : NonCopyable {
   [[nodiscard]] NamedAttributes named_attributes() const;
   [[nodiscard]] std::optional<InfiniBandPort> as_infiniband() const;
 
-  /// On the CM thread. Throws if the port cannot carry traffic.
+  // On the CM thread. Each throws if the port cannot carry traffic.
+
   const State& usable_state();
+  /// Of one of this port's queue pairs.
+  QueuePairAddress address_of(std::uint32_t qpn);
+  /// Of a peer that has sent no address yet. `gid` is taken for its best, and of the same type as ours.
+  QueuePairAddress peer_at(std::uint16_t lid, const Gid::Bytes& gid, std::uint32_t qpn);
+  ibv_ah_attr path_to(const QueuePairAddress& peer);
+
   /// Any thread.
   void on_change() noexcept { ++changes_; }
 

@@ -92,6 +92,11 @@ void VerbsQueuePair::confirm(const QueuePairAddress& answer) {
   }
 }
 
+void VerbsQueuePair::modify(ibv_qp_attr& attributes, int mask) {
+  attributes.retry_cnt = std::min(attributes.retry_cnt, capabilities().max_retries);
+  qp_.modify(attributes, mask);
+}
+
 ibv_mtu VerbsQueuePair::connect_to(const QueuePairAddress& peer) {
   const PathSettings& settings = qp_.port().settings();
   const PathAttributes path = settings.attributes_for(peer, qp_.port().usable_state().mtu);
@@ -103,7 +108,7 @@ ibv_mtu VerbsQueuePair::connect_to(const QueuePairAddress& peer) {
   receiving.rq_psn = IbvQueuePair::initial_psn;
   receiving.max_dest_rd_atomic = reads_in_;
   receiving.min_rnr_timer = settings.rnr_timer;
-  receiving.ah_attr = qp_.path_to(peer);
+  receiving.ah_attr = qp_.port().path_to(peer);
   modify(receiving, IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
                         IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER);
 

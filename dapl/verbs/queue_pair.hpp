@@ -4,7 +4,7 @@
 
 namespace dapl::verbs {
 
-/// A reliable-connected queue pair. scm connects it through the handshake; cma through `modify`.
+/// A reliable-connected queue pair. scm and ucm connect it through the handshake; cma through `modify`.
 class VerbsQueuePair final : public ConnectedQueuePair {
  public:
   VerbsQueuePair(DeviceContext& device, const QueuePairSpec& spec);
@@ -28,7 +28,7 @@ class VerbsQueuePair final : public ConnectedQueuePair {
   [[nodiscard]] bool shares_receives() const { return qp_.get()->srq != nullptr; }
   [[nodiscard]] std::uint8_t reads_in() const { return reads_in_; }
   [[nodiscard]] std::uint8_t reads_out() const { return reads_out_; }
-  void modify(ibv_qp_attr& attributes, int mask) { qp_.modify(attributes, mask); }
+  void modify(ibv_qp_attr& attributes, int mask);
 
  private:
   /// Returns the MTU that both ends can use.

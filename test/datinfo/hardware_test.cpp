@@ -52,9 +52,8 @@ TEST_CASE("datinfo shows the ports, and each entry's device, state, link layer a
   CHECK_THAT(out, contains("\n scm scm rxe0 1 ACTIVE Ethernet d0 198.18.0.1\n"
                            " cma cma rxe0 1 ACTIVE Ethernet d0 198.18.0.1\n"));
   CHECK_THAT(out, contains("No such RDMA device or port (1):\n port\n"));
-  CHECK_THAT(
-      out,
-      contains("netdev: d1 is a network interface, as cma takes; scm takes an RDMA device, here \"rxe1 1\""));
+  CHECK_THAT(out, contains("netdev: d1 is a network interface, as cma takes; scm and ucm take an RDMA "
+                           "device, here \"rxe1 1\""));
   CHECK_THAT(out,
              contains("verbs: rxe1 is an RDMA device, as scm takes; cma takes a network interface, here d1"));
   CHECK_THAT(out, contains("plain: 127.0.0.1 of the interface lo is not on an RDMA device"));

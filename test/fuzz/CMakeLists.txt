@@ -56,7 +56,7 @@ guide_fuzzers_by(dapl_soft)
 add_fuzzer(conf RUNS 20000 MAX_LENGTH 1024 SEED seed.conf
   SOURCES dat_registry/conf/fields.cpp dat_registry/conf/parser.cpp dat_registry/conf/plain_text.cpp)
 add_fuzzer(dapltest RUNS 20000 MAX_LENGTH 1024 SOURCES dapltest/protocol/messages.cpp dapltest/protocol/plan.cpp)
-add_fuzzer(handshake RUNS 50000 MAX_LENGTH 512 SOURCES provider_cma/wire.cpp provider_scm/message.cpp
+add_fuzzer(handshake RUNS 50000 MAX_LENGTH 512 SOURCES dapl/cm/cm_header.cpp provider_cma/wire.cpp provider_scm/message.cpp
   LIBRARIES fuzz_device)
 add_fuzzer(frames RUNS 10000 MAX_LENGTH 1024 LIBRARIES fuzz_device)
 add_fuzzer(rings RUNS 10000 MAX_LENGTH 1024 LIBRARIES fuzz_device)

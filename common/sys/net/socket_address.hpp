@@ -78,7 +78,7 @@ struct Subnet {
 template <>
 struct fmt::formatter<dapl::SocketAddress> {
   static constexpr auto parse(const format_parse_context& context) { return context.begin(); }
-  static auto format(const dapl::SocketAddress& address, format_context& context) {
+  static auto format(const auto& address, format_context& context) {
     const std::string host = address.host();
     return std::copy(host.begin(), host.end(), context.out());
   }

@@ -34,7 +34,7 @@ class ConnectionRequest final : public Object {
   ServiceId service_;
   Endpoint* held_ = nullptr;
   // Copies, since the consumer gets pointers that it may write through.
-  SocketAddress peer_;
+  IaAddress peer_;
   DAT_PORT_QUAL peer_port_;
   PrivateDataBuffer private_data_;
 };

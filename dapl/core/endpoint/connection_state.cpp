@@ -29,12 +29,12 @@ void ConnectionState::require_connectable() const {
           "the endpoint has no protection zone");
 }
 
-void ConnectionState::connect(const SocketAddress& host, ServiceId service, DAT_TIMEOUT timeout,
+void ConnectionState::connect(const IaAddress& host, ServiceId service, DAT_TIMEOUT timeout,
                               PrivateData data) {
   context_.require_state({DAT_EP_STATE_UNCONNECTED});
   require_connectable();
   IaContext& ia = context_.ia;
-  const SocketAddress peer = host.with_port(ia.cm().port_for(service.qualifier));
+  const IaAddress peer = host.with_port(ia.cm().port_for(service.qualifier));
   try {
     if (ud_resolver_) {
       begin_resolution([&](UdResolver::Resources resources) {
@@ -89,7 +89,7 @@ void ConnectionState::begin_resolution(const std::function<void(UdResolver::Reso
 }
 
 void ConnectionState::begin_connection(
-    DAT_EP_STATE state, const SocketAddress& peer, ServiceId service,
+    DAT_EP_STATE state, const IaAddress& peer, ServiceId service,
     const std::function<std::unique_ptr<Connection>(Connectable&)>& start) {
   // The state changes first, since the connection manager may call back before it returns.
   const DAT_EP_STATE previous = context_.state;

@@ -30,7 +30,7 @@ class ConnectionState final : Connection::Observer, NonCopyable {
   /// Throws unless the endpoint has a zone and a connection EVD.
   void require_connectable() const;
   /// The port in `host` plays no part.
-  void connect(const SocketAddress& host, ServiceId service, DAT_TIMEOUT timeout, PrivateData data);
+  void connect(const IaAddress& host, ServiceId service, DAT_TIMEOUT timeout, PrivateData data);
   /// Connects to where `model` is connected.
   void connect_like(const ConnectionState& model, DAT_TIMEOUT timeout, PrivateData data);
   void accept(IncomingRequest& request, ServiceId service, PrivateData data);
@@ -70,7 +70,7 @@ class ConnectionState final : Connection::Observer, NonCopyable {
 
   void on_established(PrivateData data) noexcept override;
   void on_ended(DAT_EVENT_NUMBER event, std::string_view cause, PrivateData data) noexcept override;
-  void begin_connection(DAT_EP_STATE state, const SocketAddress& peer, ServiceId service,
+  void begin_connection(DAT_EP_STATE state, const IaAddress& peer, ServiceId service,
                         const std::function<std::unique_ptr<Connection>(Connectable&)>& start);
   void begin_resolution(const std::function<void(UdResolver::Resources)>& start);
   void advance();
@@ -93,7 +93,7 @@ class ConnectionState final : Connection::Observer, NonCopyable {
   CmThread::Task advance_;
 
   // Changed under the endpoint's lock.
-  SocketAddress peer_;
+  IaAddress peer_;
   DAT_PORT_QUAL peer_port_ = 0;
   DAT_PORT_QUAL local_port_ = 0;
 

@@ -20,7 +20,7 @@ std::uintptr_t next_serial() {
 
 class UdResolver::Resolution final : public Connectable, public Connection::Observer {
  public:
-  Resolution(UdResolver& owner, std::uintptr_t serial, Resources resources, const SocketAddress& peer,
+  Resolution(UdResolver& owner, std::uintptr_t serial, Resources resources, const IaAddress& peer,
              bool active)
       : owner_(owner),
         serial_(serial),
@@ -115,7 +115,7 @@ class UdResolver::Resolution final : public Connectable, public Connection::Obse
   UdResolver& owner_;
   std::uintptr_t serial_;
   Resources resources_;
-  SocketAddress peer_;
+  IaAddress peer_;
   bool active_;
 
   std::optional<DAT_EVENT_NUMBER> outcome_;
@@ -134,7 +134,7 @@ UdResolver::UdResolver(const EndpointContext& endpoint, EventQueue::PrivateDataE
 
 UdResolver::~UdResolver() = default;
 
-void UdResolver::connect(Resources resources, const SocketAddress& peer, DAT_CONN_QUAL qualifier,
+void UdResolver::connect(Resources resources, const IaAddress& peer, DAT_CONN_QUAL qualifier,
                          DAT_TIMEOUT timeout, PrivateData data) {
   begin(resources, peer, true, [&](Resolution& resolution) { resolution.connect(qualifier, timeout, data); });
   ia_.count(DCNT_IA_CM_AH_REQ_TX);
@@ -144,7 +144,7 @@ void UdResolver::accept(Resources resources, IncomingRequest& request, PrivateDa
   begin(resources, request.peer(), false, [&](Resolution& resolution) { resolution.accept(request, data); });
 }
 
-void UdResolver::begin(Resources resources, const SocketAddress& peer, bool active,
+void UdResolver::begin(Resources resources, const IaAddress& peer, bool active,
                        const std::function<void(Resolution&)>& start) {
   const std::uintptr_t serial = next_serial();
   const auto place =

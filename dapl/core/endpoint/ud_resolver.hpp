@@ -22,7 +22,7 @@ class UdResolver : NonCopyable {
   UdResolver(const EndpointContext& endpoint, EventQueue::PrivateDataEvents& events);
   ~UdResolver();
 
-  void connect(Resources resources, const SocketAddress& peer, DAT_CONN_QUAL qualifier, DAT_TIMEOUT timeout,
+  void connect(Resources resources, const IaAddress& peer, DAT_CONN_QUAL qualifier, DAT_TIMEOUT timeout,
                PrivateData data);
   void accept(Resources resources, IncomingRequest& request, PrivateData data);
   /// Ends the resolutions under way with an error, and adds one more error for the endpoint itself.
@@ -35,7 +35,7 @@ class UdResolver : NonCopyable {
  private:
   class Resolution;
 
-  void begin(Resources resources, const SocketAddress& peer, bool active,
+  void begin(Resources resources, const IaAddress& peer, bool active,
              const std::function<void(Resolution&)>& start);
   void post(DAT_IB_EVENT_NUMBER number, const DAT_IB_EXTENSION_EVENT_DATA& extension,
             std::span<std::byte> data) noexcept;

@@ -44,6 +44,7 @@ class Ia final : public IaContext, public Object, Hca::User {
 
  private:
   void on_async_error(Device::AsyncError error) override;
+  void on_count(DAT_IA_COUNTERS counter) noexcept override { count(counter); }
 
   IaAttributes attributes_;
   std::array<PortCounters, DCNT_IA_DIAG + 1> samples_;

@@ -24,7 +24,7 @@ class IaAttributes : NonCopyable {
   const DAT_PROVIDER_INFO& info_;
   DeviceInfo device_;
   std::size_t max_private_data_;
-  SocketAddress address_;
+  IaAddress address_;
   NamedAttributes named_;
   std::vector<DAT_NAMED_ATTR> named_pointers_;
 };
