@@ -6,7 +6,7 @@ include(CMakePackageConfigHelpers)
 # dapl::dat2 in a project that includes this one. Nothing links the providers, yet nothing runs without them.
 add_library(dat2_with_providers INTERFACE)
 target_link_libraries(dat2_with_providers INTERFACE dat2)
-add_dependencies(dat2_with_providers daploscm daplofa)
+add_dependencies(dat2_with_providers daploscm daplofa daploucm)
 add_library(dapl::dat2 ALIAS dat2_with_providers)
 
 set(cmake_folder ${CMAKE_INSTALL_LIBDIR}/cmake/dapl)
@@ -41,7 +41,7 @@ endif()
 
 set(CPACK_PACKAGE_VENDOR "The dapl project")
 set(CPACK_PACKAGE_CONTACT ${CPACK_PACKAGE_VENDOR})
-set(CPACK_PACKAGE_DESCRIPTION "The libdat2 registry, its scm and cma providers, their headers and tools. It replaces\n\
+set(CPACK_PACKAGE_DESCRIPTION "The libdat2 registry, its scm, cma and ucm providers, their headers and tools. It replaces\n\
 OFA DAPL under unchanged programs. Its software device needs no RDMA hardware.")
 set(CPACK_RESOURCE_FILE_LICENSE ${PROJECT_SOURCE_DIR}/LICENSE)
 set(CPACK_SOURCE_IGNORE_FILES /\\.git/ /\\.cache/ ^${PROJECT_SOURCE_DIR}/build ^${PROJECT_BINARY_DIR}/)

@@ -148,6 +148,25 @@ inline constinit const NumberSetting route_timeout  {"DAPL_CM_ROUTE_TIMEOUT_MS",
 inline constinit const NumberSetting route_tries    {"DAPL_CM_ROUTE_RETRY_COUNT", {1, 1000}, 15, "Tries to resolve a route"};
 inline constinit const NumberSetting type_of_service{"DAPL_CM_TOS", {0, 255}, 0, "Type of service of the connections that this side makes"};
 
+constexpr std::uint32_t most_ucm_tries = 24;
+constexpr NumberSetting::Range ucm_time{1, 3600000};
+inline constinit const NumberSetting ucm_reply_timeout{"DAPL_UCM_REP_TIME", ucm_time, 800, "Milliseconds before a request is first resent; 16000 in a large job"};
+inline constinit const NumberSetting ucm_rtu_timeout  {"DAPL_UCM_RTU_TIME", ucm_time, 800, "Likewise for a reply"};
+inline constinit const NumberSetting ucm_tries        {"DAPL_UCM_RETRY", {1, most_ucm_tries}, 10, "Sends of a request or a reply; each wait doubles the total"};
+inline constinit const NumberSetting ucm_drep_timeout {"DAPL_UCM_DREP_TIME", ucm_time, 200, "Milliseconds before a disconnect is first resent; 400 in a large job"};
+inline constinit const NumberSetting ucm_dreq_resends {"DAPL_UCM_DREQ_RETRY", {0, most_ucm_tries}, 1, "Resends of a disconnect; unset, 7 while the adapter stays open"};
+inline constinit const NumberSetting ucm_time_wait    {"DAPL_UCM_WAIT_TIME", ucm_time, 60000, "Milliseconds that an ended connection is remembered"};
+inline constinit const NumberSetting ucm_tick         {"DAPL_UCM_TIMER", ucm_time, 200, "Granularity of those times"};
+inline constinit const NumberSetting ucm_queue_depth  {"DAPL_UCM_QP_SIZE", {1, 1000000}, 500, "Depth of the handshakes' queue pair; 5000 in a large job"};
+inline constinit const NumberSetting ucm_cq_depth     {"DAPL_UCM_CQ_SIZE", {1, 1000000}, 500, "Least depth of its CQ; likewise"};
+inline constinit const NumberSetting ucm_tx_burst     {"DAPL_UCM_TX_BURST", {1, 1000000}, 50, "Sends for each signalled one; 100 in a large job"};
+inline constinit const NumberSetting ucm_initial_bits {"DAPL_UCM_ENTRY_BITS", {0, 24}, 11, "Log2 of the connection table's first size"};
+inline constinit const NumberSetting ucm_max_bits     {"DAPL_UCM_ARRAY_BITS", {1, 30}, 18, "Log2 of its limit"};
+inline constinit const OptionalSetting job_processes  {"DAPL_NETWORK_PROCESS_NUM", any, 0, "Processes of the job; unset, the product of the next two"};
+inline constinit const NumberSetting job_nodes        {"DAPL_NETWORK_NODES", any, 32, "Nodes of the job"};
+inline constinit const NumberSetting job_ppn          {"DAPL_NETWORK_PPN", any, 32, "Processes on each"};
+inline constinit const NumberSetting large_job        {"DAPL_NETWORK_TRESHOLD", any, 1024, "Processes above which a job is large"};
+
 inline constinit const Setting       bridge_entry {"FI_DAPL_IA", "The entry of dat.conf that the MPI bridge offers; unset, each one that opens"};
 inline constinit const NumberSetting bridge_linger{"FI_DAPL_LINGER_S", {0, 1000000}, 600, "Time that closing an endpoint waits for a busy peer to take its injected messages"};
 
@@ -157,6 +176,9 @@ inline constexpr auto all = std::to_array<const Setting*>({
     &mtu, &ack_timer, &ack_retry, &rnr_timer, &rnr_retry, &global_routing, &hop_limit, &traffic_class,
     &partition_key, &service_level, &gid_index,
     &address_timeout, &address_tries, &route_timeout, &route_tries, &type_of_service,
+    &ucm_reply_timeout, &ucm_rtu_timeout, &ucm_tries, &ucm_drep_timeout, &ucm_dreq_resends, &ucm_time_wait, &ucm_tick,
+    &ucm_queue_depth, &ucm_cq_depth, &ucm_tx_burst, &ucm_initial_bits, &ucm_max_bits,
+    &job_processes, &job_nodes, &job_ppn, &large_job,
     &bridge_entry, &bridge_linger,
 });
 // clang-format on

@@ -3,7 +3,7 @@ target_link_libraries(late_host PRIVATE dat_headers Threads::Threads ${CMAKE_DL_
 
 dapl_test_program(abi_test
   SOURCES declarations.cpp headers_test.cpp late_load_test.cpp layout_test.cpp libraries_test.cpp table.cpp)
-add_dependencies(abi_test late_host daploscm daplofa dapltest datinfo)
+add_dependencies(abi_test late_host daploscm daplofa daploucm dapltest datinfo)
 target_compile_definitions(abi_test PRIVATE
   LATE_HOST="$<TARGET_FILE:late_host>"
   TOOLS="dapltest datinfo $<TARGET_NAME_IF_EXISTS:dapl-run>"

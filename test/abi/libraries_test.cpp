@@ -32,7 +32,9 @@ Names dynamic_entries(const fs::path& library, const std::string& tag) {
   return read_elf("--dynamic", library, "\\(" + tag + R"(\).*\[(.*)\])");
 }
 
-std::string each_library() { return GENERATE("libdat2.so.2", "libdaploscm.so.2", "libdaplofa.so.2"); }
+std::string each_library() {
+  return GENERATE("libdat2.so.2", "libdaploscm.so.2", "libdaplofa.so.2", "libdaploucm.so.2");
+}
 
 TEST_CASE("each library has the reference's soname, symbols and versions", "[exports]") {
   const std::string library = each_library();
@@ -58,8 +60,8 @@ TEST_CASE("each library has the reference's soname, symbols and versions", "[exp
 
 TEST_CASE("dapltest and the providers import nothing that only our libdat2 has", "[exports]") {
   const paths::Tree ours = paths::build();
-  for (const fs::path& file :
-       {ours.bin / "dapltest", ours.lib / "libdaploscm.so.2", ours.lib / "libdaplofa.so.2"}) {
+  for (const fs::path& file : {ours.bin / "dapltest", ours.lib / "libdaploscm.so.2",
+                               ours.lib / "libdaplofa.so.2", ours.lib / "libdaploucm.so.2"}) {
     CAPTURE(file);
     CHECK(read_elf("--dyn-syms", file, R"(UND da\w+@([\w.]+))") == Names{"DAT_2.0"});
   }

@@ -118,13 +118,13 @@ TEST_CASE("the shipped dat.conf has hardware first and software last", "[file]")
   CHECK(names.size() == entries.size());
 }
 
-TEST_CASE("the shipped dat.conf has the reference's scm and cma lines, byte for byte", "[reference]") {
+TEST_CASE("the shipped dat.conf has the reference's scm, cma and ucm lines, byte for byte", "[reference]") {
   // Boot scripts edit them by exact-text substitution.
   const std::string ours = read_file(paths::source() / "dat.conf");
   std::istringstream theirs(read_file(paths::reference().conf));
   int compared = 0;
   for (std::string entry; std::getline(theirs, entry);) {
-    if (entry.find(" libdaploscm.") == std::string::npos && entry.find(" libdaplofa.") == std::string::npos)
+    if (entry.find(" libdapl") == std::string::npos || entry.find(" libdaplomcm.") != std::string::npos)
       continue;
     CHECK_THAT(ours, contains("\n" + entry + "\n"));
     ++compared;
