@@ -10,6 +10,7 @@ namespace dapl::registry {
 namespace {
 
 constexpr std::string_view scm_library = "libdaploscm.so.2";
+constexpr std::string_view no_mcm = "there is no mcm provider here";
 
 bool has(std::string_view whole, std::string_view part) { return whole.find(part) != std::string_view::npos; }
 
@@ -48,25 +49,18 @@ std::string nearest_name(const conf::Contents& contents, const std::string& name
                             : text("the nearest name is {}", nearest->key.name);
 }
 
-/// "ucm" or "mcm" for a name that OFA DAPL gives those providers, such as ofa-v2-mlx4_0-1u; otherwise empty.
-std::string_view provider_implied_by(std::string_view name) {
-  if (!name.starts_with("ofa-v2-")) return {};
+/// Whether OFA DAPL gives that name to its mcm provider, as with ofa-v2-mlx4_0-1m.
+bool implies_mcm(std::string_view name) {
+  if (!name.starts_with("ofa-v2-")) return false;
   const std::string_view port = name.substr(name.rfind('-') + 1);
   const std::string_view letter = port.substr(std::min(port.find_first_not_of("0123456789"), port.size()));
-  if (letter == "u" || has(name, "-ucm-")) return "ucm";
-  if (letter == "m" || has(name, "-mcm-")) return "mcm";
-  return {};
-}
-
-std::string missing_provider(std::string_view provider) {
-  return text("there is no {} provider here", provider);
+  return letter == "m" || has(name, "-mcm-");
 }
 
 }  // namespace
 
 Suggestion suggest_for(const conf::File& file, const std::string& name) {
-  const std::string_view provider = provider_implied_by(name);
-  if (provider.empty()) return {FailureCause::no_entry, nearest_name(file.contents, name)};
+  if (!implies_mcm(name)) return {FailureCause::no_entry, nearest_name(file.contents, name)};
 
   const std::string stem = name.substr(0, name.size() - 1);
   for (const std::string& substitute : {stem + 's', stem, std::string("dapl-verbs")}) {
@@ -74,16 +68,13 @@ Suggestion suggest_for(const conf::File& file, const std::string& name) {
       return is_usable(entry) && entry.key.name == substitute;
     };
     if (std::ranges::any_of(file.contents.entries, is_substitute))
-      return {FailureCause::not_shipped,
-              text("{}, so use the entry {}", missing_provider(provider), substitute)};
+      return {FailureCause::not_shipped, text("{}, so use the entry {}", no_mcm, substitute)};
   }
-  return {FailureCause::not_shipped,
-          text("{}, so use an entry with {}", missing_provider(provider), scm_library)};
+  return {FailureCause::not_shipped, text("{}, so use an entry with {}", no_mcm, scm_library)};
 }
 
 Failure with_substitute(const Failure& failure, const conf::File& file, const conf::Entry& entry) {
-  const bool is_ucm = has(entry.library, "libdaploucm.");
-  if (failure.failure_cause() != FailureCause::no_library || (!is_ucm && !has(entry.library, "libdaplomcm.")))
+  if (failure.failure_cause() != FailureCause::no_library || !has(entry.library, "libdaplomcm."))
     return failure;
 
   const auto& entries = file.contents.entries;
@@ -95,7 +86,7 @@ Failure with_substitute(const Failure& failure, const conf::File& file, const co
                                  ? text("use the entry {}", same_device->key.name)
                                  : text("name {} on line {}", scm_library, entry.line);
   return {failure.code(), failure.severity(), FailureCause::not_shipped,
-          text("{}; {}, so {}", failure.what(), missing_provider(is_ucm ? "ucm" : "mcm"), advice)};
+          text("{}; {}, so {}", failure.what(), no_mcm, advice)};
 }
 
 }  // namespace dapl::registry

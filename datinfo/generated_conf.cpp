@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::string_view scm = "libdaploscm.so.2";
 constexpr std::string_view cma = "libdaplofa.so.2";
+constexpr std::string_view ucm = "libdaploucm.so.2";
 
 std::string in_quotes(std::string_view field) {
   std::string out;
@@ -28,11 +29,14 @@ std::string lines_for(const RdmaPort& port) {
   const char* kind = port.is_iwarp ? "iWARP" : port.link_layer == "Ethernet" ? "RoCE" : "InfiniBand";
   std::string lines =
       text("\n# Port {} of {}: {}, {}.\n", port.number, printable(port.device), kind, port.state);
-  if (!port.is_iwarp)
-    lines +=
-        line(text("ofa-v2-{}-{}s", port.device, port.number), scm, text("{} {}", port.device, port.number));
+  const auto line_of_port = [&](char letter, std::string_view library) {
+    return line(text("ofa-v2-{}-{}{}", port.device, port.number, letter), library,
+                text("{} {}", port.device, port.number));
+  };
+  if (!port.is_iwarp) lines += line_of_port('s', scm);
   for (const std::string& interface : port.interfaces)
     lines += line("ofa-v2-" + interface, cma, interface + " 0");
+  if (!port.is_iwarp) lines += line_of_port('u', ucm);
   return lines;
 }
 

@@ -28,7 +28,8 @@ InfiniBandPort port_at(const std::string& device, unsigned long number) {
 InfiniBandPort port_of_entry(const std::string& name) {
   const auto line = line_named(name);
   if (const auto words = words_of(line ? line->device : ""); !words.empty()) {
-    if (line->library.find("libdaploscm") != std::string::npos) {
+    if (line->library.find("libdaploscm") != std::string::npos ||
+        line->library.find("libdaploucm") != std::string::npos) {
       const std::string keyword = lower_case(words[0]);
       const unsigned long number = words.size() > 1 ? std::strtoul(words[1].c_str(), nullptr, 0) : 1;
       if (keyword != "auto") return port_at(keyword == "soft" ? keyword : words[0], number);

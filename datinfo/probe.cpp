@@ -11,6 +11,7 @@
 #include "common/util/last_failure.hpp"
 #include "common/util/provider_interface.hpp"
 #include "common/util/text.hpp"
+#include "common/util/ucm_address.hpp"
 #include "common/util/words.hpp"
 #include "datinfo/attributes.hpp"
 
@@ -62,7 +63,10 @@ std::optional<Problem> describe(DAT_IA_HANDLE ia, const std::vector<RdmaPort>& p
   adapter.link_layer = link_layer_of(adapter, ports);
   adapter.attributes = properties_of(of_ia, of_provider);
 
-  const auto address = SocketAddress::copy_of(of_ia.ia_address_ptr);
+  const auto ucm =
+      of_ia.ia_address_ptr != nullptr ? UcmAddress::recognise(*of_ia.ia_address_ptr) : std::nullopt;
+  if (ucm) adapter.address = ucm->to_string();
+  const auto address = ucm ? std::nullopt : SocketAddress::copy_of(of_ia.ia_address_ptr);
   const auto holder = address ? interface_with(*address) : std::nullopt;
   if (address) adapter.address = address->host();
   adapter.address_reason = named("DAPL_IA_ADDRESS_REASON");

@@ -24,16 +24,18 @@ Reason reason_for(FailureCause failure_cause) {
           "Most programs ask for nonthreadsafe. Add a line with that word; the providers are safe anyway."};
     case FailureCause::no_library:
       return {"no_library", "Library not found",
-              "Correct the fifth field to libdaploscm.so.2 or libdaplofa.so.2, or install that library."};
+              "Correct the fifth field to libdaploscm.so.2, libdaplofa.so.2 or libdaploucm.so.2, or install "
+              "that library."};
     case FailureCause::bad_library:
       return {"bad_library", "Library not loadable",
               "Install what the loader misses (ldd lists it), or name a DAT 2.0 provider for this machine."};
     case FailureCause::not_shipped:
       return {"not_shipped", "Provider not shipped",
-              "Use scm in place of ucm and mcm. It takes the same device strings; all nodes must change."};
+              "Use scm or ucm in place of mcm. They take the same device strings; all nodes must change."};
     case FailureCause::bad_device_string:
-      return {"bad_device_string", "Wrong device string",
-              R"(scm takes "DEVICE PORT" or "soft INTERFACE", and cma "INTERFACE 0". See datinfo --conf.)"};
+      return {
+          "bad_device_string", "Wrong device string",
+          R"(scm takes "DEVICE PORT" or "soft INTERFACE", ucm "DEVICE PORT", and cma "INTERFACE 0". See datinfo --conf.)"};
     case FailureCause::bad_setting:
       return {"bad_setting", "A setting does not fit this machine",
               "Correct or unset that variable. datinfo --env lists them all."};

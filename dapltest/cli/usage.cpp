@@ -14,6 +14,8 @@ usage: dapltest [-T S]                           serve clients until one of them
        dapltest -T F -f FEATURE [caseN...]       check single calls
        dapltest -f FILE                          take the arguments from FILE
 
+HOST is a name or an IP address; on a ucm entry, the address that the server prints.
+
 Every mode:
   -D ENTRY      entry of dat.conf (default: the first that opens)
   -n NUMBER     the server's qualifier (62000)

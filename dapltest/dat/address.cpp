@@ -17,6 +17,18 @@ Address::Address(const sockaddr& address) {
 }
 
 Address Address::resolve(const std::string& host, const Address& local) {
+  const auto ucm = dapl::UcmAddress::parse(host);
+  if (ucm.has_value() != local.as_ucm().has_value()) {
+    throw Failure("DAT_INVALID_ADDRESS",
+                  ucm ? text("{} is a ucm address, which needs a ucm entry", host)
+                      : text("{} is no ucm address; give the one that the server prints, which looks like {}",
+                             host, local.to_string()));
+  }
+  if (ucm) {
+    const sockaddr_in6 whole = ucm->as_sockaddr();
+    return Address(reinterpret_cast<const sockaddr&>(whole));
+  }
+
   addrinfo hints{};
   hints.ai_socktype = SOCK_STREAM;
   addrinfo* first = nullptr;
@@ -31,7 +43,12 @@ Address Address::resolve(const std::string& host, const Address& local) {
   return Address(*results->ai_addr);
 }
 
+std::optional<dapl::UcmAddress> Address::as_ucm() const {
+  return dapl::UcmAddress::recognise(reinterpret_cast<const sockaddr&>(storage_));
+}
+
 std::string Address::to_string() const {
+  if (const auto ucm = as_ucm()) return ucm->to_string();
   std::array<char, NI_MAXHOST> host{};
   const int error = getnameinfo(reinterpret_cast<const sockaddr*>(&storage_), sizeof storage_, host.data(),
                                 host.size(), nullptr, 0, NI_NUMERICHOST);

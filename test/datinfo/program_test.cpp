@@ -114,17 +114,19 @@ TEST_CASE("the registry's reasons are told apart", "[soft]") {
   datinfo.check_fails("cut", "bad_line", "dat.conf:9: line skipped: field 7");
 }
 
-TEST_CASE("for ucm and mcm, datinfo names the entry to use instead", "[soft]") {
+TEST_CASE("for mcm, datinfo names the entry to use instead", "[soft]") {
   // With a path, so that none is found on a machine that has OFA DAPL.
-  const Datinfo own(entry("u", "/nonexistent/libdaploucm.so.2", "mlx4_0 2") + scm_entry("one", "mlx4_0 1") +
-                    scm_entry("two", "mlx4_0  2") + entry("m", "/nonexistent/libdaplomcm.so.2", "mlx4_1 1"));
-  own.check_fails("u", "not_shipped", "no ucm provider here, so use the entry two");
-  own.check_fails("m", "not_shipped", "no mcm provider here, so name libdaploscm.so.2 on line 4");
+  constexpr std::string_view mcm = "/nonexistent/libdaplomcm.so.2";
+  const Datinfo own(entry("twin", mcm, "mlx4_0 2") + scm_entry("one", "mlx4_0 1") +
+                    scm_entry("two", "mlx4_0  2") + entry("alone", mcm, "mlx4_1 1"));
+  own.check_fails("twin", "not_shipped", "no mcm provider here, so use the entry two");
+  own.check_fails("alone", "not_shipped", "no mcm provider here, so name libdaploscm.so.2 on line 4");
 
   const Datinfo shipped(read_file(paths::build().conf));
-  shipped.check_fails("ofa-v2-mlx5_0-1u", "not_shipped",
-                      "ucm provider here, so use the entry ofa-v2-mlx5_0-1s");
-  shipped.check_fails("ofa-v2-mthca0-2u", "not_shipped", "use the entry ofa-v2-mthca0-2");
+  shipped.check_fails("ofa-v2-mlx5_0-1m", "not_shipped",
+                      "mcm provider here, so use the entry ofa-v2-mlx5_0-1s");
+  shipped.check_fails("ofa-v2-mthca0-2m", "not_shipped", "use the entry ofa-v2-mthca0-2");
+  shipped.check_fails("ofa-v2-scif0-u", "no_device", "there is no RDMA device scif0");
   shipped.check_fails("ofa-v2-mcm-1", "not_shipped", "mcm provider here, so use the entry dapl-verbs");
   shipped.check_fails("ofa-v2-ibm", "no_entry", "the nearest name is ofa-v2-ib0");
 }
@@ -235,11 +237,14 @@ TEST_CASE("--conf names each port of InfiniBand, RoCE and iWARP devices", "[soft
         "dapl-verbs|libdaploscm.so.2|auto 1\n"
         "ofa-v2-mlx4_0-2s|libdaploscm.so.2|mlx4_0 2\n"
         "ofa-v2-ib1|libdaplofa.so.2|ib1 0\n"
+        "ofa-v2-mlx4_0-2u|libdaploucm.so.2|mlx4_0 2\n"
         "ofa-v2-mlx5_0-1s|libdaploscm.so.2|mlx5_0 1\n"
         "ofa-v2-eth0|libdaplofa.so.2|eth0 0\n"
         "ofa-v2-eth0.7|libdaplofa.so.2|eth0.7 0\n"
+        "ofa-v2-mlx5_0-1u|libdaploucm.so.2|mlx5_0 1\n"
         "ofa-v2-e\"th|libdaplofa.so.2|e\"th 0\n"
         "ofa-v2-mlx4_0-1s|libdaploscm.so.2|mlx4_0 1\n"
+        "ofa-v2-mlx4_0-1u|libdaploucm.so.2|mlx4_0 1\n"
         "dapl-soft|libdaploscm.so.2|soft auto\n"
         "dapl-local|libdaploscm.so.2|soft lo\n");
 }
