@@ -99,6 +99,7 @@ void CmConnection::make_queue_pair_ready(std::uint8_t reads_in, std::uint8_t rea
     }
     attributes.max_dest_rd_atomic = reads_in;
     attributes.max_rd_atomic = reads_out;
+    attributes.retry_cnt = std::min(attributes.retry_cnt, queue_pair_.capabilities().max_retries);
     channel_.apply_settings(attributes);
     queue_pair_.modify(attributes, mask);
   }

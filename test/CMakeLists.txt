@@ -6,7 +6,7 @@ option(DAPL_SOAK "Run the fault tests and the fuzzers at their full length" OFF)
 
 set(DAPL_TEST_PREFIX ${PROJECT_BINARY_DIR}/test/prefix)         # Filled by the fixture `prefix`.
 set(DAPL_REFERENCE_ROOT ${PROJECT_BINARY_DIR}/test/reference)   # Filled by the fixture `reference`.
-set(DAPL_GUEST_CONF ${PROJECT_SOURCE_DIR}/test/guest/dat.conf)  # The entries `scm` and `cma`.
+set(DAPL_GUEST_CONF ${PROJECT_SOURCE_DIR}/test/guest/dat.conf)  # The entries `scm`, `cma` and `ucm`.
 
 # For the tests that build as a user does, but with this build's tools and flags.
 set(DAPL_USER_BUILD_OPTIONS -G ${CMAKE_GENERATOR})
@@ -126,6 +126,7 @@ endif()
 add_subdirectory(dat12)
 add_subdirectory(interop)
 add_subdirectory(faults)
+add_subdirectory(ucm)
 add_subdirectory(network)
 add_subdirectory(traffic)
 add_subdirectory(path)

@@ -132,7 +132,7 @@ inline constinit const NumberSetting silence_timeout  {"DAPL_SCM_SILENCE_TIMEOUT
 
 inline constinit const NumberSetting mtu           {"DAPL_IB_MTU", {256, 4096}, 4096, "Upper bound of the path MTU, in bytes"};
 inline constinit const NumberSetting ack_timer     {"DAPL_ACK_TIMER", {0, 31}, 20, "Acknowledgement time-out: 4.096 us times 2 to this power; unset, cma takes the route's"};
-inline constinit const NumberSetting ack_retry     {"DAPL_ACK_RETRY", {0, 7}, 7, "Retransmissions before a connection breaks; unset, cma takes 6"};
+inline constinit const NumberSetting ack_retry     {"DAPL_ACK_RETRY", {0, 7}, 7, "Retransmissions before a connection breaks; unset, 6 on Soft-RoCE"};
 inline constinit const NumberSetting rnr_timer     {"DAPL_RNR_TIMER", {0, 31}, 12, "Code of the delay after a send finds no receive"};
 inline constinit const NumberSetting rnr_retry     {"DAPL_RNR_RETRY", {0, 7}, 7, "Retries of a send that finds no receive; 7 is endless"};
 inline constinit const NumberSetting global_routing{"DAPL_GLOBAL_ROUTING", any, 0, "Non-zero: use a routing header on InfiniBand too"};

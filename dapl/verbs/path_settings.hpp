@@ -34,7 +34,7 @@ struct PathSettings {
   ibv_mtu max_mtu;
   std::uint8_t ack_timer;
   bool ack_timer_is_chosen;
-  std::uint8_t ack_retry;
+  std::optional<std::uint8_t> ack_retry;
   std::uint8_t rnr_timer;
   std::uint8_t rnr_retry;
   std::uint8_t hop_limit;

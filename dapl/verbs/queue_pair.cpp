@@ -92,11 +92,6 @@ void VerbsQueuePair::confirm(const QueuePairAddress& answer) {
   }
 }
 
-void VerbsQueuePair::modify(ibv_qp_attr& attributes, int mask) {
-  attributes.retry_cnt = std::min(attributes.retry_cnt, capabilities().max_retries);
-  qp_.modify(attributes, mask);
-}
-
 ibv_mtu VerbsQueuePair::connect_to(const QueuePairAddress& peer) {
   const PathSettings& settings = qp_.port().settings();
   const PathAttributes path = settings.attributes_for(peer, qp_.port().usable_state().mtu);
@@ -116,7 +111,7 @@ ibv_mtu VerbsQueuePair::connect_to(const QueuePairAddress& peer) {
   sending.qp_state = IBV_QPS_RTS;
   sending.sq_psn = IbvQueuePair::initial_psn;
   sending.timeout = path.ack_timer;
-  sending.retry_cnt = settings.ack_retry;
+  sending.retry_cnt = settings.ack_retry.value_or(capabilities().max_retries);
   sending.rnr_retry = settings.rnr_retry;
   sending.max_rd_atomic = std::clamp<std::uint8_t>(peer.reads_in, 1, reads_out_);
   modify(sending, IBV_QP_STATE | IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |

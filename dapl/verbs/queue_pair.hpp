@@ -28,7 +28,7 @@ class VerbsQueuePair final : public ConnectedQueuePair {
   [[nodiscard]] bool shares_receives() const { return qp_.get()->srq != nullptr; }
   [[nodiscard]] std::uint8_t reads_in() const { return reads_in_; }
   [[nodiscard]] std::uint8_t reads_out() const { return reads_out_; }
-  void modify(ibv_qp_attr& attributes, int mask);
+  void modify(ibv_qp_attr& attributes, int mask) { qp_.modify(attributes, mask); }
 
  private:
   /// Returns the MTU that both ends can use.

@@ -22,8 +22,8 @@ class RegisteredBuffer {
     void operator()(std::byte* start) const noexcept;
   };
 
-  std::unique_ptr<std::byte, Unmap>
-      pages_;  // Whole pages: after ibv_fork_init, a child lacks registered ones.
+  // Whole pages: after ibv_fork_init, a child lacks registered ones.
+  std::unique_ptr<std::byte, Unmap> pages_;
   OwnedMr region_;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -14,7 +15,8 @@ struct Options {
 
   /// The time from one send to the next. With T for `first`, resends fall T, 2T, 4T... after the first send.
   static Duration timeout(Duration first, unsigned resends) {
-    return resends == 0 ? first : first * (std::int64_t{1} << (resends - 1));
+    constexpr Duration longest = std::chrono::years(1);  // The settings' limits would overflow the clock.
+    return resends == 0 ? first : std::min(first * (std::int64_t{1} << (resends - 1)), longest);
   }
 
   Duration reply_timeout;

@@ -1,10 +1,13 @@
 #include "test/bench/adapter.hpp"
 
 #include <dat2/dapl_diagnostics.h>
+#include <netdb.h>
 
+#include <cstring>
 #include <stdexcept>
 
 #include "common/util/text.hpp"
+#include "common/util/ucm_address.hpp"
 
 namespace dapl::bench {
 namespace {
@@ -21,11 +24,15 @@ DAT_EVENT expect(DAT_EVD_HANDLE dispatcher, DAT_EVENT_NUMBER number, const char*
 }  // namespace
 
 Address resolve(const std::string& host, std::uint16_t port) {
+  if (const auto ucm = UcmAddress::parse(host)) return {ucm->as_sockaddr(), port};
   addrinfo* found = nullptr;
   if (const int error = getaddrinfo(host.c_str(), nullptr, nullptr, &found); error != 0) {
     throw std::runtime_error(text("{}: {}", host, gai_strerror(error)));
   }
-  return {{found, freeaddrinfo}, port};
+  Address address{{}, port};
+  std::memcpy(&address.host, found->ai_addr, found->ai_addrlen);
+  freeaddrinfo(found);
+  return address;
 }
 
 void dat_failure(DAT_RETURN result, const char* call) {
@@ -82,6 +89,13 @@ Adapter::Registration Adapter::register_memory(Bytes memory) {
   return made;
 }
 
+std::string Adapter::ucm_address() const {
+  DAT_IA_ATTR attributes{};
+  check(dat_ia_query(adapter_.get(), nullptr, DAT_IA_FIELD_ALL, &attributes, 0, nullptr), "dat_ia_query");
+  const auto address = UcmAddress::recognise(*attributes.ia_address_ptr);
+  return address ? address->to_string() : "";
+}
+
 void Adapter::listen(std::uint16_t port) {
   arrivals_ = make_dispatcher(DAT_EVD_CR_FLAG, queue_depth);
   DAT_PSP_HANDLE listener = DAT_HANDLE_NULL;
@@ -98,8 +112,8 @@ void Adapter::accept(DAT_CR_HANDLE request, DAT_EP_HANDLE endpoint, Bytes data) 
   expect(connection_events_, DAT_CONNECTION_EVENT_ESTABLISHED, "cannot accept");
 }
 
-Bytes Adapter::connect(DAT_EP_HANDLE endpoint, const Address& server, Bytes data) {
-  check(dat_ep_connect(endpoint, server.host->ai_addr, server.port, DAT_TIMEOUT_INFINITE,
+Bytes Adapter::connect(DAT_EP_HANDLE endpoint, Address server, Bytes data) {
+  check(dat_ep_connect(endpoint, reinterpret_cast<sockaddr*>(&server.host), server.port, DAT_TIMEOUT_INFINITE,
                        static_cast<DAT_COUNT>(data.size()), data.data(), DAT_QOS_BEST_EFFORT,
                        DAT_CONNECT_DEFAULT_FLAG),
         "dat_ep_connect");

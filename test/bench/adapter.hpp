@@ -1,7 +1,7 @@
 #pragma once
 
 #include <dat2/udat.h>
-#include <netdb.h>
+#include <netinet/in.h>
 
 #include <cstdint>
 #include <memory>
@@ -21,9 +21,10 @@ inline void check(DAT_RETURN result, const char* call) {
 }
 
 struct Address {
-  std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> host;
+  sockaddr_in6 host;  ///< Or any shorter address.
   std::uint16_t port;
 };
+/// `host` may be a ucm address.
 Address resolve(const std::string& host, std::uint16_t port);
 
 /// An IA with one zone, and the EVDs that all its endpoints share. Uses the public API alone. Any failure
@@ -40,11 +41,13 @@ class Adapter {
   Registration register_memory(Bytes memory);
   DAT_EP_HANDLE make_endpoint(std::uint32_t depth = queue_depth);
 
+  /// Empty for an IP address, which the peer can find by itself.
+  [[nodiscard]] std::string ucm_address() const;
   void listen(std::uint16_t port);
   DAT_CR_HANDLE await_request();
   void accept(DAT_CR_HANDLE request, DAT_EP_HANDLE endpoint, Bytes data);
   /// Returns the acceptor's private data.
-  Bytes connect(DAT_EP_HANDLE endpoint, const Address& server, Bytes data);
+  Bytes connect(DAT_EP_HANDLE endpoint, Address server, Bytes data);
   void await_disconnect();
 
   [[nodiscard]] DAT_EVD_HANDLE requests() const { return requests_; }

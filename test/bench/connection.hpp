@@ -16,6 +16,7 @@ class Connection {
  public:
   explicit Connection(std::string entry) : adapter_(std::move(entry)), endpoint_(adapter_.make_endpoint()) {}
 
+  [[nodiscard]] std::string ucm_address() const { return adapter_.ucm_address(); }
   void listen(std::uint16_t port) { adapter_.listen(port); }
   /// Waits for a client, and takes its plan.
   void accept();

@@ -21,7 +21,8 @@ void print(double figure, const char* meaning) {
 
 void run_server(Connection& connection, std::uint16_t port) {
   connection.listen(port);
-  std::puts("Waiting for connection");
+  const std::string address = connection.ucm_address();
+  std::printf("Waiting for connection%s%s\n", address.empty() ? "" : " at ", address.c_str());
   std::fflush(stdout);
   connection.accept();
   connection.accept_idle();

@@ -5,7 +5,7 @@ add_library(dat_fixture STATIC
   fixture/inspection.cpp fixture/objects.cpp fixture/results.cpp fixture/target.cpp fixture/waiting.cpp)
 target_include_directories(dat_fixture PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(dat_fixture PUBLIC dat2 dat_headers dapl_util Threads::Threads)
-add_dependencies(dat_fixture daploscm daplofa)  # Loaded at run time.
+add_dependencies(dat_fixture daploscm daplofa daploucm)  # Loaded at run time.
 
 add_executable(conformance_cases cases.cpp)
 target_link_libraries(conformance_cases PRIVATE dat_fixture)
@@ -36,4 +36,6 @@ endforeach()
 dapl_add_test(conformance.verbs.scm GUEST TIMEOUT 480
   COMMAND conformance_test --durations yes "~[soft]~[cma]" ENVIRONMENT ${conf} DAPL_TEST_TARGET=scm)
 dapl_add_test(conformance.verbs.cma GUEST TIMEOUT 480
-  COMMAND conformance_test --durations yes "~[soft]~[scm]" ENVIRONMENT ${conf} DAPL_TEST_TARGET=cma)
+  COMMAND conformance_test --durations yes "~[soft]~[scm]~[datagram]" ENVIRONMENT ${conf} DAPL_TEST_TARGET=cma)
+dapl_add_test(conformance.verbs.ucm GUEST TIMEOUT 480
+  COMMAND conformance_test --durations yes "~[soft]~[scm]~[cma]~[csp]~[idle_death]" ENVIRONMENT ${conf} DAPL_TEST_TARGET=ucm)

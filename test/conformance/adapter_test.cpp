@@ -16,16 +16,19 @@ struct Objects {
   Rmr rmr{side.pz};
   Srq srq{side.ia, side.pz};
   Psp psp{side.ia, side.requests};
-  Csp csp{side.ia, side.requests};
+  OptionalCsp csp{side.ia, side.requests};
   SpareQualifier spare;
   Ep reserved{side.new_ep()};
   Rsp rsp{side.ia, side.requests, spare.value(), reserved};
 
   [[nodiscard]] std::vector<std::pair<DAT_HANDLE_TYPE, DAT_HANDLE>> handles() const {
-    return {{DAT_HANDLE_TYPE_IA, side.ia},     {DAT_HANDLE_TYPE_PZ, side.pz}, {DAT_HANDLE_TYPE_EP, side.ep},
-            {DAT_HANDLE_TYPE_EVD, side.sends}, {DAT_HANDLE_TYPE_CNO, cno},    {DAT_HANDLE_TYPE_LMR, region},
-            {DAT_HANDLE_TYPE_RMR, rmr},        {DAT_HANDLE_TYPE_PSP, psp},    {DAT_HANDLE_TYPE_RSP, rsp},
-            {DAT_HANDLE_TYPE_SRQ, srq},        {DAT_HANDLE_TYPE_CSP, csp}};
+    std::vector<std::pair<DAT_HANDLE_TYPE, DAT_HANDLE>> all{
+        {DAT_HANDLE_TYPE_IA, side.ia},     {DAT_HANDLE_TYPE_PZ, side.pz}, {DAT_HANDLE_TYPE_EP, side.ep},
+        {DAT_HANDLE_TYPE_EVD, side.sends}, {DAT_HANDLE_TYPE_CNO, cno},    {DAT_HANDLE_TYPE_LMR, region},
+        {DAT_HANDLE_TYPE_RMR, rmr},        {DAT_HANDLE_TYPE_PSP, psp},    {DAT_HANDLE_TYPE_RSP, rsp},
+        {DAT_HANDLE_TYPE_SRQ, srq},        {DAT_HANDLE_TYPE_CSP, csp}};
+    if (target().is_ucm) all.pop_back();
+    return all;
   }
 };
 

@@ -14,8 +14,8 @@ namespace {
 TEST_CASE("an IA describes itself and its provider", "[ia]") {
   const Ia ia;
   const auto adapter = ia.attributes();
-  CHECK(adapter.ia_address_ptr->sa_family == AF_INET);
-  CHECK(ia.address().numeric() == (target().is_soft ? "127.0.0.1" : "198.18.0.1"));
+  CHECK(adapter.ia_address_ptr->sa_family == (target().is_ucm ? AF_INET6 : AF_INET));
+  if (!target().is_ucm) CHECK(ia.address().numeric() == (target().is_soft ? "127.0.0.1" : "198.18.0.1"));
   CHECK(ia.named_attribute("DAT_IB_DEVICE_NAME") == static_cast<const char*>(adapter.adapter_name));
   CHECK(adapter.max_dto_per_ep >= 128);
   CHECK(adapter.max_iov_segments_per_dto >= 4);
@@ -36,7 +36,9 @@ TEST_CASE("an IA describes itself and its provider", "[ia]") {
   CHECK(provider.is_thread_safe == DAT_TRUE);
   CHECK(provider.iov_ownership_on_return == DAT_IOV_CONSUMER);
   CHECK(provider.max_private_data_size == (target().is_cma ? 56 : 68));
-  CHECK(ia.named_attribute("DAT_IB_PROVIDER_NAME") == (target().is_cma ? "CMA" : "SCM"));
+  CHECK(ia.named_attribute("DAT_IB_PROVIDER_NAME") == (target().is_cma   ? "CMA"
+                                                       : target().is_ucm ? "UCM"
+                                                                         : "SCM"));
   CHECK(ia.named_attribute("DAT_IB_PORT_STATUS") == "ACTIVE");
   CHECK_THAT(ia.named_attribute("DAT_IB_TRANSPORT_MTU"), matches("256|512|1024|2048|4096"));
 }

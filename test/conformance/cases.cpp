@@ -15,7 +15,7 @@ namespace {
 
 std::string exclusions() {
   std::string spec = target().is_soft ? "~[verbs]" : "~[soft]";
-  spec += target().is_cma ? "~[scm]" : "~[cma]";
+  spec += target().is_ucm ? "~[scm]~[cma]~[csp]~[idle_death]" : target().is_cma ? "~[scm]" : "~[cma]";
   for (const FeatureTag& one : feature_tags()) {
     if (features().*one.feature) continue;
     std::cerr << "Left out: " << one.tag << ", since " << target().entry << " has no " << one.name << '\n';

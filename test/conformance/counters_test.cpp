@@ -80,7 +80,7 @@ TEST_CASE("an endpoint counts its posts and arrivals, with their bytes", "[count
   CHECK(take_counts(ep).empty());
 }
 
-TEST_CASE("datagrams and their address resolutions have counters of their own", "[counters][scm][datagram]") {
+TEST_CASE("datagrams and their address resolutions have counters of their own", "[counters][datagram]") {
   DatagramPair pair;
   const Region message(pair.client, 10);
   const Region inbox(pair.server, 100);

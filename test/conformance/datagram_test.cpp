@@ -46,7 +46,7 @@ TEST_CASE("cma has no datagram endpoints", "[cma]") {
 }
 
 TEST_CASE("an address resolution gives each datagram endpoint the other's address, and connects neither",
-          "[datagram][scm]") {
+          "[datagram]") {
   DatagramSide client;
   DatagramSide server;
   const Psp psp(server.ia, server.requests);
@@ -76,7 +76,7 @@ TEST_CASE("an address resolution gives each datagram endpoint the other's addres
   CHECK_NOTHROW(deliver(server, of_client.address(), client));
 }
 
-TEST_CASE("a datagram of any size up to the MTU lands behind the GRH", "[datagram][scm]") {
+TEST_CASE("a datagram of any size up to the MTU lands behind the GRH", "[datagram]") {
   DatagramPair pair;
   const std::size_t mtu = mtu_of(pair.client);
   const Region message(pair.client, pattern(mtu + 1));
@@ -96,7 +96,7 @@ TEST_CASE("a datagram of any size up to the MTU lands behind the GRH", "[datagra
   }
 }
 
-TEST_CASE("a burst of datagrams lands while its target makes no call", "[datagram][scm]") {
+TEST_CASE("a burst of datagrams lands while its target makes no call", "[datagram]") {
   constexpr std::size_t count = 32;
   constexpr std::size_t slot = routing_header + 8;
   DatagramPair pair;
@@ -116,7 +116,7 @@ TEST_CASE("a burst of datagrams lands while its target makes no call", "[datagra
   }
 }
 
-TEST_CASE("one datagram endpoint reaches many, in either role", "[datagram][scm]") {
+TEST_CASE("one datagram endpoint reaches many, in either role", "[datagram]") {
   DatagramSide centre;
   std::deque<DatagramSide> peers(4);
   std::vector<std::pair<UdPeerEvent, UdPeerEvent>> of_peer_and_centre;
@@ -132,7 +132,7 @@ TEST_CASE("one datagram endpoint reaches many, in either role", "[datagram][scm]
   }
 }
 
-TEST_CASE("a datagram endpoint may resolve several addresses at once, even its own", "[datagram][scm]") {
+TEST_CASE("a datagram endpoint may resolve several addresses at once, even its own", "[datagram]") {
   DatagramSide side;
   const Psp psp(side.ia, side.requests);
   for (int i = 0; i < 3; ++i) side.ep.connect(psp.destination());
@@ -140,7 +140,7 @@ TEST_CASE("a datagram endpoint may resolve several addresses at once, even its o
   for (int i = 0; i < 6; ++i) CHECK_NOTHROW(deliver(side, await_ud_peer(side.connections).address(), side));
 }
 
-TEST_CASE("a failed address resolution is reported, and leaves the endpoint usable", "[datagram][scm]") {
+TEST_CASE("a failed address resolution is reported, and leaves the endpoint usable", "[datagram]") {
   DatagramPair pair;
   DatagramSide& client = pair.client;
   const Psp psp(pair.server.ia, pair.server.requests);
@@ -168,7 +168,7 @@ TEST_CASE("a failed address resolution is reported, and leaves the endpoint usab
   CHECK(client.receives.extended() == received(1, 0));
 }
 
-TEST_CASE("a datagram endpoint may be freed during an address resolution", "[datagram][scm]") {
+TEST_CASE("a datagram endpoint may be freed during an address resolution", "[datagram]") {
   DatagramSide client;
   DatagramSide server;
   const Psp psp(server.ia, server.requests);
@@ -179,7 +179,7 @@ TEST_CASE("a datagram endpoint may be freed during an address resolution", "[dat
   CHECK(endpoint_of(await_error(server)) == server.ep.handle());
 }
 
-TEST_CASE("a request takes only an endpoint of its own kind", "[datagram][scm]") {
+TEST_CASE("a request takes only an endpoint of its own kind", "[datagram]") {
   Listening both;
   Ep datagram_client = both.client.new_ep(datagram_attributes());
   const Ep datagram_server = both.server.new_ep(datagram_attributes());
@@ -198,7 +198,7 @@ TEST_CASE("a request takes only an endpoint of its own kind", "[datagram][scm]")
   CHECK(datagram_client.try_send({}) == bad_handle(DAT_INVALID_HANDLE_EP));
 }
 
-TEST_CASE("each event's address handle and context are freed independently", "[datagram][scm]") {
+TEST_CASE("each event's address handle and context are freed independently", "[datagram]") {
   DatagramPair pair;
   const Psp psp(pair.server.ia, pair.server.requests);
   pair.client.ep.connect(psp.destination());
@@ -217,7 +217,7 @@ TEST_CASE("each event's address handle and context are freed independently", "[d
   CHECK(second.free_address() == DAT_SUCCESS);
 }
 
-TEST_CASE("an address handle is valid in its zone, for as long as its endpoint lives", "[datagram][scm]") {
+TEST_CASE("an address handle is valid in its zone, for as long as its endpoint lives", "[datagram]") {
   DatagramPair pair;
   DatagramSide& client = pair.client;
   Ep sibling = client.new_ep(datagram_attributes());
@@ -237,7 +237,7 @@ TEST_CASE("an address handle is valid in its zone, for as long as its endpoint l
   CHECK_NOTHROW(deliver(client, sibling, own, pair.server, pair.server.ep));
 }
 
-TEST_CASE("a datagram that finds no receive, or no endpoint, is dropped", "[datagram][scm]") {
+TEST_CASE("a datagram that finds no receive, or no endpoint, is dropped", "[datagram]") {
   DatagramPair pair;
   const auto send_and_expect_drop = [&] {
     must(pair.client.ep.try_send_datagram({}, pair.to_server, 1));
@@ -250,7 +250,7 @@ TEST_CASE("a datagram that finds no receive, or no endpoint, is dropped", "[data
   for (int i = 0; i < 2; ++i) send_and_expect_drop();  // An ICMP error would show in the second.
 }
 
-TEST_CASE("a datagram that is too long for its receive fails it", "[datagram][scm]") {
+TEST_CASE("a datagram that is too long for its receive fails it", "[datagram]") {
   DatagramPair pair;
   const Region message(pair.client, pattern(100));
   const Region inbox(pair.server, routing_header + 99);
@@ -263,7 +263,7 @@ TEST_CASE("a datagram that is too long for its receive fails it", "[datagram][sc
   CHECK(inbox.margins_untouched());
 }
 
-TEST_CASE("a failed send disconnects a datagram endpoint until it is reset", "[datagram][scm]") {
+TEST_CASE("a failed send disconnects a datagram endpoint until it is reset", "[datagram]") {
   DatagramPair pair;
   DatagramSide& client = pair.client;
   const Region message(client, pattern(250));
@@ -282,8 +282,7 @@ TEST_CASE("a failed send disconnects a datagram endpoint until it is reset", "[d
   CHECK_NOTHROW(deliver(pair.server, again.of_client.address(), client));
 }
 
-TEST_CASE("a datagram endpoint that fails while an RSP holds it is disconnected on release",
-          "[datagram][scm]") {
+TEST_CASE("a datagram endpoint that fails while an RSP holds it is disconnected on release", "[datagram]") {
   DatagramPair pair;
   DatagramSide& client = pair.client;
   const Region message(client, pattern(250));
@@ -296,7 +295,7 @@ TEST_CASE("a datagram endpoint that fails while an RSP holds it is disconnected 
   CHECK(client.ep.state() == DAT_EP_STATE_DISCONNECTED);
 }
 
-TEST_CASE("datagram endpoints can share an SRQ", "[datagram][srq][scm]") {
+TEST_CASE("datagram endpoints can share an SRQ", "[datagram][srq]") {
   DatagramSide client;
   Side server;
   Srq srq(server.ia, server.pz);

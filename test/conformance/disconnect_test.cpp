@@ -226,7 +226,8 @@ TEST_CASE("a disconnect copes with more flushed receives than their EVD holds", 
   CHECK(ep.free() == DAT_SUCCESS);
 }
 
-TEST_CASE("the death of the peer is a disconnect, and flushes everything", "[disconnect][peer][rnr]") {
+TEST_CASE("the death of the peer is a disconnect, and flushes everything",
+          "[disconnect][idle_death][peer][rnr]") {
   PeerProcess peer(64, [](PeerProcess::Self self) { self.parent.await(); });
   Side side;
   peer.connect(side);

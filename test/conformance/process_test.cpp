@@ -267,7 +267,7 @@ TEST_CASE("a child of a process with open IAs opens its own and connects to its 
   live.check_unharmed();
 }
 
-TEST_CASE("a process may exit with its connections up", "[process]") {
+TEST_CASE("a process may exit with its connections up", "[process][idle_death]") {
   PeerProcess peer(kib, [](PeerProcess::Self self) {
     self.parent.await();
     exit_normally();

@@ -12,7 +12,7 @@ namespace {
 
 constexpr DAT_CONN_QUAL scm_period = 65536;
 constexpr DAT_CONN_QUAL cma_period = 32001;
-/// Qualifiers above 65535 that are this far apart share a port, on scm and on cma.
+/// Qualifiers above 65535 that are this far apart share a port, on each connection manager.
 constexpr DAT_CONN_QUAL alias_distance = scm_period * cma_period;
 
 /// Uses all 64 bits, and on scm has the port of `spare`.
@@ -75,7 +75,7 @@ TEST_CASE("a service point whose qualifier the provider picks has a port of DAPL
   CHECK(dat_psp_create_any(both.client.ia, &qualifier, both.client.requests, {}, &second) ==
         error(DAT_CONN_QUAL_UNAVAILABLE));
   must(both.psp.free());
-  CHECK(Csp(both.server.ia, both.server.requests).address().port() == port);
+  if (!target().is_ucm) CHECK(Csp(both.server.ia, both.server.requests).address().port() == port);
 }
 
 TEST_CASE("a qualifier is in use until its service point is freed", "[psp]") {
@@ -170,7 +170,9 @@ TEST_CASE("qualifiers that share a port are not mistaken for each other", "[psp]
 
 TEST_CASE("a qualifier that maps to port 0 is refused", "[psp][qualifier]") {
   const Side side;
-  const DAT_CONN_QUAL qualifier = target().is_cma ? 0 : scm_period - scm_port_offset;
+  const DAT_CONN_QUAL qualifier = target().is_cma   ? 0
+                                  : target().is_ucm ? scm_period
+                                                    : scm_period - scm_port_offset;
   CHECK(try_listen(side.ia, side.requests, qualifier) == of_type(DAT_CONN_QUAL_IN_USE));
 }
 

@@ -6,8 +6,7 @@ target_link_libraries(faulty_provider PRIVATE dat_headers ${CMAKE_DL_LIBS})
 dapl_test_program(datinfo_test LIBRARIES datinfo_parts interop_fixture
   SOURCES check_test.cpp hardware_test.cpp library_test.cpp port_choice_test.cpp program_test.cpp)
 add_dependencies(datinfo_test datinfo adapter_profile faulty_provider)
-target_compile_definitions(datinfo_test PRIVATE
-  ADAPTER_PROFILE="$<TARGET_FILE:adapter_profile>" FAULTY_PROVIDER="$<TARGET_FILE:faulty_provider>")
+target_compile_definitions(datinfo_test PRIVATE FAULTY_PROVIDER="$<TARGET_FILE:faulty_provider>")
 if(NOT DAPL_LINT)
   set_target_properties(datinfo_test PROPERTIES UNITY_BUILD ON)
 endif()

@@ -72,7 +72,7 @@ TEST_CASE("each entry of --conf works", "[verbs][scm]") {
 
 TEST_CASE("dapl-verbs takes the best port of a crowded host, and datinfo says why", "[verbs][scm]") {
   Datinfo datinfo(scm_entry("best", "auto 1") + scm_entry("second", "auto 2"));
-  datinfo.environment.insert({{"LD_PRELOAD", ADAPTER_PROFILE}, {"DAPL_TEST_PROFILE", "crowded"}});
+  datinfo.environment.insert({{"LD_PRELOAD", paths::adapter_profile()}, {"DAPL_TEST_PROFILE", "crowded"}});
   CHECK_THAT(squeezed(datinfo({"best"}).out),
              contains("best: works\n") &&
                  contains(" device: rxe0\n port: 3\n best port because: it is as good as port 5 of rxe0, at "

@@ -34,3 +34,5 @@ dapl_add_test(faults.revocation COMMAND faults_test --durations yes [revocation]
   ENVIRONMENT ${environment} DAPL_TEST_TARGET=soft DAPL_SOFT_LINK=auto)
 dapl_add_test(faults.verbs GUEST TIMEOUT ${guest_seconds} ENVIRONMENT ${environment}
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/on-verbs $<TARGET_FILE:faults_test> --durations yes)
+dapl_add_test(faults.verbs.ucm GUEST TIMEOUT ${guest_seconds} ENVIRONMENT ${environment} DAPL_TEST_TARGET=ucm
+  COMMAND faults_test --durations yes "~[soft]~[scm]~[cma]~[idle_death]")

@@ -14,6 +14,24 @@
 namespace dapl::test {
 namespace {
 
+/// No kernel tells a ucm endpoint of its peer's death, so it must wait for a time-out. These shorten them.
+struct QuickTransferTimeout {
+  WithSetting timer{"DAPL_ACK_TIMER", target().is_ucm ? "15" : ""};
+};
+struct QuickHandshakeTimeout {
+  WithSetting request{"DAPL_UCM_REP_TIME", "200"};
+  WithSetting reply{"DAPL_UCM_RTU_TIME", "200"};
+  WithSetting tries{"DAPL_UCM_RETRY", "2"};
+};
+
+/// On ucm, only a transfer shows that the peer of a connection has died.
+void check_end_after_death(Side& side) {
+  if (target().is_ucm) side.ep.send({});
+  CHECK(side.connections.next() ==
+        (target().is_ucm ? DAT_CONNECTION_EVENT_BROKEN : DAT_CONNECTION_EVENT_DISCONNECTED));
+  if (target().is_ucm) CHECK(side.sends.completion().status != DAT_DTO_SUCCESS);
+}
+
 TEST_CASE("a listener that is killed at any step of the handshake ends the connect", "[death]") {
   enum Step { listening, holding_request, accepting, established };
   const Step step = GENERATE(listening, holding_request, accepting, established);
@@ -28,6 +46,9 @@ TEST_CASE("a listener that is killed at any step of the handshake ends the conne
     static_cast<void>(raise(SIGKILL));
   });
   const WithSetting quiet("DAPL_DBG_TYPE", "0");
+  const QuickTransferTimeout quick_transfers;
+  std::optional<QuickHandshakeTimeout> quick_handshake;
+  if (step != established) quick_handshake.emplace();
   Side side;
   post_early_receives(side);
   const auto destination = victim.channel().receive<Destination>();
@@ -42,9 +63,10 @@ TEST_CASE("a listener that is killed at any step of the handshake ends the conne
   const DAT_EVENT_NUMBER first = side.connections.next();
   if (step == established || (step == accepting && first == DAT_CONNECTION_EVENT_ESTABLISHED)) {
     CHECK(first == DAT_CONNECTION_EVENT_ESTABLISHED);
-    CHECK(side.connections.next() == DAT_CONNECTION_EVENT_DISCONNECTED);
+    check_end_after_death(side);
   } else {
-    CHECK(first == DAT_CONNECTION_EVENT_NON_PEER_REJECTED);
+    CHECK(first ==
+          (target().is_ucm ? DAT_CONNECTION_EVENT_UNREACHABLE : DAT_CONNECTION_EVENT_NON_PEER_REJECTED));
   }
   CHECK_NOTHROW(expect_torn_down(side));
 }
@@ -59,6 +81,9 @@ TEST_CASE("a client that is killed at any step of the handshake ends the accept"
     parent.await();
   });
   const WithSetting quiet("DAPL_DBG_TYPE", "0");
+  const QuickTransferTimeout quick_transfers;
+  std::optional<QuickHandshakeTimeout> quick_handshake;
+  if (step != established) quick_handshake.emplace();
   Side side;
   post_early_receives(side);
   const Psp psp(side.ia, side.requests);
@@ -70,8 +95,11 @@ TEST_CASE("a client that is killed at any step of the handshake ends the accept"
   request.accept(side.ep);
   if (step == established) side.await_established();
   victim.kill();
-  CHECK(side.connections.next() == (step == established ? DAT_CONNECTION_EVENT_DISCONNECTED
-                                                        : DAT_CONNECTION_EVENT_ACCEPT_COMPLETION_ERROR));
+  if (step == established) {
+    check_end_after_death(side);
+  } else {
+    CHECK(side.connections.next() == DAT_CONNECTION_EVENT_ACCEPT_COMPLETION_ERROR);
+  }
   CHECK_NOTHROW(expect_torn_down(side));
 }
 
@@ -145,6 +173,7 @@ void kill_peer_in_traffic(std::size_t seed) {
   PeerProcess victim(Traffic::region_size, [](PeerProcess::Self self) {
     Traffic(self.side, self.region, self.parent.receive<DAT_RMR_TRIPLET>()).run([] {});
   });
+  const QuickTransferTimeout quick_transfers;
   Side side;
   const Region own(side, Traffic::region_size);
   Traffic traffic(side, own, victim.connect(side));

@@ -129,7 +129,7 @@ TEST_CASE("a child may do anything, while its parent's threads connect, post and
   CHECK(long_lived.server.connections.stays_empty());
 }
 
-TEST_CASE("a parent's death is seen, and frees its port, while its child sleeps on", "[fork]") {
+TEST_CASE("a parent's death is seen, and frees its port, while its child sleeps on", "[fork][idle_death]") {
   PeerProcess parent(kib, [](PeerProcess::Self self) {
     const Psp psp(self.side.ia, self.side.requests);
     if (checked(fork(), "fork") == 0) {

@@ -60,3 +60,7 @@ add_fuzzer(handshake RUNS 50000 MAX_LENGTH 512 SOURCES dapl/cm/cm_header.cpp pro
   LIBRARIES fuzz_device)
 add_fuzzer(frames RUNS 10000 MAX_LENGTH 1024 LIBRARIES fuzz_device)
 add_fuzzer(rings RUNS 10000 MAX_LENGTH 1024 LIBRARIES fuzz_device)
+if(TARGET ucm_simulation)
+  guide_fuzzers_by(dapl_ucm)
+  add_fuzzer(ucm RUNS 10000 MAX_LENGTH 512 LIBRARIES ucm_simulation)
+endif()

@@ -1,6 +1,7 @@
 // One end of a fixed exchange, for running on our libraries or the reference's.
 //
-//   interop_peer listen|connect ENTRY QUALIFIER
+//   interop_peer listen ENTRY QUALIFIER
+//   interop_peer connect ENTRY QUALIFIER [UCM_ADDRESS]
 //
 // Both ends are on one adapter. Each checks all that it receives, and exits with 0 only if all was right.
 
@@ -9,6 +10,7 @@
 #include <cstring>
 #include <iostream>
 
+#include "common/util/ucm_address.hpp"
 #include "test/conformance/fixture/connection.hpp"
 
 namespace dapl::test {
@@ -82,12 +84,14 @@ void transfer_and_disconnect(Side& side, Ep& ep, Role role, Role disconnector) {
 
 void run_server(Side& side, DAT_CONN_QUAL qualifier) {
   const Psp psp(side.ia, side.requests, qualifier);
-  std::cout << "listening" << std::endl;
+  const auto ucm = UcmAddress::recognise(*side.ia.address().get());
+  std::cout << "listening " << (ucm ? ucm->to_string() : "") << std::endl;
   const auto next_request = [&] {
     const Request request = side.requests.request();
     expect(request.arrival.conn_qual == qualifier, "the qualifier that was listened on");
     expect(request.private_data() == private_data(side, request_seed), "the request's private data");
-    expect(Address(request.query().remote_ia_address_ptr).numeric() == side.ia.address().numeric(),
+    // The reference's ucm gives no address that could be used.
+    expect(ucm || Address(request.query().remote_ia_address_ptr).numeric() == side.ia.address().numeric(),
            "the requester's address");
     return request;
   };
@@ -101,13 +105,20 @@ void run_server(Side& side, DAT_CONN_QUAL qualifier) {
   }
 }
 
-void run_client(Side& side, DAT_CONN_QUAL qualifier) {
+void run_client(Side& side, const Destination& server) {
   const auto connect_expecting = [&](Ep& ep, DAT_EVENT_NUMBER outcome, Seed answer) {
-    ep.connect({side.ia.address(), qualifier}, private_data(side, request_seed));
+    ep.connect(server, private_data(side, request_seed));
     expect(private_data_of(side.connections.wait_for(outcome)).starts_with(private_data(side, answer)),
            "the answer's private data");
   };
 
+  Address address = server.address;
+  if (UcmAddress::recognise(
+          *address.get())) {  // The peer's provider answers, where otherwise its kernel does.
+    Ep ep = side.new_ep();
+    ep.connect({address, server.qualifier + 1});
+    side.connections.wait_for(DAT_CONNECTION_EVENT_NON_PEER_REJECTED);
+  }
   connect_expecting(side.ep, DAT_CONNECTION_EVENT_PEER_REJECTED, reject_seed);
   for (const Role disconnector : {Role::connector, Role::listener}) {
     Ep ep = new_endpoint(side, Role::connector);
@@ -127,10 +138,16 @@ void print_dat_libraries() {
 }
 
 void run(const std::vector<std::string>& arguments) {
-  expect(arguments.size() == 3, "the arguments listen|connect ENTRY QUALIFIER");
+  expect(arguments.size() >= 3, "the arguments listen|connect ENTRY QUALIFIER [UCM_ADDRESS]");
   Side side(arguments[1]);
   print_dat_libraries();
-  (arguments[0] == "listen" ? run_server : run_client)(side, std::stoull(arguments[2]));
+  Destination server{side.ia.address(), std::stoull(arguments[2])};
+  if (arguments.size() > 3) {
+    const sockaddr_in6 address = UcmAddress::parse(arguments[3]).value().as_sockaddr();
+    server.address = Address(reinterpret_cast<const sockaddr*>(&address));
+  }
+  arguments[0] == "listen" ? run_server(side, server.qualifier) : run_client(side, server);
+  expect(side.connections.stays_empty() && !side.requests.dequeue(), "each event only once");
 }
 
 }  // namespace

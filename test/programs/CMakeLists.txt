@@ -16,6 +16,8 @@ foreach(entry scm cma)
   # allows: on a loaded machine in about one run in five, with none of our code loaded.
   add_programs_test(${entry}.reference_provider GUEST ${entry} ours reference [one_connection])
 endforeach()
+add_dependencies(programs_test adapter_profile)
+add_programs_test(ucm GUEST ucm ours ours [ucm])
 
 dapl_test_program(example_test SOURCES example_test.cpp)
 target_compile_definitions(example_test PRIVATE C_COMPILER="${CMAKE_C_COMPILER}")

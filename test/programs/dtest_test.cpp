@@ -28,13 +28,24 @@ std::unique_ptr<Process> start_dtest_client(const Stack& stack, const std::strin
 /// dtestx's handover goes both ways, so its client cannot be held. It may connect a moment too early, which
 /// the providers allow for.
 void require_dtestx_passes(const std::string& options, std::initializer_list<std::string_view> wanted) {
-  const Stack stack;
-  const std::string command = text("dtestx -P {} {}", stack.entry(), options);
-  const auto server = stack.start(command);
+  const Stacks on = each_pair_of_stacks();
+  const std::string command = text("dtestx -P {} {}", on.server.entry(), options);
+  const auto server = on.server.start(command);
   wait_for_listener(*server, handover_port);
-  const auto client = stack.start(command + " -c -h " + stack.address());
-  stack.require_pass(*client, wanted);
-  stack.require_pass(*server, wanted);
+  const auto client = on.client.start(command + " -c -h " + on.server.address());
+  on.client.require_pass(*client, wanted);
+  on.server.require_pass(*server, wanted);
+}
+
+void require_dtest_passes(const std::string& mode) {
+  const Stacks on = each_pair_of_stacks();
+  const std::string command = text("dtest -P {} -b 4096 -B 10 {}", on.server.entry(), mode);
+
+  const auto server = on.server.start(command);
+  const auto client = start_dtest_client(on.client, command, *server);
+
+  on.client.require_pass(*client, {"DAPL Test Complete. PASSED"});
+  on.server.require_pass(*server, {"DAPL Test Complete. PASSED"});
 }
 
 void require_dtestsrq_passes(const std::string& options, std::string_view last_line) {
@@ -49,37 +60,35 @@ void require_dtestsrq_passes(const std::string& options, std::string_view last_l
 
 }  // namespace
 
-TEST_CASE("dtest passes", "[one_connection]") {
-  const std::string mode = GENERATE(as<std::string>{}, "", "-c", "-p", "-w");
-  const Stack stack;
-  const std::string command = text("dtest -P {} -b 4096 -B 10 {}", stack.entry(), mode);
+TEST_CASE("dtest passes", "[one_connection][ucm]") { require_dtest_passes(""); }
 
-  const auto server = stack.start(command);
-  const auto client = start_dtest_client(stack, command, *server);
-
-  stack.require_pass(*client, {"DAPL Test Complete. PASSED"});
-  stack.require_pass(*server, {"DAPL Test Complete. PASSED"});
+TEST_CASE("dtest passes with each way of waiting, and with writes alone", "[one_connection]") {
+  require_dtest_passes(GENERATE("-c", "-p", "-w"));
 }
 
-TEST_CASE("dtestcm passes") {
-  const Stack stack;
-  const std::string command = text("dtestcm -P {} -c 10 -b 5", stack.entry());
+TEST_CASE("dtestcm passes", "[ucm]") {
+  const Stacks on = each_pair_of_stacks();
+  const std::string command = text("dtestcm -P {} -c 10 -b 5", on.server.entry());
 
-  const auto server = stack.start(command);
+  const auto server = on.server.start(command);
   wait_for_listener(*server, handover_port);
-  const auto client = stack.start(command + " -h " + stack.address());
+  const auto client = on.client.start(command + " -h " + on.server.address());
 
-  stack.require_pass(*client, {"ALL 10 CONNECTED on Client", "DAPL Connection Test Complete."});
-  stack.require_pass(*server, {"ALL 10 CONNECTED on Server", "DAPL Connection Test Complete."});
+  on.client.require_pass(*client, {"ALL 10 CONNECTED on Client", "DAPL Connection Test Complete."});
+  on.server.require_pass(*server, {"ALL 10 CONNECTED on Server", "DAPL Connection Test Complete."});
 }
 
-TEST_CASE("dtestx passes with immediate data and atomics, and prints counters") {
+TEST_CASE("dtestx passes with immediate data and atomics, and prints counters", "[ucm]") {
   require_dtestx_passes("-p", {"RDMA_WRITE_WITH_IMMEDIATE_DATA test - PASSED", "CMP_SWAP test - PASSED",
                                "FETCH_ADD test - PASSED", "IB extension test - immed/atomic test PASSED",
                                "DCNT_EP_POST_CMP_SWAP = 1"});
 }
 
-TEST_CASE("dtestx passes with datagrams", "[datagrams]") {
+TEST_CASE("dtestx passes with one datagram endpoint", "[datagrams][ucm]") {
+  require_dtestx_passes("-u", {"IB extension test - UD test PASSED"});
+}
+
+TEST_CASE("dtestx passes with several datagram endpoints", "[datagrams]") {
   require_dtestx_passes(GENERATE("-U 4", "-U 4 -m"), {"IB extension test - UD test PASSED"});
 }
 

@@ -34,23 +34,32 @@ std::string required_variable(const char* name) {
   return value;
 }
 
-std::filesystem::path library_folder(const char* variable) {
-  const std::string whose = required_variable(variable);
+std::filesystem::path library_folder(std::string_view whose) {
   if (whose == "ours") return paths::prefix().lib;
   if (whose == "reference") return paths::reference().lib;
-  throw std::runtime_error(text("{} must be ours or reference", variable));
+  throw std::runtime_error(text("{} is neither ours nor reference", whose));
+}
+
+const char* library_for(const std::string& entry) {
+  if (entry == "ucm") return "libdaploucm.so.2";
+  return entry == "cma" ? "libdaplofa.so.2" : "libdaploscm.so.2";
 }
 
 }  // namespace
 
-Stack::Stack()
+Stack::Stack() : Stack(required_variable("TEST_REGISTRY"), required_variable("TEST_PROVIDER")) {}
+
+Stack::Stack(std::string_view registry, std::string_view provider)
     : entry_(required_variable("TEST_ENTRY")),
-      registry_(library_folder("TEST_REGISTRY") / "libdat2.so.2"),
-      provider_(library_folder("TEST_PROVIDER") / (entry_ == "cma" ? "libdaplofa.so.2" : "libdaploscm.so.2")),
+      registry_(library_folder(registry) / "libdat2.so.2"),
+      provider_(library_folder(provider) / library_for(entry_)),
       environment_{{"LD_LIBRARY_PATH", registry_.parent_path()},
                    {"LD_DEBUG", "files"},
                    {"LD_DEBUG_OUTPUT", folder_.path() / "loader"}} {
   if (entry_ == "dapl-local") return;  // The install's own dat.conf has it.
+  // The programs hand over only the LID and the QPN, so they need InfiniBand.
+  if (entry_ == "ucm")
+    environment_.insert({{"LD_PRELOAD", paths::adapter_profile()}, {"DAPL_TEST_PROFILE", "mlx5"}});
 
   std::string conf = read_file(paths::guest_conf());
   if (provider_.parent_path() != registry_.parent_path()) {
@@ -96,6 +105,13 @@ void Stack::require_pass(Process& program, std::initializer_list<std::string_vie
   CAPTURE(faults);
   REQUIRE(faults.empty());
   REQUIRE(libraries_loaded_by(program) == std::set{canonical(registry_), canonical(provider_)});
+}
+
+Stacks each_pair_of_stacks() {
+  if (required_variable("TEST_ENTRY") != "ucm") return {};
+  const auto [server, client] = GENERATE(
+      table<std::string, std::string>({{"ours", "ours"}, {"ours", "reference"}, {"reference", "ours"}}));
+  return {Stack(server, server), Stack(client, client)};
 }
 
 }  // namespace dapl::test

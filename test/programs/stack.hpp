@@ -13,10 +13,12 @@
 namespace dapl::test {
 
 /// The libraries that the reference's programs are run on. ctest chooses them: TEST_ENTRY is
-/// dapl-local, scm or cma, and TEST_REGISTRY and TEST_PROVIDER are each "ours" or "reference".
+/// dapl-local, scm, cma or ucm, and TEST_REGISTRY and TEST_PROVIDER are each "ours" or "reference".
 class Stack {
  public:
   Stack();
+  /// With these two in place of ctest's choice.
+  Stack(std::string_view registry, std::string_view provider);
 
   [[nodiscard]] const std::string& entry() const { return entry_; }
   /// The adapter's address, which clients are given.
@@ -38,5 +40,14 @@ class Stack {
   TemporaryFolder folder_;
   Environment environment_;
 };
+
+/// What a server and its client are run on.
+struct Stacks {
+  Stack server;
+  Stack client;
+};
+
+/// ctest's choice for both. On ucm a generator also makes either one the reference's.
+Stacks each_pair_of_stacks();
 
 }  // namespace dapl::test

@@ -23,4 +23,6 @@ Tree reference() {
 
 path guest_conf() { return DAPL_GUEST_CONF; }
 
+path adapter_profile() { return build().lib / "libadapter_profile.so"; }
+
 }  // namespace dapl::test::paths

@@ -20,7 +20,9 @@ Tree build();
 Tree prefix();
 /// Debian's packages of OFA DAPL, unpacked. Needs the fixture `reference`.
 Tree reference();
-/// A dat.conf with the entries `scm` and `cma` on the guest's first device. It suits both stacks.
+/// A dat.conf with the entries `scm`, `cma` and `ucm` on the guest's first device. It suits both stacks.
 std::filesystem::path guest_conf();
+/// The library to preload for DAPL_TEST_PROFILE.
+std::filesystem::path adapter_profile();
 
 }  // namespace dapl::test::paths

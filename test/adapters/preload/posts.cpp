@@ -1,6 +1,7 @@
 #include "test/adapters/preload/posts.hpp"
 
 #include <algorithm>
+#include <cstdio>
 #include <numeric>
 
 #include "test/adapters/preload/async_events.hpp"
@@ -91,6 +92,22 @@ int post_to_stalled_socket(ibv_qp* queue_pair, QueuePairState& known, HeldReques
   return give_to_driver(queue_pair, work);
 }
 
+/// The receiver drops a datagram with another Q_Key, and the sender cannot tell.
+void lose_ucm_message_once(QueuePairState& known, HeldRequest& work) {
+  constexpr std::uint32_t header_size = 148;
+  constexpr std::size_t name_size = 16;  // The version, the operation, both ports and both QPNs.
+  const std::string operations = lost_ucm_operations();
+  if (operations.empty() || work.segments.size() != 1 || work.segments.front().length < header_size) return;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  const std::string name(reinterpret_cast<const char*>(work.segments.front().addr), name_size);
+  const auto operation = static_cast<unsigned char>(name[3]);
+  const bool is_lost = operations.find(std::to_string(operation)) != std::string::npos;
+  if (!name.starts_with(std::string_view("\0\x09\0", 3)) || !is_lost) return;
+  if (!known.lost.insert(name).second) return;
+  work.request.wr.ud.remote_qkey ^= 1U;
+  std::fprintf(stderr, "adapter profile: lost operation %u\n", operation);
+}
+
 int post_request(Locked& state, ibv_qp* queue_pair, const ibv_send_wr& request) {
   QueuePairState& known = state->queue_pairs.at(queue_pair);
   HeldRequest work{request, segments_of(request)};
@@ -102,6 +119,7 @@ int post_request(Locked& state, ibv_qp* queue_pair, const ibv_send_wr& request) 
     work.segments.resize(std::min<std::size_t>(work.segments.size(), 1));
   if (request.opcode == IBV_WR_RDMA_READ && profile().is_iwarp())
     apply_iwarp_read_rules(state, queue_pair->pd, work);
+  if (queue_pair->qp_type == IBV_QPT_UD) lose_ucm_message_once(known, work);
   if (tcp_is_stalled()) return post_to_stalled_socket(queue_pair, known, work);
 
   // Only a queue pair that is ready is sure to take the request later.

@@ -162,6 +162,8 @@ bool sends_first_last_wqe_only() { return variable("DAPL_TEST_LAST_WQE") == "fir
 
 bool tcp_is_stalled() { return profile().is_iwarp() && variable("DAPL_TEST_TCP") == "stalled"; }
 
+std::string lost_ucm_operations() { return variable("DAPL_TEST_LOST"); }
+
 std::chrono::milliseconds mpa_timeout() {
   const std::string value = variable("DAPL_TEST_MPA_TIMEOUT_MS");
   return std::chrono::milliseconds(value.empty() ? 200 : std::stoi(value));

@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 namespace dapl::adapters {
@@ -58,6 +59,9 @@ bool sends_first_last_wqe_only();
 
 /// DAPL_TEST_TCP=stalled: an iWARP send completes at once, but stays in the socket until a read follows it.
 bool tcp_is_stalled();
+
+/// DAPL_TEST_LOST: ucm's operations, a digit each. The first copy of each such message is lost.
+std::string lost_ucm_operations();
 
 /// DAPL_TEST_MPA_TIMEOUT_MS: for how long an unanswered iWARP connect holds up the destruction of its id and
 /// its queue pair.

@@ -9,6 +9,8 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <set>
+#include <string>
 #include <vector>
 
 namespace dapl::adapters {
@@ -27,6 +29,7 @@ struct QueuePairState {
   std::deque<HeldRequest> held;       ///< Posted, but not yet given to Soft-RoCE.
   std::deque<HeldRequest> in_socket;  ///< Completed, but not yet given to Soft-RoCE.
   std::vector<ibv_mr*> mirrors;       ///< Its SRQ's buffers, registered again in its own domain.
+  std::set<std::string> lost;         ///< What names each ucm message that has been lost once.
 };
 
 struct DueEvent {

@@ -136,6 +136,14 @@ TEST_CASE("the calls that connect check their arguments", "[arguments][rmr][srq]
       .succeeds();
   check_arrival();
 
+  CALL(dat_ep_disconnect, s.own.ep, DAT_CLOSE_ABRUPT_FLAG).handle<1>(kind::ep).succeeds();
+}
+
+TEST_CASE("a common connect checks its arguments", "[arguments][csp][rmr][srq]") {
+  SampleObjects s;
+  const DAT_COUNT most = s.own.ia.provider_attributes().max_private_data_size;
+  std::string data(static_cast<std::size_t>(most) + 1, 'x');
+  const Destination to = s.listener.destination();
   Address port = to.address.with_port(port_of(to.qualifier));
   Address no_port = to.address.with_port(0);
   sockaddr not_ip{AF_UNIX, {}};
@@ -147,9 +155,7 @@ TEST_CASE("the calls that connect check their arguments", "[arguments][rmr][srq]
       .refuses<4>({-1, most + 1})
       .needs<5>()
       .succeeds();
-  check_arrival();
-
-  CALL(dat_ep_disconnect, s.own.ep, DAT_CLOSE_ABRUPT_FLAG).handle<1>(kind::ep).succeeds();
+  CHECK(s.peer.requests.request().private_data() == data.substr(1));
 }
 
 TEST_CASE("the calls on service points check their arguments", "[arguments][rmr][srq]") {
@@ -157,7 +163,7 @@ TEST_CASE("the calls on service points check their arguments", "[arguments][rmr]
   const Side& side = s.own;
   const auto bad_evd = bad_handle(DAT_INVALID_HANDLE_EVD_CR);
   DAT_HANDLE* const made = &s.out.handle;
-  const std::array<SpareQualifier, 3> spare;  // A refused call that kept its port would fail the good one.
+  const std::array<SpareQualifier, 2> spare;  // A refused call that kept its port would fail the good one.
 
   CALL(dat_psp_create, side.ia, spare[0].value(), side.requests, DAT_PSP_CONSUMER_FLAG, made)
       .handle<1>(kind::ia)
@@ -178,14 +184,22 @@ TEST_CASE("the calls on service points check their arguments", "[arguments][rmr]
       .refuses<4>({side.sends}, bad_evd)
       .needs<5>()
       .succeeds();
+}
 
+TEST_CASE("the calls on a CSP check their arguments", "[arguments][csp][rmr][srq]") {
+  SampleObjects s;
+  const Side& side = s.own;
+  const auto bad_evd = bad_handle(DAT_INVALID_HANDLE_EVD_CR);
+  DAT_HANDLE* const made = &s.out.handle;
+  const SpareQualifier spare;
+  const Csp other(side.ia, side.requests);
   DAT_COMM comm = ipv4_stream;
   DAT_COMM others[] = {
       {AF_INET6, SOCK_STREAM, 0}, {AF_INET, SOCK_DGRAM, 0}, {AF_INET, SOCK_STREAM, IPPROTO_UDP}};
-  const std::uint16_t port = port_of(spare[2].value());
+  const std::uint16_t port = port_of(spare.value());
   Address address = side.ia.address().with_port(port);
   Address not_the_ias = Address("127.0.0.3").with_port(port);
-  Address taken = s.csp.address();
+  Address taken = other.address();
   sockaddr not_ip{AF_UNIX, {}};
   CALL(dat_csp_create, side.ia, &comm, address.get(), side.requests, made)
       .handle<1>(kind::ia)

@@ -12,8 +12,8 @@ TEST_CASE("the calls on any handle, and every query, check their arguments", "[a
   const auto no_object = bad_handle(DAT_INVALID_HANDLE1);
   CALL(dat_get_handle_type, s.srq, &s.out.type).handle<1>(kind::any, no_object).needs<2>().succeeds();
   CHECK(s.out.type == DAT_HANDLE_TYPE_SRQ);
-  CALL(dat_set_consumer_context, s.csp, {.as_64 = 7}).handle<1>(kind::any, no_object).succeeds();
-  CALL(dat_get_consumer_context, s.csp, &s.out.context).handle<1>(kind::any, no_object).succeeds();
+  CALL(dat_set_consumer_context, s.psp, {.as_64 = 7}).handle<1>(kind::any, no_object).succeeds();
+  CALL(dat_get_consumer_context, s.psp, &s.out.context).handle<1>(kind::any, no_object).succeeds();
   CHECK(s.out.context.as_64 == 7);
 
   CALL(dat_ia_query, s.own.ia, &s.out.handle, DAT_IA_FIELD_ALL, &to.ia, 0, nullptr)
@@ -33,7 +33,7 @@ TEST_CASE("the calls on any handle, and every query, check their arguments", "[a
   CHECK_QUERY(srq, DAT_SRQ_FIELD_ALL);
   CHECK_QUERY(psp, DAT_PSP_FIELD_ALL);
   CHECK_QUERY(rsp, DAT_RSP_FIELD_ALL);
-  CHECK_QUERY(csp, DAT_CSP_FIELD_ALL);
+  if (!target().is_ucm) CHECK_QUERY(csp, DAT_CSP_FIELD_ALL);
   CHECK_QUERY(cr, DAT_CR_FIELD_ALL);
 }
 

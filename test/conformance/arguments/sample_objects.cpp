@@ -42,6 +42,8 @@ SampleObjects::SampleObjects() {
            {DAT_HANDLE_TYPE_PSP, psp},    {DAT_HANDLE_TYPE_RSP, rsp_},
            {DAT_HANDLE_TYPE_CSP, csp},    {DAT_HANDLE_TYPE_CR, new_request().arrival.cr_handle}};
   make_freed_handles();
+  for (HandlesByKind* handles : {&live_, &freed_})
+    std::erase_if(*handles, [](const auto& entry) { return entry.second == DAT_HANDLE_NULL; });
 }
 
 // Their IA stays open, so that only the handle is stale.
@@ -64,7 +66,7 @@ void SampleObjects::make_freed_handles() {
                  {DAT_HANDLE_TYPE_SRQ, Srq(own.ia, own.pz)},
                  {DAT_HANDLE_TYPE_PSP, Psp(own.ia, own.requests)},
                  {DAT_HANDLE_TYPE_RSP, Rsp(own.ia, own.requests, spare.value(), ep)},
-                 {DAT_HANDLE_TYPE_CSP, Csp(own.ia, own.requests)}});
+                 {DAT_HANDLE_TYPE_CSP, OptionalCsp(own.ia, own.requests)}});
 }
 
 Ep& SampleObjects::new_ep(const DAT_EP_ATTR& attributes) {

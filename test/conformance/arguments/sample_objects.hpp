@@ -62,7 +62,7 @@ class SampleObjects {
   Rmr rmr{own.pz};
   Srq srq{own.ia, own.pz};
   Psp psp{own.ia, own.requests};
-  Csp csp{own.ia, own.requests};
+  OptionalCsp csp{own.ia, own.requests};
   Outputs out{};
 
  private:

@@ -94,8 +94,9 @@ void EpStateFixture::check_refusals(Ep& ep, DAT_EP_STATE state) {
   REQUIRE(before.ep_state == state);
   for (const auto& [name, allowed, call] : calls) {
     if (std::find(allowed.begin(), allowed.end(), state) != allowed.end()) continue;
-    const DAT_RETURN result = call();
     const std::string refused = name;
+    if (target().is_ucm && refused == "common connect") continue;
+    const DAT_RETURN result = call();
     CAPTURE(refused);
     CHECK(result == refusal_in(state));
   }

@@ -146,7 +146,7 @@ TEST_CASE("atomics and writes with immediate data check their arguments",
   CHECK(s.own.sends.extended().completion.status == DAT_DTO_SUCCESS);
 }
 
-TEST_CASE("the datagram calls check their arguments", "[arguments][scm][rmr][srq][datagram]") {
+TEST_CASE("the datagram calls check their arguments", "[arguments][rmr][srq][datagram]") {
   SampleObjects s;
   Ep& ep = s.new_ep(datagram_attributes());
   Ep peers = s.peer.new_ep(datagram_attributes());
@@ -188,7 +188,7 @@ TEST_CASE("the counter calls check their arguments", "[arguments][rmr][srq]") {
   SampleObjects s;
   const CapturedStderr printed;
   const std::initializer_list<DAT_HANDLE> without_counters{
-      s.own.pz, s.memory, s.rmr, s.cno, s.srq, s.psp, s.csp, s.live(kind::rsp), s.live(kind::cr)};
+      s.own.pz, s.memory, s.rmr, s.cno, s.srq, s.psp, s.live(kind::rsp), s.live(kind::cr), s.csp};
   const std::pair<DAT_HANDLE, int> counted[] = {
       {s.own.ia, DCNT_IA_ALL_COUNTERS}, {s.own.ep, DCNT_EP_ALL_COUNTERS}, {s.evd, DCNT_EVD_ALL_COUNTERS}};
   for (const auto& [object, all] : counted) {

@@ -15,8 +15,9 @@ namespace {
 const CallCoverage* newest = nullptr;
 pid_t tests_process = 0;
 
-/// No provider of ours has collectives, and rdma_cm connects no datagram endpoints.
+/// No provider of ours has collectives, rdma_cm connects no datagram endpoints, and ucm has no IP address.
 bool can_succeed(std::string_view name) {
+  if (target().is_ucm && (name.starts_with("dat_csp_") || name == "dat_ep_common_connect")) return false;
   return !name.starts_with("DAT_IB_COLLECTIVE_") && !(target().is_cma && name.starts_with("DAT_IB_UD_"));
 }
 

@@ -1,0 +1,141 @@
+// ucm's own queue pair on Soft-RoCE, through the public API.
+
+#include <deque>
+
+#include "common/util/text.hpp"
+#include "common/util/ucm_address.hpp"
+#include "test/conformance/fixture/child.hpp"
+#include "test/conformance/fixture/datagram.hpp"
+#include "test/conformance/fixture/inspection.hpp"
+#include "test/support/catch.hpp"
+#include "test/support/with_setting.hpp"
+
+namespace dapl::test {
+namespace {
+
+UcmAddress ucm_address_of(const Ia& ia) { return UcmAddress::recognise(*ia.address().get()).value(); }
+
+Address as_address(const UcmAddress& address) {
+  const sockaddr_in6 whole = address.as_sockaddr();
+  return Address(reinterpret_cast<const sockaddr*>(&whole));
+}
+
+std::uint64_t counter_of(const Ia& ia, DAT_IA_COUNTERS counter) {
+  DAT_UINT64 value = 0;
+  must(dat_query_counters(ia, counter, &value, 0));
+  return value;
+}
+
+TEST_CASE("on RoCE the GID decides where a request goes", "[queue_pair]") {
+  const WithSetting quiet("DAPL_DBG_TYPE", "0");
+  Listening both;
+  UcmAddress address = ucm_address_of(both.server.ia);
+  CHECK(address.to_string() == text("qpn={},gid=::ffff:198.18.0.1", address.qpn));
+  const DAT_CONN_QUAL qualifier = both.psp.destination().qualifier;
+
+  address.gid.back() = 2;  // Nobody has that address.
+  both.client.ep.connect({as_address(address), qualifier}, {}, timeout(quiet_period));
+  CHECK(both.client.connections.next() == DAT_CONNECTION_EVENT_TIMED_OUT);
+  CHECK(both.server.requests.stays_empty());
+
+  must(dat_ep_reset(both.client.ep));
+  connect(both.client, both.server);
+  exchange_messages(both.client, both.server);
+}
+
+TEST_CASE("what needs an IP address, or lacks the GID, is refused with its cause", "[queue_pair]") {
+  const WithSetting refusals("DAPL_DBG_TYPE", "0x20");
+  Side side;
+  const auto check_refused = [](const auto& call, Failure wanted, const std::string& cause) {
+    const CapturedStderr captured;
+    const DAT_RETURN result = call();
+    CHECK(result == wanted);
+    CHECK_THAT(captured.lines().at(0), contains(cause));
+  };
+  const Failure malformed = error(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_MALFORMED);
+  const Address only_lid = as_address({.lid = 1, .qpn = ucm_address_of(side.ia).qpn});
+  Address ip("198.18.0.1");
+  DAT_COMM comm = ipv4_stream;
+  DAT_CSP_HANDLE csp = DAT_HANDLE_NULL;
+
+  check_refused([&] { return side.ep.try_connect({only_lid, 1}); }, malformed, "needs a GID");
+  check_refused([&] { return side.ep.try_connect({ip, 1}); }, malformed, "takes no IP address");
+  check_refused([&] { return side.ep.try_connect({Address("fe80::1"), 1}); }, malformed, "no ucm address");
+  check_refused([&] { return side.ep.try_common_connect(ip.with_port(1)); }, error(DAT_MODEL_NOT_SUPPORTED),
+                "has no IP address");
+  check_refused([&] { return dat_csp_create(side.ia, &comm, ip.get(), side.requests, &csp); },
+                error(DAT_COMM_NOT_SUPPORTED), "has no IP address");
+  CHECK(side.ep.state() == DAT_EP_STATE_UNCONNECTED);
+}
+
+TEST_CASE("stray datagrams of any size are dropped and counted, and the queue pair goes on", "[queue_pair]") {
+  const WithSetting shallow("DAPL_UCM_QP_SIZE", "4");  // Each receive is used again.
+  DatagramPair pair;
+  DAT_IB_ADDR_HANDLE to_cm = pair.to_server;
+  to_cm.qpn = ucm_address_of(pair.server.ia).qpn;
+  const std::size_t mtu = std::stoul(pair.client.ia.named_attribute("DAT_IB_TRANSPORT_MTU"));
+  const Region stray(pair.client, pattern(mtu));
+
+  std::uint64_t sent = 0;
+  for (const std::size_t size : std::initializer_list<std::size_t>{1, 147, 148, 216, 217, mtu}) {
+    CAPTURE(size);
+    must(pair.client.ep.try_send_datagram({stray.local(0, size)}, to_cm));
+    pair.client.sends.await_successes();
+    ++sent;
+    REQUIRE(eventually([&] { return counter_of(pair.server.ia, DCNT_IA_CM_ERR_UNEXPECTED) == sent; }));
+  }
+  CHECK_NOTHROW(resolve_ud_peers(pair.client, pair.server));
+  CHECK(counter_of(pair.server.ia, DCNT_IA_CM_ERR_RESET) == 0);
+}
+
+TEST_CASE("connects that overrun the listener's receive queue are each delivered once", "[queue_pair]") {
+  constexpr std::size_t count = 12;
+  const WithSetting shallow("DAPL_UCM_QP_SIZE", "4");
+  const WithSetting soon("DAPL_UCM_REP_TIME", "50");
+  const WithSetting replies_too("DAPL_UCM_RTU_TIME", "50");
+  const WithSetting endless("DAPL_UCM_RETRY", "24");
+  Child server([](const Channel& parent) {
+    Side side;
+    const Psp psp(side.ia, side.requests);
+    parent.send(psp.destination());
+    std::deque<Ep> eps;
+    for (std::size_t i = 0; i < count; ++i)
+      side.requests.request().accept(eps.emplace_back(side.ia, side.pz, side.dispatchers()));
+    for (std::size_t i = 0; i < count; ++i) side.await_established();
+    expect(side.requests.stays_empty() && side.connections.stays_empty(), "no further event");
+    parent.notify();
+    parent.await();
+  });
+  Side side;
+  const auto destination = server.channel().receive<Destination>();
+  server.stop();
+  std::deque<Ep> eps;
+  for (std::size_t i = 0; i < count; ++i)
+    eps.emplace_back(side.ia, side.pz, side.dispatchers()).connect(destination);
+  server.resume();
+
+  for (std::size_t i = 0; i < count; ++i) side.await_established();
+  server.channel().await();
+  CHECK(side.connections.stays_empty());
+  CHECK(counter_of(side.ia, DCNT_IA_CM_ERR_REQ_RETRY) >= count - 4);
+  server.channel().notify();
+  CHECK(server.succeeds());
+}
+
+TEST_CASE("a close tells a stopped peer, and does not wait for its answer for ever", "[queue_pair]") {
+  PeerProcess peer(kib, [](PeerProcess::Self self) {
+    self.parent.notify();
+    self.side.connections.wait_for(DAT_CONNECTION_EVENT_DISCONNECTED);
+    expect(self.side.connections.stays_empty(), "one disconnect");
+  });
+  Side side;
+  peer.connect(side);
+  peer.channel().await();
+  peer.stop();
+  CHECK(side.ia.close(DAT_CLOSE_ABRUPT_FLAG) == DAT_SUCCESS);
+  peer.resume();
+  CHECK(peer.succeeds());
+}
+
+}  // namespace
+}  // namespace dapl::test
