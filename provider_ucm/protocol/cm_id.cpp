@@ -191,7 +191,6 @@ void CmId::on_dreq() noexcept {
 
 void CmId::on_drep() noexcept {
   if (!std::exchange(dreq_is_unanswered_, false)) return protocol_.count(DCNT_IA_CM_ERR_DREP_DUP);
-  protocol_.count(DCNT_IA_CM_DREP_RX);
   enter_time_wait();
 }
 

@@ -161,10 +161,7 @@ void Protocol::on_datagram(std::span<const std::byte> datagram) noexcept {
   if (message->receiver.cm_qpn != transport_.address().number) return drop("it is for another queue pair");
   if (message->operation == Operation::request) return on_request(*message);
 
-  if (message->operation == Operation::dreq) {
-    count(DCNT_IA_CM_DREP_TX);
-    answer(*message, Operation::drep);
-  }
+  if (message->operation == Operation::dreq) answer(*message, Operation::drep);
   if (CmId* id = find(*message)) return id->receive(*message);
   if (message->operation == Operation::reply) answer(*message, Operation::provider_reject);
 }

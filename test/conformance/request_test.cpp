@@ -103,6 +103,24 @@ TEST_CASE("a port and its qualifier name the same listener", "[csp]") {
   }
 }
 
+TEST_CASE("an IA has CSPs and common connects just if it has an IP address", "[ia]") {
+  Side side;
+  Address address = side.ia.address().with_port(0);
+  DAT_COMM comm = ipv4_stream;
+  DAT_CSP_HANDLE csp = DAT_HANDLE_NULL;
+  DAT_CSP_PARAM parameters{};
+  const DAT_RETURN made = dat_csp_create(side.ia, &comm, address.get(), side.requests, &csp);
+  const DAT_RETURN queried = dat_csp_query(csp, DAT_CSP_FIELD_ALL, &parameters);
+  if (target().is_ucm) {
+    CHECK(made == error(DAT_COMM_NOT_SUPPORTED));
+    CHECK(queried == error(DAT_INVALID_HANDLE));
+    CHECK(side.ep.try_common_connect(address) == error(DAT_MODEL_NOT_SUPPORTED));
+  } else {
+    CHECK(queried == DAT_SUCCESS);
+    CHECK(dat_csp_free(csp) == DAT_SUCCESS);
+  }
+}
+
 TEST_CASE("a CSP holds its port and its EVD until it is freed", "[csp]") {
   Side client;
   Side server;

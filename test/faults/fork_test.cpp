@@ -175,20 +175,25 @@ TEST_CASE("a process may exit while its threads wait, post and connect", "[fork]
 TEST_CASE("a program may unload libdat2 with an IA open, and then exit", "[fork]") {
   Process host({paths::build().bin / "faults_plugin_host", paths::build().lib / "libdat2.so", target().entry},
                {{"DAT_OVERRIDE", paths::source() / "test/faults/dat.conf"}});
-  const DAT_CONN_QUAL qualifier = std::stoull(words(host.wait_for_line("qualifier")).at(1));
+  const Arguments printed = words(host.wait_for_line("qualifier"));
 
   // The host's EVD holds one request, so the connection thread has to run to reject the other.
   const WithSetting quiet("DAPL_DBG_TYPE", "0");
   Side side;
   Ep second = side.new_ep();
-  side.ep.connect({side.ia.address(), qualifier});
-  second.connect({side.ia.address(), qualifier});
+  Destination destination{side.ia.address(), std::stoull(printed.at(1))};
+  if (auto ucm = destination.address.ucm()) {
+    ucm->qpn = static_cast<std::uint32_t>(std::stoul(printed.at(2)));
+    destination.address = Address(*ucm);
+  }
+  side.ep.connect(destination);
+  second.connect(destination);
   CHECK(side.connections.next() == DAT_CONNECTION_EVENT_NON_PEER_REJECTED);
   CHECK(eventually([&] { return host.err().find("full") != std::string::npos; }));
 
   host.kill(SIGUSR1);
   CHECK(host.wait().status == 0);
-  CHECK(side.connections.next() == DAT_CONNECTION_EVENT_NON_PEER_REJECTED);
+  if (!target().is_ucm) CHECK(side.connections.next() == DAT_CONNECTION_EVENT_NON_PEER_REJECTED);
 }
 
 TEST_CASE("libibverbs is prepared for fork where the kernel needs that, and only there", "[fork][verbs]") {

@@ -1,11 +1,12 @@
 // A program that loads libdat2 as MPI libraries do, and unloads it with an IA still open and listening. It
-// prints the qualifier, and exits on SIGUSR1.
+// prints the qualifier and, on ucm, the QPN, and exits on SIGUSR1.
 //
 //   plugin_host LIBDAT2 ENTRY
 
 #include <dat2/udat.h>
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -48,11 +49,15 @@ int main(int argc, char** argv) {
               DAT(evd_create)(ia, 1, DAT_HANDLE_NULL, DAT_EVD_CR_FLAG, &evd) == DAT_SUCCESS &&
               DAT(psp_create_any)(ia, &qualifier, evd, DAT_PSP_CONSUMER_FLAG, &psp) == DAT_SUCCESS,
           "to listen");
+  DAT_IA_ATTR attributes{};
+  require(DAT(ia_query)(ia, nullptr, DAT_IA_FIELD_ALL, &attributes, 0, nullptr) == DAT_SUCCESS, "an address");
+  const auto* address = reinterpret_cast<const sockaddr_in6*>(attributes.ia_address_ptr);
+  const unsigned qpn = address->sin6_family == AF_INET6 ? ntohl(address->sin6_flowinfo) : 0;
   // Only a new process shows what rdma-core opens on its first use.
   require(count_descriptors_that_survive_exec() == inheritable, "every new descriptor to close on exec");
   require(dlclose(registry) == 0, "dlclose to succeed");
 
-  std::printf("qualifier %llu\n", static_cast<unsigned long long>(qualifier));
+  std::printf("qualifier %llu %u\n", static_cast<unsigned long long>(qualifier), qpn);
   std::fflush(stdout);
   int number = 0;
   sigwait(&time_to_exit, &number);

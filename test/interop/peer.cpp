@@ -10,7 +10,6 @@
 #include <cstring>
 #include <iostream>
 
-#include "common/util/ucm_address.hpp"
 #include "test/conformance/fixture/connection.hpp"
 
 namespace dapl::test {
@@ -84,7 +83,7 @@ void transfer_and_disconnect(Side& side, Ep& ep, Role role, Role disconnector) {
 
 void run_server(Side& side, DAT_CONN_QUAL qualifier) {
   const Psp psp(side.ia, side.requests, qualifier);
-  const auto ucm = UcmAddress::recognise(*side.ia.address().get());
+  const auto ucm = side.ia.address().ucm();
   std::cout << "listening " << (ucm ? ucm->to_string() : "") << std::endl;
   const auto next_request = [&] {
     const Request request = side.requests.request();
@@ -112,11 +111,9 @@ void run_client(Side& side, const Destination& server) {
            "the answer's private data");
   };
 
-  Address address = server.address;
-  if (UcmAddress::recognise(
-          *address.get())) {  // The peer's provider answers, where otherwise its kernel does.
+  if (server.address.ucm()) {  // The peer's provider refuses, where otherwise its kernel does.
     Ep ep = side.new_ep();
-    ep.connect({address, server.qualifier + 1});
+    ep.connect({server.address, server.qualifier + 1});
     side.connections.wait_for(DAT_CONNECTION_EVENT_NON_PEER_REJECTED);
   }
   connect_expecting(side.ep, DAT_CONNECTION_EVENT_PEER_REJECTED, reject_seed);
@@ -142,10 +139,7 @@ void run(const std::vector<std::string>& arguments) {
   Side side(arguments[1]);
   print_dat_libraries();
   Destination server{side.ia.address(), std::stoull(arguments[2])};
-  if (arguments.size() > 3) {
-    const sockaddr_in6 address = UcmAddress::parse(arguments[3]).value().as_sockaddr();
-    server.address = Address(reinterpret_cast<const sockaddr*>(&address));
-  }
+  if (arguments.size() > 3) server.address = Address(UcmAddress::parse(arguments[3]).value());
   arguments[0] == "listen" ? run_server(side, server.qualifier) : run_client(side, server);
   expect(side.connections.stays_empty() && !side.requests.dequeue(), "each event only once");
 }

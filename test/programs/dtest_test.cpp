@@ -27,7 +27,8 @@ std::unique_ptr<Process> start_dtest_client(const Stack& stack, const std::strin
 
 /// dtestx's handover goes both ways, so its client cannot be held. It may connect a moment too early, which
 /// the providers allow for.
-void require_dtestx_passes(const std::string& options, std::initializer_list<std::string_view> wanted) {
+void require_dtestx_passes(const std::string& options, std::initializer_list<std::string_view> wanted,
+                           const std::string& counter = "") {
   const Stacks on = each_pair_of_stacks();
   const std::string command = text("dtestx -P {} {}", on.server.entry(), options);
   const auto server = on.server.start(command);
@@ -35,6 +36,8 @@ void require_dtestx_passes(const std::string& options, std::initializer_list<std
   const auto client = on.client.start(command + " -c -h " + on.server.address());
   on.client.require_pass(*client, wanted);
   on.server.require_pass(*server, wanted);
+  if (on.client.has_counters()) CHECK_THAT(client->transcript(), contains(counter));
+  if (on.server.has_counters()) CHECK_THAT(server->transcript(), contains(counter));
 }
 
 void require_dtest_passes(const std::string& mode) {
@@ -79,9 +82,10 @@ TEST_CASE("dtestcm passes", "[ucm]") {
 }
 
 TEST_CASE("dtestx passes with immediate data and atomics, and prints counters", "[ucm]") {
-  require_dtestx_passes("-p", {"RDMA_WRITE_WITH_IMMEDIATE_DATA test - PASSED", "CMP_SWAP test - PASSED",
-                               "FETCH_ADD test - PASSED", "IB extension test - immed/atomic test PASSED",
-                               "DCNT_EP_POST_CMP_SWAP = 1"});
+  require_dtestx_passes("-p",
+                        {"RDMA_WRITE_WITH_IMMEDIATE_DATA test - PASSED", "CMP_SWAP test - PASSED",
+                         "FETCH_ADD test - PASSED", "IB extension test - immed/atomic test PASSED"},
+                        "DCNT_EP_POST_CMP_SWAP = 1");
 }
 
 TEST_CASE("dtestx passes with one datagram endpoint", "[datagrams][ucm]") {

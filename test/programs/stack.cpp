@@ -69,6 +69,8 @@ Stack::Stack(std::string_view registry, std::string_view provider)
   environment_["DAT_OVERRIDE"] = folder_.write("dat.conf", conf);
 }
 
+bool Stack::has_counters() const { return provider_.parent_path() == library_folder("ours"); }
+
 std::unique_ptr<Process> Stack::start(const std::string& command_line) const {
   Arguments arguments = words(command_line);
   arguments.front() = paths::reference().bin / arguments.front();

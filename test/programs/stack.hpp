@@ -23,6 +23,8 @@ class Stack {
   [[nodiscard]] const std::string& entry() const { return entry_; }
   /// The adapter's address, which clients are given.
   [[nodiscard]] std::string address() const { return entry_ == "dapl-local" ? "127.0.0.1" : "198.18.0.1"; }
+  /// Debian's build of the reference has none.
+  [[nodiscard]] bool has_counters() const;
 
   /// Starts one of the reference's programs, with its output line-buffered.
   [[nodiscard]] std::unique_ptr<Process> start(const std::string& command_line) const;

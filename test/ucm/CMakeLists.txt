@@ -16,7 +16,7 @@ endif()
 dapl_add_test(ucm.protocol TIMEOUT 300 COMMAND ucm_protocol_test --durations yes ENVIRONMENT ${schedules})
 
 dapl_test_program(ucm_guest_test LIBRARIES interop_fixture SOURCES queue_pair_test.cpp)
-set(environment DAT_OVERRIDE=${DAPL_GUEST_CONF} DAPL_TEST_TARGET=ucm)
+set(environment DAT_OVERRIDE=${CMAKE_CURRENT_SOURCE_DIR}/dat.conf DAPL_TEST_TARGET=ucm)
 if(DAPL_SANITIZE)
   dapl_add_test(ucm.verbs GUEST SANITIZED TIMEOUT 300 COMMAND ucm_guest_test ENVIRONMENT ${environment})
 else()

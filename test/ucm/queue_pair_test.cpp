@@ -3,48 +3,59 @@
 #include <deque>
 
 #include "common/util/text.hpp"
-#include "common/util/ucm_address.hpp"
 #include "test/conformance/fixture/child.hpp"
 #include "test/conformance/fixture/datagram.hpp"
 #include "test/conformance/fixture/inspection.hpp"
+#include "test/interop/guest_network.hpp"
 #include "test/support/catch.hpp"
 #include "test/support/with_setting.hpp"
 
 namespace dapl::test {
 namespace {
 
-UcmAddress ucm_address_of(const Ia& ia) { return UcmAddress::recognise(*ia.address().get()).value(); }
-
-Address as_address(const UcmAddress& address) {
-  const sockaddr_in6 whole = address.as_sockaddr();
-  return Address(reinterpret_cast<const sockaddr*>(&whole));
-}
+UcmAddress ucm_address_of(const Ia& ia) { return ia.address().ucm().value(); }
 
 std::uint64_t counter_of(const Ia& ia, DAT_IA_COUNTERS counter) {
-  DAT_UINT64 value = 0;
-  must(dat_query_counters(ia, counter, &value, 0));
-  return value;
+  std::array<DAT_UINT64, DCNT_IA_ALL_COUNTERS> values{};
+  must(dat_ib_query_counters(ia, counter, values.data(), 0));
+  return values.at(counter);
 }
 
-TEST_CASE("on RoCE the GID decides where a request goes", "[queue_pair]") {
-  const WithSetting quiet("DAPL_DBG_TYPE", "0");
-  Listening both;
-  UcmAddress address = ucm_address_of(both.server.ia);
-  CHECK(address.to_string() == text("qpn={},gid=::ffff:198.18.0.1", address.qpn));
-  const DAT_CONN_QUAL qualifier = both.psp.destination().qualifier;
+/// Two more devices, with a wire between them, for the rest of the guest's life. Their addresses are
+/// link-local, since the kernel would deliver to any other of its own without the wire.
+void add_two_ports() {
+  configure_guest(
+      "ip link add wire1 address 02:00:00:00:00:01 type veth peer wire2 address 02:00:00:00:00:02");
+  for (const int end : {1, 2}) {
+    configure_guest(text("ip address add fe80::ff:fe00:{0}/64 dev wire{0} nodad", end));
+    configure_guest(text("ip link set wire{} up", end));
+  }
+  for (const int end : {1, 2})
+    configure_guest(text("rdma link add rxe_wire{0} type rxe netdev wire{0}", end));
+}
 
-  address.gid.back() = 2;  // Nobody has that address.
-  both.client.ep.connect({as_address(address), qualifier}, {}, timeout(quiet_period));
-  CHECK(both.client.connections.next() == DAT_CONNECTION_EVENT_TIMED_OUT);
-  CHECK(both.server.requests.stays_empty());
+TEST_CASE("on RoCE two ports connect by their GIDs, although their QPNs are the same", "[queue_pair]") {
+  add_two_ports();
+  Side client("ucm-wire1");
+  Side server("ucm-wire2");
+  const std::uint32_t qpn = ucm_address_of(client.ia).qpn;
+  REQUIRE(ucm_address_of(server.ia).to_string() == text("qpn={},gid=fe80::ff:fe00:2", qpn));
 
-  must(dat_ep_reset(both.client.ep));
-  connect(both.client, both.server);
-  exchange_messages(both.client, both.server);
+  const Psp psp(server.ia, server.requests);
+  const Psp decoy(client.ia, client.requests, psp.destination().qualifier);
+  client.ep.connect(psp.destination());
+  const Request request = server.requests.request();
+  CHECK(Address(request.query().remote_ia_address_ptr).ucm() == client.ia.address().ucm());
+  request.accept(server.ep);
+  client.await_established();
+  server.await_established();
+  CHECK_NOTHROW(exchange_messages(client, server));
+  CHECK_NOTHROW(disconnect(server, client));
+  CHECK(client.requests.stays_empty());
 }
 
 TEST_CASE("what needs an IP address, or lacks the GID, is refused with its cause", "[queue_pair]") {
-  const WithSetting refusals("DAPL_DBG_TYPE", "0x20");
+  const WithSetting refusals("DAPL_DBG_LEVEL", "0x20");
   Side side;
   const auto check_refused = [](const auto& call, Failure wanted, const std::string& cause) {
     const CapturedStderr captured;
@@ -53,7 +64,7 @@ TEST_CASE("what needs an IP address, or lacks the GID, is refused with its cause
     CHECK_THAT(captured.lines().at(0), contains(cause));
   };
   const Failure malformed = error(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_MALFORMED);
-  const Address only_lid = as_address({.lid = 1, .qpn = ucm_address_of(side.ia).qpn});
+  const Address only_lid(UcmAddress{.lid = 1, .qpn = ucm_address_of(side.ia).qpn});
   Address ip("198.18.0.1");
   DAT_COMM comm = ipv4_stream;
   DAT_CSP_HANDLE csp = DAT_HANDLE_NULL;
@@ -80,7 +91,7 @@ TEST_CASE("stray datagrams of any size are dropped and counted, and the queue pa
   for (const std::size_t size : std::initializer_list<std::size_t>{1, 147, 148, 216, 217, mtu}) {
     CAPTURE(size);
     must(pair.client.ep.try_send_datagram({stray.local(0, size)}, to_cm));
-    pair.client.sends.await_successes();
+    pair.client.sends.wait();
     ++sent;
     REQUIRE(eventually([&] { return counter_of(pair.server.ia, DCNT_IA_CM_ERR_UNEXPECTED) == sent; }));
   }
