@@ -37,5 +37,16 @@ dapl_add_test(conformance.verbs.scm GUEST TIMEOUT 480
   COMMAND conformance_test --durations yes "~[soft]~[cma]" ENVIRONMENT ${conf} DAPL_TEST_TARGET=scm)
 dapl_add_test(conformance.verbs.cma GUEST TIMEOUT 480
   COMMAND conformance_test --durations yes "~[soft]~[scm]~[datagram]" ENVIRONMENT ${conf} DAPL_TEST_TARGET=cma)
+
+# ucm's data path is scm's, so a short run has only the cases on connections.
+set(unsuited ~[soft]~[scm]~[cma]~[csp]~[idle_death])
+if(DAPL_SOAK)
+  set(cases ${unsuited})
+else()
+  set(cases [connect] [disconnect] [psp] [rsp] [datagram] [counters] [ia])
+  list(TRANSFORM cases APPEND ${unsuited})
+  list(JOIN cases , cases)
+  list(REMOVE_ITEM conf DAPL_TEST_COVERAGE=1)
+endif()
 dapl_add_test(conformance.verbs.ucm GUEST TIMEOUT 480
-  COMMAND conformance_test --durations yes "~[soft]~[scm]~[cma]~[csp]~[idle_death]" ENVIRONMENT ${conf} DAPL_TEST_TARGET=ucm)
+  COMMAND conformance_test --durations yes ${cases} ENVIRONMENT ${conf} DAPL_TEST_TARGET=ucm)

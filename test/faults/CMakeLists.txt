@@ -34,5 +34,12 @@ dapl_add_test(faults.revocation COMMAND faults_test --durations yes [revocation]
   ENVIRONMENT ${environment} DAPL_TEST_TARGET=soft DAPL_SOFT_LINK=auto)
 dapl_add_test(faults.verbs GUEST TIMEOUT ${guest_seconds} ENVIRONMENT ${environment}
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/on-verbs $<TARGET_FILE:faults_test> --durations yes)
-dapl_add_test(faults.verbs.ucm GUEST TIMEOUT ${guest_seconds} ENVIRONMENT ${environment} DAPL_TEST_TARGET=ucm
-  COMMAND faults_test --durations yes "~[soft]~[scm]~[cma]~[idle_death]")
+
+# A short run on ucm has only the cases in which the connection manager has a part.
+set(unsuited ~[soft]~[scm]~[cma]~[idle_death])
+set(cases [death]${unsuited},[fork]${unsuited},[load]${unsuited},[shortage]${unsuited})
+if(DAPL_SOAK)
+  set(cases ${unsuited})
+endif()
+dapl_add_test(faults.verbs.ucm GUEST TIMEOUT ${guest_seconds} COMMAND faults_test --durations yes ${cases}
+  ENVIRONMENT ${environment} DAPL_TEST_TARGET=ucm)

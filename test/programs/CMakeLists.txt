@@ -17,7 +17,11 @@ foreach(entry scm cma)
   add_programs_test(${entry}.reference_provider GUEST ${entry} ours reference [one_connection])
 endforeach()
 add_dependencies(programs_test adapter_profile)
-add_programs_test(ucm GUEST ucm ours ours [ucm])
+set(ucm_cases [ucm]~[long])  # Each case runs three times, with either end the reference's too.
+if(DAPL_SOAK)
+  set(ucm_cases [ucm])
+endif()
+add_programs_test(ucm GUEST ucm ours ours ${ucm_cases})
 
 dapl_test_program(example_test SOURCES example_test.cpp)
 target_compile_definitions(example_test PRIVATE C_COMPILER="${CMAKE_C_COMPILER}")

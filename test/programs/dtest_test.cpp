@@ -65,7 +65,7 @@ void require_dtestsrq_passes(const std::string& options, std::string_view last_l
 
 TEST_CASE("dtest passes", "[one_connection][ucm]") { require_dtest_passes(""); }
 
-TEST_CASE("dtest passes with each way of waiting, and with writes alone", "[one_connection]") {
+TEST_CASE("dtest passes with each way of waiting, and with writes alone", "[one_connection][ucm][long]") {
   require_dtest_passes(GENERATE("-c", "-p", "-w"));
 }
 
@@ -81,7 +81,7 @@ TEST_CASE("dtestcm passes", "[ucm]") {
   on.server.require_pass(*server, {"ALL 10 CONNECTED on Server", "DAPL Connection Test Complete."});
 }
 
-TEST_CASE("dtestx passes with immediate data and atomics, and prints counters", "[ucm]") {
+TEST_CASE("dtestx passes with immediate data and atomics, and prints counters", "[ucm][long]") {
   require_dtestx_passes("-p",
                         {"RDMA_WRITE_WITH_IMMEDIATE_DATA test - PASSED", "CMP_SWAP test - PASSED",
                          "FETCH_ADD test - PASSED", "IB extension test - immed/atomic test PASSED"},
@@ -92,7 +92,7 @@ TEST_CASE("dtestx passes with one datagram endpoint", "[datagrams][ucm]") {
   require_dtestx_passes("-u", {"IB extension test - UD test PASSED"});
 }
 
-TEST_CASE("dtestx passes with several datagram endpoints", "[datagrams]") {
+TEST_CASE("dtestx passes with several datagram endpoints", "[datagrams][ucm][long]") {
   require_dtestx_passes(GENERATE("-U 4", "-U 4 -m"), {"IB extension test - UD test PASSED"});
 }
 

@@ -47,7 +47,7 @@ class End final : Connectable, Connection::Observer {
   QueuePairAddress offer() override { return address_; }
   QueuePairAddress answer(const QueuePairAddress& offer) override;
   void confirm(const QueuePairAddress& answer) override;
-  void start(Descriptor& /*stream*/) override {}
+  void start(dapl::Descriptor& /*stream*/) override {}
   void on_established(PrivateData private_data) noexcept override;
   void on_ended(DAT_EVENT_NUMBER event, std::string_view why, PrivateData private_data) noexcept override;
   void record(DAT_EVENT_NUMBER event, PrivateData private_data, bool is_last);

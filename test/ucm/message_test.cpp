@@ -81,10 +81,10 @@ TEST_CASE("a malformed datagram is dropped unanswered, and counted", "[message]"
   datagram.resize(damage.size);
   CHECK_THAT(fault_in(datagram), contains(damage.fault));
 
+  std::size_t answers = 0;
   Network network;
   Node node(network, {.number = 1});
   const Server server(node);
-  std::size_t answers = 0;
   network.fate = [&](const Message& /*message*/) {
     ++answers;
     return std::vector<Time>();

@@ -1,7 +1,7 @@
 # Tests under Valgrind: Memcheck reports no error, and instruction counts scale as they should.
 
 add_executable(valgrind_scenarios scenarios.cpp)
-target_link_libraries(valgrind_scenarios PRIVATE dat_fixture)
+target_link_libraries(valgrind_scenarios PRIVATE dat_fixture ucm_simulation)
 
 dapl_test_program(valgrind_test SOURCES valgrind_test.cpp)
 target_compile_definitions(valgrind_test PRIVATE SCENARIOS="$<TARGET_FILE:valgrind_scenarios>"

@@ -1,5 +1,7 @@
 // What valgrind_test runs under Valgrind's tools:  valgrind_scenarios NAME COUNT
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <deque>
 #include <iostream>
@@ -7,6 +9,7 @@
 #include <memory>
 
 #include "test/conformance/fixture/child.hpp"
+#include "test/ucm/consumer.hpp"
 
 namespace dapl::test {
 namespace {
@@ -74,6 +77,41 @@ void complete_beside_disconnects(std::size_t count) {
   end_counting();
 }
 
+/// ucm's handshakes, disconnects and their resends at a rank where `count` other handshakes wait on timers.
+void connect_beside_handshakes(std::size_t count) {
+  using namespace simulation;
+  using namespace std::chrono_literals;
+  Network network;
+  Operation lost = Operation::rtu;
+  network.fate = [&](const Message& message) {
+    return message.operation == lost ? std::vector<Time>() : std::vector{Network::latency};
+  };
+  Node::Setup setup{.number = 1};
+  Node rank(network, setup);
+  Server server(rank);
+  std::deque<End> passive;
+  server.action = [&](Server::Request request) { passive.emplace_back(rank).accept(*request); };
+  setup.options.initial_connections = 1;
+  std::deque<Node> peers;
+  std::deque<End> active;
+  for (std::size_t i = 0; i < count; ++i) {
+    ++setup.number;
+    active.emplace_back(peers.emplace_back(network, setup)).connect(rank.ia_address());
+  }
+  network.run_for(1ms);
+  malloc_trim(0);  // Or malloc would sort all that has been freed so far during the count.
+
+  begin_counting();
+  lost = Operation::drep;
+  for (int i = 0; i < 100; ++i) active.emplace_back(peers.front()).connect(rank.ia_address());
+  network.run_for(1ms);
+  for (std::size_t i = count; i < passive.size(); ++i) passive[i].release();
+  network.run_for(500ms);
+  end_counting();
+  expect(rank.counter(DCNT_IA_CM_ERR_DREQ_RETRY) == 100 && rank.counter(DCNT_IA_CM_ERR_REP_RETRY) == 0,
+         "the timers of the new connections to expire, and no others");
+}
+
 }  // namespace
 }  // namespace dapl::test
 
@@ -81,6 +119,7 @@ int main(int count, char** arguments) try {
   using namespace dapl::test;
   const std::map<std::string, void (*)(std::size_t)> scenarios{
       {"read_written_memory", read_written_memory},
+      {"connect_beside_handshakes", connect_beside_handshakes},
       {"free_endpoints", free_endpoints},
       {"complete_beside_disconnects", complete_beside_disconnects}};
   expect(count == 3, "a name and a count");
