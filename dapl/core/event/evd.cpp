@@ -161,21 +161,24 @@ bool Evd::has_room() noexcept {
 }
 
 void Evd::post(const DAT_EVENT& event) noexcept {
-  const std::lock_guard guard(lock_);
+  std::unique_lock guard(lock_);
   queue_.push(event);
-  count_and_notify(event);
+  count_and_notify(event, guard);
 }
 
 void Evd::post(const DAT_EVENT& connection_event, EventQueue::PrivateDataEvents& chain) noexcept {
-  const std::lock_guard guard(lock_);
+  std::unique_lock guard(lock_);
   queue_.push(connection_event, chain);
-  count_and_notify(connection_event);
+  count_and_notify(connection_event, guard);
 }
 
-void Evd::count_and_notify(const DAT_EVENT& event) noexcept {
+void Evd::count_and_notify(const DAT_EVENT& event, std::unique_lock<BiasedLock>& guard) noexcept {
   if (event.event_number < DAT_ASYNC_ERROR_EVD_OVERFLOW || event.event_number > DAT_EXTENSION_EVENT)
     counters_[DCNT_EVD_CONN_CALLBACK].add_locked();
-  notifier_.notify();
+  const bool waiter_sleeps = notifier_.notify_without_waking();
+  // A waiter that shares our CPU runs at once, and would find the lock taken. Only this thread frees the EVD.
+  guard.unlock();
+  if (waiter_sleeps) notifier_.event_count().wake_all();
 }
 
 void Evd::forget_private_data(EventQueue::PrivateDataEvents& chain) noexcept {

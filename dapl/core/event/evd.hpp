@@ -99,7 +99,7 @@ class Evd final : public Object, CompletionQueue::Observer {
   DAT_RETURN take_queued(DAT_EVENT& event) noexcept;
   void progress() noexcept;
   bool should_spin() noexcept;
-  void count_and_notify(const DAT_EVENT& event) noexcept;
+  void count_and_notify(const DAT_EVENT& event, std::unique_lock<BiasedLock>& guard) noexcept;
   void replace_cno(Cno* cno, Cno::DetachReason reason);
   void on_completion() noexcept override;
   void on_overflow() noexcept override;

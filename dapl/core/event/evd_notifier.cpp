@@ -79,13 +79,15 @@ void EvdNotifier::close() noexcept {
 }
 
 void EvdNotifier::notify() noexcept {
+  if (notify_without_waking()) event_count_.wake_all();
+}
+
+bool EvdNotifier::notify_without_waking() noexcept {
   if (mode_.load(std::memory_order_relaxed) != NotifyMode::always) ++wake_ups_;
-  if (has_waiter_) {
-    if (waiter_sleeps_) event_count_.wake_all();
-    return;
-  }
+  if (has_waiter_) return waiter_sleeps_;
   const std::lock_guard guard(cno_lock_);
   if (cno_ && enabled_) cno_->trigger(evd_);
+  return false;
 }
 
 bool EvdNotifier::on_cq_event() noexcept {

@@ -60,6 +60,8 @@ class EvdNotifier : NonCopyable {
 
   /// Wakes the waiter, or else triggers the CNO. Under any lock, or none.
   void notify() noexcept;
+  /// The same, but returns whether the waiter sleeps. The caller then wakes `event_count`.
+  [[nodiscard]] bool notify_without_waking() noexcept;
   /// For the CQ's notification, under any lock or none. False if the CQEs must be reaped before anyone knows
   /// whether to trigger the CNO.
   [[nodiscard]] bool on_cq_event() noexcept;
