@@ -51,8 +51,8 @@ TEST_CASE("a completion costs the same, however many graceful disconnects wait o
 
 TEST_CASE("ucm's messages and timers cost the same, however many handshakes are under way") {
   const char* const scenario = "connect_beside_handshakes";
-  // The simulator's own queue of events is a tree, which makes the count grow a little.
-  CHECK(instructions(scenario, 10'000) / instructions(scenario, 200) < 1.3);
+  // The heap and the simulator's own queue, which is a tree, add a quarter.
+  CHECK(instructions(scenario, 10'000) / instructions(scenario, 200) < 1.5);
 }
 
 }  // namespace

@@ -263,7 +263,7 @@ DAT_PUBLIC DAT_RETURN dat_ia_openv(DAT_NAME_PTR name, DAT_COUNT async_evd_length
  * `rmr_scope_supported` and `srq_supported`. Pointers in the structures last until the IA is closed.
  *
  * - `ia_address_ptr`: The address that peers connect to: a `sockaddr_in` or a `sockaddr_in6`. Its port means
- *   nothing.
+ *   nothing. On ucm it is no IP address, and must be passed on whole.
  * - `max_dto_per_ep`, `max_recv_per_srq`, `max_evd_qlen`: The greatest depth of an endpoint's queue, an SRQ
  *   and an EVD. An endpoint has it with up to 4 segments; with more, some adapters have less, and give
  *   `DAT_MODEL_NOT_SUPPORTED`.

@@ -28,7 +28,7 @@ typedef enum dat_connect_flags {
  * @param address The peer IA's `ia_address_ptr`.
  * @param qualifier That of the peer's service point.
  * @param timeout Microseconds, more than 0, or `DAT_TIMEOUT_INFINITE`.
- * @param private_data_size,private_data Bytes for the peer's `dat_cr_query`: at most 68 on scm and 56 on cma.
+ * @param private_data_size,private_data Bytes for the peer's `dat_cr_query`: at most 68, or 56 on cma.
  * @param qos `DAT_QOS_BEST_EFFORT`.
  * @param flags `DAT_CONNECT_DEFAULT_FLAG`.
  * @param connected An endpoint that is connected, and that did not accept its connection.
@@ -182,7 +182,7 @@ typedef enum dat_csp_param_mask {
  * @param mask,param A query fills all of `param`, whatever the mask.
  * @retval DAT_PORT_IN_USE The port is taken.
  * @retval DAT_INVALID_ADDRESS The address is another.
- * @retval DAT_COMM_NOT_SUPPORTED `comm` is another.
+ * @retval DAT_COMM_NOT_SUPPORTED `comm` is another, or the entry is ucm's.
  * @see dat_ep_common_connect(3), dat_cr_accept(3), dat_psp_create(3)
  */
 DAT_PUBLIC DAT_RETURN dat_csp_create(DAT_IA_HANDLE ia, DAT_COMM* comm, DAT_IA_ADDRESS_PTR address,
@@ -222,7 +222,7 @@ typedef enum dat_cr_param_mask {
  * @type DAT_CR_PARAM
  * @param cr The `cr_handle` of a `DAT_CONNECTION_REQUEST_EVENT`.
  * @param ep An unconnected endpoint, or null if the request has its own.
- * @param private_data_size,private_data Bytes for the peer's event: at most 68 on scm. On cma an accept takes
+ * @param private_data_size,private_data Bytes for the peer's event: at most 68. On cma an accept takes
  *   160 and a reject 144, and they arrive padded.
  * @param mask,param A query fills all of `param`, whatever the mask.
  * @param qualifier That of the service point to hand off to.

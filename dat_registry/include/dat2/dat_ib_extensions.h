@@ -256,7 +256,7 @@ typedef enum dat_ib_op {
 /** Send or receive a datagram.
  *
  * An endpoint whose `service_type` is `DAT_IB_SERVICE_TYPE_UD` exchanges single, unreliable messages with any
- * number of peers. Only scm has them; the software device sends them by UDP. A message and the endpoint's
+ * number of peers. cma lacks them; the software device sends them by UDP. A message and the endpoint's
  * `max_message_size` are at most the attribute `DAT_IB_TRANSPORT_MTU`.
  *
  * A send ends with `DAT_IB_DTO_EVENT`, the operation `DAT_IB_DTO_SEND_UD` and the type `DAT_IB_UD_SEND`. A
@@ -340,6 +340,8 @@ typedef enum dat_ib_op {
  * - `DCNT_IA_CM_*_TX`, `DCNT_IA_CM_*_RX`: Requests, replies, confirmations, rejects and disconnects.
  * - `DCNT_IA_CM_ERR`, `DCNT_IA_CM_ERR_REFUSED`, `DCNT_IA_CM_ERR_TIMEOUT`: Failed connects.
  * - `DCNT_IA_CM_ERR_REQ_FULLQ`, `DCNT_IA_CM_ERR_REJ_TX`: Requests that were turned away.
+ * - `DCNT_IA_CM_ERR_*_RETRY`, `DCNT_IA_CM_ERR_*_DUP`, `DCNT_IA_CM_ERR_UNEXPECTED`: On ucm, the datagrams
+ *   that all IAs of the port have resent, got again, and dropped as malformed.
  *
  * With the bit 0x1000 in `DAPL_DBG_TYPE`, an endpoint logs its counters when it is freed, and an IA when it
  * is closed. Both also do when a graceful close is refused, since some programs exit without freeing them.
