@@ -30,6 +30,12 @@ TEST_CASE("our two ends get each event once, though every message is lost once",
   check_were_lost(every, check_exchange(end, end, qualifier));
 }
 
+TEST_CASE("a send that fails stops the queue pair only for a moment", "[loss]") {
+  PeerSetup end = peer_on(paths::build(), "mlx5-vf", "12");
+  end.environment["DAPL_TEST_LOSS"] = "failure";
+  CHECK_THAT(check_exchange(end, end, qualifier), contains("restarting the connection manager's queue pair"));
+}
+
 // The reference routes by LID alone, hence an InfiniBand profile. Only what our own resends make up for is
 // lost: the reference's thread can go to sleep without its timer, and then never resends.
 TEST_CASE("our end and the reference's reject, accept, transfer and disconnect, also with losses",
@@ -61,6 +67,16 @@ TEST_CASE("datinfo --check passes on a ucm entry", "[tools]") {
   INFO(check.out << check.err);
   CHECK(check.status == 0);
   CHECK_THAT(check.out, contains("\nucm: passed: "));
+}
+
+TEST_CASE("datinfo says why an adapter cannot serve a ucm entry", "[tools]") {
+  const auto [profile, ports, cause] = GENERATE(table<std::string, std::string, std::string>(
+      {{"qedr", "ethernet:100", "has no datagram queue pairs"}, {"mlx5", "infiniband:100:down", "is DOWN"}}));
+  Environment environment = peer_on(paths::build(), profile).environment;
+  environment.insert({{"DAT_OVERRIDE", paths::guest_conf()}, {"DAPL_TEST_PORTS", ports}});
+  const Outcome outcome = run({paths::build().bin / "datinfo", "ucm"}, environment);
+  CHECK(outcome.status == 1);
+  CHECK_THAT(outcome.out, contains(cause));
 }
 
 }  // namespace

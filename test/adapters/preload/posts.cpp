@@ -92,7 +92,6 @@ int post_to_stalled_socket(ibv_qp* queue_pair, QueuePairState& known, HeldReques
   return give_to_driver(queue_pair, work);
 }
 
-/// The receiver drops a datagram with another Q_Key, and the sender cannot tell.
 void lose_ucm_message_once(QueuePairState& known, HeldRequest& work) {
   constexpr std::uint32_t header_size = 148;
   constexpr std::size_t name_size = 16;  // The version, the operation, both ports and both QPNs.
@@ -104,7 +103,11 @@ void lose_ucm_message_once(QueuePairState& known, HeldRequest& work) {
   const bool is_lost = operations.find(std::to_string(operation)) != std::string::npos;
   if (!name.starts_with(std::string_view("\0\x09\0", 3)) || !is_lost) return;
   if (!known.lost.insert(name).second) return;
-  work.request.wr.ud.remote_qkey ^= 1U;
+  if (loses_by_failure()) {
+    work.segments.front().lkey = invalid_key;
+  } else {
+    work.request.wr.ud.remote_qkey ^= 1U;  // The receiver drops it, and the sender cannot tell.
+  }
   std::fprintf(stderr, "adapter profile: lost operation %u\n", operation);
 }
 

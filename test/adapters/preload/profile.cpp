@@ -164,6 +164,8 @@ bool tcp_is_stalled() { return profile().is_iwarp() && variable("DAPL_TEST_TCP")
 
 std::string lost_ucm_operations() { return variable("DAPL_TEST_LOST"); }
 
+bool loses_by_failure() { return variable("DAPL_TEST_LOSS") == "failure"; }
+
 std::chrono::milliseconds mpa_timeout() {
   const std::string value = variable("DAPL_TEST_MPA_TIMEOUT_MS");
   return std::chrono::milliseconds(value.empty() ? 200 : std::stoi(value));

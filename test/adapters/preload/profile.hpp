@@ -62,6 +62,8 @@ bool tcp_is_stalled();
 
 /// DAPL_TEST_LOST: ucm's operations, a digit each. The first copy of each such message is lost.
 std::string lost_ucm_operations();
+/// DAPL_TEST_LOSS=failure: their sends fail, which stops the queue pair.
+bool loses_by_failure();
 
 /// DAPL_TEST_MPA_TIMEOUT_MS: for how long an unanswered iWARP connect holds up the destruction of its id and
 /// its queue pair.
