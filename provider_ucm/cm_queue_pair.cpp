@@ -172,6 +172,7 @@ void CmQueuePair::await_completions() {
     if (error == 0) ibv_ack_cq_events(queue, 1);
     // First, since adapters fire again at once if they are armed over a completion that has not been polled.
     poll();
+    thread_.run_tasks();  // A program that shares our CPU has by now answered the event.
     ibv_req_notify_cq(completions_.get(), 0);
     await_completions();
     poll();

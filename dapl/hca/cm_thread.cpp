@@ -197,16 +197,20 @@ void CmThread::run_timers_due_by(Clock::time_point moment) noexcept {
 void CmThread::await_tasks() {
   wake_watch_.when_readable([this] {
     socket_io::drain_doorbell(wake_pipe_.first.get());
+    run_tasks();
     await_tasks();
-    // The sockets are polled between batches, however fast tasks come.
-    constexpr int batch = 64;
-    for (int count = 0; count < batch; ++count) {
-      Task* task = next_task();
-      if (task == nullptr) return;
-      run_logging_failure(task->action_);
-    }
-    socket_io::ring_doorbell(wake_pipe_.second.get());
   });
+}
+
+void CmThread::run_tasks() noexcept {
+  // The sockets are polled between batches, however fast tasks come.
+  constexpr int batch = 64;
+  for (int count = 0; count < batch; ++count) {
+    Task* task = next_task();
+    if (task == nullptr) return;
+    run_logging_failure(task->action_);
+  }
+  socket_io::ring_doorbell(wake_pipe_.second.get());
 }
 
 CmThread::Task* CmThread::next_task() noexcept {

@@ -81,6 +81,9 @@ class CmThread : NonCopyable {
   /// Joins the thread. The caller may then destroy its tasks, timers and watches.
   void stop() noexcept;
 
+  /// For a watch's action: runs the tasks that are queued, without the system calls of a turn of the loop.
+  void run_tasks() noexcept;
+
   /// Runs `action` on the thread and waits for the outcome, exceptions included.
   template <typename Callable>
   void call(const Callable& action) {
