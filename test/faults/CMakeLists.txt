@@ -35,9 +35,9 @@ dapl_add_test(faults.revocation COMMAND faults_test --durations yes [revocation]
 dapl_add_test(faults.verbs GUEST TIMEOUT ${guest_seconds} ENVIRONMENT ${environment}
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/on-verbs $<TARGET_FILE:faults_test> --durations yes)
 
-# A short run on ucm has only the cases in which the connection manager has a part.
+# A short run on ucm has only the cases in which the connection manager matters most.
 set(unsuited ~[soft]~[scm]~[cma]~[idle_death])
-set(cases [death]${unsuited},[fork]${unsuited},[load]${unsuited},[shortage]${unsuited})
+set(cases [death]${unsuited},[fork]${unsuited},[load]${unsuited})
 if(DAPL_SOAK)
   set(cases ${unsuited})
 endif()

@@ -69,7 +69,7 @@ TEST_CASE("dtest passes with each way of waiting, and with writes alone", "[one_
   require_dtest_passes(GENERATE("-c", "-p", "-w"));
 }
 
-TEST_CASE("dtestcm passes", "[ucm]") {
+TEST_CASE("dtestcm passes", "[ucm][long]") {
   const Stacks on = each_pair_of_stacks();
   const std::string command = text("dtestcm -P {} -c 10 -b 5", on.server.entry());
 

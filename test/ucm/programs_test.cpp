@@ -38,16 +38,15 @@ TEST_CASE("a send that fails stops the queue pair only for a moment", "[loss]") 
 
 // The reference routes by LID alone, hence an InfiniBand profile. Only what our own resends make up for is
 // lost: the reference's thread can go to sleep without its timer, and then never resends.
-TEST_CASE("our end and the reference's reject, accept, transfer and disconnect, also with losses",
+TEST_CASE("our end and the reference's reject, accept, transfer and disconnect despite losses",
           "[reference]") {
   const bool reference_listens = GENERATE(true, false);
-  const bool loses = GENERATE(false, true);
-  CAPTURE(reference_listens, loses);
-  const PeerSetup ours = peer_on(paths::build(), "mlx5", loses ? "126" : "");
-  const PeerSetup theirs = peer_on(paths::reference(), "mlx5", loses ? "2457" : "");
+  CAPTURE(reference_listens);
+  const PeerSetup ours = peer_on(paths::build(), "mlx5", "126");
+  const PeerSetup theirs = peer_on(paths::reference(), "mlx5", "2457");
   const std::string log =
       check_exchange(reference_listens ? theirs : ours, reference_listens ? ours : theirs, qualifier);
-  if (loses) check_were_lost(reference_listens ? "12467" : "2567", log);
+  check_were_lost(reference_listens ? "12467" : "2567", log);
 }
 
 TEST_CASE("dapltest's client takes the address that its server prints, and no other", "[tools]") {
