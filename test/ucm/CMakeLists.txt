@@ -18,7 +18,7 @@ dapl_add_test(ucm.protocol TIMEOUT 300 COMMAND ucm_protocol_test --durations yes
 dapl_test_program(ucm_guest_test LIBRARIES interop_fixture SOURCES queue_pair_test.cpp)
 set(environment DAT_OVERRIDE=${CMAKE_CURRENT_SOURCE_DIR}/dat.conf DAPL_TEST_TARGET=ucm)
 if(DAPL_SANITIZE)
-  dapl_add_test(ucm.verbs GUEST SANITIZED TIMEOUT 300 COMMAND ucm_guest_test ENVIRONMENT ${environment})
+  dapl_add_test(ucm.verbs GUEST TIMEOUT 300 COMMAND ucm_guest_test ENVIRONMENT ${environment})
 else()
   target_sources(ucm_guest_test PRIVATE programs_test.cpp ../dapltest/harness.cpp)
   add_dependencies(ucm_guest_test adapter_profile dapltest datinfo)
