@@ -103,7 +103,7 @@ ibv_mtu VerbsQueuePair::connect_to(const QueuePairAddress& peer) {
   receiving.rq_psn = IbvQueuePair::initial_psn;
   receiving.max_dest_rd_atomic = reads_in_;
   receiving.min_rnr_timer = settings.rnr_timer;
-  receiving.ah_attr = qp_.path_to(peer);
+  receiving.ah_attr = qp_.port().path_to(peer);
   modify(receiving, IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
                         IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER);
 
@@ -111,7 +111,7 @@ ibv_mtu VerbsQueuePair::connect_to(const QueuePairAddress& peer) {
   sending.qp_state = IBV_QPS_RTS;
   sending.sq_psn = IbvQueuePair::initial_psn;
   sending.timeout = path.ack_timer;
-  sending.retry_cnt = settings.ack_retry;
+  sending.retry_cnt = settings.ack_retry.value_or(capabilities().max_retries);
   sending.rnr_retry = settings.rnr_retry;
   sending.max_rd_atomic = std::clamp<std::uint8_t>(peer.reads_in, 1, reads_out_);
   modify(sending, IBV_QP_STATE | IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |

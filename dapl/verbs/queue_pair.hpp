@@ -4,7 +4,7 @@
 
 namespace dapl::verbs {
 
-/// A reliable-connected queue pair. scm connects it through the handshake; cma through `modify`.
+/// A reliable-connected queue pair. scm and ucm connect it through the handshake; cma through `modify`.
 class VerbsQueuePair final : public ConnectedQueuePair {
  public:
   VerbsQueuePair(DeviceContext& device, const QueuePairSpec& spec);

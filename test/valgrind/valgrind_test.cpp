@@ -49,5 +49,11 @@ TEST_CASE("a completion costs the same, however many graceful disconnects wait o
   CHECK(instructions(scenario, 200) / instructions(scenario, 20) < 2);
 }
 
+TEST_CASE("ucm's messages and timers cost the same, however many handshakes are under way") {
+  const char* const scenario = "connect_beside_handshakes";
+  // The heap and the simulator's own queue, which is a tree, add a quarter.
+  CHECK(instructions(scenario, 10'000) / instructions(scenario, 200) < 1.5);
+}
+
 }  // namespace
 }  // namespace dapl::test
