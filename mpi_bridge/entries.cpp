@@ -8,6 +8,7 @@
 
 #include "common/util/last_failure.hpp"
 #include "common/util/text.hpp"
+#include "common/util/ucm_address.hpp"
 
 namespace dapl::bridge {
 namespace {
@@ -35,7 +36,8 @@ Entry look_up_entry(const std::string& name) {
       dat_ib_open_query(name.c_str(), &query, DAT_IA_FIELD_ALL, &adapter, DAT_PROVIDER_FIELD_ALL, &provider);
   if (status != DAT_SUCCESS)
     throw std::runtime_error(text("the entry \"{}\" does not open: {}", name, cause_of(status)));
-  const auto address = SocketAddress::copy_of(adapter.ia_address_ptr);
+  const bool is_ucm = adapter.ia_address_ptr != nullptr && UcmAddress::recognise(*adapter.ia_address_ptr);
+  const auto address = is_ucm ? std::nullopt : SocketAddress::copy_of(adapter.ia_address_ptr);
   const bool is_iwarp =
       std::ranges::any_of(std::span(provider.provider_specific_attr,
                                     static_cast<std::size_t>(provider.num_provider_specific_attr)),
@@ -43,7 +45,9 @@ Entry look_up_entry(const std::string& name) {
                             return named.name == "DAT_IB_RNR_RETRY"sv && named.value == "FALSE"sv;
                           });
   dat_ib_close_query(query);
-  if (!address) throw std::runtime_error(text("the entry \"{}\" has no IP address", name));
+  if (!address)
+    throw std::runtime_error(
+        text("the entry \"{}\" has no IP address; the bridge needs one of scm or cma", name));
 
   const auto size = [](DAT_COUNT count) { return static_cast<std::size_t>(std::max(count, 0)); };
   return {

@@ -65,6 +65,6 @@ dapl_add_test(mpi.open_mpi_5 COMMAND mpi_jobs_test [job] ISOLATED TIMEOUT 900 FI
   ENVIRONMENT DAPL_TEST_MPI=open_mpi_5)
 dapl_add_test(mpi.mpich COMMAND mpi_jobs_test [job],[conda] ISOLATED TIMEOUT 900 FIXTURES prefix mpich
   ENVIRONMENT DAPL_TEST_MPI=mpich)
-dapl_add_test(mpi.open_mpi_4.verbs COMMAND mpi_jobs_test [verbs] GUEST TIMEOUT 600 FIXTURES prefix)
+dapl_add_test(mpi.open_mpi_4.verbs COMMAND mpi_jobs_test [verbs],[guest] GUEST TIMEOUT 600 FIXTURES prefix)
 dapl_add_test(mpi.open_mpi_4.adapters GUEST TIMEOUT 900 FIXTURES prefix
   COMMAND ${dapl_under_profiles} ${dapl_all_profiles} $<TARGET_FILE:mpi_jobs_test> [verbs])

@@ -177,6 +177,11 @@ TEST_CASE("dapl-run refuses an entry that does not open, with the cause", "[tool
   require_refusal(dapl_run(words("-D ofa-v2-ehca0-2 --print")), 125, "there is no RDMA device ehca0");
 }
 
+TEST_CASE("dapl-run refuses a ucm entry, which has no IP address", "[guest]") {
+  require_refusal(dapl_run(words("-D ucm echo ran"), {{"DAT_OVERRIDE", paths::guest_conf()}}), 125,
+                  "has no IP address");
+}
+
 TEST_CASE("dapl-run refuses a bridge that is absent or does not load", "[tools]") {
   TemporaryFolder folder;
   copy(paths::prefix().lib, folder.path(), fs::copy_options::recursive | fs::copy_options::copy_symlinks);
