@@ -3,7 +3,7 @@
 namespace dapl::ucm {
 
 AhCache::Handle AhCache::get(ibv_ah_attr path) {
-  const Key key{std::to_array(path.grh.dgid.raw), path.dlid, path.is_global, path.grh.sgid_index};
+  const Key key = key_of(path);
   if (const auto found = handles_.find(key); found != handles_.end()) return found->second;
 
   // Anyone can claim any address. A send that is under way keeps its handle.

@@ -18,6 +18,7 @@ class AhCache {
 
   /// Throws if the kernel knows no such path.
   Handle get(ibv_ah_attr path);
+  void forget(const ibv_ah_attr& path) { handles_.erase(key_of(path)); }
 
  private:
   /// What differs between the paths from one port.
@@ -29,6 +30,10 @@ class AhCache {
 
     bool operator==(const Key&) const = default;
   };
+
+  static Key key_of(const ibv_ah_attr& path) {
+    return {std::to_array(path.grh.dgid.raw), path.dlid, path.is_global, path.grh.sgid_index};
+  }
 
   ibv_pd* domain_;
   std::unordered_map<Key, Handle, HashOfBytes> handles_;

@@ -96,7 +96,10 @@ void CmQueuePair::restart(ibv_wc_status cause) {
 }
 
 UcmAddress CmQueuePair::ia_address_of(const QueuePairAddress& cm_queue_pair) const noexcept {
-  return {.lid = cm_queue_pair.lid, .qpn = cm_queue_pair.number, .gid = verbs::best_gid_of(cm_queue_pair)};
+  return {.lid = cm_queue_pair.lid,
+          .qpn = cm_queue_pair.number,
+          .gid = verbs::best_gid_of(cm_queue_pair),
+          .needs_grh = cm_queue_pair.lid != 0 && verbs::needs_grh(cm_queue_pair)};
 }
 
 QueuePairAddress CmQueuePair::resolve(const UcmAddress& peer) {
@@ -106,7 +109,7 @@ QueuePairAddress CmQueuePair::resolve(const UcmAddress& peer) {
                 has_lids ? "on InfiniBand, a ucm address needs a LID"
                          : "on RoCE, a ucm address needs a GID; the program must pass on all its 28 bytes");
   }
-  QueuePairAddress address = port_.peer_at(has_lids ? peer.lid : 0, peer.gid, peer.qpn);
+  QueuePairAddress address = port_.peer_at(has_lids ? peer.lid : 0, peer.gid, peer.qpn, peer.needs_grh);
   path_to(address);
   return address;
 }
@@ -115,6 +118,16 @@ AhCache::Handle CmQueuePair::path_to(const QueuePairAddress& peer) {
   ibv_ah_attr path = port_.path_to(peer);
   if (peer.gid == UcmAddress::Gid{}) path.is_global = 0;  // Some programs pass on only the LID and the QPN.
   return paths_.get(path);
+}
+
+// On RoCE an address handle holds the MAC of the next hop, as it was when the handle was made.
+void CmQueuePair::forget_path(const QueuePairAddress& peer) noexcept {
+  if (address_.lid != 0) return;
+  try {
+    paths_.forget(port_.path_to(peer));
+  } catch (const std::exception&) {
+    // The send that follows logs why there is no path.
+  }
 }
 
 void CmQueuePair::send(const QueuePairAddress& peer, std::span<const std::byte> datagram) noexcept {

@@ -27,6 +27,7 @@ class CmQueuePair final : public Transport, NonCopyable {
   [[nodiscard]] const QueuePairAddress& address() const override { return address_; }
   [[nodiscard]] UcmAddress ia_address_of(const QueuePairAddress& cm_queue_pair) const noexcept override;
   QueuePairAddress resolve(const UcmAddress& peer) override;
+  void forget_path(const QueuePairAddress& peer) noexcept override;
   void send(const QueuePairAddress& peer, std::span<const std::byte> datagram) noexcept override;
 
   /// Whether all sends have completed. Does not wait; the caller asks again.

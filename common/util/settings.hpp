@@ -154,7 +154,7 @@ inline constinit const NumberSetting ucm_reply_timeout{"DAPL_UCM_REP_TIME", ucm_
 inline constinit const NumberSetting ucm_rtu_timeout  {"DAPL_UCM_RTU_TIME", ucm_time, 800, "Likewise for a reply"};
 inline constinit const NumberSetting ucm_tries        {"DAPL_UCM_RETRY", {1, most_ucm_tries}, 10, "Sends of a request or a reply; each wait doubles the total"};
 inline constinit const NumberSetting ucm_drep_timeout {"DAPL_UCM_DREP_TIME", ucm_time, 200, "Milliseconds before a disconnect is first resent; 400 in a large job"};
-inline constinit const NumberSetting ucm_dreq_resends {"DAPL_UCM_DREQ_RETRY", {0, most_ucm_tries}, 1, "Resends of a disconnect; unset, 7 while the adapter stays open"};
+inline constinit const NumberSetting ucm_dreq_resends {"DAPL_UCM_DREQ_RETRY", {0, most_ucm_tries}, 4, "Resends of a disconnect; unset, 7 while the adapter stays open"};
 inline constinit const NumberSetting ucm_time_wait    {"DAPL_UCM_WAIT_TIME", ucm_time, 60000, "Milliseconds that an ended connection is remembered"};
 inline constinit const NumberSetting ucm_tick         {"DAPL_UCM_TIMER", ucm_time, 200, "Granularity of those times"};
 inline constinit const NumberSetting ucm_queue_depth  {"DAPL_UCM_QP_SIZE", {1, 1000000}, 500, "Depth of the handshakes' queue pair; 5000 in a large job"};

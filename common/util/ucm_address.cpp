@@ -14,6 +14,8 @@ namespace {
 
 /// In the last byte of the scope.
 constexpr std::uint32_t ud_queue_pair_type = 4;
+/// In its first byte, which the reference leaves zero.
+constexpr std::uint32_t grh_flag = 1U << 24U;
 
 /// 0 for anything but a number up to `most`.
 std::uint32_t positive_number(const std::string& digits, std::uint32_t most) {
@@ -27,14 +29,16 @@ std::uint32_t positive_number(const std::string& digits, std::uint32_t most) {
 UcmAddress UcmAddress::from(const sockaddr_in6& address) {
   return {.lid = ntohs(address.sin6_port),
           .qpn = ntohl(address.sin6_flowinfo),
-          .gid = std::bit_cast<Gid>(address.sin6_addr)};
+          .gid = std::bit_cast<Gid>(address.sin6_addr),
+          .needs_grh = ntohl(address.sin6_scope_id) == (grh_flag | ud_queue_pair_type)};
 }
 
 std::optional<UcmAddress> UcmAddress::recognise(const sockaddr& address) {
   if (address.sa_family != AF_INET6) return std::nullopt;
   sockaddr_in6 whole{};
   std::memcpy(&whole, &address, sizeof whole);
-  if (whole.sin6_flowinfo == 0 || ntohl(whole.sin6_scope_id) != ud_queue_pair_type) return std::nullopt;
+  if (whole.sin6_flowinfo == 0 || (ntohl(whole.sin6_scope_id) & ~grh_flag) != ud_queue_pair_type)
+    return std::nullopt;
   return from(whole);
 }
 
@@ -52,6 +56,8 @@ std::optional<UcmAddress> UcmAddress::parse(std::string_view written) {
       is_good = address.qpn != 0;
     } else if (field.starts_with("gid=")) {
       is_good = inet_pton(AF_INET6, value.c_str(), address.gid.data()) == 1;
+    } else if (field == "grh=1") {
+      is_good = address.needs_grh = true;
     }
     if (!is_good) return std::nullopt;
   }
@@ -64,14 +70,14 @@ sockaddr_in6 UcmAddress::as_sockaddr() const {
           .sin6_port = htons(lid),
           .sin6_flowinfo = htonl(qpn),
           .sin6_addr = std::bit_cast<in6_addr>(gid),
-          .sin6_scope_id = htonl(ud_queue_pair_type)};
+          .sin6_scope_id = htonl(ud_queue_pair_type | (needs_grh ? grh_flag : 0))};
 }
 
 std::string UcmAddress::to_string() const {
   std::string written = lid != 0 ? text("lid={},qpn={}", lid, qpn) : text("qpn={}", qpn);
   std::array<char, INET6_ADDRSTRLEN> digits{};
   if (has_gid()) written += text(",gid={}", inet_ntop(AF_INET6, gid.data(), digits.data(), digits.size()));
-  return written;
+  return needs_grh ? written + ",grh=1" : written;
 }
 
 }  // namespace dapl

@@ -17,7 +17,8 @@ struct UcmAddress {
 
   std::uint16_t lid = 0;  ///< 0 on RoCE.
   std::uint32_t qpn = 0;
-  Gid gid{};  ///< Zero where a program has passed on only the other two.
+  Gid gid{};               ///< Zero where a program has passed on only the other two.
+  bool needs_grh = false;  ///< Of an InfiniBand port, such as a virtual function's.
 
   static UcmAddress from(const sockaddr_in6& address);
   /// For an address that a provider has given. Empty if that is an IP address.
@@ -26,7 +27,7 @@ struct UcmAddress {
   static std::optional<UcmAddress> parse(std::string_view written);
 
   [[nodiscard]] sockaddr_in6 as_sockaddr() const;
-  /// "lid=4,qpn=81,gid=fe80::1", without a LID or GID that is zero.
+  /// "lid=4,qpn=81,gid=fe80::1", without a LID or GID that is zero; and ",grh=1" if that is needed.
   [[nodiscard]] std::string to_string() const;
   [[nodiscard]] bool has_gid() const { return gid != Gid{}; }
 

@@ -53,10 +53,6 @@ struct Details {
   std::array<std::uint8_t, 14> reserved;
 };
 
-bool needs_grh(const QueuePairAddress& peer) {
-  return peer.details && std::bit_cast<Details>(*peer.details).needs_grh != 0;
-}
-
 /// Our source GID and the peer's. The rule is symmetric, so both ends come to the same pair.
 std::pair<Port::Gid, Port::Gid> choose_gids(const Port::State& own, const QueuePairAddress& peer) {
   if (peer.details) {
@@ -119,6 +115,10 @@ OpenedPort open_ib_transport_port(const std::string& device, unsigned number) {
   return port;
 }
 
+bool needs_grh(const QueuePairAddress& peer) {
+  return peer.details && std::bit_cast<Details>(*peer.details).needs_grh != 0;
+}
+
 Gid::Bytes best_gid_of(const QueuePairAddress& address) {
   return address.details ? std::bit_cast<Details>(*address.details).best_gid : address.gid;
 }
@@ -172,9 +172,11 @@ QueuePairAddress Port::address_of(std::uint32_t qpn) {
           .details = std::bit_cast<QueuePairAddress::Details>(details)};
 }
 
-QueuePairAddress Port::peer_at(std::uint16_t lid, const Gid::Bytes& gid, std::uint32_t qpn) {
-  const Details details{
-      .best_gid = gid, .best_gid_type = usable_state().best_gid.type, .needs_grh = 0, .reserved = {}};
+QueuePairAddress Port::peer_at(std::uint16_t lid, const Gid::Bytes& gid, std::uint32_t qpn, bool with_grh) {
+  const Details details{.best_gid = gid,
+                        .best_gid_type = usable_state().best_gid.type,
+                        .needs_grh = static_cast<std::uint8_t>(with_grh),
+                        .reserved = {}};
   return {
       .number = qpn, .lid = lid, .gid = gid, .details = std::bit_cast<QueuePairAddress::Details>(details)};
 }

@@ -26,6 +26,7 @@ OpenedPort open_ib_transport_port(const std::string& device, unsigned number);
 
 /// The best GID that a queue pair's port has announced.
 Gid::Bytes best_gid_of(const QueuePairAddress& address);
+bool needs_grh(const QueuePairAddress& peer);
 
 /// One port of a verbs device, and how peers address it.
 class Port : NonCopyable {
@@ -62,7 +63,7 @@ class Port : NonCopyable {
   /// Of one of this port's queue pairs.
   QueuePairAddress address_of(std::uint32_t qpn);
   /// Of a peer that has sent no address yet. `gid` is taken for its best, and of the same type as ours.
-  QueuePairAddress peer_at(std::uint16_t lid, const Gid::Bytes& gid, std::uint32_t qpn);
+  QueuePairAddress peer_at(std::uint16_t lid, const Gid::Bytes& gid, std::uint32_t qpn, bool with_grh);
   ibv_ah_attr path_to(const QueuePairAddress& peer);
 
   /// Any thread.

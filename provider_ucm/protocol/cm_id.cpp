@@ -239,6 +239,7 @@ void CmId::send_and_wait() noexcept {
 bool CmId::resend(DAT_IA_COUNTERS counter) noexcept {
   if (state_ != State::dreq_sent && resends_ + 1U >= protocol_.options().tries) return false;
   protocol_.count(counter);
+  protocol_.forget_path(peer_cm_);
   outgoing_.resends = ++resends_;  // With 0, the reference would take a REQ for a new one.
   send_and_wait();
   return true;
@@ -277,9 +278,13 @@ void CmId::enter_time_wait() noexcept {
   state_ = State::time_wait;
   // A peer that has missed our reject goes on with its REQ, which the consumer must not get again.
   const bool request_may_return = key_.is_active == 0 && !was_established_;
-  const auto until_last_request = Options::timeout(options.reply_timeout, options.tries);
-  protocol_.start_time_wait(
-      *this, request_may_return ? std::max(options.time_wait, until_last_request) : options.time_wait);
+  // Likewise one that has missed the RTU of a datagram endpoint, which ends without a DREQ.
+  const bool reply_may_return =
+      key_.is_active != 0 && was_established_ && outgoing_.sender.queue_pair.is_datagram;
+  const Options::Duration first = request_may_return ? options.reply_timeout
+                                  : reply_may_return ? options.rtu_timeout
+                                                     : Options::Duration(0);
+  protocol_.start_time_wait(*this, std::max(options.time_wait, Options::timeout(first, options.tries)));
 }
 
 }  // namespace dapl::ucm

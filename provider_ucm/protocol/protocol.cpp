@@ -6,8 +6,8 @@
 namespace dapl::ucm {
 namespace {
 
-// Three series of time-outs, the pauses for a listener, and two lengths of time-wait.
-static_assert(TimerQueue::max_delays >= 3 * setting::most_ucm_tries + 6 + 2);
+// Three series of time-outs, the pauses for a listener, and three lengths of time-wait.
+static_assert(TimerQueue::max_delays >= 3 * setting::most_ucm_tries + 6 + 3);
 
 /// The core's hold on a CmId.
 class CmIdUse : NonCopyable {

@@ -43,6 +43,7 @@ class Protocol : NonCopyable {
   [[nodiscard]] Clock::time_point now() const { return alarm_.now(); }
   void count(DAT_IA_COUNTERS counter) noexcept { observer_.count(counter); }
   void send(const QueuePairAddress& peer_cm, const Message& message) noexcept;
+  void forget_path(const QueuePairAddress& peer_cm) noexcept { transport_.forget_path(peer_cm); }
   /// Needs no connection.
   void answer(const Message& message, Operation operation,
               RejectReason reason = RejectReason::unspecified) noexcept;

@@ -14,6 +14,8 @@ class Transport {
   [[nodiscard]] virtual UcmAddress ia_address_of(const QueuePairAddress& cm_queue_pair) const noexcept = 0;
   /// The reverse. Throws if no datagram can be sent there.
   virtual QueuePairAddress resolve(const UcmAddress& peer) = 0;
+  /// A datagram has gone unanswered, so the way to that peer may have changed.
+  virtual void forget_path(const QueuePairAddress& peer) noexcept = 0;
   /// Calls nothing back. A datagram that cannot be sent counts as lost.
   virtual void send(const QueuePairAddress& peer, std::span<const std::byte> datagram) noexcept = 0;
 

@@ -19,5 +19,7 @@ set(under ${PROJECT_SOURCE_DIR}/test/adapters/under $<TARGET_FILE:adapter_profil
 set(check $<TARGET_FILE:datinfo> --timeout 120 --check)
 dapl_add_test(sanitizer.check.scm GUEST SANITIZED TIMEOUT 480 ENVIRONMENT DAT_OVERRIDE=${DAPL_GUEST_CONF}
   COMMAND ${under} hfi1 ${check} scm)
+dapl_add_test(sanitizer.check.ucm GUEST SANITIZED TIMEOUT 480 ENVIRONMENT DAT_OVERRIDE=${DAPL_GUEST_CONF}
+  COMMAND ${check} ucm)
 dapl_add_test(sanitizer.check.cma GUEST SANITIZED TIMEOUT 480 ENVIRONMENT DAT_OVERRIDE=${DAPL_GUEST_CONF}
   COMMAND ${under} iwarp ${check} cma)

@@ -122,7 +122,7 @@ TEST_CASE("a DREQ is resent as often as the settings say, and a close waits for 
   const WithSetting time("DAPL_UCM_DREP_TIME", "100");
   const WithSetting tick("DAPL_UCM_TIMER", "1");
   const auto [resends, times, awaited] = GENERATE(table<std::string, Milliseconds, long>(
-      {{"0", {0}, 0}, {"3", {0, 100, 200, 400}, 400}, {"", {0, 100, 200, 400, 800, 1600, 3200, 6400}, 100}}));
+      {{"0", {0}, 0}, {"3", {0, 100, 200, 400}, 400}, {"", {0, 100, 200, 400, 800, 1600, 3200, 6400}, 800}}));
   const WithSetting retry("DAPL_UCM_DREQ_RETRY", resends);
   TwoNodes two;
   two.connect();
@@ -138,6 +138,30 @@ TEST_CASE("a DREQ is resent as often as the settings say, and a close waits for 
   CHECK(since_release == times);
   CHECK(waited == awaited);
   CHECK(two.passive.events == Events{established, disconnected});
+}
+
+TEST_CASE("in a large job, a datagram endpoint still answers a late reply", "[handshake]") {
+  const WithSetting large("DAPL_NETWORK_PROCESS_NUM", "2000");
+  TwoNodes two;
+  End active(two.near, true);
+  End passive(two.far, true);
+  two.server.action = [&](Server::Request request) { passive.accept(*request); };
+  two.lost = Operation::rtu;
+  active.connect(two.far.ia_address());
+  two.network.run_for(200s);
+  two.lost.reset();
+  two.network.run();
+  CHECK(active.events == Events{established});
+  CHECK(passive.events == Events{established});
+}
+
+TEST_CASE("a datagram that goes unanswered has its path resolved again", "[handshake]") {
+  TwoNodes two;
+  two.lost = Operation::request;
+  two.connect();
+  two.network.run_for(2s);
+  CHECK(two.times_of(Operation::request).size() > 1);
+  CHECK(two.near.forgotten_paths() == two.times_of(Operation::request).size() - 1);
 }
 
 TEST_CASE("an ended connection is remembered for DAPL_UCM_WAIT_TIME", "[handshake]") {

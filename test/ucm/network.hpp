@@ -61,6 +61,7 @@ class Node final : ucm::Transport, ucm::Alarm, ConnectionManager::Observer, NonC
   [[nodiscard]] std::size_t counter(DAT_IA_COUNTERS which) const { return counters_.at(which); }
   /// Datagrams that found the receive queue full.
   [[nodiscard]] std::size_t overruns() const { return overruns_; }
+  [[nodiscard]] std::size_t forgotten_paths() const { return forgotten_paths_; }
   ucm::Protocol& protocol() { return protocol_; }
 
   /// As if it had just come.
@@ -72,6 +73,7 @@ class Node final : ucm::Transport, ucm::Alarm, ConnectionManager::Observer, NonC
     return {queue_pair.lid, queue_pair.number, queue_pair.gid};
   }
   QueuePairAddress resolve(const UcmAddress& peer) override;
+  void forget_path(const QueuePairAddress& /*peer*/) noexcept override { ++forgotten_paths_; }
   void send(const QueuePairAddress& peer, std::span<const std::byte> datagram) noexcept override;
   [[nodiscard]] Clock::time_point now() const noexcept override;
   void set_alarm(Clock::time_point time) noexcept override;
@@ -83,6 +85,7 @@ class Node final : ucm::Transport, ucm::Alarm, ConnectionManager::Observer, NonC
   QueuePairAddress address_;
   std::array<std::size_t, DCNT_IA_ALL_COUNTERS> counters_{};
   std::size_t overruns_ = 0;
+  std::size_t forgotten_paths_ = 0;
   std::size_t alarms_ = 0;
   Time busy_until_{};
   ucm::Protocol protocol_;

@@ -30,6 +30,20 @@ TEST_CASE("our two ends get each event once, though every message is lost once",
   check_were_lost(every, check_exchange(end, end, qualifier));
 }
 
+TEST_CASE("the address of a port that requires a GRH says so, and a plain port reaches it", "[tools]") {
+  const auto under = [](const char* profile) {
+    return Dapltest{{paths::build().bin / "dapltest"},
+                    {{"DAT_OVERRIDE", paths::guest_conf()},
+                     {"LD_PRELOAD", paths::adapter_profile()},
+                     {"DAPL_TEST_PROFILE", profile}},
+                    "-D ucm"};
+  };
+  Server server(under("mlx5-vf"), under("mlx5"));
+  CHECK_THAT(server.process().out(), contains(",grh=1"));
+  server.require_test('T', "-i 1 client SR 64 server SR 64");
+  server.require_clean_quit();
+}
+
 TEST_CASE("a send that fails stops the queue pair only for a moment", "[loss]") {
   PeerSetup end = peer_on(paths::build(), "mlx5-vf", "12");
   end.environment["DAPL_TEST_LOSS"] = "failure";

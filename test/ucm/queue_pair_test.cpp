@@ -133,6 +133,34 @@ TEST_CASE("connects that overrun the listener's receive queue are each delivered
   CHECK(server.succeeds());
 }
 
+TEST_CASE("datagrams that find the send queue full wait for their turn", "[queue_pair]") {
+  constexpr std::size_t count = 6;
+  Child server([](const Channel& parent) {
+    Side side;
+    const Psp psp(side.ia, side.requests);
+    parent.send(psp.destination());
+    std::deque<Ep> eps;
+    for (std::size_t i = 0; i < count; ++i) {
+      side.requests.request().accept(eps.emplace_back(side.ia, side.pz, side.dispatchers()));
+      side.await_established();
+      parent.notify();
+    }
+    for (std::size_t i = 0; i < count; ++i) side.connections.wait_for(DAT_CONNECTION_EVENT_DISCONNECTED);
+  });
+  const WithSetting shallow("DAPL_UCM_QP_SIZE", "2");
+  const WithSetting once("DAPL_UCM_DREQ_RETRY", "0");
+  Side side;
+  const auto destination = server.channel().receive<Destination>();
+  std::deque<Ep> eps;
+  for (std::size_t i = 0; i < count; ++i) {
+    eps.emplace_back(side.ia, side.pz, side.dispatchers()).connect(destination);
+    side.await_established();
+    server.channel().await();
+  }
+  CHECK(side.ia.close(DAT_CLOSE_ABRUPT_FLAG) == DAT_SUCCESS);  // Which sends all DREQs at once.
+  CHECK(server.succeeds());
+}
+
 TEST_CASE("a close tells a stopped peer, and does not wait for its answer for ever", "[queue_pair]") {
   PeerProcess peer(kib, [](PeerProcess::Self self) {
     self.parent.notify();

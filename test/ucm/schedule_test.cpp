@@ -183,11 +183,15 @@ TEST_CASE("10,000 peers dial one rank at once, and disconnect, with 1% of the da
   std::mt19937_64 random(1);
   Network network;
   std::size_t datagrams = 0;
-  network.fate = [&](const Message& /*message*/) {
-    ++datagrams;
-    return random() % 100 == 0 ? std::vector<Time>() : std::vector{Network::latency};
-  };
   const ucm::Options options = ucm::Options::from_settings();
+  std::map<std::uint16_t, unsigned> dreqs_from;
+  network.fate = [&](const Message& message) {
+    ++datagrams;
+    // Each peer closes its HCA right after it disconnects, and so makes only the sends that a close awaits.
+    const bool has_closed = message.operation == Operation::dreq &&
+                            dreqs_from[message.sender.queue_pair.lid]++ > options.dreq_resends_at_close;
+    return has_closed || random() % 100 == 0 ? std::vector<Time>() : std::vector{Network::latency};
+  };
   Node rank(network, {.number = count + 1, .service_time = 50us});
   Server server(rank);
   std::deque<End> passive;
