@@ -276,15 +276,16 @@ void CmId::end(DAT_EVENT_NUMBER event, std::string_view cause, PrivateData data)
 void CmId::enter_time_wait() noexcept {
   const Options& options = protocol_.options();
   state_ = State::time_wait;
+  Options::Duration wait = options.time_wait;
+  const auto outlast_resends = [&](Options::Duration first) {
+    wait = std::max(wait, Options::timeout(first, options.tries));
+  };
   // A peer that has missed our reject goes on with its REQ, which the consumer must not get again.
-  const bool request_may_return = key_.is_active == 0 && !was_established_;
-  // Likewise one that has missed the RTU of a datagram endpoint, which ends without a DREQ.
-  const bool reply_may_return =
-      key_.is_active != 0 && was_established_ && outgoing_.sender.queue_pair.is_datagram;
-  const Options::Duration first = request_may_return ? options.reply_timeout
-                                  : reply_may_return ? options.rtu_timeout
-                                                     : Options::Duration(0);
-  protocol_.start_time_wait(*this, std::max(options.time_wait, Options::timeout(first, options.tries)));
+  if (key_.is_active == 0 && !was_established_) outlast_resends(options.reply_timeout);
+  // One that has missed the RTU of a datagram endpoint, which ends without a DREQ, goes on with its REP.
+  if (key_.is_active != 0 && was_established_ && outgoing_.sender.queue_pair.is_datagram)
+    outlast_resends(options.rtu_timeout);
+  protocol_.start_time_wait(*this, wait);
 }
 
 }  // namespace dapl::ucm

@@ -97,10 +97,4 @@ void require_failure(const Outcome& outcome, const std::string& verdict, const s
   REQUIRE_THAT(line.substr(0, line.find('\n')), contains(cause));
 }
 
-std::size_t count_of(std::string_view part, std::string_view whole) {
-  std::size_t count = 0;
-  for (auto at = whole.find(part); at != std::string_view::npos; at = whole.find(part, at + 1)) ++count;
-  return count;
-}
-
 }  // namespace dapl::test

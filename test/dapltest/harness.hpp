@@ -5,6 +5,7 @@
 
 #include "common/util/text.hpp"
 #include "test/support/catch.hpp"
+#include "test/support/count_of.hpp"
 #include "test/support/process.hpp"
 
 namespace dapl::test {
@@ -59,7 +60,5 @@ class Server {
 void require_pass(const Outcome& outcome, const std::string& wanted);
 /// Exit status 1, `verdict` on standard output, and one line of dapltest's on standard error, with `cause`.
 void require_failure(const Outcome& outcome, const std::string& verdict, const std::string& cause);
-
-std::size_t count_of(std::string_view part, std::string_view whole);
 
 }  // namespace dapl::test

@@ -5,6 +5,7 @@
 
 #include "test/mpi/job.hpp"
 #include "test/support/catch.hpp"
+#include "test/support/count_of.hpp"
 #include "test/support/paths.hpp"
 
 namespace dapl::test {
@@ -23,13 +24,6 @@ void require_all_traffic_carried(Job& job) {
     CHECK(job.sum_of(rank, "received") > 4 << 20);
     CHECK(job.bytes_carried_to(rank) >= job.sum_of(rank, "received"));
   }
-}
-
-std::size_t occurrences(const std::string& whole, const std::string& part) {
-  std::size_t count = 0;
-  for (auto place = whole.find(part); place != std::string::npos; place = whole.find(part, place + 1))
-    ++count;
-  return count;
 }
 
 }  // namespace
@@ -90,7 +84,7 @@ TEST_CASE("dapl-local on two hosts ends the job, and each rank says why at most 
   const TwoHosts hosts;
   Job job({chosen_mpi(), "-D dapl-local", 2}, hosts, 1);
   job.require_failure();
-  const std::size_t messages = occurrences(job.output(), "this entry is loopback only");
+  const std::size_t messages = count_of("this entry is loopback only", job.output());
   CHECK((messages == 1 || messages == 2));
 }
 
