@@ -80,22 +80,38 @@ path find_program(const std::string& name) {
   return {};
 }
 
-/// The first 4 KiB of the program's standard output. Empty if it cannot be run.
-std::string output_of(std::string program) {
+/// The first 64 KiB of the program's standard output. Empty if it cannot be run.
+std::string output_of(std::string program, char* const* environment = environ) {
   const int file = memfd_create("output", MFD_CLOEXEC);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, file, STDOUT_FILENO);
   const std::array<char*, 2> arguments{program.data(), nullptr};
   pid_t child = 0;
-  if (posix_spawn(&child, program.c_str(), &actions, nullptr, arguments.data(), environ) == 0)
+  if (posix_spawn(&child, program.c_str(), &actions, nullptr, arguments.data(), environment) == 0)
     waitpid(child, nullptr, 0);
   posix_spawn_file_actions_destroy(&actions);
 
-  std::string output(4096, '\0');
+  std::string output(std::size_t{64} << 10, '\0');
   output.resize(static_cast<std::size_t>(std::max<ssize_t>(pread(file, output.data(), output.size(), 0), 0)));
   close(file);
   return output;
+}
+
+/// The bridge would bring a second libfabric, whose fi_info may be shorter than the one that the MPI expects.
+void check_shared_libfabric(const path& launcher) {
+  std::string trace = "LD_TRACE_LOADED_OBJECTS=1";  // The loader lists the libraries, and runs nothing.
+  std::vector<char*> environment{trace.data()};
+  for (char** assignment = environ; *assignment != nullptr; ++assignment) environment.push_back(*assignment);
+  environment.push_back(nullptr);
+  const std::string libraries = output_of(launcher.parent_path() / "mpichversion", environment.data());
+  if (libraries.find("\tlibmpi") == std::string::npos ||
+      libraries.find("\tlibfabric.so") != std::string::npos)
+    return;
+  throw std::runtime_error(
+      text("{} belongs to an MPICH that has libfabric built in; the bridge needs one that "
+           "was configured --with-libfabric=PREFIX",
+           launcher.string()));
 }
 
 }  // namespace
@@ -154,6 +170,7 @@ void check_launcher(const std::string& launcher) {
              "needs ch4:ofi",
              program.string(), line));
   }
+  check_shared_libfabric(program);
 }
 
 }  // namespace dapl::bridge

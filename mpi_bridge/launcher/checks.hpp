@@ -18,7 +18,8 @@ void check_bridge();
 /// No option of the launcher undoes an essential variable.
 void check_options(std::span<char* const> command, const std::vector<Variable>& variables);
 
-/// If `launcher` is MPICH's, that MPICH has libfabric. The other MPIs fail by themselves if they lack it.
+/// If `launcher` is MPICH's, that MPICH loads a shared libfabric. The other MPIs fail by themselves if they
+/// lack it.
 void check_launcher(const std::string& launcher);
 
 }  // namespace dapl::bridge

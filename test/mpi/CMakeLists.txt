@@ -48,10 +48,14 @@ foreach(program mpi_bench mpi_memory)
   target_link_libraries(${program} PRIVATE PkgConfig::open_mpi)
 endforeach()
 
+add_executable(mpichversion mpichversion.c)
+target_link_options(mpichversion PRIVATE LINKER:--no-as-needed)
+target_link_libraries(mpichversion PRIVATE PkgConfig::open_mpi)
+
 set(peers ${PROJECT_BINARY_DIR}/peers)
 dapl_test_program(mpi_jobs_test SOURCES job.cpp jobs_test.cpp tools_test.cpp)
 target_compile_definitions(mpi_jobs_test PRIVATE CONDA_PEERS="${peers}")
-add_dependencies(mpi_jobs_test mpi_check)
+add_dependencies(mpi_jobs_test mpi_check mpichversion)
 dapl_add_test(mpi.tools COMMAND mpi_jobs_test [tools] ISOLATED FIXTURES prefix)
 dapl_add_test(mpi.open_mpi_4 COMMAND mpi_jobs_test [job],[open_mpi_4] ISOLATED TIMEOUT 900 FIXTURES prefix)
 

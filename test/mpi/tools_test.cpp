@@ -222,4 +222,12 @@ TEST_CASE("dapl-run refuses an MPICH that was built without libfabric", "[tools]
   CHECK(dapl_run(words("--no-check -D dapl-local mpirun app"), found).out == "ran\n");
 }
 
+TEST_CASE("dapl-run refuses an MPICH that has libfabric built in", "[tools]") {
+  TemporaryFolder folder;
+  const fs::path launcher = write_script(folder, "mpiexec.hydra", "echo ran");
+  create_symlink(paths::build().bin / "mpichversion", folder.path() / "mpichversion");
+  require_refusal(dapl_run(words("--no-check -D dapl-local") + Arguments{launcher}), 125,
+                  "has libfabric built in");
+}
+
 }  // namespace dapl::test
