@@ -1,6 +1,6 @@
 # The layers of a provider, from the bottom. They are object libraries, because nothing inside a provider refers to
 # the entry points that it exports.
-foreach(layer device verbs soft cm hca core api)
+foreach(layer status device verbs soft cm hca core api)
   add_subdirectory(${layer})
 endforeach()
 dapl_optimise_as_a_whole(dapl_verbs dapl_soft dapl_cm dapl_hca dapl_core dapl_api)

@@ -3,11 +3,13 @@ find_package(nlohmann_json REQUIRED)
 
 # The probes and checks, as a library that the tests can link.
 add_library(datinfo_parts STATIC attributes.cpp generated_conf.cpp path.cpp platform.cpp probe.cpp reasons.cpp
-  entries.cpp
+  entries.cpp layout.cpp
   check/connections.cpp check/endpoint.cpp check/expect.cpp check/extensions.cpp check/ia.cpp check/limits.cpp
-  check/memory.cpp check/queues.cpp check/runner.cpp check/transfers.cpp)
+  check/memory.cpp check/queues.cpp check/runner.cpp check/transfers.cpp
+  processes/comparison.cpp processes/inquiry.cpp processes/namespaces.cpp processes/observer.cpp processes/procfs.cpp
+  processes/survey.cpp processes/text.cpp)
 dapl_include_own_folder(datinfo_parts PUBLIC)
-target_link_libraries(datinfo_parts PUBLIC dat2 dat_conf dapl_sys dapl_sa dapl_ports)
+target_link_libraries(datinfo_parts PUBLIC dat2 dat_conf dapl_status dapl_sa dapl_ports)
 target_compile_definitions(datinfo_parts PUBLIC DAPL_VERSION="${PROJECT_VERSION}")
 
 # Each of these files includes one header-only library. Optimising them takes long, and gains nothing.

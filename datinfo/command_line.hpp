@@ -6,6 +6,8 @@
 #include <string>
 #include <variant>
 
+#include "datinfo/processes/observer.hpp"
+
 namespace dapl::datinfo {
 
 struct Options {
@@ -15,6 +17,8 @@ struct Options {
   std::chrono::seconds timeout{60};  ///< For each check.
   bool conf = false;
   bool env = false;
+  std::optional<Observation> observation;  ///< Of running processes.
+  bool watch = false;
   bool json = false;
 };
 

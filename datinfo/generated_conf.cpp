@@ -18,7 +18,7 @@ std::string in_quotes(std::string_view field) {
   return text("\"{}\"", out);
 }
 
-std::string line(const std::string& name, std::string_view library, const std::string& device) {
+std::string entry_line(const std::string& name, std::string_view library, const std::string& device) {
   const bool is_plain = name.find_first_of(" \"") == std::string::npos;
   return text("{} u2.0 nonthreadsafe default {} dapl.2.0 {} \"\"\n", is_plain ? name : in_quotes(name),
               library, in_quotes(device));
@@ -30,12 +30,12 @@ std::string lines_for(const RdmaPort& port) {
   std::string lines =
       text("\n# Port {} of {}: {}, {}.\n", port.number, printable(port.device), kind, port.state);
   const auto line_of_port = [&](char letter, std::string_view library) {
-    return line(text("ofa-v2-{}-{}{}", port.device, port.number, letter), library,
-                text("{} {}", port.device, port.number));
+    return entry_line(text("ofa-v2-{}-{}{}", port.device, port.number, letter), library,
+                      text("{} {}", port.device, port.number));
   };
   if (!port.is_iwarp) lines += line_of_port('s', scm);
   for (const std::string& interface : port.interfaces)
-    lines += line("ofa-v2-" + interface, cma, interface + " 0");
+    lines += entry_line("ofa-v2-" + interface, cma, interface + " 0");
   if (!port.is_iwarp) lines += line_of_port('u', ucm);
   return lines;
 }
@@ -49,10 +49,10 @@ GeneratedConf generate_conf(std::vector<RdmaPort> ports) {
                         [](const RdmaPort& port) { return port.state == "ACTIVE"; });
   std::string conf = "# This machine's adapters, as datinfo --conf found them.\n";
   if (!std::ranges::all_of(ports, &RdmaPort::is_iwarp))
-    conf += "\n# The best active InfiniBand or RoCE port.\n" + line("dapl-verbs", scm, "auto 1");
+    conf += "\n# The best active InfiniBand or RoCE port.\n" + entry_line("dapl-verbs", scm, "auto 1");
   for (const RdmaPort& port : ports) conf += lines_for(port);
   conf += "\n# The software device: on the host's main address, and on loopback only.\n" +
-          line("dapl-soft", scm, "soft auto") + line("dapl-local", scm, "soft lo");
+          entry_line("dapl-soft", scm, "soft auto") + entry_line("dapl-local", scm, "soft lo");
   return {std::move(ports), std::move(conf)};
 }
 

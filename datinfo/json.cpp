@@ -12,6 +12,13 @@ using Json = nlohmann::ordered_json;
 
 Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
+template <typename Value>
+Json or_null(const std::optional<Value>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json or_null(std::integral auto value) { return value; }
+
 Json json_of(const std::string& text) { return text; }
 
 Json json_of(const Properties& properties) {
@@ -28,6 +35,10 @@ Json json_of(const conf::SkippedLine& line) {
 Json json_of(const EntryStatus& status);
 Json json_of(const RdmaPort& port);
 Json json_of(const CheckResult& check);
+Json json_of(const status::Listener& listener);
+Json json_of(const ConnectionReport& connection);
+Json json_of(const IaReport& ia);
+Json json_of(const ProcessReport& process);
 
 template <typename Item>
 Json list_of(const std::vector<Item>& items) {
@@ -139,12 +150,64 @@ Json json_of(const AllSettings& /*all*/) {
   return {{"settings", list}};
 }
 
+template <typename Record>
+Json fields_of(const Record& record) {
+  Json object = Json::object();
+  Record::for_each_field(record, [&](const char* name, const auto& field) { object[name] = or_null(field); });
+  return object;
+}
+
+template <typename Number>
+Json json_of(const Traffic<Number>& traffic) {
+  return {{"messages_out", traffic.messages_out},
+          {"bytes_out", traffic.bytes_out},
+          {"messages_in", traffic.messages_in},
+          {"bytes_in", traffic.bytes_in}};
+}
+
+Json json_of(const status::Listener& listener) { return fields_of(listener); }
+
+Json json_of(const ConnectionReport& connection) {
+  Json object = fields_of(connection.record);
+  object["stalled"] = connection.is_stalled;
+  object["total"] = json_of(connection.traffic());
+  object["per_second"] = connection.per_second ? json_of(*connection.per_second) : Json();
+  return object;
+}
+
+Json json_of(const IaReport& ia) {
+  Json object = fields_of(ia.record);
+  object["listeners"] = list_of(ia.listeners);
+  object["connections"] = list_of(ia.connections);
+  return object;
+}
+
+Json json_of(const ProcessReport::Problem& problem) {
+  constexpr std::array reasons{"no_process", "other_user", "no_ia", "timeout", "other"};
+  return {{"reason", reasons.at(static_cast<std::size_t>(problem.kind))}, {"cause", problem.cause}};
+}
+
+Json json_of(const ProcessReport& process) {
+  return {{"pid", process.id},
+          {"name", or_null(process.name)},
+          {"rank", or_null(process.rank)},
+          {"problem", process.problem ? json_of(*process.problem) : Json()},
+          {"ias", list_of(process.ias)}};
+}
+
+Json json_of(const ProcessesReport& report) {
+  return {{"time", std::chrono::duration<double>(report.time.time_since_epoch()).count()},
+          {"processes", list_of(report.processes)}};
+}
+
 }  // namespace
 
 std::string as_json(const Report& report) {
   const Json object = std::visit([](const auto& content) { return json_of(content); }, report);
+  const auto* processes = std::get_if<ProcessesReport>(&report);
+  const int indent = processes != nullptr && processes->is_watched ? -1 : 2;
   // A file or a variable may hold bytes that are not UTF-8.
-  return object.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  return object.dump(indent, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
 }  // namespace dapl::datinfo

@@ -18,6 +18,7 @@ namespace {
 
 Report make_report(const Options& options) {
   if (options.check) return check::check_entry(*options.entry, options.timeout);
+  if (options.observation) return look(*options.observation);
   if (options.conf) return generate_conf(rdma_ports());
   if (options.env) return AllSettings{};
   if (options.path) return look_up_path(*options.path, options.entry);
@@ -28,6 +29,9 @@ Report make_report(const Options& options) {
 bool is_success(const Report& report) {
   if (const auto* checked = std::get_if<CheckReport>(&report)) return checked->passed();
   if (const auto* one = std::get_if<EntryReport>(&report)) return !one->status.problem;
+  if (const auto* running = std::get_if<ProcessesReport>(&report))
+    return std::ranges::none_of(running->processes,
+                                [](const ProcessReport& one) { return one.problem.has_value(); });
   const auto* all = std::get_if<AllEntriesReport>(&report);
   return all == nullptr ||
          std::ranges::any_of(all->statuses, [](const EntryStatus& status) { return !status.problem; });
@@ -41,24 +45,27 @@ std::FILE* reserve_output() {
   return output;
 }
 
-void print_and_close(std::FILE* output, const std::string& content) {
-  if (std::fwrite(content.data(), 1, content.size(), output) != content.size() || std::fclose(output) != 0)
+void print(std::FILE* output, const std::string& content) {
+  if (std::fwrite(content.data(), 1, content.size(), output) != content.size() || std::fflush(output) != 0)
     throw os_error("write to standard output");
 }
 
 int run(const Options& options) {
   std::FILE* output = reserve_output();
-  Report report;
+  bool has_succeeded = false;  // A watch has if one report has, since it ends with its processes.
+  const auto show = [&](const Report& report) {
+    print(output, options.json ? as_json(report) : as_text(report));
+    has_succeeded = has_succeeded || is_success(report);
+  };
   try {
-    report = make_report(options);
+    options.watch ? watch(*options.observation, show) : show(make_report(options));
   } catch (const std::exception& failure) {
-    if (options.json) print_and_close(output, as_json(Properties{{"error", cause_of(failure)}}));
+    if (options.json) print(output, as_json(Properties{{"error", cause_of(failure)}}));
     throw;
   }
-  print_and_close(output, options.json ? as_json(report) : as_text(report));
-  const int status = is_success(report) ? EXIT_SUCCESS : EXIT_FAILURE;
-  if (options.check && status != EXIT_SUCCESS) _exit(status);  // Exit handlers would wait for a stuck driver.
-  return status;
+  if (std::fclose(output) != 0) throw os_error("write to standard output");
+  if (options.check && !has_succeeded) _exit(EXIT_FAILURE);  // Exit handlers would wait for a stuck driver.
+  return has_succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 }  // namespace

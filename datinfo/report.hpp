@@ -12,6 +12,7 @@
 #include "common/util/failure_cause.hpp"
 #include "common/util/settings.hpp"
 #include "dat_registry/conf/file.hpp"
+#include "datinfo/processes/report.hpp"
 
 /// What datinfo has found, before it is written as text or as JSON.
 namespace dapl::datinfo {
@@ -121,9 +122,10 @@ struct PathReport {
 struct AllSettings {};
 
 using Report = std::variant<AllEntriesReport, EntryReport, CheckReport, GeneratedConf, PathReport,
-                            AllSettings, Properties>;
+                            AllSettings, ProcessesReport, Properties>;
 
 std::string as_text(const Report& report);
+/// The reports of a watch take one line each.
 std::string as_json(const Report& report);
 
 }  // namespace dapl::datinfo

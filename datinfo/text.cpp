@@ -6,37 +6,12 @@
 #include <span>
 #include <utility>
 
-#include "common/util/text.hpp"
-#include "common/util/words.hpp"
+#include "datinfo/layout.hpp"
 #include "datinfo/reasons.hpp"
 #include "datinfo/report.hpp"
 
 namespace dapl::datinfo {
 namespace {
-
-using Words = std::vector<std::string>;
-
-/// Every line goes through here, since any may quote a user's text.
-template <typename... Arguments>
-std::string line(fmt::format_string<const Arguments&...> format, const Arguments&... arguments) {
-  return printable(text(format, arguments...)) + '\n';
-}
-
-std::string table(const std::vector<Words>& rows, std::string_view indent = "  ") {
-  std::vector<std::size_t> widths;
-  for (const Words& row : rows) {
-    widths.resize(std::max(widths.size(), row.size()), 1);
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
-  }
-  std::string out;
-  for (const Words& row : rows) {
-    std::string cells;
-    for (std::size_t i = 0; i < row.size(); ++i)
-      cells += text("{:{}}", row[i].empty() ? "-" : row[i], i + 1 < row.size() ? widths[i] + 2 : 1);
-    out += line("{}{}", indent, cells);
-  }
-  return out;
-}
 
 std::string wrapped(const Words& words) {
   constexpr std::size_t width = 96;

@@ -4,6 +4,7 @@
 
 #include "common/util/error.hpp"
 #include "dapl/cm/connect_retry.hpp"
+#include "dapl/status/waits.hpp"
 #include "dapl/verbs/queue_pair.hpp"
 #include "provider_cma/async_id_destroyer.hpp"
 #include "provider_cma/channel.hpp"
@@ -80,6 +81,10 @@ class ActiveConnection final : public CmConnection {
   ActiveConnection(Channel& channel, Connectable& queue_pair, Observer& observer,
                    const ResolveSettings& settings, const Id& bound_id, const SocketAddress& own,
                    const SocketAddress& peer, Bytes request);
+
+  [[nodiscard]] WaitReason wait_in_handshake() const override {
+    return awaits_driver_ ? WaitReason{} : status::waits_for::contact;
+  }
 
  private:
   void on_handshake_event(Event& event) override;

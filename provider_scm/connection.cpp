@@ -4,6 +4,8 @@
 
 #include "common/sys/net/keep_alive.hpp"
 
+#include "dapl/status/waits.hpp"
+
 namespace dapl::scm {
 namespace {
 
@@ -50,6 +52,10 @@ SocketConnection::~SocketConnection() {
 const char* SocketConnection::cause_of_delay() const {
   return awaits_path() ? "timed out: the subnet administrator has not answered the query for the path"
                        : nullptr;
+}
+
+WaitReason SocketConnection::wait_in_handshake() const {
+  return awaits_path() ? status::waits_for::path : WaitReason{};
 }
 
 // The lookup times out before the passive side's wait for the RTU does.
@@ -101,6 +107,10 @@ ActiveConnection::ActiveConnection(const Context& context, Connectable& queue_pa
 const char* ActiveConnection::cause_of_delay() const {
   if (awaits_path() || context_.paths == nullptr || request_) return SocketConnection::cause_of_delay();
   return "timed out: the peer has not answered; it may be waiting for the subnet administrator";
+}
+
+WaitReason ActiveConnection::wait_in_handshake() const {
+  return request_ ? status::waits_for::contact : SocketConnection::wait_in_handshake();
 }
 
 void ActiveConnection::connect_again_after(std::chrono::milliseconds delay) {

@@ -18,6 +18,7 @@ class SocketConnection : public Connection {
     return stream_ ? stream_->local_address().port() : 0;
   }
   [[nodiscard]] const char* cause_of_delay() const override;
+  [[nodiscard]] WaitReason wait_in_handshake() const override;
 
  protected:
   SocketConnection(const Context& context, Connectable& queue_pair, Observer& observer)
@@ -57,6 +58,7 @@ class ActiveConnection final : public SocketConnection {
                    const SocketAddress& peer, const Extension& extension, PrivateData data);
 
   [[nodiscard]] const char* cause_of_delay() const override;
+  [[nodiscard]] WaitReason wait_in_handshake() const override;
 
  private:
   void start_connect();

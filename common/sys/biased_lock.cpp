@@ -20,21 +20,31 @@ void BiasedLock::allow_bias() noexcept { streak_needed_ = std::max(streak_needed
 
 [[gnu::noinline]] void BiasedLock::lock_and_revoke() noexcept {
   lock_.lock();
-  if (!biased_) return;
-  revoke();
-  // An owner that has just missed the revocation wakes nobody. It can still be inside only if it was
-  // preempted between two instructions; for that case the sleep has a time-out.
-  while (owner_inside_.load(std::memory_order_acquire) != 0) futex::wait_a_millisecond(owner_inside_, 1);
-  biased_ = false;
+  if (biased_) end_bias(Clock::time_point::max());
 }
 
 [[gnu::noinline]] bool BiasedLock::try_lock_and_revoke() noexcept {
-  if (!lock_.try_lock()) return false;
-  if (!biased_) return true;
+  return lock_.try_lock() && (!biased_ || end_bias(Clock::time_point::min()));
+}
+
+bool BiasedLock::try_lock_until(Clock::time_point deadline) noexcept {
+  if (enter_as_owner()) return true;
+  if (!lock_.try_lock_until(deadline) || (biased_ && !end_bias(deadline))) return false;
+  streak_ = 0;
+  return true;
+}
+
+// Gives lock_ up if the owner is still inside at the deadline.
+[[gnu::noinline]] bool BiasedLock::end_bias(Clock::time_point deadline) noexcept {
   revoke();
-  if (owner_inside_.load(std::memory_order_acquire) != 0) {
-    lock_.unlock();
-    return false;
+  // An owner that has just missed the revocation wakes nobody. It can still be inside only if it was
+  // preempted between two instructions; for that case the sleep has a time-out.
+  while (owner_inside_.load(std::memory_order_acquire) != 0) {
+    if (Clock::now() >= deadline) {
+      lock_.unlock();
+      return false;
+    }
+    futex::wait_a_millisecond(owner_inside_, 1);
   }
   biased_ = false;
   return true;

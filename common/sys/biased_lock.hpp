@@ -31,6 +31,9 @@ class BiasedLock {
   /// Not by a thread that holds the lock.
   [[gnu::always_inline]] bool try_lock() noexcept { return enter_as_owner() || try_lock_and_revoke(); }
 
+  /// For a thread that only looks: it earns no bias, however often it comes.
+  bool try_lock_until(Clock::time_point deadline) noexcept;
+
   [[gnu::always_inline]] void unlock() noexcept {
     if (owner_.load(std::memory_order_relaxed) == nullptr) [[unlikely]] {
       return unlock_without_bias();
@@ -64,6 +67,7 @@ class BiasedLock {
   bool try_lock_and_revoke() noexcept;
   void unlock_without_bias() noexcept;
   void leave_to_revoker() noexcept;
+  bool end_bias(Clock::time_point deadline) noexcept;
   void revoke() noexcept;
 
   std::atomic<const void*> owner_{nullptr};

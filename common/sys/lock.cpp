@@ -2,25 +2,36 @@
 
 namespace dapl {
 
-[[gnu::noinline]] void Lock::lock_contended() noexcept {
-  const auto spin_until = [this](const auto& taken) {
-    constexpr int spins = 64;
-    for (int spin = 0; spin < spins; ++spin) {
-      relax();
-      if (held_.load(std::memory_order_relaxed) == 0 && taken()) return true;
-    }
-    return false;
-  };
-  if (spin_until([this] { return try_lock(); })) return;
+bool Lock::spin_until(const auto& taken) noexcept {
+  constexpr int spins = 64;
+  for (int spin = 0; spin < spins; ++spin) {
+    relax();
+    if (held_.load(std::memory_order_relaxed) == 0 && taken()) return true;
+  }
+  return false;
+}
 
-  const std::lock_guard first_waiter(waiters_);
+// For the first waiter.
+bool Lock::take_by_handoff(Clock::time_point deadline) noexcept {
   handoff_ = true;
   // A holder that has just missed handoff_ wakes nobody. That holder unlocks within the spins, unless it is
   // preempted between two instructions; for that case the sleep has a time-out.
-  if (!spin_until([this] { return take(); })) {
-    while (!take()) futex::wait_a_millisecond(held_, 1);
-  }
+  bool taken = spin_until([this] { return take(); });
+  while (!taken && !(taken = take()) && Clock::now() < deadline) futex::wait_a_millisecond(held_, 1);
   handoff_.store(false, std::memory_order_relaxed);
+  return taken;
+}
+
+[[gnu::noinline]] void Lock::lock_contended() noexcept {
+  if (spin_until([this] { return try_lock(); })) return;
+  const std::lock_guard first_waiter(waiters_);
+  take_by_handoff(Clock::time_point::max());
+}
+
+bool Lock::try_lock_until(Clock::time_point deadline) noexcept {
+  if (try_lock()) return true;
+  const std::unique_lock first_waiter(waiters_, std::try_to_lock);
+  return first_waiter && take_by_handoff(deadline);
 }
 
 [[gnu::noinline]] void Lock::unlock_with_handoff() noexcept {

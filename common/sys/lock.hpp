@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "common/sys/clock.hpp"
 #include "common/sys/futex.hpp"
 
 namespace dapl {
@@ -19,6 +20,9 @@ class Lock {
     }
   }
 
+  /// Fails at once if another thread is waiting too.
+  bool try_lock_until(Clock::time_point deadline) noexcept;
+
   /// A plain store, which unlike an atomic operation does not wait for the stores before it.
   [[gnu::always_inline]] void unlock() noexcept {
     if (handoff_.load(std::memory_order_relaxed)) [[unlikely]] {  // First: afterwards the lock may be gone.
@@ -29,6 +33,8 @@ class Lock {
 
  private:
   bool take() noexcept { return held_.exchange(1, std::memory_order_acquire) == 0; }
+  bool spin_until(const auto& taken) noexcept;
+  bool take_by_handoff(Clock::time_point deadline) noexcept;
   void lock_contended() noexcept;
   void unlock_with_handoff() noexcept;
 

@@ -119,6 +119,16 @@ std::string rdma_bus_address(const std::string& device, const std::string& sysfs
   return linked_name(link + "/subsystem") == "pci" ? linked_name(link) : "";
 }
 
+std::optional<std::uint64_t> rdma_rnr_naks(const std::string& device, unsigned port) {
+  // The names of mlx5, mlx4, bnxt_re and Soft-RoCE.
+  for (const char* name : {"rnr_nak_retry_err", "sq_num_rnr", "rnr_naks_rcvd", "rcvd_rnr_err"}) {
+    const std::string value =
+        attribute(text("/sys/class/infiniband/{}/ports/{}/hw_counters/{}", device, port, name));
+    if (!value.empty()) return std::strtoull(value.c_str(), nullptr, 10);
+  }
+  return std::nullopt;
+}
+
 std::vector<std::string> rdma_device_names(const std::string& sysfs) {
   return names_in(sysfs + "/class/infiniband");
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -28,6 +29,9 @@ struct RdmaAdapter {
 RdmaAdapter rdma_adapter(const std::string& device, const std::string& sysfs = "/sys");
 /// As "0000:3b:00.0"; empty for a software driver's device.
 std::string rdma_bus_address(const std::string& device, const std::string& sysfs = "/sys");
+
+/// How many RNR NAKs the port's queue pairs have received. Empty unless its driver counts them.
+std::optional<std::uint64_t> rdma_rnr_naks(const std::string& device, unsigned port);
 
 /// These are in the order of their names.
 std::vector<std::string> rdma_device_names(const std::string& sysfs = "/sys");

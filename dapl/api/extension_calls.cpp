@@ -113,6 +113,9 @@ DAT_RETURN dispatch(DAT_HANDLE handle, DAT_EXTENDED_OP operation, Arguments& arg
       return open_query(static_cast<const char*>(handle), arguments);  // The registry puts the name there.
     case DAT_IB_CLOSE_QUERY_OP:
       return with_cause(close_query(handle));
+    case WaitQuery::attach:
+      return with<Endpoint>(handle,
+                            [&](Endpoint& ep) { ep.set_wait_query(arguments.next<const WaitQuery*>()); });
     default:
       set_last_failure("the provider has no such extension");
       return DAT_NOT_IMPLEMENTED;  // Without the error class, as in the reference.

@@ -35,6 +35,8 @@ class Connection : NonCopyable {
   [[nodiscard]] virtual std::uint16_t local_port() const = 0;
   /// A literal that says why a time-out would come now, if that is not the peer's doing. Otherwise null.
   [[nodiscard]] virtual const char* cause_of_delay() const { return nullptr; }
+  /// During the handshake: what keeps this side from sending its REQ or REP, or from using the peer's.
+  [[nodiscard]] virtual WaitReason wait_in_handshake() const { return {}; }
 
   enum class Closing { under_way, done, unanswered };
   /// Does what must come before the queue pair is stopped. Does not wait; the core asks again.

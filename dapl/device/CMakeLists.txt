@@ -1,1 +1,1 @@
-dapl_layer(dapl_device STATIC ON dapl_sys SOURCES work_queue.cpp)
+dapl_layer(dapl_device STATIC ON dapl_status SOURCES work_queue.cpp)

@@ -22,6 +22,7 @@ enum class DeviceKind : std::uint8_t { verbs = 1, soft = 2 };
 struct DeviceInfo {
   DeviceKind kind;
   std::string name;
+  std::optional<std::uint8_t> port;
   std::uint32_t hardware_version;
 
   DAT_COUNT max_queue_pairs;

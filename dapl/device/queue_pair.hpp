@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "common/sys/descriptor.hpp"
+#include "common/util/wait_reason.hpp"
 #include "dapl/device/completion_queue.hpp"
 #include "dapl/device/fabric_path.hpp"
 #include "dapl/device/memory.hpp"
@@ -78,6 +79,13 @@ class QueuePair {
   /// The QPN, which is unique among the device's live queue pairs.
   [[nodiscard]] virtual std::uint32_t number() const = 0;
 
+  struct Link {
+    const char* name = "";   // For datinfo. Empty until the handshake has chosen one.
+    pid_t peer_process = 0;  // If the peer is known to be on this host.
+  };
+  /// On the CM thread.
+  [[nodiscard]] virtual Link link() const = 0;
+
   // Under the lock that the queue pair was created with:
 
   /// Each takes the WQE that was last posted to its work queue. False if the device refuses it.
@@ -99,6 +107,14 @@ class QueuePair {
   virtual Drain drain() noexcept = 0;
   /// How many SRQ receives are taken and not completed, or DAT_VALUE_UNKNOWN.
   [[nodiscard]] virtual DAT_COUNT srq_receives_held() const = 0;
+
+  struct Backlog {
+    std::uint32_t requests = 0;  // That have not finished.
+    std::optional<std::uint64_t> bytes_under_way{};
+    WaitReason wait{};
+  };
+  /// Empty where only CQEs tell.
+  [[nodiscard]] virtual std::optional<Backlog> backlog() const { return std::nullopt; }
 };
 
 /// An RC queue pair, which serves one connection.

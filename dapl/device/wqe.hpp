@@ -36,6 +36,11 @@ constexpr bool is_atomic(Opcode opcode) {
   return opcode == Opcode::fetch_add || opcode == Opcode::compare_swap;
 }
 
+/// Whether the request takes a receive at the peer of its connection.
+constexpr bool uses_receive(Opcode opcode) {
+  return opcode == Opcode::send || opcode == Opcode::send_invalidate || opcode == Opcode::write_immediate;
+}
+
 constexpr std::uint32_t atomic_size = 8;
 /// A received datagram follows this many bytes, which are for InfiniBand's global routing header.
 constexpr std::uint32_t grh_size = 40;

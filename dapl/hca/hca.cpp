@@ -53,7 +53,10 @@ std::shared_ptr<Hca> Hca::open(const std::string& device_string) {
 
 Hca::Hca(const DeviceString& words)
     : report_async_error_(thread_, [this] { report_async_error(); }),
-      backend_(open_backend(words, thread_, *this)) {
+      backend_(open_backend(words, thread_, *this)),
+      status_socket_(thread_, [this](status::Answer& answer) {
+        for (User& user : users_) user.add_status(answer);
+      }) {
   thread_.start(joined(words));
   log(Log::devices, "opened {} at {}", device().info().name, cm().info().address);
 }

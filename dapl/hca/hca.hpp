@@ -8,6 +8,7 @@
 #include "dapl/cm/connection_manager.hpp"
 #include "dapl/device/device.hpp"
 #include "dapl/hca/cm_thread.hpp"
+#include "dapl/hca/status_socket.hpp"
 
 namespace dapl {
 
@@ -31,11 +32,13 @@ Backend open_backend(const DeviceString& words, CmThread& thread, BackendObserve
 /// An opened device with its connection manager and its thread, shared by the IAs that name it.
 class Hca final : BackendObserver, NonCopyable {
  public:
-  /// Receives the device's asynchronous errors and the connection manager's counts, on the CM thread.
+  /// Receives the device's asynchronous errors, the connection manager's counts and datinfo's requests, on
+  /// the CM thread.
   class User : public ListHook {
    public:
     virtual void on_async_error(Device::AsyncError error) = 0;
     virtual void on_count(DAT_IA_COUNTERS counter) noexcept = 0;
+    virtual void add_status(status::Answer& answer) = 0;
 
    protected:
     ~User() = default;
@@ -53,8 +56,11 @@ class Hca final : BackendObserver, NonCopyable {
 
   [[nodiscard]] bool has_failed() const { return failed_; }
 
-  /// On the CM thread, where `user` is destroyed too.
-  void add_user(User& user) { users_.push_back(user); }
+  /// On the CM thread, where `user` is destroyed too. Returns its serial.
+  status::Serial add_user(User& user) {
+    users_.push_back(user);
+    return ++last_user_;
+  }
 
  private:
   void on_async_error(Device::AsyncError error, const char* cause) noexcept override;
@@ -63,11 +69,13 @@ class Hca final : BackendObserver, NonCopyable {
 
   CmThread thread_;
   IntrusiveList<User> users_;
+  status::Serial last_user_ = 0;
   std::atomic<const char*> async_error_{nullptr};
   std::atomic<bool> failed_{false};
   bool failure_reported_ = false;
   CmThread::Task report_async_error_;
   Backend backend_;
+  StatusSocket status_socket_;
 };
 
 }  // namespace dapl

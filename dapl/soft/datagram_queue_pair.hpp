@@ -17,11 +17,14 @@ class SoftDatagramQueuePair final : public DatagramQueuePair, Source {
   ~SoftDatagramQueuePair() override;
 
   [[nodiscard]] std::uint32_t number() const override { return number_; }
+  [[nodiscard]] Link link() const override { return {"udp"}; }
   bool post_request(Wqe& wqe) noexcept override;
   bool post_receive(Wqe& wqe) noexcept override;
   void stop() noexcept override;
   Drain drain() noexcept override { return Drain::done; }
   [[nodiscard]] DAT_COUNT srq_receives_held() const override { return receives_.srq_receives_held(); }
+  /// A send finishes within its post.
+  [[nodiscard]] std::optional<Backlog> backlog() const override { return Backlog{}; }
 
   QueuePairAddress activate() override;
   std::unique_ptr<AddressHandle> create_address_handle(const QueuePairAddress& peer) override;

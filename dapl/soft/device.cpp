@@ -120,6 +120,7 @@ class SoftDevice final : public Device {
 
   DeviceInfo info_{.kind = DeviceKind::soft,
                    .name = "soft",
+                   .port = std::nullopt,
                    .hardware_version = 0,
                    .max_queue_pairs = max_objects,
                    .max_completion_queues = max_objects,

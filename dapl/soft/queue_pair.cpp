@@ -80,6 +80,11 @@ void SoftQueuePair::start(Descriptor& stream) {
   progress();
 }
 
+QueuePair::Link SoftQueuePair::link() const {
+  if (const ShmChannel* channel = channel_) return {"shared_memory", channel->segment().peer_process()};
+  return {transport_ ? "tcp" : ""};
+}
+
 bool SoftQueuePair::post_request(Wqe& wqe) noexcept {
   if (!polls_ring_ || is_due_to_poll(wqe)) [[unlikely]] {
     post_and_schedule(wqe);

@@ -15,6 +15,7 @@ class SoftQueuePair final : Source, public ConnectedQueuePair {
   ~SoftQueuePair() override;
 
   [[nodiscard]] std::uint32_t number() const override { return number_; }
+  [[nodiscard]] Link link() const override;
   bool post_request(Wqe& wqe) noexcept override;
   bool post_receive(Wqe& wqe) noexcept override;
   std::uint32_t post_bind(Wqe& wqe, MemoryWindow& window, const MemoryRegion* region,
@@ -22,6 +23,7 @@ class SoftQueuePair final : Source, public ConnectedQueuePair {
   void stop() noexcept override;
   Drain drain() noexcept override { return protocol_.drain() ? Drain::done : Drain::peer_copies; }
   [[nodiscard]] DAT_COUNT srq_receives_held() const override { return receives_.srq_receives_held(); }
+  [[nodiscard]] std::optional<Backlog> backlog() const override { return protocol_.backlog(); }
 
   QueuePairAddress offer() override;
   QueuePairAddress answer(const QueuePairAddress& offer) override;

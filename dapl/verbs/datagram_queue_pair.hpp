@@ -12,6 +12,7 @@ class VerbsDatagramQueuePair final : public DatagramQueuePair {
   VerbsDatagramQueuePair(DeviceContext& device, const QueuePairSpec& spec) : qp_(device, spec, IBV_QPT_UD) {}
 
   [[nodiscard]] std::uint32_t number() const override { return qp_.get()->qp_num; }
+  [[nodiscard]] Link link() const override { return {"verbs"}; }
   bool post_request(Wqe& wqe) noexcept override;
   bool post_receive(Wqe& wqe) noexcept override { return qp_.post_receive(wqe); }
   [[nodiscard]] bool has_stopped() const noexcept override { return qp_.has_stopped(); }

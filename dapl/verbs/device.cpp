@@ -25,6 +25,7 @@ DeviceInfo info_of(ibv_context* context, const ibv_device_attr& device, const Ca
   const int windows = device.max_mw > 0 ? device.max_mw : device.max_mr;  // mlx4 leaves it unset.
   return {.kind = DeviceKind::verbs,
           .name = ibv_get_device_name(context->device),
+          .port = port.number(),
           .hardware_version = device.hw_ver,
           .max_queue_pairs = device.max_qp,
           .max_completion_queues = device.max_cq,

@@ -10,6 +10,7 @@ class VerbsQueuePair final : public ConnectedQueuePair {
   VerbsQueuePair(DeviceContext& device, const QueuePairSpec& spec);
 
   [[nodiscard]] std::uint32_t number() const override { return qp_.get()->qp_num; }
+  [[nodiscard]] Link link() const override { return {"verbs"}; }
   bool post_request(Wqe& wqe) noexcept override;
   bool post_receive(Wqe& wqe) noexcept override { return qp_.post_receive(wqe); }
   std::uint32_t post_bind(Wqe& wqe, MemoryWindow& window, const MemoryRegion* region,

@@ -263,8 +263,26 @@ TEST_CASE("the command line has help, a version, and one line for a mistake", "[
   CHECK_THAT(help.out,
              contains("--conf") && contains("--env") && contains("--json") && contains("Examples:"));
   CHECK_THAT(datinfo({"--version"}).out, matches("datinfo [0-9.]+\n"));
-  for (const char* wrong : {"--frob", "a b", "--conf --env", "--env local", "--check", "--check --conf local",
-                            "--timeout 5 local", "--check --timeout 0 local"}) {
+  for (const char* wrong : {"--frob",
+                            "a b",
+                            "--conf --env",
+                            "--env local",
+                            "--check",
+                            "--check --conf local",
+                            "--timeout 5 local",
+                            "--check --timeout 0 local",
+                            "--pid",
+                            "--pid x",
+                            "--pid 0",
+                            "--pid=-5",
+                            "--pid 1 --ps",
+                            "--ps local",
+                            "--watch",
+                            "--interval 1",
+                            "--ps --count 2",
+                            "--ps --interval nan",
+                            "--ps --interval 0",
+                            "--ps --watch --count 0"}) {
     CAPTURE(wrong);
     const Outcome outcome = datinfo(words(wrong));
     CHECK(outcome.status == 2);

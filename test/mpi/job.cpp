@@ -54,7 +54,7 @@ Job::Job(const Plan& plan, const TwoHosts& hosts, int slots)
 }
 
 int Job::run() {
-  Process job(command_, environment);
+  Process job = start();
   const int status = job.wait(job_limit).status;
   transcript_ = job.transcript();
   return status;

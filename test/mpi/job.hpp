@@ -22,6 +22,7 @@ class Job {
   /// With that many slots on each host. The first host's are filled first.
   Job(const Plan& plan, const TwoHosts& hosts, int slots);
 
+  [[nodiscard]] Process start() const { return Process(command_, environment); }
   /// Returns the exit status.
   int run();
   /// Runs it. Every rank must pass, and must have had a connection of ours.

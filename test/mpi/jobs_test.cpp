@@ -1,8 +1,10 @@
 // The cases tagged [job] run under the MPI that DAPL_TEST_MPI names.
 
+#include <csignal>
 #include <cstdlib>
 #include <map>
 
+#include "common/util/text.hpp"
 #include "test/mpi/job.hpp"
 #include "test/support/catch.hpp"
 #include "test/support/count_of.hpp"
@@ -78,6 +80,28 @@ TEST_CASE("a killed rank ends its job", "[job]") {
   Job job({chosen_mpi(), "-D dapl-local", 3, "kill"});
   job.require_failure();
   CHECK_THAT(job.output(), contains("killed\n"));
+}
+
+TEST_CASE("datinfo shows what each rank of a stuck job waits for", "[job]") {
+  const Job job({chosen_mpi(), "-D dapl-local", 3, "stick"});
+  Process launcher = job.start();
+  const std::map<std::string, std::string> causes{
+      {"0", "the peer has posted no receive that matches"},
+      {"1", "the peer makes no call"},
+      {"2", "messages have come, and this program makes no call"}};
+  for (const auto& [rank, cause] : causes) {
+    std::string shown;
+    const bool is_shown = eventually([&, &rank = rank, &cause = cause] {
+      const std::string options = text("--interval 0.05 --pid {}", job.sum_of(rank, "process"));
+      shown = run(Arguments{paths::prefix().bin / "datinfo"} + words(options)).out;
+      return shown.find("is stalled: " + cause) != std::string::npos;
+    });
+    INFO(shown << launcher.transcript());
+    CHECK(is_shown);
+    CHECK_THAT(shown, contains(text("(mpi_check), rank {}\n", rank)));
+  }
+  launcher.kill(SIGTERM);
+  launcher.wait();
 }
 
 TEST_CASE("dapl-local on two hosts ends the job, and each rank says why at most once", "[job]") {

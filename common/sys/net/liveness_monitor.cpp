@@ -1,21 +1,15 @@
 #include "common/sys/net/liveness_monitor.hpp"
 
-#include <linux/sockios.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include "common/sys/net/keep_alive.hpp"
+#include "common/sys/net/socket_io.hpp"
 #include "common/util/settings.hpp"
 
 namespace dapl {
 namespace {
-
-bool has_data_queued(int socket) {
-  int bytes = 0;
-  return ioctl(socket, SIOCOUTQ, &bytes) == 0 && bytes > 0;
-}
 
 /// The times in `info` are ages.
 bool awaits_answer(const tcp_info& info) {
@@ -42,7 +36,7 @@ bool LivenessMonitor::Entry::check(std::chrono::seconds limit) noexcept {
   listed_ = false;  // First, so that a send that the kernel's answer misses lists it again.
   tcp_info info{};
   socklen_t size = sizeof info;
-  if (!has_data_queued(socket_) || getsockopt(socket_, IPPROTO_TCP, TCP_INFO, &info, &size) != 0)
+  if (socket_io::queued_bytes(socket_) == 0 || getsockopt(socket_, IPPROTO_TCP, TCP_INFO, &info, &size) != 0)
     return false;
   listed_ = true;
 

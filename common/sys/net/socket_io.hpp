@@ -1,6 +1,8 @@
 #pragma once
 
+#include <linux/sockios.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -65,6 +67,12 @@ inline bool has_event(int fd, short events) noexcept {
   pollfd query{.fd = fd, .events = events, .revents = 0};
   timespec no_wait{};
   return syscall(SYS_ppoll, &query, 1, &no_wait, nullptr, 0) > 0;
+}
+
+/// Of a TCP socket: what the kernel has taken, and the peer's host has not acknowledged.
+inline std::size_t queued_bytes(int fd) noexcept {
+  int bytes = 0;
+  return ioctl(fd, SIOCOUTQ, &bytes) == 0 ? static_cast<std::size_t>(bytes) : 0;
 }
 
 inline bool hung_up(int fd) noexcept { return has_event(fd, POLLRDHUP); }

@@ -2,6 +2,7 @@
 
 #include "common/util/error.hpp"
 #include "dapl/core/connection/service_point.hpp"
+#include "dapl/status/waits.hpp"
 
 namespace dapl {
 
@@ -65,6 +66,17 @@ DAT_CR_PARAM ConnectionRequest::query() {
           .private_data_size = static_cast<DAT_COUNT>(data.size()),
           .private_data = data.data(),
           .local_ep_handle = held_ != nullptr ? held_->handle() : DAT_HANDLE_NULL};
+}
+
+status::Connection ConnectionRequest::status() const {
+  constexpr WaitReason wait = status::waits_for::own_accept;
+  return {.id = serial(),
+          .state = "requested",
+          .role = "passive",
+          .peer = request_->peer().host(),
+          .qualifier = service_.name,
+          .waits_for = wait.id,
+          .cause = wait.cause};
 }
 
 }  // namespace dapl

@@ -27,6 +27,7 @@ class ConnectionRequest final : public Object {
   void reject(PrivateData data);
   void hand_off(ServicePoint& service_point);
   DAT_CR_PARAM query();
+  [[nodiscard]] status::Connection status() const;
 
  private:
   ObjectTable& objects_;

@@ -21,6 +21,15 @@ ServicePoint::ServicePoint(DAT_HANDLE_TYPE type, IaContext& ia, Tables tables, S
 
 ServicePoint::~ServicePoint() { tables_.service_points.erase(service_.qualifier); }
 
+status::Listener ServicePoint::status() const {
+  return {.id = serial(),
+          .type = type() == DAT_HANDLE_TYPE_PSP   ? "psp"
+                  : type() == DAT_HANDLE_TYPE_RSP ? "rsp"
+                                                  : "csp",
+          .qualifier = service_.name,
+          .port = ia().cm().port_for(service_.qualifier)};
+}
+
 void ServicePoint::on_request(std::unique_ptr<IncomingRequest> request) {
   ia().count(request->is_datagram() ? DCNT_IA_CM_AH_REQ_RX : DCNT_IA_CM_REQ_RX);
   const Outcome outcome = offer(request);

@@ -23,6 +23,7 @@ class ServicePoint : public Object, Listener::Observer {
 
   ~ServicePoint() override;
   [[nodiscard]] ServiceId service() const { return service_; }
+  [[nodiscard]] status::Listener status() const;
 
   enum class Outcome { taken, backlog_full, used_up };
   /// Makes a connection request of `request`, which is otherwise left to the caller.

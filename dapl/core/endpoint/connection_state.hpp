@@ -51,6 +51,8 @@ class ConnectionState final : Connection::Observer, NonCopyable {
   /// For an EVD that has ceased to be the endpoint's.
   void forget_private_data_on(Evd& evd) noexcept { evd.forget_private_data(private_data_events_); }
 
+  /// Fills in the state and the peer. Returns what the beginning or the end of the connection waits for.
+  WaitReason add_status(status::Connection& record) const;
   /// Fills in the peer and the ports. Any thread, under the endpoint's lock.
   void describe(DAT_EP_PARAM& parameters);
 

@@ -38,6 +38,7 @@ class Endpoint final : public Object, CqeTranslator::Owner, QueuePair::Observer 
   Activity activity();
   std::span<Counter> counters() override { return context_.counters; }
   [[nodiscard]] bool is_datagram() const { return context_.is_datagram(); }
+  void set_wait_query(const WaitQuery* query) { wait_query_ = query; }
 
   // On the CM thread:
 
@@ -52,6 +53,8 @@ class Endpoint final : public Object, CqeTranslator::Owner, QueuePair::Observer 
   [[nodiscard]] bool is_tentative() const {
     return context_.state == DAT_EP_STATE_TENTATIVE_CONNECTION_PENDING;
   }
+  /// Leaves out what needs a lock that cannot be had by `deadline`.
+  status::Connection status(Clock::time_point deadline);
 
  private:
   void on_failed_transfer(Opcode opcode, Status status) noexcept override {
@@ -67,11 +70,13 @@ class Endpoint final : public Object, CqeTranslator::Owner, QueuePair::Observer 
   AttachedQp create_queue_pair(const Pz* zone, DtoQueue& requests, DtoQueue& receives,
                                const DAT_EP_ATTR& attributes);
   void replace_queues(Resources resources, const DAT_EP_ATTR& attributes);
+  WaitReason add_backlog(status::Connection& record, Clock::time_point deadline);
 
   EndpointContext context_;
   RecvQueue recv_queue_;
   SendQueue send_queue_;
   ConnectionState connection_;
+  std::atomic<const WaitQuery*> wait_query_{nullptr};
 };
 
 }  // namespace dapl

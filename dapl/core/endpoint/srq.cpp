@@ -100,6 +100,11 @@ DAT_SRQ_PARAM Srq::query() {
           .outstanding_dto_count = counts.outstanding};
 }
 
+std::optional<std::uint32_t> Srq::count_posted(Clock::time_point deadline) noexcept {
+  const std::unique_lock guard(lock_, deadline);
+  return guard ? std::optional(posted_) : std::nullopt;
+}
+
 void Srq::on_limit_reached() noexcept {
   if (!armed_.exchange(false)) return;
   limit_reached_ = true;

@@ -55,6 +55,8 @@ class Srq final : public Object, SharedWorkQueue, SharedReceiveQueue::Observer {
   /// On the CM thread.
   void set_low_watermark(DAT_COUNT mark);
   DAT_SRQ_PARAM query();
+  /// The receives whose CQEs have not been reaped. Empty if the lock cannot be had by `deadline`.
+  std::optional<std::uint32_t> count_posted(Clock::time_point deadline) noexcept;
 
   [[nodiscard]] const Pz& zone() const { return *zone_; }
   [[nodiscard]] DAT_COUNT max_segments() const { return max_segments_; }

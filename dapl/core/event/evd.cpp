@@ -155,6 +155,13 @@ std::span<Counter> Evd::counters() {
   return counters_;
 }
 
+std::optional<std::size_t> Evd::count_events(Clock::time_point deadline) noexcept {
+  const std::unique_lock guard(lock_, deadline);
+  if (!guard) return std::nullopt;
+  queue_.fill();
+  return queue_.size();
+}
+
 bool Evd::has_room() noexcept {
   const std::lock_guard guard(lock_);
   return queue_.has_room();

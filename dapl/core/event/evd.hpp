@@ -51,6 +51,8 @@ class Evd final : public Object, CompletionQueue::Observer {
   void set_cno(Cno* cno) { replace_cno(cno, Cno::DetachReason::moved); }
   DAT_EVD_PARAM query();
   std::span<Counter> counters() override;
+  /// Reaps as a wait would, and counts the queued events. Empty if the lock cannot be had by `deadline`.
+  std::optional<std::size_t> count_events(Clock::time_point deadline) noexcept;
 
   // For the objects that post to the EVD:
 

@@ -31,7 +31,7 @@ Ia::Ia(const ProviderEntry& entry, std::shared_ptr<Hca> hca, DAT_COUNT async_len
             failure(DAT_INVALID_HANDLE, DAT_INVALID_HANDLE_EVD_ASYNC),
             "the asynchronous EVD must be null, or one of the same device");
   }
-  IaContext::hca()->add_user(*this);
+  set_serial(IaContext::hca()->add_user(*this));
 }
 
 void Ia::begin_close() noexcept {

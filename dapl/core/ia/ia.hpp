@@ -45,6 +45,8 @@ class Ia final : public IaContext, public Object, Hca::User {
  private:
   void on_async_error(Device::AsyncError error) override;
   void on_count(DAT_IA_COUNTERS counter) noexcept override { count(counter); }
+  void add_status(status::Answer& answer) override;
+  status::Ia status(Clock::time_point deadline);
 
   IaAttributes attributes_;
   std::array<PortCounters, DCNT_IA_DIAG + 1> samples_;

@@ -19,6 +19,7 @@ class Object : public ListHook, public UseCounted, NonCopyable {
   [[nodiscard]] DAT_HANDLE handle() const { return &slot_; }
   [[nodiscard]] DAT_HANDLE_TYPE type() const { return type_; }
   [[nodiscard]] IaContext& ia() const { return ia_; }
+  [[nodiscard]] status::Serial serial() const { return serial_; }
 
   [[nodiscard]] DAT_CONTEXT context() const { return {.as_64 = context_}; }
   void set_context(DAT_CONTEXT context) { context_ = context.as_64; }
@@ -26,6 +27,7 @@ class Object : public ListHook, public UseCounted, NonCopyable {
   /// Empty for a kind that has none.
   virtual std::span<Counter> counters() { return {}; }
 
+  void set_serial(status::Serial serial) { serial_ = serial; }
   /// Makes the handle valid.
   void publish() noexcept { slot_.tag = HandleSlot::tag_of(type_); }
   /// Makes the handle stale, releases the threads that wait on the object, and returns once they have left.
@@ -41,6 +43,7 @@ class Object : public ListHook, public UseCounted, NonCopyable {
   IaContext& ia_;
   DAT_HANDLE_TYPE type_;
   std::atomic<DAT_UINT64> context_{0};
+  status::Serial serial_ = 0;
 };
 
 /// The live T that `handle` names, or null. The registry has found our table in its slot.

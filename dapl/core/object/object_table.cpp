@@ -29,6 +29,7 @@ void ObjectTable::adopt(Object& object) noexcept {
   count_life(object, &LifeCounters::made);
   const std::lock_guard guard(mutex_);
   by_type_[object.type()].push_back(object);
+  object.set_serial(++last_serial_);
   object.publish();
 }
 

@@ -44,6 +44,7 @@ class ObjectTable : NonCopyable {
 
   IaContext& ia_;
   std::mutex mutex_;
+  status::Serial last_serial_ = 0;
   std::array<IntrusiveList<Object>, DAT_HANDLE_TYPE_EXTENSION_BASE> by_type_;
 };
 

@@ -1,5 +1,7 @@
 #include "dapl/soft/protocol/rc_protocol.hpp"
 
+#include "dapl/status/waits.hpp"
+
 namespace dapl::soft {
 namespace {
 
@@ -393,6 +395,23 @@ void RcProtocol::on_placed() noexcept {
   }
   responder_.on_denied(header_);
   refuse();
+}
+
+QueuePair::Backlog RcProtocol::backlog() const {
+  if (!running()) return {.requests = requester_.count_unfinished()};
+  return {.requests = requester_.count_unfinished(),
+          .bytes_under_way = std::uint64_t{outgoing_.left} + transport_->queued_bytes() + incoming_.left,
+          .wait = wait_reason()};
+}
+
+// A full transport comes first, since the request for credit may not have got through.
+WaitReason RcProtocol::wait_reason() const {
+  namespace waits_for = status::waits_for;
+  if (wants_room_) return waits_for::room;
+  if (requester_.awaits_credit()) return waits_for::receive;
+  if (responder_.peer_awaits_receive()) return waits_for::own_receive;
+  if (is_in_mid_frame()) return waits_for::data;
+  return requester_.count_unfinished() > 0 && !corked_ ? waits_for::ack : WaitReason{};
 }
 
 void RcProtocol::refuse() noexcept {

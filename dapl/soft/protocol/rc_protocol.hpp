@@ -50,6 +50,8 @@ class RcProtocol : NonCopyable {
     return shm_ != nullptr && has_backlog_ && requester_.lacks_credit();
   }
 
+  [[nodiscard]] QueuePair::Backlog backlog() const;
+
   // What the last call left for later:
 
   [[nodiscard]] bool is_in_mid_frame() const { return incoming_.left > 0; }
@@ -71,6 +73,8 @@ class RcProtocol : NonCopyable {
   };
   enum class Writing { request, response, other, failure };
   enum class Output { cork, flush, flush_with_credit };
+
+  [[nodiscard]] WaitReason wait_reason() const;
 
   // Output:
 

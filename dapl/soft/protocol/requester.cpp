@@ -11,10 +11,6 @@ constexpr std::uint32_t large_transfer = std::uint32_t{32} << 10;
 
 constexpr bool has_response(Opcode opcode) { return opcode == Opcode::read || is_atomic(opcode); }
 
-constexpr bool uses_receive(Opcode opcode) {
-  return opcode == Opcode::send || opcode == Opcode::send_invalidate || opcode == Opcode::write_immediate;
-}
-
 constexpr bool moves_memory(Opcode opcode) {
   return opcode == Opcode::write || opcode == Opcode::read || opcode == Opcode::write_immediate;
 }

@@ -39,6 +39,12 @@ class Requester : NonCopyable {
   [[nodiscard]] bool has_unsent() const { return next_ != &wqes_.tail(); }
   [[nodiscard]] const Wqe* tail() const { return &wqes_.tail(); }
   [[nodiscard]] bool lacks_credit() const { return sends_ == peers_receives_; }
+  [[nodiscard]] bool awaits_credit() const {
+    return has_unsent() && uses_receive(next_->opcode) && lacks_credit();
+  }
+  [[nodiscard]] std::uint32_t count_unfinished() const {
+    return wqes_.has_unfinished() ? wqes_.posted() - wqes_.first_unfinished().number + 1 : 0;
+  }
 
   enum class Action { send_frame, copy_directly, request_credit, finish, wait };
   /// What the first unsent request needs now.

@@ -48,6 +48,9 @@ class Responder : NonCopyable {
   [[nodiscard]] bool owes_credit() const {
     return peer_stalled_at_ == announced_ && announced_ != receives_.posted();
   }
+  [[nodiscard]] bool peer_awaits_receive() const {
+    return peer_stalled_at_ == receives_.posted() && !peer_has_credit();
+  }
   /// Whether the peer has used half of the credit that it could have.
   [[nodiscard]] bool peer_is_low_on_credit() const {
     const std::uint32_t unannounced = receives_.posted() - announced_;

@@ -30,6 +30,9 @@ class Transport : NonCopyable {
   /// How many bytes can reach the peer after flush, even if the peer's process does not run.
   [[nodiscard]] virtual std::size_t safe_bytes() const noexcept = 0;
 
+  /// What has been written and is not yet at the peer's host.
+  [[nodiscard]] virtual std::size_t queued_bytes() const noexcept { return 0; }
+
   /// The state is `closed` only after all that the peer sent has been read.
   [[nodiscard]] State state() const { return state_; }
   /// The cause, as a literal, once the transport has failed.

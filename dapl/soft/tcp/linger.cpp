@@ -1,14 +1,13 @@
 #include "dapl/soft/tcp/linger.hpp"
 
-#include <linux/sockios.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include <algorithm>
 
 #include "common/sys/backoff.hpp"
+#include "common/sys/net/socket_io.hpp"
 #include "common/sys/per_process.hpp"
 #include "common/util/error.hpp"
 #include "common/util/settings.hpp"
@@ -36,12 +35,9 @@ std::uint64_t Linger::Socket::unacknowledged() const noexcept {
   const std::uint64_t sent_since = sent() - *awaited_;
   tcp_info info{};
   socklen_t size = sizeof info;
-  int queued = 0;
-  if (getsockopt(get(), IPPROTO_TCP, TCP_INFO, &info, &size) != 0 || info.tcpi_state == TCP_CLOSE ||
-      ioctl(get(), SIOCOUTQ, &queued) != 0) {
-    return 0;
-  }
-  return static_cast<std::uint64_t>(queued) - std::min(static_cast<std::uint64_t>(queued), sent_since);
+  if (getsockopt(get(), IPPROTO_TCP, TCP_INFO, &info, &size) != 0 || info.tcpi_state == TCP_CLOSE) return 0;
+  const std::uint64_t queued = socket_io::queued_bytes(get());
+  return queued - std::min(queued, sent_since);
 }
 
 bool Linger::Socket::is_awaited(std::chrono::seconds limit) noexcept {

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "common/sys/net/liveness_monitor.hpp"
+#include "common/sys/net/socket_io.hpp"
 #include "common/sys/tsan_ordering.hpp"
 #include "dapl/soft/protocol/transport.hpp"
 #include "dapl/soft/tcp/linger.hpp"
@@ -21,6 +22,9 @@ class TcpTransport final : public Transport {
   [[nodiscard]] bool coalesces() const noexcept override { return true; }
   /// Fits any peer's receive window, so its kernel takes it even if its process does not run.
   [[nodiscard]] std::size_t safe_bytes() const noexcept override { return std::size_t{64} << 10; }
+  [[nodiscard]] std::size_t queued_bytes() const noexcept override {
+    return output_.content().size() + socket_io::queued_bytes(socket_->get());
+  }
 
   bool has_room() noexcept override;
   bool write_frame(const FrameHeader& header, Payload& payload, KeyCache& keys) noexcept override;

@@ -41,7 +41,8 @@ Connection::Connection(Engine& engine, Observer& observer, Peer& peer, Role role
     throw;
   }
   Header unsent;
-  if (role == Role::passive) ring_.announce(unsent);  // The accept stands for these credits.
+  if (role == Role::passive) ring_.announce(unsent);            // The accept stands for these credits.
+  dat_extension_op(handle(), WaitQuery::attach, &wait_query_);  // Another vendor's provider refuses it.
 }
 
 Connection::~Connection() { flush(FI_ECANCELED); }
@@ -85,6 +86,24 @@ void Connection::close() noexcept {
   if (std::exchange(state_, State::ended) == State::ended) return;
   translating_errors([&] { failure_ = cause; });
   dat_ep_disconnect(handle(), DAT_CLOSE_ABRUPT_FLAG);
+}
+
+// The peer's credits and replies may be among the messages that this end has not taken, so those come first.
+WaitReason Connection::wait_reason(void* connection, std::uint32_t receives,
+                                   Clock::time_point deadline) noexcept {
+  const auto& self = *static_cast<const Connection*>(connection);
+  const std::unique_lock guard(self.engine_.lock(), deadline);
+  if (!guard) return {"call", "a thread of this program is in a call of libfabric"};
+  if (self.state_ == State::connecting) return {};
+  if (receives < self.posted_receives_)
+    return {"own_progress", "messages have come, and this program makes no call that takes them"};
+  const auto is_rendezvous = [](const Awaited& awaited) { return awaited.kind == Header::Kind::rendezvous; };
+  // A peer that takes its messages returns credits long before they fall so low.
+  if (self.credits_ < receive_depth / 4 || self.awaited_atomics_ > 0)
+    return {"progress", "the peer makes no call that takes its messages"};
+  if (std::ranges::any_of(self.awaited_, is_rendezvous))
+    return {"match", "the peer has posted no receive that matches a long message, or makes no call"};
+  return {};
 }
 
 inline void Connection::post_receive() {
@@ -158,7 +177,7 @@ inline void Connection::take_packet(const Header& header, Payload payload) {
   require(index < awaited_.size() && awaited_[index].operation && header.data < 4096, FI_EIO, bad_packet);
   Awaited awaited = std::exchange(awaited_[index], {});
   spare_numbers_.push_back(header.request);
-  if (awaited.is_atomic) --awaited_atomics_;
+  if (awaited.kind == Header::Kind::atomic) --awaited_atomics_;
   awaited.operation->on_reply(fetched);
   Operation::end(std::move(awaited.operation), static_cast<int>(header.data));
 }
@@ -292,9 +311,8 @@ std::uint32_t Connection::await_reply(const WorkRequest& request) {
   }
   const std::uint32_t number = spare_numbers_.back();
   spare_numbers_.pop_back();
-  const bool is_atomic = request.header.kind == Header::Kind::atomic;
-  awaited_[number - 1] = {request.operation, is_atomic};
-  if (is_atomic) ++awaited_atomics_;
+  awaited_[number - 1] = {request.operation, request.header.kind};
+  if (request.header.kind == Header::Kind::atomic) ++awaited_atomics_;
   return number;
 }
 

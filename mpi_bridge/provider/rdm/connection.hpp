@@ -2,6 +2,7 @@
 
 #include <boost/circular_buffer.hpp>
 
+#include "common/util/wait_reason.hpp"
 #include "mpi_bridge/provider/rdm/engine.hpp"
 #include "mpi_bridge/provider/rdm/work_request.hpp"
 
@@ -78,13 +79,16 @@ class Connection final : Engine::Client, ReceiveRing::Owner, NonCopyable {
   };
   struct Awaited {
     Operation::Ref operation;
-    bool is_atomic = false;
+    Header::Kind kind{};
   };
 
   void on_request_completion(DAT_DTO_COMPLETION_STATUS status) noexcept override;
   void on_receive_completion(DAT_DTO_COMPLETION_STATUS status, std::size_t length) noexcept override;
   void after_receive() noexcept override;
   void on_recall() noexcept override { pump(); }
+
+  static WaitReason wait_reason(void* connection, std::uint32_t receives,
+                                Clock::time_point deadline) noexcept;
 
   void post_receive();
   void take_credits(const Header& header);
@@ -127,6 +131,7 @@ class Connection final : Engine::Client, ReceiveRing::Owner, NonCopyable {
   Header partial_header_{};  // Of the packet whose fragments are being joined in `partial_`.
   Bytes partial_;
 
+  const WaitQuery wait_query_{wait_reason, this};
   Engine::Reservation cqes_;
   Owned<dat_ep_free> endpoint_;
 };

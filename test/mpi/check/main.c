@@ -1,6 +1,6 @@
 /* An MPI program that checks every byte it moves.
  *
- *   mpi_check FOLDER [brief|static|threads|spawn|flood|kill]
+ *   mpi_check FOLDER [brief|static|threads|spawn|flood|kill|stick]
  *
  * It checks messages, collectives and windows; with `brief`, of at most 2 MiB; with `static`, no dynamic
  * window. The other words each name a
@@ -84,6 +84,14 @@ static void lose_a_rank(void) {
   MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
+/* Rank 0 sends with a tag that nobody receives, and rank 1 to a rank that makes no more calls. */
+static void get_stuck(void) {
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (rank == 2) pause();
+  if (rank == 0) MPI_Send(outgoing, mib, MPI_BYTE, 1, 1, MPI_COMM_WORLD);
+  for (int message = 0; message < 1000000; ++message) MPI_Send(outgoing, 4, MPI_BYTE, 2, 0, MPI_COMM_WORLD);
+}
+
 int main(int argc, char** argv) {
   const char* scenario = argc > 2 ? argv[2] : "";
   const int wanted = strcmp(scenario, "threads") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
@@ -115,6 +123,8 @@ int main(int argc, char** argv) {
     flood();
   } else if (strcmp(scenario, "kill") == 0) {
     lose_a_rank();
+  } else if (strcmp(scenario, "stick") == 0) {
+    get_stuck();
   } else {
     check_messages();
     check_collectives();

@@ -1,0 +1,2 @@
+# What a process tells `datinfo --pid`, which links this layer too.
+dapl_layer(dapl_status STATIC ON dapl_sys SOURCES wire.cpp)

@@ -1,0 +1,79 @@
+#include "datinfo/processes/inquiry.hpp"
+
+#include <poll.h>
+
+#include "common/sys/net/unix_socket.hpp"
+#include "common/util/error.hpp"
+#include "dapl/status/wire.hpp"
+#include "datinfo/processes/namespaces.hpp"
+
+namespace dapl::datinfo {
+
+Inquiry::Inquiry(pid_t process, std::string socket_name, std::chrono::seconds timeout)
+    : process_(process),
+      socket_name_(std::move(socket_name)),
+      timeout_(timeout),
+      socket_(socket_beside(process)) {}
+
+void Inquiry::run(std::span<Inquiry> inquiries) {
+  constexpr int tick_ms = 20;  // Nothing tells when a process's full queue of requests has room again.
+  std::vector<char> buffer(status::max_answer_size);
+  std::vector<pollfd> awaited;
+  do {
+    if (!awaited.empty()) poll(awaited.data(), awaited.size(), tick_ms);
+    awaited.clear();
+    for (Inquiry& inquiry : inquiries) {
+      if (inquiry.is_under_way()) inquiry.advance(buffer);
+      if (inquiry.is_under_way())
+        awaited.push_back({.fd = inquiry.socket_.get(), .events = POLLIN, .revents = 0});
+    }
+  } while (!awaited.empty());
+}
+
+void Inquiry::advance(std::span<char> buffer) {
+  const Clock::time_point now =
+      Clock::now();  // First, so that a pause of ours does not make the answer late.
+  const std::optional<unix_socket::Datagram> answer = unix_socket::receive_datagram(socket_, buffer);
+  if (answer && answer->process == process_) {
+    state_ = take_answer(answer->bytes);
+    deadline_.reset();
+  }
+  if (state_ == State::unsent) send_request();
+  if (!deadline_) deadline_ = now + timeout_;
+  if (is_under_way() && now >= *deadline_) state_ = State::timed_out;
+}
+
+void Inquiry::send_request() {
+  const status::Record request = cursor_;
+  const unix_socket::AbstractAddress address(socket_name_);
+  if (unix_socket::send_datagram(socket_, status::encode({&request, 1}), address) >= 0) {
+    state_ = State::unanswered;
+  } else if (errno == ECONNREFUSED) {
+    state_ = State::closed;
+  } else if (errno != EAGAIN) {
+    throw os_error(text("ask process {}", process_));
+  }
+}
+
+Inquiry::State Inquiry::take_answer(std::string_view datagram) {
+  constexpr std::size_t most_objects = std::size_t{1} << 20;
+  auto records = status::decode(datagram);
+  if (!records) return State::malformed;
+  for (status::Record& record : *records) {
+    if (auto* ia = std::get_if<status::Ia>(&record)) {
+      ias_.push_back({socket_name_, std::move(*ia)});
+    } else if (ias_.empty() || ++answered_objects_ > most_objects) {
+      return State::malformed;
+    } else if (auto* listener = std::get_if<status::Listener>(&record)) {
+      ias_.back().listeners.push_back(std::move(*listener));
+    } else if (auto* connection = std::get_if<status::Connection>(&record)) {
+      ias_.back().connections.push_back({std::move(*connection), Clock::now()});
+    } else {
+      cursor_ = std::get<status::Cursor>(record);
+      return State::unsent;
+    }
+  }
+  return State::answered;
+}
+
+}  // namespace dapl::datinfo
