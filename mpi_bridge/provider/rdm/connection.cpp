@@ -94,9 +94,9 @@ WaitReason Connection::wait_reason(void* connection, std::uint32_t receives,
   const auto& self = *static_cast<const Connection*>(connection);
   const std::unique_lock guard(self.engine_.lock(), deadline);
   if (!guard) return {"call", "a thread of this program is in a call of libfabric"};
-  if (self.state_ == State::connecting) return {};
   if (receives < self.posted_receives_)
     return {"own_progress", "messages have come, and this program makes no call that takes them"};
+  if (self.state_ == State::connecting) return {};  // The passive end has no credit yet.
   const auto is_rendezvous = [](const Awaited& awaited) { return awaited.kind == Header::Kind::rendezvous; };
   // A peer that takes its messages returns credits long before they fall so low.
   if (self.credits_ < receive_depth / 4 || self.awaited_atomics_ > 0)
