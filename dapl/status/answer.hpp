@@ -11,7 +11,9 @@ class Answer {
   explicit Answer(Cursor request) : last_(request) {}
 
   /// Whether the asker has yet to get that object.
-  [[nodiscard]] bool lacks(Cursor object) const { return object > last_; }
+  [[nodiscard]] bool lacks(Cursor object) const {
+    return object.ia != last_.ia ? object.ia > last_.ia : object.object > last_.object;
+  }
   [[nodiscard]] std::size_t room() const { return records_per_answer - records_.size(); }
   /// Until when the CM thread may wait for the locks of the data path.
   [[nodiscard]] Clock::time_point deadline() const { return deadline_; }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <compare>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -121,8 +120,6 @@ struct Cursor {
 
   Serial ia = 0;
   Serial object = 0;  // 0 for the IA itself.
-
-  auto operator<=>(const Cursor&) const = default;
 
   static void for_each_field(auto& self, const auto& visit) {
     visit("ia", self.ia);
