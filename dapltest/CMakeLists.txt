@@ -6,10 +6,11 @@ add_library(dapltest_parts STATIC
   console.cpp interruption.cpp json_output.cpp progress.cpp report.cpp timings.cpp
   dat/adapter.cpp dat/address.cpp dat/buffer.cpp dat/endpoints.cpp dat/event_queue.cpp dat/listener.cpp
   dat/memory.cpp dat/objects.cpp dat/status.cpp
-  exchange/control.cpp exchange/performance.cpp exchange/test_listeners.cpp exchange/transaction.cpp
-  exchange/transaction_thread.cpp
+  exchange/control.cpp exchange/test_listeners.cpp exchange/transaction.cpp exchange/transaction_thread.cpp
   modes/client.cpp modes/function_cases.cpp modes/functions.cpp modes/limits.cpp modes/query_cases.cpp
   modes/server.cpp modes/fixture.cpp
+  performance/bandwidth.cpp performance/latency.cpp performance/link.cpp performance/side_channel.cpp
+  performance/test.cpp
   protocol/messages.cpp protocol/pattern.cpp protocol/plan.cpp)
 dapl_include_own_folder(dapltest_parts PUBLIC)
 target_link_libraries(dapltest_parts

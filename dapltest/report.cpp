@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <string_view>
+#include <vector>
 
 namespace dapltest {
 namespace {
@@ -47,19 +48,60 @@ struct Traffic {
   std::uint64_t written = 0;
 };
 
-/// The figures of a performance test's pipelined run.
+/// The figures of a performance test's pipelined run, or of one direction of it.
 struct Rates {
+  Rates(std::uint64_t operations, Segments segments, Seconds elapsed)
+      : bytes(operations * segments.bytes()),
+        operations_per_second(per_second(static_cast<double>(operations), elapsed)),
+        bytes_per_second(per_second(static_cast<double>(bytes), elapsed)) {}
   Rates(const PerformancePlan& plan, const PerformanceResult& result)
-      : bytes(plan.iterations * plan.segments.bytes()),
-        processor_percent(100 * per_second(result.processor_time.count(), result.elapsed)),
-        operations_per_second(per_second(plan.iterations, result.elapsed)),
-        bytes_per_second(per_second(static_cast<double>(bytes), result.elapsed)) {}
+      : Rates(std::uint64_t{plan.iterations} * (plan.bidirectional ? 2 : 1), plan.segments, result.elapsed) {}
 
   std::uint64_t bytes;
-  double processor_percent;
   double operations_per_second;
   double bytes_per_second;
 };
+
+double processor_percent(const PerformanceResult& result) {
+  return 100 * per_second(result.processor_time.count(), result.elapsed);
+}
+
+/// A direction is named after the side that posts its operations.
+struct Direction {
+  std::string_view side;
+  Seconds elapsed;
+  Rates rates;
+};
+
+/// Empty unless the test is bidirectional.
+std::vector<Direction> directions_of(const PerformancePlan& plan, const PerformanceResult& result) {
+  if (!plan.bidirectional) return {};
+  const auto direction = [&plan](Side side, Seconds elapsed) {
+    return Direction{name_of(side), elapsed, {plan.iterations, plan.segments, elapsed}};
+  };
+  return {direction(Side::client, result.client_elapsed), direction(Side::server, result.server_elapsed)};
+}
+
+std::string format_directions(const PerformancePlan& plan, const PerformanceResult& result) {
+  std::string lines;
+  for (const Direction& direction : directions_of(plan, result)) {
+    lines += text("    posted by the {} : {:.2f} MB/sec, {:.2f} ops/sec\n", direction.side,
+                  direction.rates.bytes_per_second / mebibyte, direction.rates.operations_per_second);
+  }
+  return lines.empty() ? lines : text("Each direction of the totals above\n{}\n", lines);
+}
+
+struct MethodNames {
+  std::string_view key;
+  std::string_view words;
+};
+
+MethodNames latency_method_of(const PerformancePlan& plan) {
+  const LatencyMethod method = plan.latency_method();
+  if (method == LatencyMethod::completion) return {"completion", "from post to completion"};
+  if (method == LatencyMethod::send_ping_pong) return {"send_ping_pong", "half a ping-pong of sends"};
+  return {"write_ping_pong", "half a ping-pong of writes, polling on memory"};
+}
 
 std::string wait_mode_of(const PerformancePlan& plan) { return plan.poll ? "polling" : "blocking"; }
 
@@ -139,33 +181,43 @@ std::string format_report(const PerformancePlan& plan, const PerformanceResult& 
              "    Bandwidth            : {:.2f} MB/sec\n\n",
              wait_mode_of(plan), name_of(plan.transfer), plan.iterations, plan.segments.size,
              plan.segments.count, result.pipeline, result.elapsed.count(),
-             static_cast<double>(rates.bytes) / mebibyte, rates.processor_percent,
+             static_cast<double>(rates.bytes) / mebibyte, processor_percent(result),
              rates.operations_per_second, bandwidth) +
-         format_timings("Latency", result.latency) + format_timings("Time Per Post", result.post) +
-         format_timings("Time Per Reap", result.reap) + format_percentiles(result.latency) +
+         format_directions(plan, result) + format_timings("Latency", result.latency) +
+         format_timings("Time Per Post", result.post) + format_timings("Time Per Reap", result.reap) +
+         format_percentiles(result.latency) +
          text(
+             "The latency is {}.\n"
              "One MB is 1048576 bytes here.\n"
              "raw: {}, {}, {}, {}, {}, {:.2f}, {:.2f}, {:.2f}, {:.2f}, {:.2f}, {:.2f} ",
-             name_of(plan.transfer), plan.iterations, plan.segments.size, plan.segments.count,
-             result.pipeline, rates.processor_percent, rates.operations_per_second, bandwidth,
-             microseconds(result.latency.mean()), microseconds(result.post.mean()),
+             latency_method_of(plan).words, name_of(plan.transfer), plan.iterations, plan.segments.size,
+             plan.segments.count, result.pipeline, processor_percent(result), rates.operations_per_second,
+             bandwidth, microseconds(result.latency.mean()), microseconds(result.post.mean()),
              microseconds(result.reap.mean()));
 }
 
 JsonFields json_fields(const PerformancePlan& plan, const PerformanceResult& result) {
   const Rates rates(plan, result);
-  JsonFields fields = JsonFields{{"operation", text("{}", name_of(plan.transfer))},
-                                 {"waiting", wait_mode_of(plan)},
-                                 {"iterations", plan.iterations},
-                                 {"segment_size", plan.segments.size},
-                                 {"segments", plan.segments.count},
-                                 {"pipeline", result.pipeline},
-                                 {"seconds", result.elapsed.count()},
-                                 {"bytes", rates.bytes},
-                                 {"cpu_percent", rates.processor_percent},
-                                 {"operations_per_second", rates.operations_per_second},
-                                 {"bytes_per_second", rates.bytes_per_second}} +
-                      json_fields("latency", result.latency);
+  JsonFields fields{{"operation", text("{}", name_of(plan.transfer))},
+                    {"bidirectional", plan.bidirectional},
+                    {"waiting", wait_mode_of(plan)},
+                    {"iterations", plan.iterations},
+                    {"segment_size", plan.segments.size},
+                    {"segments", plan.segments.count},
+                    {"pipeline", result.pipeline},
+                    {"seconds", result.elapsed.count()},
+                    {"bytes", rates.bytes},
+                    {"cpu_percent", processor_percent(result)},
+                    {"operations_per_second", rates.operations_per_second},
+                    {"bytes_per_second", rates.bytes_per_second}};
+  for (const Direction& direction : directions_of(plan, result)) {
+    fields.emplace_back(text("{}_seconds", direction.side), direction.elapsed.count());
+    fields.emplace_back(text("{}_operations_per_second", direction.side),
+                        direction.rates.operations_per_second);
+    fields.emplace_back(text("{}_bytes_per_second", direction.side), direction.rates.bytes_per_second);
+  }
+  fields.emplace_back("latency_method", std::string(latency_method_of(plan).key));
+  fields = fields + json_fields("latency", result.latency);
   for (const Percentile& percentile : percentiles) {
     fields.emplace_back(text("latency_{}_us", percentile.key),
                         microseconds(result.latency.quantile(percentile.thousandths)));
@@ -174,9 +226,11 @@ JsonFields json_fields(const PerformancePlan& plan, const PerformanceResult& res
 }
 
 std::string format_sweep_heading(const PerformancePlan& plan) {
-  std::string lines = text("{}, {} operations of each size; latency in us\n{:>10} {:>10} {:>10} {:>8}",
-                           name_of(plan.transfer), plan.iterations, "bytes", "MiB/s", "ops/s", "mean");
+  std::string lines = text("{}, {} operations of each size{}; latency in us, {}\n{:>10} {:>10} {:>10} {:>8}",
+                           name_of(plan.transfer), plan.iterations, plan.bidirectional ? " each way" : "",
+                           latency_method_of(plan).words, "bytes", "MiB/s", "ops/s", "mean");
   for (const Percentile& percentile : percentiles) lines += text(" {:>8}", percentile.label);
+  if (plan.bidirectional) lines += text(" {:>12} {:>12}", "client-MiB/s", "server-MiB/s");
   return lines;
 }
 
@@ -188,6 +242,8 @@ std::string format_sweep_row(const PerformancePlan& plan, const PerformanceResul
   for (const Percentile& percentile : percentiles) {
     row += text(" {:8.2f}", microseconds(result.latency.quantile(percentile.thousandths)));
   }
+  for (const Direction& direction : directions_of(plan, result))
+    row += text(" {:12.2f}", direction.rates.bytes_per_second / mebibyte);
   return row;
 }
 

@@ -12,9 +12,12 @@ namespace dapltest {
 
 struct PerformanceResult {
   std::uint32_t pipeline = 0;
-  /// `elapsed` and `processor_time` cover the pipelined run.
+  /// `elapsed` and `processor_time` cover the pipelined run, until both directions are over.
   Seconds elapsed{};
   Seconds processor_time{};
+  /// How long each side's own operations took, by its own clock.
+  Seconds client_elapsed{};
+  Seconds server_elapsed{};
   Timings latency{};
   Timings post{};
   Timings reap{};

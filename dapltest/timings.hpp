@@ -8,6 +8,12 @@
 
 namespace dapltest {
 
+std::chrono::nanoseconds time_of(const auto& work) {
+  const auto start = Clock::now();
+  work();
+  return Clock::now() - start;
+}
+
 /// A histogram of durations, in constant memory. All figures are zero while it is empty.
 class Timings {
  public:

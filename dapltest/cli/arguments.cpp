@@ -18,9 +18,10 @@ namespace {
 constexpr std::size_t max_script_size = 65536;
 
 // The leading '-' makes getopt_long return operands in order, and the ':' keeps it from printing errors.
-constexpr const char* short_options = "-:D:R:T:f:i:m:n:p:s:t:v:w:PQVdhr";
-constexpr std::array<option, 6> long_options{{{"help", no_argument, nullptr, 0},
+constexpr const char* short_options = "-:D:R:T:f:i:m:n:p:s:t:v:w:PQVbdhr";
+constexpr std::array<option, 7> long_options{{{"help", no_argument, nullptr, 0},
                                               {"json", no_argument, nullptr, 0},
+                                              {"ping-pong", no_argument, nullptr, 0},
                                               {"sweep", optional_argument, nullptr, 0},
                                               {"timeout", required_argument, nullptr, 0},
                                               {"version", no_argument, nullptr, 0},

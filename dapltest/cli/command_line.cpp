@@ -70,7 +70,8 @@ Side take_side(Operands& rest) {
 }
 
 Transfer take_transfer(Operands& rest, std::string_view choices) {
-  for (const Transfer transfer : {Transfer::send, Transfer::rdma_write, Transfer::rdma_read}) {
+  for (const Transfer transfer : {Transfer::send, Transfer::rdma_write, Transfer::rdma_read,
+                                  Transfer::fetch_add, Transfer::compare_swap}) {
     if (skip(rest, name_of(transfer))) return transfer;
   }
   throw UsageError(text("an operation needs {}; found {}", choices, found(rest)));
@@ -119,11 +120,13 @@ PerformancePlan take_performance(Arguments& arguments, Segments fallback) {
   const std::string waiting = arguments.take_value("-m").value_or("b");
   plan.poll = waiting.starts_with('p');
   if (!plan.poll && !waiting.starts_with('b')) throw UsageError(text("-m takes b or p, not \"{}\"", waiting));
+  plan.bidirectional = arguments.take_flag("-b");
+  plan.ping_pong = arguments.take_flag("--ping-pong");
 
   const Words operands = arguments.take_operands();
   Operands rest = operands;
-  plan.transfer = take_transfer(rest, "RW or RR");
-  plan.segments = take_segments(rest, fallback);
+  plan.transfer = take_transfer(rest, "SR, RW, RR, FA or CS");
+  plan.segments = take_segments(rest, is_atomic(plan.transfer) ? Segments{atomic_size} : fallback);
   if (!rest.empty())
     throw UsageError(text("the performance test takes one operation; found {}", found(rest)));
   return plan;
@@ -139,6 +142,10 @@ ClientMode take_client(Arguments& arguments, Plan plan) {
 ClientMode take_performance_client(Arguments& arguments) {
   const auto sweep = arguments.take_value("--sweep");
   const PerformancePlan plan = take_performance(arguments, sweep ? Segments{default_sweep_end} : Segments{});
+  if (sweep && is_atomic(plan.transfer)) {
+    throw UsageError(
+        text("--sweep does not go with {}, which always has {} bytes", name_of(plan.transfer), atomic_size));
+  }
   ClientMode mode = take_client(arguments, plan);
   if (!sweep) return mode;
   if (plan.segments.size == 0) throw UsageError("a sweep cannot end at a size of 0");

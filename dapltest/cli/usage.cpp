@@ -7,8 +7,7 @@ std::string_view usage() {
 
 usage: dapltest [-T S]                           serve clients until one of them says quit
        dapltest -T T -s HOST [options] OP...     transaction test
-       dapltest -T P -s HOST [options] RW|RR [SIZE [COUNT]]
-                                                 bandwidth and latency
+       dapltest -T P -s HOST [options] OP        bandwidth and latency
        dapltest -T Q -s HOST                     make the server quit
        dapltest -T L [options] [TEST...]         how many objects the provider can make
        dapltest -T F -f FEATURE [caseN...]       check single calls
@@ -38,10 +37,16 @@ Transaction test:
   -r            the server uses reserved service points
 
 Performance test:
+  OP            SR|RW|RR [SIZE [COUNT]]: sends, RDMA writes or RDMA reads
+                FA|CS: fetch-and-add or compare-and-swap, of 8 bytes
+                The latency is half a ping-pong for SR, and otherwise from post to completion.
   -i N          operations (1000)
-  -p N          operations in flight (as many as the device allows)
+  -p N          operations in flight (as many as possible)
   -m b|p        block or poll for completions (b)
+  -b            bandwidth in both directions at once
+  --ping-pong   the latency of RW as half a ping-pong, polling on memory
   --sweep[=N]   test every size from N (1), doubling, up to SIZE (1048576)
+  OFA DAPL's server has only RW and RR, without -b and --ping-pong.
 
 Limit test:
   TEST          limit_ia limit_pz limit_cno limit_evd limit_ep limit_rsp limit_psp
@@ -57,6 +62,7 @@ Examples:
   dapltest -T T -s 127.0.0.1 -D dapl-local -t 2 -w 4 -V client SR 4096 2 server RW 65536
   dapltest -T P -s 127.0.0.1 -D dapl-local RW 1048576
   dapltest -T P -s 127.0.0.1 -D dapl-local --sweep RR
+  dapltest -T P -s 127.0.0.1 -D dapl-local -b -m p SR 65536
   dapltest -T P -s 127.0.0.1 -D dapl-local --json RW 8 | jq '.results[0].latency_p99_us'
   dapltest -T Q -s 127.0.0.1 -D dapl-local
 

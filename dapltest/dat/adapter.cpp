@@ -1,6 +1,8 @@
 #include "dapltest/dat/adapter.hpp"
 
+#include <algorithm>
 #include <iterator>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -45,6 +47,18 @@ Adapter Adapter::open(const std::string& entry) {
   if (!first_failure) throw Failure("DAT_PROVIDER_NOT_FOUND", "dat.conf is missing or has no entries");
   throw Failure(name_of_return(first_failure->code()),
                 text("no entry of dat.conf opens; for the first one, {}", first_failure->what()));
+}
+
+bool Adapter::has_extension(std::string_view attribute) const {
+  DAT_EVD_HANDLE async_events = nullptr;
+  DAT_PROVIDER_ATTR provider{};
+  check(dat_ia_query(handle(), &async_events, 0, nullptr, DAT_PROVIDER_FIELD_ALL, &provider),
+        text("query {}", entry_));
+  const std::span named(provider.provider_specific_attr,
+                        static_cast<std::size_t>(provider.num_provider_specific_attr));
+  return std::any_of(named.begin(), named.end(), [attribute](const DAT_NAMED_ATTR& each) {
+    return each.name == attribute && std::string_view(each.value) == "TRUE";
+  });
 }
 
 std::optional<DAT_EVENT_NUMBER> Adapter::take_async_event() {

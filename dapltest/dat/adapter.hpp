@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "dapltest/dat/address.hpp"
 #include "dapltest/dat/objects.hpp"
@@ -18,6 +19,8 @@ class Adapter {
   [[nodiscard]] const std::string& entry() const { return entry_; }
   [[nodiscard]] const DAT_IA_ATTR& attributes() const { return attributes_; }
   [[nodiscard]] Address address() const { return Address(*attributes_.ia_address_ptr); }
+  /// Whether the provider-specific attribute of that name is "TRUE".
+  [[nodiscard]] bool has_extension(std::string_view attribute) const;
 
   /// Dequeues an event of the asynchronous EVD, such as a port that went down.
   std::optional<DAT_EVENT_NUMBER> take_async_event();

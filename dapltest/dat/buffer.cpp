@@ -12,9 +12,9 @@ std::size_t stride_of(Segments segments) {
 
 }  // namespace
 
-Buffer::Buffer(const ProtectionZone& zone, Segments segments)
+Buffer::Buffer(const ProtectionZone& zone, Segments segments, DAT_MEM_PRIV_FLAGS rights)
     : pages_(footprint(segments)),
-      registration_(create_lmr(zone.ia(), zone.handle(), pages_.bytes())),
+      registration_(create_lmr(zone.ia(), zone.handle(), pages_.bytes(), rights)),
       size_(static_cast<std::uint32_t>(segments.bytes())) {
   // Untouched pages all map the kernel's zero page, which would inflate the bandwidth.
   const Bytes memory = pages_.bytes();

@@ -14,7 +14,7 @@ namespace dapltest {
 /// Registered, zeroed memory for one transfer. Each segment starts at a multiple of 256 bytes.
 class Buffer {
  public:
-  Buffer(const ProtectionZone& zone, Segments segments);
+  Buffer(const ProtectionZone& zone, Segments segments, DAT_MEM_PRIV_FLAGS rights = DAT_MEM_PRIV_ALL_FLAG);
   /// One contiguous range, for a message or the target of an RDMA operation.
   Buffer(const ProtectionZone& zone, std::uint64_t size)
       : Buffer(zone, {static_cast<std::uint32_t>(size), 1}) {}

@@ -1,5 +1,7 @@
 #include "dapltest/dat/endpoints.hpp"
 
+#include <dat2/dat_ib_extensions.h>
+
 #include <algorithm>
 #include <bit>
 #include <utility>
@@ -16,9 +18,8 @@ struct Cookie {
   std::uint32_t length;
 };
 
-DAT_DTO_COOKIE cookie_for(std::size_t index, bool is_receive, const Buffer& buffer) {
-  const Cookie cookie{static_cast<std::uint16_t>(index), static_cast<std::uint16_t>(is_receive),
-                      buffer.size()};
+DAT_DTO_COOKIE cookie_for(std::size_t index, bool is_receive, std::uint32_t length) {
+  const Cookie cookie{static_cast<std::uint16_t>(index), static_cast<std::uint16_t>(is_receive), length};
   return {.as_64 = std::bit_cast<DAT_UINT64>(cookie)};
 }
 
@@ -55,6 +56,7 @@ DAT_EP_ATTR attributes_for(const Endpoints::Config& config, const Adapter& adapt
 
 constexpr std::string_view a_message = "a message";
 constexpr std::string_view a_completion = "a transfer to complete";
+constexpr std::string_view a_write = "an RDMA write";
 
 }  // namespace
 
@@ -114,7 +116,7 @@ bool Endpoints::is_connected(std::size_t index) const {
 void Endpoints::post_receive(std::size_t index, Buffer& buffer) {
   const auto triplets = buffer.triplets();
   check(dat_ep_post_recv(handle(index), static_cast<DAT_COUNT>(triplets.size()), triplets.data(),
-                         cookie_for(index, true, buffer), DAT_COMPLETION_DEFAULT_FLAG),
+                         cookie_for(index, true, buffer.size()), DAT_COMPLETION_DEFAULT_FLAG),
         "post a receive");
   ++endpoints_[index].receives.posted;
 }
@@ -124,7 +126,7 @@ void Endpoints::post_send(std::size_t index, Buffer& buffer) { post(index, Trans
 void Endpoints::post(std::size_t index, Transfer transfer, Buffer& buffer, const MemoryRecord& remote) {
   const auto triplets = buffer.triplets();
   const auto count = static_cast<DAT_COUNT>(triplets.size());
-  const DAT_DTO_COOKIE cookie = cookie_for(index, false, buffer);
+  const DAT_DTO_COOKIE cookie = cookie_for(index, false, buffer.size());
   const DAT_RMR_TRIPLET target{remote.address, buffer.size(), remote.rkey};
   constexpr auto flags = DAT_COMPLETION_DEFAULT_FLAG;
   switch (transfer) {
@@ -139,8 +141,46 @@ void Endpoints::post(std::size_t index, Transfer transfer, Buffer& buffer, const
       check(dat_ep_post_rdma_read(handle(index), count, triplets.data(), cookie, &target, flags),
             "post an RDMA read");
       break;
+    case Transfer::fetch_add:
+    case Transfer::compare_swap:
+      throw Failure("DAT_INTERNAL_ERROR", "an atomic has no operands");
   }
   ++endpoints_[index].requests.posted;
+}
+
+void Endpoints::post_atomic(std::size_t index, Transfer transfer, std::uint64_t before, std::uint64_t after,
+                            DAT_LMR_TRIPLET result, const MemoryRecord& remote) {
+  const DAT_DTO_COOKIE cookie = cookie_for(index, false, atomic_size);
+  DAT_RMR_TRIPLET word{remote.address, atomic_size, remote.rkey};
+  constexpr auto flags = DAT_COMPLETION_DEFAULT_FLAG;
+  if (transfer == Transfer::fetch_add) {
+    check(dat_ib_post_fetch_and_add(handle(index), after - before, &result, cookie, &word, flags),
+          "post a fetch-and-add");
+  } else {
+    check(dat_ib_post_cmp_and_swap(handle(index), before, after, &result, cookie, &word, flags),
+          "post a compare-and-swap");
+  }
+  ++endpoints_[index].requests.posted;
+}
+
+void Endpoints::await_completion() {
+  throw_if_flushed(a_message);
+  on_completion(completions_.take(wait_, a_message).event_data.dto_completion_event_data);
+}
+
+void Endpoints::await_write(std::uint8_t& byte, std::uint8_t value) {
+  for (;;) {
+    throw_if_flushed(a_write);
+    const auto event = completions_.take_unless_written(byte, value, wait_, a_write);
+    if (!event) return;
+    on_completion(event->event_data.dto_completion_event_data);
+  }
+}
+
+void Endpoints::throw_if_flushed(std::string_view awaited) const {
+  for (const Endpoint& endpoint : endpoints_) {
+    if (endpoint.receives.flushed || endpoint.requests.flushed) throw_flushed(awaited);
+  }
 }
 
 void Endpoints::await_receive(std::size_t index) {

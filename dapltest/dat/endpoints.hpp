@@ -59,9 +59,24 @@ class Endpoints {
   /// The message must fill `buffer` exactly.
   void post_receive(std::size_t index, Buffer& buffer);
   void post_send(std::size_t index, Buffer& buffer);
-  /// A send ignores `remote`.
+  /// A send, which ignores `remote`, or an RDMA write or read.
   void post(std::size_t index, Transfer transfer, Buffer& buffer, const MemoryRecord& remote);
+  /// An atomic that takes the `remote` word from `before` to `after`, and leaves the old value in `result`.
+  void post_atomic(std::size_t index, Transfer transfer, std::uint64_t before, std::uint64_t after,
+                   DAT_LMR_TRIPLET result, const MemoryRecord& remote);
 
+  /// These two go by the completions that waits have taken so far.
+  [[nodiscard]] bool has_receive(std::size_t index) const {
+    return endpoints_[index].receives.succeeded > endpoints_[index].receives_awaited;
+  }
+  [[nodiscard]] bool has_outstanding_requests(std::size_t index) const {
+    return endpoints_[index].requests.posted > endpoints_[index].requests.succeeded;
+  }
+
+  /// Waits for one completion of any endpoint. Throws if any has been flushed.
+  void await_completion();
+  /// Polls until the peer's RDMA write has given `byte` that value. Throws likewise.
+  void await_write(std::uint8_t& byte, std::uint8_t value);
   /// Waits for the oldest receive that has not been awaited yet.
   void await_receive(std::size_t index);
   /// Waits until no more than `max_outstanding` requests are outstanding.
@@ -94,6 +109,7 @@ class Endpoints {
 
   /// False if the queue was flushed before `count` of its work requests succeeded.
   bool await_successes(const QueueCounters& queue, std::uint64_t count, std::string_view awaited);
+  void throw_if_flushed(std::string_view awaited) const;
   void on_completion(const DAT_DTO_COMPLETION_EVENT_DATA& completion);
   void on_connection_event(const DAT_EVENT& event);
   void await_established(const Endpoint& endpoint, const WaitOptions& wait, std::string_view action);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string_view>
 
@@ -20,10 +21,14 @@ class EventQueue {
   std::optional<DAT_EVENT> try_take();
   /// The next event. On a time-out, throws a Failure that names `awaited`.
   DAT_EVENT take(const WaitOptions& wait, std::string_view awaited);
+  /// The same, or nothing once `byte` has `value`. An RDMA write wakes nobody, so this never sleeps.
+  std::optional<DAT_EVENT> take_unless_written(std::uint8_t& byte, std::uint8_t value,
+                                               const WaitOptions& wait, std::string_view awaited);
 
  private:
+  bool try_take(DAT_EVENT& event);
   bool dequeue(DAT_EVENT& event) const;
-  bool poll_briefly(DAT_EVENT& event);
+  bool poll_briefly(const auto& poll);
   bool sleep_briefly(DAT_EVENT& event) const;
 
   Handle cno_;

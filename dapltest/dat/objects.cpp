@@ -65,14 +65,13 @@ DAT_LMR_TRIPLET Registration::triplet(Bytes part) const {
   return {reinterpret_cast<std::uintptr_t>(part.data()), static_cast<DAT_SEG_LENGTH>(part.size()), lkey};
 }
 
-Registration create_lmr(DAT_IA_HANDLE ia, DAT_PZ_HANDLE pz, Bytes memory) {
+Registration create_lmr(DAT_IA_HANDLE ia, DAT_PZ_HANDLE pz, Bytes memory, DAT_MEM_PRIV_FLAGS rights) {
   Registration registration;
   DAT_LMR_HANDLE lmr = nullptr;
   DAT_VLEN length = 0;
   DAT_VADDR address = 0;
-  check(dat_lmr_create(ia, DAT_MEM_TYPE_VIRTUAL, {.for_va = memory.data()}, memory.size(), pz,
-                       DAT_MEM_PRIV_ALL_FLAG, DAT_VA_TYPE_VA, &lmr, &registration.lkey, &registration.rkey,
-                       &length, &address),
+  check(dat_lmr_create(ia, DAT_MEM_TYPE_VIRTUAL, {.for_va = memory.data()}, memory.size(), pz, rights,
+                       DAT_VA_TYPE_VA, &lmr, &registration.lkey, &registration.rkey, &length, &address),
         text("register {} bytes", memory.size()));
   registration.lmr = {lmr, {dat_lmr_free}};
   return registration;

@@ -44,7 +44,8 @@ struct Registration {
   [[nodiscard]] DAT_LMR_TRIPLET triplet(Bytes part) const;
 };
 
-/// Registers `memory` with all local and remote rights.
-Registration create_lmr(DAT_IA_HANDLE ia, DAT_PZ_HANDLE pz, Bytes memory);
+/// Registers `memory`. The default rights are all but that of remote atomics.
+Registration create_lmr(DAT_IA_HANDLE ia, DAT_PZ_HANDLE pz, Bytes memory,
+                        DAT_MEM_PRIV_FLAGS rights = DAT_MEM_PRIV_ALL_FLAG);
 
 }  // namespace dapltest

@@ -34,7 +34,7 @@ ServerInfo ControlConnection::request_test(const ClientInfo& info, const Plan& p
   endpoint_.post_send(0, command_);
   endpoint_.await_receive(0);
   ServerInfo reply = decode_server_info(server_info_.bytes());
-  if (!reply.refusal.empty()) {
+  if (!reply.refusal.empty() && reply.understands(plan)) {
     throw Failure(name_of(DAT_CONNECTION_EVENT_PEER_REJECTED),
                   text("the server refuses the test: {}", reply.refusal));
   }

@@ -15,7 +15,8 @@ class ControlConnection {
   /// The server's end.
   ControlConnection(const Adapter& adapter, ConnectionRequest request, const WaitOptions& wait);
 
-  /// Client: sends both control messages and returns the server's reply. Throws if the server refuses.
+  /// Client: sends both control messages and returns the server's reply. Throws if the server refuses
+  /// a test that it understands.
   ServerInfo request_test(const ClientInfo& info, const Plan& plan, const ClientSettings& settings);
 
   /// Server: call receive_info, receive_command and reply, in this order.

@@ -8,8 +8,8 @@
 
 #include "dapltest/console.hpp"
 #include "dapltest/exchange/control.hpp"
-#include "dapltest/exchange/performance.hpp"
 #include "dapltest/exchange/transaction.hpp"
+#include "dapltest/performance/test.hpp"
 #include "dapltest/progress.hpp"
 #include "dapltest/report.hpp"
 
@@ -74,7 +74,25 @@ class Client {
       print_line("The server's first test qualifier is {}; it speaks the {} protocol", reply.first_qualifier,
                  reply.dialect.extended ? "extended" : "classic");
     }
+    if (!reply.understands(plan)) withdraw(std::get<PerformancePlan>(plan), reply);
     return reply;
+  }
+
+  /// Fails a test that the server lacks, and leaves that server ready for its next client.
+  [[noreturn]] void withdraw(const PerformancePlan& plan, const ServerInfo& reply) {
+    std::string cause =
+        text("the server cannot run {}: it is {}, which has only RW and RR, without -b or --ping-pong",
+             describe(plan), reply.dialect.extended ? "an earlier release" : "OFA DAPL's dapltest");
+    try {
+      if (reply.refusal.empty()) {
+        PerformanceLink stand_in(adapter_, stand_in_plan, Side::client, options_.timeout);
+        stand_in.connect({server_.address, reply.first_qualifier, server_.qos}, reply.dialect);
+        stand_in.finish();
+      }
+    } catch (const Failure& failure) {
+      cause += text("; and it may still wait for this client: {}", failure.what());
+    }
+    throw Failure("DAT_MODEL_NOT_SUPPORTED", cause);
   }
 
   template <typename Test>

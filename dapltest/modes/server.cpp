@@ -9,9 +9,9 @@
 
 #include "dapltest/console.hpp"
 #include "dapltest/exchange/control.hpp"
-#include "dapltest/exchange/performance.hpp"
 #include "dapltest/exchange/transaction.hpp"
 #include "dapltest/json_output.hpp"
+#include "dapltest/performance/test.hpp"
 
 namespace dapltest {
 namespace {
@@ -74,8 +74,8 @@ class Session {
 
   void serve(const PerformancePlan& plan) {
     if (server_.options.debug) {
-      print_line("Performance test: {} iterations of {}", plan.iterations,
-                 describe({Side::client, plan.transfer, plan.segments}));
+      print_line("Performance test: {} iterations of client {} {} {}", plan.iterations, describe(plan),
+                 plan.segments.size, plan.segments.count);
     }
     serve_test(PerformanceTest(server_.adapter, plan, Side::server, server_.options.timeout));
   }

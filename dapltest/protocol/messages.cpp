@@ -11,6 +11,8 @@ constexpr std::size_t word_size = sizeof(std::uint32_t);
 constexpr std::size_t qualifier_size = sizeof(std::uint64_t);
 /// "daplext1", in the padding after the client's or the server's information.
 constexpr std::uint64_t extension_marker = 0x317478656c706164;
+/// In place of a performance command's kind of transfer: an extended test follows the command.
+constexpr std::uint32_t extended_test_follows = 100;
 
 void write_preamble(FieldWriter& out, std::endian byte_order = std::endian::native) {
   out.u32(protocol_version);
@@ -32,9 +34,8 @@ FieldReader control_reader(ConstBytes message) {
   return FieldReader(message);
 }
 
-Transfer read_transfer(FieldReader& in) {
-  const std::uint32_t value = in.u32();
-  if (value > static_cast<std::uint32_t>(Transfer::send)) {
+Transfer transfer_from(std::uint32_t value, Transfer highest) {
+  if (value > static_cast<std::uint32_t>(highest)) {
     throw ProtocolError(text("the client asks for an unknown kind of transfer, {}", value));
   }
   return static_cast<Transfer>(value);
@@ -83,7 +84,7 @@ TransactionPlan read_transaction(FieldReader& in) {
   plan.operations.resize(count);
   for (Operation& operation : plan.operations) {
     operation.initiator = in.flag() ? Side::server : Side::client;
-    operation.transfer = read_transfer(in);
+    operation.transfer = transfer_from(in.u32(), Transfer::send);
     operation.segments.count = in.u32();
     operation.segments.size = in.u32();
     operation.paired = in.flag();
@@ -91,31 +92,55 @@ TransactionPlan read_transaction(FieldReader& in) {
   return plan;
 }
 
+/// The fields that a classic command and its extension share.
+void write_run(FieldWriter& out, const PerformancePlan& plan, std::uint32_t transfer) {
+  out.flag(plan.poll);
+  out.u32(plan.iterations);
+  out.u32(plan.pipeline);
+  out.u32(transfer);
+  out.u32(plan.segments.size);  // The size comes first here, and last in a transaction's operations.
+  out.u32(plan.segments.count);
+}
+
+/// Returns the kind of transfer, unchecked.
+std::uint32_t read_run(FieldReader& in, PerformancePlan& plan) {
+  plan.poll = in.flag();
+  plan.iterations = in.u32();
+  plan.pipeline = in.u32();
+  const std::uint32_t transfer = in.u32();
+  plan.segments.size = in.u32();
+  plan.segments.count = in.u32();
+  return transfer;
+}
+
 void write_command(FieldWriter& out, const PerformancePlan& plan, const ClientSettings& settings) {
+  const auto transfer = static_cast<std::uint32_t>(plan.transfer);
+  const bool is_classic = plan.is_classic();
   write_preamble(out);
   out.string(settings.server_name, name_size);
   out.string(settings.device, name_size);
   out.u32(settings.qos);
   out.flag(settings.debug);
-  out.flag(plan.poll);
-  out.u32(plan.iterations);
-  out.u32(plan.pipeline);
-  out.u32(static_cast<std::uint32_t>(plan.transfer));
-  out.u32(plan.segments.size);  // The size comes first here, and last in a transaction's operations.
-  out.u32(plan.segments.count);
+  write_run(out, is_classic ? plan : stand_in_plan, is_classic ? transfer : extended_test_follows);
   out.skip(word_size);  // Reserved service point: never used.
   out.u64(settings.qualifier);
+  if (is_classic) return;
+  write_run(out, plan, transfer);
+  out.flag(plan.bidirectional);
+  out.flag(plan.ping_pong);
 }
 
 PerformancePlan read_performance(FieldReader& in) {
   PerformancePlan plan;
   in.skip(4 * word_size + 2 * name_size);  // Preamble, server name, device, QoS and debug.
-  plan.poll = in.flag();
-  plan.iterations = in.u32();
-  plan.pipeline = in.u32();
-  plan.transfer = read_transfer(in);
-  plan.segments.size = in.u32();
-  plan.segments.count = in.u32();
+  if (const std::uint32_t transfer = read_run(in, plan); transfer != extended_test_follows) {
+    plan.transfer = transfer_from(transfer, Transfer::rdma_write);
+    return plan;
+  }
+  in.skip(word_size + qualifier_size);
+  plan.transfer = transfer_from(read_run(in, plan), Transfer::compare_swap);
+  plan.bidirectional = in.flag();
+  plan.ping_pong = in.flag();
   return plan;
 }
 
@@ -126,6 +151,13 @@ void write_command(FieldWriter& out, const QuitPlan& /*plan*/, const ClientSetti
   out.u32(settings.qos);
   out.u64(settings.qualifier);
 }
+
+void write_record(FieldWriter& out, const MemoryRecord& record) {
+  out.u32(record.rkey);
+  out.u64(record.address);
+}
+
+MemoryRecord read_record(FieldReader& in) { return {.rkey = in.u32(), .address = in.u64()}; }
 
 }  // namespace
 
@@ -174,6 +206,11 @@ Plan decode_command(TestType test, ConstBytes message) {
   return plan;
 }
 
+bool ServerInfo::understands(const Plan& plan) const {
+  const auto* performance = std::get_if<PerformancePlan>(&plan);
+  return extended_performance || performance == nullptr || performance->is_classic();
+}
+
 void encode(const ServerInfo& info, Bytes message) {
   FieldWriter out(message);
   write_preamble(out, info.dialect.byte_order);
@@ -181,6 +218,7 @@ void encode(const ServerInfo& info, Bytes message) {
   if (!info.dialect.extended) return;
   out.u64(extension_marker);
   out.string(info.refusal, refusal_size);
+  out.flag(info.extended_performance);
 }
 
 ServerInfo decode_server_info(ConstBytes message) {
@@ -190,24 +228,33 @@ ServerInfo decode_server_info(ConstBytes message) {
   info.first_qualifier = in.u32();
   info.dialect.extended = in.u64() == extension_marker;
   if (info.dialect.extended) info.refusal = in.string(refusal_size);
+  info.extended_performance = info.dialect.extended && in.flag();
   return info;
+}
+
+void encode(const PerformanceSetup& setup, Bytes message) {
+  FieldWriter out(message);
+  write_record(out, setup.target);
+  write_record(out, setup.heartbeat);
+  out.u32(setup.pipeline);
+}
+
+PerformanceSetup decode_performance_setup(ConstBytes message) {
+  FieldReader in(message);
+  const PerformanceSetup setup{.target = read_record(in), .heartbeat = read_record(in), .pipeline = in.u32()};
+  if (setup.pipeline == 0) throw ProtocolError("the peer's pipeline holds no operation");
+  return setup;
 }
 
 void encode_memory_records(std::span<const MemoryRecord> records, std::endian order, Bytes message) {
   FieldWriter out(message, order);
-  for (const MemoryRecord& record : records) {
-    out.u32(record.rkey);
-    out.u64(record.address);
-  }
+  for (const MemoryRecord& record : records) write_record(out, record);
 }
 
 std::vector<MemoryRecord> decode_memory_records(ConstBytes message, std::endian order) {
   FieldReader in(message, order);
   std::vector<MemoryRecord> records(message.size() / memory_record_size);
-  for (MemoryRecord& record : records) {
-    record.rkey = in.u32();
-    record.address = in.u64();
-  }
+  for (MemoryRecord& record : records) record = read_record(in);
   return records;
 }
 

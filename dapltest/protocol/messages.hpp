@@ -24,6 +24,12 @@
 /// Our ends put the marker `daplext1` after their information, where OFA DAPL's dapltest has zeros. If both
 /// have it, `-V` uses the varied pattern, and a server that refuses a test sends its reason.
 ///
+/// A client cannot ask what a server has, and OFA DAPL's server exits if it gets no command that it knows. So
+/// the command of an extended performance test begins as that of `stand_in_plan`, with a kind of transfer
+/// that no classic test has, and the real plan follows. Our earlier releases refuse that kind. OFA DAPL's
+/// server, a passive target, ignores it and listens; the client then ends that test without an operation.
+/// performance/test.hpp has the steps of an extended test.
+///
 /// Nothing here touches a network. Each decoder takes untrusted bytes, and either returns a value that is
 /// safe to act on or throws ProtocolError.
 namespace dapltest {
@@ -33,8 +39,12 @@ constexpr std::uint32_t control_message_size = 8192;
 constexpr std::uint32_t memory_record_size = 12;
 constexpr std::uint32_t memory_table_size = memory_record_size * max_operations;
 constexpr std::uint32_t sync_message_size = 64;
+constexpr std::uint32_t performance_setup_size = 2 * memory_record_size + 4;
 /// The private data of a transaction test's connection requests.
 constexpr std::string_view transaction_private_data = "DAPL and RDMA rule! Test 4321.";
+
+/// What OFA DAPL's server takes an extended performance test for.
+constexpr PerformancePlan stand_in_plan{.iterations = 1, .pipeline = 1, .segments = {1, 1}};
 
 /// The byte order and the protocol extension that each side announces.
 struct Dialect {
@@ -73,7 +83,10 @@ struct ServerInfo {
   std::uint32_t first_qualifier = 0;
   /// Why the test will not run; empty if it will.
   std::string refusal{};
+  /// Whether the server has the extended performance tests. Only the extended dialect can say so.
+  bool extended_performance = dialect.extended;
 
+  [[nodiscard]] bool understands(const Plan& plan) const;
   bool operator==(const ServerInfo&) const = default;
 };
 
@@ -85,6 +98,17 @@ struct MemoryRecord {
   bool operator==(const MemoryRecord&) const = default;
 };
 
+/// Each side's first message in an extended performance test.
+struct PerformanceSetup {
+  /// Where the peer's RDMA operations and atomics go.
+  MemoryRecord target{};
+  MemoryRecord heartbeat{};
+  /// How many operations this side's queues hold; never 0. Both sides go by the smaller.
+  std::uint32_t pipeline = 1;
+
+  bool operator==(const PerformanceSetup&) const = default;
+};
+
 void encode(const ClientInfo& info, Bytes message);
 ClientInfo decode_client_info(ConstBytes message);
 
@@ -94,6 +118,9 @@ Plan decode_command(TestType test, ConstBytes message);
 
 void encode(const ServerInfo& info, Bytes message);
 ServerInfo decode_server_info(ConstBytes message);
+
+void encode(const PerformanceSetup& setup, Bytes message);
+PerformanceSetup decode_performance_setup(ConstBytes message);
 
 void encode_memory_records(std::span<const MemoryRecord> records, std::endian order, Bytes message);
 std::vector<MemoryRecord> decode_memory_records(ConstBytes message, std::endian order);

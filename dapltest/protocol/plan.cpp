@@ -1,6 +1,7 @@
 #include "dapltest/protocol/plan.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "dapltest/failure.hpp"
 
@@ -53,6 +54,7 @@ PlanError error_in(const TransactionPlan& plan) {
     return text("a test has at most {} operations, including the three that -V adds", max_operations);
   }
   for (const Operation& operation : plan.operations) {
+    if (is_atomic(operation.transfer)) return "FA and CS are for the performance test only";
     if (PlanError error = error_in(operation.segments)) return error;
   }
   if (plan.validate && !ends_in_barrier(plan.operations)) {
@@ -67,7 +69,15 @@ PlanError error_in(const TransactionPlan& plan) {
 PlanError error_in(const PerformancePlan& plan) {
   if (plan.iterations == 0) return "a test needs at least one iteration";
   if (plan.pipeline == 0) return "the pipeline must hold at least one operation";
-  if (plan.transfer == Transfer::send) return "the performance test takes RW or RR, not SR";
+  if (is_atomic(plan.transfer) && plan.segments != Segments{atomic_size, 1}) {
+    return text("{} works on one segment of {} bytes", name_of(plan.transfer), atomic_size);
+  }
+  if (plan.ping_pong && plan.latency_method() == LatencyMethod::completion) {
+    return text("--ping-pong is for RW and SR; {} is a round trip by itself", name_of(plan.transfer));
+  }
+  if (plan.latency_method() == LatencyMethod::write_ping_pong && plan.segments.size == 0) {
+    return "a ping-pong of RW needs at least one byte to poll";
+  }
   return error_in(plan.segments);
 }
 
@@ -78,14 +88,11 @@ PlanError error_in(const QuitPlan& /*plan*/) { return std::nullopt; }
 std::string_view name_of(Side side) { return side == Side::client ? "client" : "server"; }
 
 std::string_view name_of(Transfer transfer) {
-  if (transfer == Transfer::send) return "SR";
-  return transfer == Transfer::rdma_read ? "RR" : "RW";
+  constexpr auto names = std::to_array<std::string_view>({"RR", "RW", "SR", "FA", "CS"});
+  return names.at(static_cast<std::size_t>(transfer));
 }
 
-Side Operation::source() const {
-  if (transfer != Transfer::rdma_read) return initiator;
-  return initiator == Side::client ? Side::server : Side::client;
-}
+Side Operation::source() const { return transfer == Transfer::rdma_read ? peer_of(initiator) : initiator; }
 
 std::string describe(const Operation& operation) {
   return text("{} {} {} {}{}", name_of(operation.initiator), name_of(operation.transfer),
@@ -100,6 +107,23 @@ std::uint64_t TransactionPlan::bytes_per_iteration() const {
   std::uint64_t bytes = 0;
   for (const Operation& operation : operations) bytes += operation.segments.bytes();
   return bytes;
+}
+
+LatencyMethod PerformancePlan::latency_method() const {
+  // A send's completion only says that its memory is free.
+  if (transfer == Transfer::send) return LatencyMethod::send_ping_pong;
+  return ping_pong && transfer == Transfer::rdma_write ? LatencyMethod::write_ping_pong
+                                                       : LatencyMethod::completion;
+}
+
+bool PerformancePlan::is_classic() const {
+  return (transfer == Transfer::rdma_write || transfer == Transfer::rdma_read) && !bidirectional &&
+         !ping_pong;
+}
+
+std::string describe(const PerformancePlan& plan) {
+  return text("{}{}{}", plan.bidirectional ? "-b " : "", plan.ping_pong ? "--ping-pong " : "",
+              name_of(plan.transfer));
 }
 
 std::string_view name_of(const Plan& plan) {

@@ -17,14 +17,27 @@ constexpr std::size_t max_operations = 100;
 constexpr std::uint32_t max_connections = 2048;
 constexpr std::uint32_t max_segments = 1024;
 constexpr std::uint64_t max_transfer_bytes = std::uint64_t{1} << 31U;
+constexpr std::uint32_t atomic_size = 8;
 
 enum class Side { client, server };
 
-/// The values are those on the wire.
-enum class Transfer : std::uint32_t { rdma_read = 0, rdma_write = 1, send = 2 };
+constexpr Side peer_of(Side side) { return side == Side::client ? Side::server : Side::client; }
+
+/// The values are those on the wire. Only the performance test has the atomics.
+enum class Transfer : std::uint32_t {
+  rdma_read = 0,
+  rdma_write = 1,
+  send = 2,
+  fetch_add = 3,
+  compare_swap = 4
+};
+
+constexpr bool is_atomic(Transfer transfer) {
+  return transfer == Transfer::fetch_add || transfer == Transfer::compare_swap;
+}
 
 std::string_view name_of(Side side);
-/// RR, RW or SR.
+/// RR, RW, SR, FA or CS.
 std::string_view name_of(Transfer transfer);
 
 struct Segments {
@@ -70,15 +83,41 @@ struct TransactionPlan {
   bool operator==(const TransactionPlan&) const = default;
 };
 
+enum class LatencyMethod {
+  /// From a post to its completion.
+  completion,
+  /// Half the time from a send to the receive of the peer's answer.
+  send_ping_pong,
+  /// The same with RDMA writes, which each side sees by polling its memory.
+  write_ping_pong
+};
+
 struct PerformancePlan {
   std::uint32_t iterations = 1000;
   std::uint32_t pipeline = std::numeric_limits<std::uint32_t>::max();
   bool poll = false;
   Transfer transfer = Transfer::rdma_write;
   Segments segments{};
+  /// -b: the server streams the same operations to the client, at the same time.
+  bool bidirectional = false;
+  /// --ping-pong, which sends imply.
+  bool ping_pong = false;
 
+  [[nodiscard]] LatencyMethod latency_method() const;
+  /// Whether OFA DAPL's dapltest has this test. All others are called extended.
+  [[nodiscard]] bool is_classic() const;
+  [[nodiscard]] std::uint32_t connections() const { return is_classic() ? 1 : 2; }
+  /// Whether `side` posts operations while the bandwidth is measured.
+  [[nodiscard]] bool streams(Side side) const { return side == Side::client || bidirectional; }
+  /// Whether `side` posts operations at all.
+  [[nodiscard]] bool posts(Side side) const {
+    return streams(side) || latency_method() != LatencyMethod::completion;
+  }
   bool operator==(const PerformancePlan&) const = default;
 };
+
+/// As on the command line, without the sizes, such as "-b RW".
+std::string describe(const PerformancePlan& plan);
 
 struct QuitPlan {
   bool operator==(const QuitPlan&) const = default;

@@ -90,6 +90,18 @@ TEST_CASE("the mode decides what -m, -w and -f mean") {
   CHECK(functions.cases == std::vector<std::uint64_t>{0, 17});
 }
 
+TEST_CASE("the performance test has sends, atomics, both directions and a ping-pong") {
+  const auto plan = [](const char* words) {
+    return plan_of<PerformancePlan>(parse(text("-T P -s h {}", words)));
+  };
+  CHECK(plan("-bp8 SR 100 2") == PerformancePlan{1000, 8, false, Transfer::send, {100, 2}, true, false});
+  CHECK(plan("FA") == PerformancePlan{.transfer = Transfer::fetch_add, .segments = {8, 1}});
+  CHECK(plan("CS 8") == PerformancePlan{.transfer = Transfer::compare_swap, .segments = {8, 1}});
+  CHECK(plan("RW").latency_method() == LatencyMethod::completion);
+  CHECK(plan("--ping-pong RW").latency_method() == LatencyMethod::write_ping_pong);
+  CHECK(plan("SR").latency_method() == LatencyMethod::send_ping_pong);
+}
+
 TEST_CASE("a sweep ends at the operation's size, or at 1 MiB") {
   const Options plain = parse("-T P -s h --sweep RW");
   CHECK(std::get<ClientMode>(plain.mode).sweep_start == 1U);
@@ -157,8 +169,14 @@ TEST_CASE("a bad command line is refused, with the reason") {
       {"-T T -s h client SR -f server SR", "-f comes in pairs"},
       {"-T T -s h server SR -f client SR -f", "-f comes in pairs"},
       {"-T T -s h -V" + repeated(" client RW", 98), "at most 100 operations"},
-      {"-T P -s h", "needs RW or RR"},
-      {"-T P -s h SR", "not SR"},
+      {"-T P -s h", "needs SR, RW, RR, FA or CS"},
+      {"-T P -s h FA 16", "FA works on one segment of 8 bytes"},
+      {"-T P -s h CS 8 2", "CS works on one segment of 8 bytes"},
+      {"-T P -s h --sweep FA", "--sweep does not go with FA"},
+      {"-T P -s h --ping-pong RR", "RR is a round trip by itself"},
+      {"-T P -s h --ping-pong RW 0", "at least one byte"},
+      {"-T T -s h -V client FA 8", "for the performance test only"},
+      {"-T T -s h -V -b", "-b does not go with -T T"},
       {"-T P -s h RW RR", "takes one operation"},
       {"-T P -s h -p 0 RW", "-p must be a number"},
       {"-T P -s h -m x RW", "-m takes b or p"},

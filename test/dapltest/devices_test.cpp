@@ -30,10 +30,20 @@ void run_every_option(Server& server) {
   CHECK_THAT(server.require_test('P', "-i 50 -m p -p 3 RR 1000 2"), contains("raw: RR, 50, 1000, 2, 3, "));
 }
 
+/// Short pipelines, so that credits and the atomics' places go round several times.
+void run_extended_performance(Server& server) {
+  CHECK_THAT(server.require_test('P', "-i 23 -p 6 -b SR 300 2"), contains("raw: SR, 23, 300, 2, 6, "));
+  CHECK_THAT(server.require_test('P', "-i 10 -b --ping-pong RW 5000 2"),
+             contains("raw: RW, 10, 5000, 2, 10, "));
+  CHECK_THAT(server.require_test('P', "-i 10 -p 3 -b FA"), contains("raw: FA, 10, 8, 1, 3, "));
+  CHECK_THAT(server.require_test('P', "-i 10 -p 3 -m p CS"), contains("raw: CS, 10, 8, 1, 3, "));
+}
+
 void serve_everything(const Dapltest& server_side, const Dapltest& client_side) {
   Server server(server_side, client_side, "-d");
   run_main_job(server);
   run_every_option(server);
+  run_extended_performance(server);
   server.require_clean_quit();
 }
 

@@ -56,7 +56,11 @@ TEST_CASE("a sweep doubles the size, and ends at the one that is named", "[json]
   std::vector<int> sizes;
   for (const json& result : results) {
     sizes.push_back(result.at("segment_size"));
-    check_includes(result, {{"operation", "RR"}, {"segments", 2}, {"bytes", 400 * sizes.back()}});
+    check_includes(result, {{"operation", "RR"},
+                            {"segments", 2},
+                            {"bytes", 400 * sizes.back()},
+                            {"bidirectional", false},
+                            {"latency_method", "completion"}});
     const double bytes = result.at("bytes_per_second").get<double>() * result.at("seconds").get<double>();
     CHECK(std::lround(bytes) == 400L * sizes.back());
     std::vector<double> latencies;
@@ -71,6 +75,25 @@ TEST_CASE("a sweep doubles the size, and ends at the one that is named", "[json]
   const Outcome table = server.run_client('P', "-i 5 --sweep RW");
   for (const char* size : {"\n         1 ", "\n      4096 ", "\n   1048576 "}) require_pass(table, size);
   CHECK(count_of("Starting Test", table.out) == 1);
+  server.require_clean_quit();
+}
+
+TEST_CASE("a bidirectional sweep has each direction, and names its latency's method", "[json]") {
+  Server server(local());
+  for (const auto& [operation, method] :
+       {std::pair{"SR", "send_ping_pong"}, {"--ping-pong RW", "write_ping_pong"}}) {
+    const json results =
+        summary_of(server.run_client('P', text("--json -b -i 20 --sweep=50 {} 100", operation)))
+            .at("results");
+    REQUIRE(results.size() == 2);
+    const json& result = results[1];
+    check_includes(result, {{"bidirectional", true}, {"latency_method", method}, {"bytes", 4000}});
+    for (const std::string side : {"client", "server"}) {
+      const double seconds = result.at(side + "_seconds");
+      CHECK(seconds <= result.at("seconds").get<double>());
+      CHECK(std::lround(result.at(side + "_bytes_per_second").get<double>() * seconds) == 2000);
+    }
+  }
   server.require_clean_quit();
 }
 

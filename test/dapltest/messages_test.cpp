@@ -107,6 +107,27 @@ TEST_CASE("each side's information has the classic layout, and the extension com
   CHECK(decode_client_info(encoded(extended)) == extended);
 }
 
+TEST_CASE("an extended performance test follows a classic command that no older server can mistake") {
+  const Plan plan = PerformancePlan{10, 5, true, Transfer::send, {1000, 2}, true, true};
+  Message message = performance_message();
+  const std::map<std::size_t, std::uint32_t> fields{
+      {528, 0}, {532, 1},  {536, 1}, {540, 100}, {544, 1},    {548, 1},  // One byte, of an unknown kind.
+      {564, 1}, {568, 10}, {572, 5}, {576, 2},   {580, 1000}, {584, 2}, {588, 1}, {592, 1}};
+  for (const auto& [offset, value] : fields) put(message, offset, value);
+  CHECK(encoded(plan, settings()) == message);
+  CHECK(decode_command(TestType::performance, message) == plan);
+  CHECK_THROWS_WITH(decode_command(TestType::performance, changed(message, 576, 5)),
+                    contains("unknown kind"));
+  CHECK_THROWS_WITH(decode_command(TestType::performance, changed(performance_message(), 540, 2)),
+                    contains("unknown kind"));
+
+  const Message reply = encoded(ServerInfo{});
+  CHECK(decode_server_info(reply).understands(plan));
+  const ServerInfo earlier_release = decode_server_info(changed(reply, 532, 0));
+  CHECK(!earlier_release.understands(plan));
+  CHECK(earlier_release.understands(PerformancePlan{}));
+}
+
 TEST_CASE("a refusal arrives bounded and safe to print") {
   CHECK(decode_server_info(encoded(ServerInfo{.refusal = "no\n\x1b[room"})).refusal == "no??[room");
   CHECK(decode_server_info(encoded(ServerInfo{.refusal = std::string(9000, 'x')})).refusal.size() == 511);

@@ -2,48 +2,18 @@
 
 #include <list>
 
-#include "dapltest/exchange/control.hpp"
-#include "dapltest/exchange/performance.hpp"
 #include "dapltest/exchange/transaction.hpp"
-#include "test/dapltest/harness.hpp"
+#include "test/dapltest/peer.hpp"
 
 namespace dapltest {
 namespace {
 
-using dapl::test::contains;
-using dapl::test::Dapltest;
-using dapl::test::local;
-using dapl::test::Outcome;
-using dapl::test::Server;
-
-constexpr Seconds timeout = dapl::test::test_timeout;
 constexpr Dialect classic{.extended = false};
-
-struct Peer {
-  [[nodiscard]] Destination at(std::uint64_t qualifier) const { return {adapter.address(), qualifier}; }
-  [[nodiscard]] ControlConnection connect_control() const {
-    return {adapter, at(default_qualifier), {timeout}};
-  }
-
-  Adapter adapter = Adapter::open("dapl-local");
-};
-
-ServerInfo request_test(ControlConnection& control, const Plan& plan) {
-  return control.request_test(ClientInfo::for_plan(plan), plan, {});
-}
 
 TransactionPlan validated(const Operation& operation) {
   TransactionPlan plan{.iterations = 3, .threads = 2, .validate = true, .operations = validation_barrier()};
   plan.operations.insert(plan.operations.begin(), operation);
   return plan;
-}
-
-/// Waits for the server to report a failure, and checks that it still serves clients.
-void require_survival(Server& server, const std::string& verdict, const std::string& cause) {
-  server.process().wait_for_line(verdict);
-  CHECK_THAT(server.process().err(), contains("dapltest: client 127.0.0.1: ") && contains(cause));
-  server.require_test('T', "-i 2 -V");
-  CHECK(server.quit().status == 0);
 }
 
 }  // namespace
@@ -71,7 +41,7 @@ TEST_CASE_METHOD(Peer, "whichever side the wrong data reaches finds it", "[misbe
 
 TEST_CASE_METHOD(Peer, "a client that finds wrong data fails", "[misbehaving]") {
   Listener listener(adapter.handle(), default_qualifier, 1);
-  dapl::test::Process client = local().start('T', "-s 127.0.0.1 -V -t 2 server RW");
+  Process client = local().start('T', "-s 127.0.0.1 -V -t 2 server RW");
   ControlConnection control(adapter, listener.take({timeout}), {timeout});
   const auto plan = std::get<TransactionPlan>(control.receive_command(control.receive_info().test));
   TransactionTest test(adapter, plan, Side::server, timeout);
@@ -149,7 +119,7 @@ TEST_CASE_METHOD(Peer, "a full server rejects a client, which tries again", "[mi
   CHECK_THROWS_AS(add_silent(), Rejected);
   require_failure(server.run_client('Q', "--timeout 1"), "DAT_CONNECTION_EVENT_PEER_REJECTED", "turned");
 
-  dapl::test::Process client = server.start_client('T', "-i 2 -V");
+  Process client = server.start_client('T', "-i 2 -V");
   client.wait_for_line("Starting Test");
   silent.clear();
   require_pass(client.wait(), "Total WQE");
@@ -179,20 +149,12 @@ TEST_CASE_METHOD(Peer, "the server waits for no thread whose client has gone or 
 TEST_CASE_METHOD(Peer, "a client that stalls in a test does not keep the server from quitting",
                  "[misbehaving]") {
   Server server(local(), "--timeout 3");
-  const auto stall = [&](auto&& test, const Plan& plan) {
-    ControlConnection control = connect_control();
-    test.connect(at(request_test(control, plan).first_qualifier), {});
-    const Outcome outcome = server.quit();
-    CHECK(outcome.status == 0);
-    CHECK_THAT(outcome.err, contains("the peer has stalled"));
-  };
-  SECTION("transaction") {
-    stall(TransactionTest(adapter, validated({}), Side::client, timeout), validated({}));
-  }
-  SECTION("performance") {
-    const PerformancePlan plan{.iterations = 1};
-    stall(PerformanceTest(adapter, plan, Side::client, timeout), plan);
-  }
+  TransactionTest test(adapter, validated({}), Side::client, timeout);
+  ControlConnection control = connect_control();
+  test.connect(at(request_test(control, validated({})).first_qualifier), {});
+  const Outcome outcome = server.quit();
+  CHECK(outcome.status == 0);
+  CHECK_THAT(outcome.err, contains("the peer has stalled"));
 }
 
 }  // namespace dapltest

@@ -19,6 +19,12 @@ void run_pairings(const std::string& entry) {
   const std::string options = text("-D {} -n {}", entry, qualifier);
   Server server(Dapltest::in_guest(reference_server, options), Dapltest::in_guest(reference_client, options));
 
+  // The tests that follow show that the server has come to no harm.
+  if (reference_server && !reference_client) {
+    require_failure(server.run_client('P', "-d -b SR"), "DAT_MODEL_NOT_SUPPORTED",
+                    "the server cannot run -b SR: it is OFA DAPL's dapltest");
+    server.process().wait_for_line("Service Point Ready");
+  }
   // With several segments, the reference validates RDMA only for sizes that are multiples of 256.
   for (const char* test :
        {"-i 5 -V -t 2 -w 3 client SR 4096 2 server RW 65536 server SR 100 3",

@@ -51,6 +51,18 @@ TEST_CASE("a performance test's statistics end in the line for scripts") {
   CHECK_THAT(format_report(plan, {}), !contains("inf") && !contains("nan"));
 }
 
+TEST_CASE("a bidirectional test reports each direction, and all bytes over the time of both") {
+  const PerformancePlan plan{1024, 8, true, Transfer::send, {2048, 2}, true};
+  const PerformanceResult result{
+      .pipeline = 8, .elapsed = 2s, .client_elapsed = 1s, .server_elapsed = 1600ms};
+  CHECK_THAT(format_report(plan, result),
+             contains("    posted by the client : 4.00 MB/sec, 1024.00 ops/sec\n"
+                      "    posted by the server : 2.50 MB/sec, 640.00 ops/sec\n") &&
+                 contains("The latency is half a ping-pong of sends.\n") &&
+                 contains("raw: SR, 1024, 2048, 2, 8, 0.00, 1024.00, 4.00, "));
+  CHECK(format_sweep_row(plan, result).ends_with("     0.00         4.00         2.50"));
+}
+
 TEST_CASE("a quantile is within 0.4 % of the time of its rank, on every scale") {
   const std::chrono::nanoseconds unit = GENERATE(as<std::chrono::nanoseconds>{}, 1ns, 37ns, 1us, 13ms, 1h);
   Timings timings;

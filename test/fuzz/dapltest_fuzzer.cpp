@@ -56,22 +56,26 @@ std::uint32_t mostly_small(Input& input) {
   return input.flag() ? input.any<std::uint32_t>() : 1 + input.up_to(7);
 }
 Segments any_segments(Input& input) { return {mostly_small(input), mostly_small(input)}; }
-Transfer any_transfer(Input& input) { return static_cast<Transfer>(input.up_to(2)); }
+Transfer any_transfer(Input& input, Transfer highest) {
+  return static_cast<Transfer>(input.up_to(static_cast<std::uint32_t>(highest)));
+}
 
 TransactionPlan any_transaction(Input& input) {
   TransactionPlan plan{mostly_small(input), mostly_small(input), mostly_small(input), input.flag(),
                        input.flag(),        input.flag(),        input.flag()};
   plan.operations.resize(input.up_to(max_operations + 1));
   for (Operation& operation : plan.operations) {
-    operation = {input.flag() ? Side::server : Side::client, any_transfer(input), any_segments(input),
-                 input.flag()};
+    // An atomic spoils the whole plan, so it is left to the damage.
+    operation = {input.flag() ? Side::server : Side::client, any_transfer(input, Transfer::send),
+                 any_segments(input), input.flag()};
   }
   if (input.flag()) std::ranges::copy(validation_barrier(), std::back_inserter(plan.operations));
   return plan;
 }
 
 PerformancePlan any_performance(Input& input) {
-  return {mostly_small(input), mostly_small(input), input.flag(), any_transfer(input), any_segments(input)};
+  return {mostly_small(input), mostly_small(input), input.flag(), any_transfer(input, Transfer::compare_swap),
+          any_segments(input), input.flag(),        input.flag()};
 }
 
 // A server sizes its threads, queues and buffers by these values, so they are checked independently of
@@ -94,8 +98,12 @@ void check_bounds(const TransactionPlan& plan) {
 }
 
 void check_bounds(const PerformancePlan& plan) {
-  expect(plan.iterations >= 1 && plan.pipeline >= 1 && plan.transfer < Transfer::send,
+  expect(plan.iterations >= 1 && plan.pipeline >= 1 && plan.transfer <= Transfer::compare_swap,
          "an accepted performance test can be run");
+  expect(plan.transfer <= Transfer::send || (plan.segments.size == 8 && plan.segments.count == 1),
+         "an accepted atomic has one word");
+  expect(plan.latency_method() != LatencyMethod::write_ping_pong || plan.segments.size > 0,
+         "an accepted ping-pong of writes has a byte to poll");
   check_bounds(plan.segments);
 }
 
@@ -122,9 +130,21 @@ void try_server_info(Input& input) {
   const auto is_printable = [](char c) { return c >= ' ' && c <= '~'; };
   ServerInfo info{any_dialect(input), input.any<std::uint32_t>()};
   if (info.dialect.extended) info.refusal = input.text(input.up_to(511));
+  info.extended_performance = info.dialect.extended && input.flag();
   std::erase_if(info.refusal, [&](char c) { return !is_printable(c); });
   const auto accepted = round_trip_and_damage(input, info, true, encode_info, decode_server_info);
   expect(!accepted || std::ranges::all_of(accepted->refusal, is_printable), "a refusal is safe to print");
+}
+
+void try_performance_setup(Input& input) {
+  const std::string bytes = input.text(performance_setup_size);
+  const Message message(bytes.begin(), bytes.end());
+  const auto setup = unless_refused([&] { return decode_performance_setup(message); });
+  if (!setup) return;
+  expect(setup->pipeline >= 1, "an accepted pipeline holds an operation");
+  Message again(performance_setup_size);
+  encode(*setup, again);
+  expect(again == message, "a performance test's set-up loses no bit");
 }
 
 void try_memory_records(Input& input) {
@@ -142,7 +162,7 @@ void try_memory_records(Input& input) {
 }  // namespace
 
 void try_input(Input input) {
-  switch (input.up_to(4)) {
+  switch (input.up_to(5)) {
     case 0:
       return try_client_info(input);
     case 1:
@@ -151,6 +171,8 @@ void try_input(Input input) {
       return try_command(input, any_transaction(input));
     case 3:
       return try_command(input, any_performance(input));
+    case 4:
+      return try_performance_setup(input);
     default:
       return try_memory_records(input);
   }
