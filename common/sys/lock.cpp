@@ -1,5 +1,7 @@
 #include "common/sys/lock.hpp"
 
+#include <thread>
+
 namespace dapl {
 
 bool Lock::spin_until(const auto& taken) noexcept {
@@ -30,8 +32,13 @@ bool Lock::take_by_handoff(Clock::time_point deadline) noexcept {
 
 bool Lock::try_lock_until(Clock::time_point deadline) noexcept {
   if (try_lock()) return true;
-  const std::unique_lock first_waiter(waiters_, std::try_to_lock);
-  return first_waiter && take_by_handoff(deadline);
+  // Not a std::timed_mutex, whose wait is unknown to ThreadSanitizer.
+  while (!waiters_.try_lock()) {
+    if (Clock::now() >= deadline) return false;
+    std::this_thread::sleep_for(std::chrono::microseconds(20));
+  }
+  const std::lock_guard first_waiter(waiters_, std::adopt_lock);
+  return take_by_handoff(deadline);
 }
 
 [[gnu::noinline]] void Lock::unlock_with_handoff() noexcept {

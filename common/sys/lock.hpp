@@ -20,7 +20,6 @@ class Lock {
     }
   }
 
-  /// Fails at once if another thread is waiting too.
   bool try_lock_until(Clock::time_point deadline) noexcept;
 
   /// A plain store, which unlike an atomic operation does not wait for the stores before it.

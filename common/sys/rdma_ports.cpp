@@ -120,6 +120,7 @@ std::string rdma_bus_address(const std::string& device, const std::string& sysfs
 }
 
 std::optional<std::uint64_t> rdma_rnr_naks(const std::string& device, unsigned port) {
+  if (std::ranges::count(rdma_device_names(), device) == 0) return std::nullopt;
   // The names of mlx5, mlx4, bnxt_re and Soft-RoCE.
   for (const char* name : {"rnr_nak_retry_err", "sq_num_rnr", "rnr_naks_rcvd", "rcvd_rnr_err"}) {
     const std::string value =

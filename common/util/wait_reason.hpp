@@ -21,9 +21,10 @@ struct WaitQuery {
   /// WaitQuery that outlasts it.
   static constexpr DAT_EXTENDED_OP attach = 0x0da0;
 
-  /// Runs on the CM thread under no lock, and returns by `deadline`. `receives` have yet to complete.
-  WaitReason (*ask)(void* context, std::uint32_t receives,
-                    std::chrono::steady_clock::time_point deadline) noexcept;
+  /// Runs on the CM thread under no lock. `receives` have yet to complete. False if the consumer's own lock
+  /// cannot be had by `deadline`.
+  bool (*ask)(void* context, std::uint32_t receives, std::chrono::steady_clock::time_point deadline,
+              WaitReason& reason) noexcept;
   void* context;
 };
 

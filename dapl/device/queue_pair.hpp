@@ -111,6 +111,7 @@ class QueuePair {
   struct Backlog {
     std::uint32_t requests = 0;  // That have not finished.
     std::optional<std::uint64_t> bytes_under_way{};
+    std::optional<std::uint32_t> peer_requests{};  // How many this end has carried out. The count wraps.
     WaitReason wait{};
   };
   /// Empty where only CQEs tell.

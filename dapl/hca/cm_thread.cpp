@@ -213,6 +213,11 @@ void CmThread::run_tasks() noexcept {
   socket_io::ring_doorbell(wake_pipe_.second.get());
 }
 
+bool CmThread::has_tasks() noexcept {
+  const std::lock_guard guard(tasks_lock_);
+  return !tasks_.empty();
+}
+
 CmThread::Task* CmThread::next_task() noexcept {
   const std::lock_guard guard(tasks_lock_);
   if (tasks_.empty()) return nullptr;

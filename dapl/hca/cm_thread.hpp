@@ -81,6 +81,7 @@ class CmThread : NonCopyable {
   /// Joins the thread. The caller may then destroy its tasks, timers and watches.
   void stop() noexcept;
 
+  [[nodiscard]] bool has_tasks() noexcept;
   /// For a watch's action: runs the tasks that are queued, without the system calls of a turn of the loop.
   void run_tasks() noexcept;
 

@@ -26,7 +26,7 @@ struct Ia {
   std::string address{};
   std::uint64_t regions = 0;
   std::uint64_t registered_bytes = 0;
-  std::uint64_t events = 0;  // That the program has yet to dequeue, without the asynchronous ones.
+  std::optional<std::uint64_t> events{};  // That are to be dequeued, without the asynchronous ones.
 
   static void for_each_field(auto& self, const auto& visit) {
     visit("id", self.id);
@@ -84,6 +84,7 @@ struct Connection {
   std::optional<std::uint64_t> receives_posted{};
   bool has_srq = false;
   std::optional<std::uint64_t> bytes_under_way{};  // Of messages that have begun to move.
+  std::optional<std::uint64_t> peer_requests{};    // That this end has carried out, modulo 2^32.
   std::string waits_for{};
   std::string cause{};  // Of the wait, or of the connection's end.
 
@@ -108,6 +109,7 @@ struct Connection {
     visit("receives_posted", self.receives_posted);
     visit("has_srq", self.has_srq);
     visit("bytes_under_way", self.bytes_under_way);
+    visit("peer_requests", self.peer_requests);
     visit("waits_for", self.waits_for);
     visit("cause", self.cause);
   }

@@ -24,6 +24,7 @@ constexpr WaitReason data{"data", "the peer has not sent the rest of a message"}
 /// An adapter does not say which of the two it is.
 constexpr WaitReason receive_or_ack{"receive_or_ack", "the peer has posted no receive, or does not answer"};
 
-constexpr WaitReason call{"call", "a thread of this program is in a call on it, which may be a long copy"};
+constexpr WaitReason dequeue{"dequeue", "this program leaves its completions in the EVD"};
+constexpr WaitReason call{"call", "a thread of this process keeps it locked, as in a long copy"};
 
 }  // namespace dapl::status::waits_for

@@ -8,15 +8,15 @@
 namespace dapl::datinfo {
 namespace {
 
-bool has_moved(const ConnectionReport& now, const ConnectionReport& before) {
-  // A stalled connection may yet take more posts, so only the requests that have ended count.
-  const auto progress = [](const ConnectionReport& report) {
-    const status::Connection& record = report.record;
-    const std::uint64_t posted = report.traffic().messages_out + record.reads;
-    return std::tuple(posted - record.requests_outstanding.value_or(0), record.receives,
-                      record.bytes_under_way);
-  };
-  return progress(now) != progress(before);
+/// What stays the same while a connection is stalled.
+auto standing_of(const ConnectionReport& report) {
+  const status::Connection& record = report.record;
+  // It may yet take more posts, so only the requests that have ended count.
+  const std::uint64_t ended =
+      report.traffic().messages_out + record.reads - record.requests_outstanding.value_or(0);
+  const bool may_be_rnr = record.waits_for == status::waits_for::receive_or_ack.id;
+  return std::tuple(may_be_rnr ? status::waits_for::receive.id : record.waits_for, ended, record.receives,
+                    record.bytes_under_way, record.peer_requests);
 }
 
 Traffic<double> rates_between(const ConnectionReport& now, const ConnectionReport& before) {
@@ -37,8 +37,7 @@ void compare(IaReport& ia, const IaReport& before) {
     if (earlier == before.connections.end() || earlier->record.id != now.record.id) continue;
     status::Connection& record = now.record;
     now.per_second = rates_between(now, *earlier);
-    now.is_stalled =
-        !record.waits_for.empty() && !earlier->record.waits_for.empty() && !has_moved(now, *earlier);
+    now.is_stalled = !record.waits_for.empty() && standing_of(now) == standing_of(*earlier);
     if (now.is_stalled && gets_rnr_naks && record.waits_for == status::waits_for::receive_or_ack.id) {
       record.waits_for = status::waits_for::receive.id;
       record.cause = std::string(status::waits_for::receive.cause) + ", to judge by the port's RNR NAKs";

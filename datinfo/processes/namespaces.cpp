@@ -4,11 +4,8 @@
 #include <sched.h>
 #include <sys/wait.h>
 
-#include <csignal>
-
 #include "common/sys/net/unix_socket.hpp"
 #include "common/util/error.hpp"
-#include "datinfo/processes/procfs.hpp"
 
 namespace dapl::datinfo {
 namespace {
@@ -50,9 +47,9 @@ void move_into_network_of(pid_t process, const Descriptor& socket) {
 
 }  // namespace
 
-Descriptor socket_beside(pid_t process) {
+Descriptor socket_beside(const ProcessFacts& process) {
   Descriptor socket = unix_socket::try_datagram_socket();
-  if (socket && !is_in_our_network(process)) move_into_network_of(process, socket);
+  if (socket && !is_in_our_network(process)) move_into_network_of(process.thread, socket);
   if (!socket || !unix_socket::pass_credentials(socket)) throw os_error("create a socket");
   return socket;
 }

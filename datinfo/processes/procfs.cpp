@@ -65,6 +65,16 @@ ino_t network_of(const fs::path& folder) {
   return stat((folder / "net/unix").c_str(), &file) == 0 ? file.st_ino : 0;
 }
 
+/// The first whose state is, or is not, that letter.
+std::optional<pid_t> find_thread(pid_t process, char state, bool has_state) {
+  for (const fs::path& thread : files_in(folder_of(process) / "task")) {
+    const std::string found = StatusFile(thread).field("State");
+    if (!found.empty() && found.starts_with(state) == has_state)
+      return number_in<pid_t>(thread.filename().native());
+  }
+  return std::nullopt;
+}
+
 /// Empty if the process does not show its descriptors.
 std::set<std::string> descriptors_of(pid_t process) {
   std::set<std::string> targets;
@@ -93,16 +103,19 @@ std::optional<ProcessFacts> facts_of(pid_t process) {
   const StatusFile status(folder_of(*leader));
   const std::vector<std::string> users = words_of(status.field("Uid"));
   const std::vector<std::string> ids = words_of(text("{} {}", *leader, status.field("NSpid")));
-  if (users.size() < 2 || status.field("State").starts_with('Z')) return std::nullopt;
+  const std::optional<pid_t> thread =
+      status.field("State").starts_with('Z') ? find_thread(*leader, 'Z', false) : leader;
+  if (users.size() < 2 || !thread) return std::nullopt;
   return ProcessFacts{.id = *leader,
                       .own_id = std::stoi(ids.back()),
+                      .thread = *thread,
                       .real_user = static_cast<uid_t>(std::stoul(users[0])),
                       .effective_user = static_cast<uid_t>(std::stoul(users[1])),
                       .name = status.field("Name")};
 }
 
-std::optional<unsigned> rank_of(pid_t process) {
-  const std::vector<std::string> environment = parts_of(folder_of(process) / "environ", '\0');
+std::optional<unsigned> rank_of(const ProcessFacts& process) {
+  const std::vector<std::string> environment = parts_of(folder_of(process.thread) / "environ", '\0');
   for (const std::string_view label :
        {"OMPI_COMM_WORLD_RANK=", "MV2_COMM_WORLD_RANK=", "PMI_RANK=", "PMIX_RANK="}) {
     for (const std::string_view variable : environment) {
@@ -111,6 +124,8 @@ std::optional<unsigned> rank_of(pid_t process) {
   }
   return std::nullopt;
 }
+
+bool is_blocked_in_kernel(pid_t process) { return find_thread(process, 'D', true).has_value(); }
 
 std::string cause_of_silence(pid_t process) {
   for (const fs::path& thread : files_in(folder_of(process) / "task")) {
@@ -130,10 +145,12 @@ std::string cause_of_silence(pid_t process) {
          "user";
 }
 
-bool is_in_our_network(pid_t process) { return network_of(folder_of(process)) == network_of("/proc/self"); }
+bool is_in_our_network(const ProcessFacts& process) {
+  return network_of(folder_of(process.thread)) == network_of("/proc/self");
+}
 
 std::vector<std::string> StatusSocketFinder::sockets_of(const ProcessFacts& process) {
-  const fs::path folder = folder_of(process.id);
+  const fs::path folder = folder_of(process.thread);
   const ino_t network = network_of(folder);
   Inodes& inodes = by_network_[network];
   if (inodes.empty()) {  // Also if the process that was to show them has just exited.
@@ -149,7 +166,7 @@ std::vector<std::string> StatusSocketFinder::sockets_of(const ProcessFacts& proc
   for (auto next = inodes.lower_bound(prefix); next != inodes.end() && next->first.starts_with(prefix);
        ++next) {
     // Anyone can take such a name, and a process in another PID namespace may have the same id.
-    if (!descriptors) descriptors = descriptors_of(process.id);
+    if (!descriptors) descriptors = descriptors_of(process.thread);
     if (descriptors->empty() || descriptors->contains(text("socket:[{}]", next->second)))
       names.push_back(next->first.substr(1));
   }

@@ -13,6 +13,7 @@ namespace dapl::datinfo {
 struct ProcessFacts {
   pid_t id;
   pid_t own_id;  ///< In its own PID namespace.
+  pid_t thread;  ///< A live one: /proc shows little of a main thread that has exited before the others.
   uid_t real_user;
   uid_t effective_user;
   std::string name;
@@ -21,11 +22,13 @@ struct ProcessFacts {
 std::vector<pid_t> all_processes();
 /// Empty if there is no such process, or it has exited. A thread's id stands for its process.
 std::optional<ProcessFacts> facts_of(pid_t process);
-/// What an MPI's launcher has put into its environment.
-std::optional<unsigned> rank_of(pid_t process);
+/// What an MPI's launcher has put into its environment. This waits for the process's memory map.
+std::optional<unsigned> rank_of(const ProcessFacts& process);
+/// Whether a thread is in an uninterruptible sleep, and so may keep the memory map locked.
+bool is_blocked_in_kernel(pid_t process);
 /// Why its CM threads may not be answering.
 std::string cause_of_silence(pid_t process);
-bool is_in_our_network(pid_t process);
+bool is_in_our_network(const ProcessFacts& process);
 
 /// Reads the Unix sockets of each network namespace once.
 class StatusSocketFinder {

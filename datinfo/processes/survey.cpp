@@ -51,7 +51,7 @@ class Survey {
     }
     try {
       for (std::string& name : finder_.sockets_of(*facts))
-        inquiries_.emplace_back(facts->id, std::move(name), timeout_);
+        inquiries_.emplace_back(*facts, std::move(name), timeout_);
     } catch (const Error& failure) {
       report.problem = {ProblemKind::other, failure.what()};
     }
@@ -72,8 +72,8 @@ class Survey {
   void take_outcome(Inquiry& inquiry, ProcessReport& report) {
     if (inquiry.state() == Inquiry::State::answered) {
       std::ranges::move(inquiry.take_ias(), std::back_inserter(report.ias));
-    } else if (inquiry.state() == Inquiry::State::malformed) {
-      report.problem = {ProblemKind::other, "its answer is malformed"};
+    } else if (inquiry.state() == Inquiry::State::failed) {
+      report.problem = {ProblemKind::other, inquiry.failure()};
     } else if (inquiry.state() == Inquiry::State::timed_out && is_still_open(inquiry)) {
       report.problem = {ProblemKind::timeout,
                         text("no answer in {} s: {}", timeout_.count(), cause_of_silence(report.id))};
@@ -92,9 +92,10 @@ class Survey {
     if (report.ias.empty() && !report.problem) {
       report.problem = {ProblemKind::no_ia,
                         "it has no IA open; or it is set-uid, or runs on OFA DAPL or an earlier release"};
-      return;
     }
-    report.rank = rank_of(report.id);
+    const bool is_silent = report.problem && report.problem->kind == ProblemKind::timeout;
+    if (facts && (is_silent ? !is_blocked_in_kernel(report.id) : !report.ias.empty()))
+      report.rank = rank_of(*facts);
     for (IaReport& ia : report.ias) {
       if (ia.record.port)
         ia.rnr_naks = rdma_rnr_naks(ia.record.device, static_cast<unsigned>(*ia.record.port));

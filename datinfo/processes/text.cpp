@@ -81,11 +81,11 @@ std::string connections_of(const IaReport& ia, bool shows_rates) {
 
 std::string text_of(const IaReport& ia, bool shows_rates) {
   const status::Ia& record = ia.record;
-  std::string out =
-      line("  IA {}: {} on {}{} at {}", record.entry, record.provider, record.device,
-           record.port ? text(" port {}", *record.port) : "", record.address) +
-      line("    {} registered in {}; {} to dequeue", as_size(static_cast<double>(record.registered_bytes)),
-           counted(record.regions, "region"), counted(record.events, "event"));
+  std::string out = line("  IA {}: {} on {}{} at {}", record.entry, record.provider, record.device,
+                         record.port ? text(" port {}", *record.port) : "", record.address) +
+                    line("    {} registered in {}{}", as_size(static_cast<double>(record.registered_bytes)),
+                         counted(record.regions, "region"),
+                         record.events ? text("; {} to dequeue", counted(*record.events, "event")) : "");
   for (const status::Listener& listener : ia.listeners)
     out += line("    listens on qualifier {} (port {})", listener.qualifier, listener.port);
   return out + connections_of(ia, shows_rates);

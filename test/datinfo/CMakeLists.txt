@@ -4,8 +4,8 @@ add_library(faulty_provider MODULE faulty_provider.cpp)
 target_link_libraries(faulty_provider PRIVATE dat_headers ${CMAKE_DL_LIBS})
 
 dapl_test_program(datinfo_test LIBRARIES datinfo_parts interop_fixture
-  SOURCES check_test.cpp connections_test.cpp hardware_test.cpp library_test.cpp port_choice_test.cpp processes_test.cpp
-  program_test.cpp)
+  SOURCES check_test.cpp comparison_test.cpp connections_test.cpp hardware_test.cpp library_test.cpp port_choice_test.cpp
+  processes_test.cpp program_test.cpp)
 add_dependencies(datinfo_test datinfo dapltest adapter_profile faulty_provider)
 target_compile_definitions(datinfo_test PRIVATE FAULTY_PROVIDER="$<TARGET_FILE:faulty_provider>")
 if(NOT DAPL_LINT)

@@ -77,7 +77,7 @@ TEST_CASE("a process shows its IAs, listeners and connections, with their traffi
   CHECK(ia.address == host_of(server));
   CHECK(ia.regions == 2);
   CHECK(ia.registered_bytes == 3024);
-  CHECK(ia.events == 2);
+  CHECK(ia.events == 2U);
   CHECK(ias[0].listeners.empty());
   REQUIRE(ias[1].listeners.size() == 1);
   CHECK(ias[1].listeners[0].qualifier == psp.destination().qualifier);
@@ -100,6 +100,7 @@ TEST_CASE("a process shows its IAs, listeners and connections, with their traffi
   CHECK(ias[0].connections[0].traffic() == Totals{4, 411, 1, 70});
   CHECK(ias[1].connections[0].traffic() == Totals{0, 0, 2, 111});
   CHECK(ias[1].connections[0].record.receives_posted == 3U);
+  if (link == "tcp") CHECK(ias[1].connections[0].record.peer_requests == 5U);
 
   // The events are still the program's.
   CHECK(server.receives.completion().length == 100);
@@ -137,6 +138,36 @@ TEST_CASE("a request that nobody answers shows at both ends, and then how it has
   CHECK(ias.at(0).connections.at(0).record.state == "disconnected");
   CHECK_THAT(ias.at(0).connections.at(0).record.cause, contains("turned the request down"));
   CHECK(ias.at(1).connections.size() == 1);
+}
+
+TEST_CASE("a look leaves room in an EVD for software events", "[pid]") {
+  Side client;
+  Side server;
+  Evd mixed(server.ia, DAT_EVD_DTO_FLAG | DAT_EVD_SOFTWARE_FLAG, 8);
+  Ep receiver(server.ia, server.pz, {mixed, server.sends, server.connections});
+  connect(client, client.ep, server, receiver);
+  for (int count = 0; count < 8; ++count) {
+    receiver.receive({});
+    client.ep.send({}, 0, DAT_COMPLETION_SOLICITED_WAIT_FLAG);
+  }
+  client.sends.await_successes(8);
+  CHECK(own_ias().at(1).record.events == 4U);
+  CHECK(mixed.try_post() == DAT_SUCCESS);
+}
+
+TEST_CASE("an accept that a stopped peer does not confirm waits for the RTU", "[pid]") {
+  const Child client([](const Channel& parent) {
+    Side side;
+    side.ep.connect(parent.receive<Destination>());
+    parent.await();
+  });
+  Side server;
+  const Psp psp(server.ia, server.requests);
+  client.channel().send(psp.destination());
+  const Request request = server.requests.request();
+  client.stop();
+  request.accept(server.ep);
+  CHECK(stalled_by("rtu", 0).record.state == "accepting");
 }
 
 TEST_CASE("an endpoint shows the receives of its SRQ", "[pid]") {

@@ -1,5 +1,7 @@
 // `datinfo --pid`, `--ps` and `--watch` as an operator runs them, on other processes.
 
+#include <sys/syscall.h>
+
 #include <csignal>
 #include <deque>
 #include <regex>
@@ -93,6 +95,17 @@ TEST_CASE_METHOD(Observing, "stopped processes give a time-out with its cause, a
   }
   stopped.resume();
   CHECK_THAT(ask(stopped.pid()).out, contains("1 unconnected endpoint\n"));
+}
+
+TEST_CASE_METHOD(Observing, "a process whose main thread has exited still answers", "[soft]") {
+  const Child headless([](const Channel& /*parent*/) {
+    const Side side;
+    syscall(SYS_exit, 0);
+  });
+  REQUIRE(eventually([&] {
+    return read_file(text("/proc/{}/status", headless.pid())).find("zombie") != std::string::npos;
+  }));
+  CHECK_THAT(ask(headless.pid()).out, contains("1 unconnected endpoint\n"));
 }
 
 TEST_CASE_METHOD(Observing, "--ps finds the processes of other network and PID namespaces, each once",

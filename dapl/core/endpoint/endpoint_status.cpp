@@ -56,6 +56,18 @@ QueuePair::Backlog backlog_by_cqes(const WorkQueue& requests, bool waits_for_rec
   return backlog;
 }
 
+/// The consumer may hold its lock while it waits for a task of this very thread.
+WaitReason ask_consumer(const WaitQuery& query, std::uint32_t receives, CmThread& thread,
+                        Clock::time_point deadline) {
+  for (WaitReason reason;;) {
+    const Clock::time_point now = Clock::now();
+    const bool is_last_try = now >= deadline || thread.has_tasks();
+    if (query.ask(query.context, receives, is_last_try ? now : now + std::chrono::milliseconds(1), reason))
+      return reason;
+    if (is_last_try) return waits_for::call;
+  }
+}
+
 }  // namespace
 
 WaitReason ConnectionState::add_status(status::Connection& record) const {
@@ -84,8 +96,8 @@ WaitReason Endpoint::add_backlog(status::Connection& record, Clock::time_point d
   DtoQueue& requests = send_queue_.queue();
   DtoQueue& receives = recv_queue_.queue();
   // A WQE that has completed is not outstanding, whether or not its event has been dequeued.
-  if (!requests.evd().count_events(deadline) || !receives.evd().count_events(deadline))
-    return waits_for::call;
+  const std::optional<Evd::Pending> completions = requests.evd().count_events(deadline);
+  if (!completions || !receives.evd().count_events(deadline)) return waits_for::call;
   const std::unique_lock guard(context_.lock, deadline);
   if (!guard) return waits_for::call;
 
@@ -93,9 +105,13 @@ WaitReason Endpoint::add_backlog(status::Connection& record, Clock::time_point d
       context_.srq ? context_.srq->count_posted(deadline) : receives.wqes().outstanding();
   const QueuePair* queue_pair = context_.queue_pair();
   std::optional<QueuePair::Backlog> backlog = queue_pair != nullptr ? queue_pair->backlog() : std::nullopt;
-  if (!backlog) backlog = backlog_by_cqes(requests.wqes(), ia().device().info().waits_for_receives);
+  if (!backlog) {
+    backlog = backlog_by_cqes(requests.wqes(), ia().device().info().waits_for_receives);
+    if (backlog->wait && completions->may_have_more) backlog->wait = waits_for::dequeue;
+  }
   record.requests_outstanding = backlog->requests;
   record.bytes_under_way = backlog->bytes_under_way;
+  record.peer_requests = backlog->peer_requests;
   return backlog->wait;
 }
 
@@ -113,7 +129,7 @@ status::Connection Endpoint::status(Clock::time_point deadline) {
   if (!wait) wait = of_transfers;
   const WaitQuery* query = wait_query_;
   if (!wait && query != nullptr && context_.state == DAT_EP_STATE_CONNECTED && record.receives_posted)
-    wait = query->ask(query->context, static_cast<std::uint32_t>(*record.receives_posted), deadline);
+    wait = ask_consumer(*query, static_cast<std::uint32_t>(*record.receives_posted), ia().thread(), deadline);
   if (wait) {
     record.waits_for = wait.id;
     record.cause = wait.cause;

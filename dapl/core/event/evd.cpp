@@ -155,11 +155,14 @@ std::span<Counter> Evd::counters() {
   return counters_;
 }
 
-std::optional<std::size_t> Evd::count_events(Clock::time_point deadline) noexcept {
+std::optional<Evd::Pending> Evd::count_events(Clock::time_point deadline) noexcept {
   const std::unique_lock guard(lock_, deadline);
   if (!guard) return std::nullopt;
-  queue_.fill();
-  return queue_.size();
+  // These two are refused for lack of room, which a look from outside must not bring about.
+  const bool needs_room = accepts(DAT_EVD_SOFTWARE_FLAG) || accepts(DAT_EVD_CR_FLAG);
+  const std::size_t most = needs_room ? queue_.length() / 2 : queue_.length();
+  queue_.reap(most - std::min(most, queue_.size()));
+  return Pending{.events = queue_.size(), .may_have_more = queue_.size() >= most};
 }
 
 bool Evd::has_room() noexcept {

@@ -51,8 +51,13 @@ class Evd final : public Object, CompletionQueue::Observer {
   void set_cno(Cno* cno) { replace_cno(cno, Cno::DetachReason::moved); }
   DAT_EVD_PARAM query();
   std::span<Counter> counters() override;
-  /// Reaps as a wait would, and counts the queued events. Empty if the lock cannot be had by `deadline`.
-  std::optional<std::size_t> count_events(Clock::time_point deadline) noexcept;
+
+  struct Pending {
+    std::size_t events;
+    bool may_have_more;  // As CQEs, for which the queue has no room.
+  };
+  /// Reaps as a wait would. Empty if the lock cannot be had by `deadline`.
+  std::optional<Pending> count_events(Clock::time_point deadline) noexcept;
 
   // For the objects that post to the EVD:
 

@@ -34,9 +34,11 @@ status::Ia Ia::status(Clock::time_point deadline) {
     ++record.regions;
     record.registered_bytes += lmr.mr_attr().memory.size();
   });
+  record.events = 0;
   for (Object* object : objects_of<Evd>(objects_)) {
-    if (object->handle() != async_evd_)
-      record.events += static_cast<Evd*>(object)->count_events(deadline).value_or(0);
+    if (object->handle() == async_evd_ || !record.events) continue;
+    const std::optional<Evd::Pending> pending = static_cast<Evd*>(object)->count_events(deadline);
+    record.events = pending ? std::optional(*record.events + pending->events) : std::nullopt;
   }
   return record;
 }

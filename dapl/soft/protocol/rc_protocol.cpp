@@ -401,6 +401,7 @@ QueuePair::Backlog RcProtocol::backlog() const {
   if (!running()) return {.requests = requester_.count_unfinished()};
   return {.requests = requester_.count_unfinished(),
           .bytes_under_way = std::uint64_t{outgoing_.left} + transport_->queued_bytes() + incoming_.left,
+          .peer_requests = responder_.finished_requests(),
           .wait = wait_reason()};
 }
 

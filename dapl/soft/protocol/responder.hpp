@@ -58,6 +58,8 @@ class Responder : NonCopyable {
   }
   /// How many requests have needed an ACK or a response. The count wraps.
   [[nodiscard]] std::uint32_t answered_requests() const { return acks_requested_ + reads_admitted_; }
+  /// Without the reads whose responses are still to be written. This wraps too.
+  [[nodiscard]] std::uint32_t finished_requests() const { return executed_ - (reads_admitted_ - responded_); }
 
   void put_counters(FrameHeader& header) noexcept {
     announced_ = receives_.posted();

@@ -88,20 +88,23 @@ void Connection::close() noexcept {
   dat_ep_disconnect(handle(), DAT_CLOSE_ABRUPT_FLAG);
 }
 
-// The peer's credits and replies may be among the messages that this end has not taken, so those come first.
-WaitReason Connection::wait_reason(void* connection, std::uint32_t receives,
-                                   Clock::time_point deadline) noexcept {
+bool Connection::answer_wait_query(void* connection, std::uint32_t receives, Clock::time_point deadline,
+                                   WaitReason& reason) noexcept {
   const auto& self = *static_cast<const Connection*>(connection);
   const std::unique_lock guard(self.engine_.lock(), deadline);
-  if (!guard) return {"call", "a thread of this program is in a call of libfabric"};
-  if (receives < self.posted_receives_)
+  if (guard) reason = self.wait_reason(receives);
+  return guard.owns_lock();
+}
+
+// The peer's credits and replies may be among the messages that this end has not taken, so those come first.
+WaitReason Connection::wait_reason(std::uint32_t receives) const {
+  if (receives < posted_receives_)
     return {"own_progress", "messages have come, and this program makes no call that takes them"};
-  if (self.state_ == State::connecting) return {};  // The passive end has no credit yet.
-  const auto is_rendezvous = [](const Awaited& awaited) { return awaited.kind == Header::Kind::rendezvous; };
+  if (state_ == State::connecting) return {};  // The passive end has no credit yet.
   // A peer that takes its messages returns credits long before they fall so low.
-  if (self.credits_ < receive_depth / 4 || self.awaited_atomics_ > 0)
+  if (credits_ < receive_depth / 4 || awaited_atomics_ > 0)
     return {"progress", "the peer makes no call that takes its messages"};
-  if (std::ranges::any_of(self.awaited_, is_rendezvous))
+  if (std::ranges::count(awaited_, Header::Kind::rendezvous, &Awaited::kind) > 0)
     return {"match", "the peer has posted no receive that matches a long message, or makes no call"};
   return {};
 }

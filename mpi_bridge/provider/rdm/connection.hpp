@@ -87,8 +87,9 @@ class Connection final : Engine::Client, ReceiveRing::Owner, NonCopyable {
   void after_receive() noexcept override;
   void on_recall() noexcept override { pump(); }
 
-  static WaitReason wait_reason(void* connection, std::uint32_t receives,
-                                Clock::time_point deadline) noexcept;
+  static bool answer_wait_query(void* connection, std::uint32_t receives, Clock::time_point deadline,
+                                WaitReason& reason) noexcept;
+  [[nodiscard]] WaitReason wait_reason(std::uint32_t receives) const;
 
   void post_receive();
   void take_credits(const Header& header);
@@ -131,7 +132,7 @@ class Connection final : Engine::Client, ReceiveRing::Owner, NonCopyable {
   Header partial_header_{};  // Of the packet whose fragments are being joined in `partial_`.
   Bytes partial_;
 
-  const WaitQuery wait_query_{wait_reason, this};
+  const WaitQuery wait_query_{answer_wait_query, this};
   Engine::Reservation cqes_;
   Owned<dat_ep_free> endpoint_;
 };
