@@ -34,7 +34,10 @@ std::variant<Options, int> parse_command_line(int argc, char** argv) {
   unsigned seconds = 0;
   Observation observation;
   double interval_seconds = observation.interval.count();
-  CLI::App app("Shows which entries of dat.conf work on this machine, and why the others do not.", "datinfo");
+  CLI::App app(
+      "Shows which entries of dat.conf work here and why the others do not, and looks into running "
+      "processes.",
+      "datinfo");
   auto* named = app.add_option("ENTRY", entry, "Examine this entry alone");
   auto* check =
       app.add_flag("--check", options.check, "Connect ENTRY to itself, and try each feature and limit");

@@ -190,6 +190,7 @@ Json json_of(const ProcessReport::Problem& problem) {
 Json json_of(const ProcessReport& process) {
   return {{"pid", process.id},
           {"name", or_null(process.name)},
+          {"uid", or_null(process.user)},
           {"rank", or_null(process.rank)},
           {"problem", process.problem ? json_of(*process.problem) : Json()},
           {"ias", list_of(process.ias)}};

@@ -52,6 +52,7 @@ struct ProcessReport {
 
   pid_t id;
   std::string name{};
+  std::optional<uid_t> user{};
   std::optional<unsigned> rank{};
   std::vector<IaReport> ias{};
   std::optional<Problem> problem{};

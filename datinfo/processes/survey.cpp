@@ -43,7 +43,7 @@ class Survey {
       report = {.id = id, .problem = no_process};
       return;
     }
-    report = {.id = facts->id, .name = facts->name};
+    report = {.id = facts->id, .name = facts->name, .user = facts->real_user};
     if (!would_answer_us(*facts)) {
       report.problem = {ProblemKind::other_user,
                         "it is another user's; only that user and root get an answer"};

@@ -1,6 +1,8 @@
 // Running processes, for people.
 
-#include <algorithm>
+#include <pwd.h>
+#include <unistd.h>
+
 #include <array>
 #include <ctime>
 
@@ -91,11 +93,18 @@ std::string text_of(const IaReport& ia, bool shows_rates) {
   return out + connections_of(ia, shows_rates);
 }
 
+std::string name_of_user(uid_t user) {
+  const passwd* account = getpwuid(user);
+  return account != nullptr ? account->pw_name : std::to_string(user);
+}
+
 std::string text_of(const ProcessReport& process, bool shows_rates) {
-  std::string out =
-      line("Process {}{}{}{}", process.id, process.name.empty() ? "" : text(" ({})", process.name),
-           process.rank ? text(", rank {}", *process.rank) : "",
-           process.problem ? ": " + process.problem->cause : "");
+  std::string heading = text("Process {}", process.id);
+  if (!process.name.empty()) heading += text(" ({})", process.name);
+  if (process.user && *process.user != getuid()) heading += " of user " + name_of_user(*process.user);
+  if (process.rank) heading += text(", rank {}", *process.rank);
+  if (process.problem) heading += ": " + process.problem->cause;
+  std::string out = line("{}", heading);
   for (const IaReport& ia : process.ias) out += text_of(ia, shows_rates);
   return out;
 }

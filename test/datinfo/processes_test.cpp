@@ -189,7 +189,7 @@ TEST_CASE_METHOD(Observing,
         .out;
   };
   CHECK_THAT(ask_as_user(contained.pid()), contains("listens on qualifier 62000"));
-  CHECK_THAT(ask_as_user(roots.pid()), contains("it is another user's"));
+  CHECK_THAT(ask_as_user(roots.pid()), contains("of user root: it is another user's"));
 }
 
 }  // namespace
