@@ -8,7 +8,7 @@ namespace dapl::test {
 namespace {
 
 struct TwoReports {
-  datinfo::ConnectionReport compared() {
+  [[nodiscard]] datinfo::ConnectionReport compared() const {
     const auto process_with = [](const status::Connection& record, int second, std::uint64_t rnr_naks) {
       const datinfo::ConnectionReport connection{record,
                                                  dapl::Clock::time_point(std::chrono::seconds(second))};
