@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(dapl VERSION 0.1.0 DESCRIPTION "A uDAPL 2.0 stack" LANGUAGES C CXX)
+project(dapl VERSION 0.2.0 DESCRIPTION "A uDAPL 2.0 stack" LANGUAGES C CXX)
 
 if(PROJECT_IS_TOP_LEVEL)
   option(BUILD_TESTING "Build the tests and the benchmark" ON)

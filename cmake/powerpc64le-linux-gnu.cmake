@@ -13,6 +13,3 @@ if(NOT in_trial)
   set(ENV{PKG_CONFIG_LIBDIR}
     ${CMAKE_SYSROOT}/usr/lib/powerpc64le-linux-gnu/pkgconfig:${CMAKE_SYSROOT}/usr/share/pkgconfig)
 endif()
-
-set(CPACK_DEBIAN_PACKAGE_ARCHITECTURE ppc64el)
-set(CPACK_RPM_PACKAGE_ARCHITECTURE ppc64le)
