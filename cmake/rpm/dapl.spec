@@ -5,6 +5,7 @@
 %if 0%{?rhel} == 9
 %{!?gcc_toolset:%global gcc_toolset 14}
 %endif
+%{!?_vpath_builddir:%global _vpath_builddir build}
 
 Name:           dapl
 # OFA DAPL's packages have the same names, and a higher version.
@@ -33,6 +34,9 @@ BuildRequires:  fmt-devel
 BuildRequires:  json-devel
 BuildRequires:  libfabric-devel
 BuildRequires:  rdma-core-devel >= 35
+
+# The bridge is a plug-in, which nothing links.
+%global __provides_exclude_from ^%{_libdir}/libfabric/
 
 %global this_release %{epoch}:%{version}-%{release}
 # That release was one package. Each part obsoletes it, so that an upgrade brings them all.
@@ -77,9 +81,6 @@ Obsoletes:      %{unsplit_release}
 Open MPI, MPICH and Intel MPI run on any entry of dat.conf through this
 libfabric provider. Its launcher, dapl-run, chooses the settings of each MPI.
 
-# The bridge is a plug-in, which nothing links.
-%global __provides_exclude_from ^%{_libdir}/libfabric/
-
 %prep
 %setup -q
 
@@ -87,12 +88,12 @@ libfabric provider. Its launcher, dapl-run, chooses the settings of each MPI.
 %{?gcc_toolset:. /opt/rh/gcc-toolset-%{gcc_toolset}/enable}
 %set_build_flags
 # Not the distribution's macros for CMake: the spec is also built where rpm has none.
-cmake -S . -B build -DBUILD_TESTING=OFF -DCMAKE_BUILD_TYPE=Release -DCMAKE_INSTALL_PREFIX=%{_prefix} \
-  -DCMAKE_INSTALL_LIBDIR=%{_lib} -DCMAKE_INSTALL_SO_NO_EXE=OFF %{?cmake_options}
-cmake --build build %{?_smp_mflags} --verbose
+cmake -S . -B %{_vpath_builddir} -DBUILD_TESTING=OFF -DCMAKE_BUILD_TYPE=Release \
+  -DCMAKE_INSTALL_PREFIX=%{_prefix} -DCMAKE_INSTALL_LIBDIR=%{_lib} -DCMAKE_INSTALL_SO_NO_EXE=OFF %{?cmake_options}
+cmake --build %{_vpath_builddir} %{?_smp_mflags} --verbose
 
 %install
-DESTDIR=%{buildroot} cmake --install build
+DESTDIR=%{buildroot} cmake --install %{_vpath_builddir}
 install -D -m 644 /dev/null %{buildroot}%{_sysconfdir}/rdma/dat.conf
 
 %check

@@ -6,7 +6,7 @@ include(GNUInstallDirs)
 
 if(DAPL_URL)
   include(FetchContent)
-  FetchContent_Declare(dapl GIT_REPOSITORY ${DAPL_URL} GIT_TAG main)
+  FetchContent_Declare(dapl GIT_REPOSITORY ${DAPL_URL} GIT_TAG main SOURCE_DIR ${DAPL_SOURCES})
   FetchContent_MakeAvailable(dapl)
   if(TARGET dapl_test_support)
     message(FATAL_ERROR "dapl took this project's BUILD_TESTING for its own")

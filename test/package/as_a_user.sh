@@ -1,21 +1,14 @@
 # shellcheck shell=bash
-# The setting and the jobs of a test in this folder. Its first argument is the build folder.
+# The setting and the jobs of a test that builds as a user does. Its first argument is the build folder.
 #
-# Sourcing this restarts the test in a mount namespace of its own, where the checkout and the build folder are
-# empty. It leaves the test in a scratch folder, with `url` naming a git repository of the checkout's present files.
-
-if [[ ! ${DAPL_OWN_MOUNTS:-} ]]; then
-  refusal=$(unshare --mount true 2>&1) || { echo "no mount namespace: $refusal" && exit 77; }
-  DAPL_OWN_MOUNTS=1 exec unshare --mount "$0" "$@"
-fi
+# Sourcing this hides the checkout and the build folder. It leaves the test in the scratch folder, with `url` naming a
+# git repository of the checkout's present files.
 
 DAPL_BUILD_DIR=$(realpath "${1:?name the build folder}")
+# shellcheck source=test/package/checks.sh
+source "$(dirname "${BASH_SOURCE[0]}")/checks.sh"
 shift
-# shellcheck source=scripts/common.sh
-source "$(dirname "${BASH_SOURCE[0]}")/../../scripts/common.sh"
 checkout=$PWD
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
 # shellcheck disable=SC2034  # The tests use it.
 url=file://$work/dapl.git
 export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
@@ -31,27 +24,19 @@ publish() {
   git --git-dir="$work/dapl.git" --work-tree=. commit --quiet --message=snapshot
 }
 
-# Runs a command, and shows its output only if it fails.
-quietly() {
-  "$@" &>"$work/log" || die "failed: $*"$'\n'"$(<"$work/log")"
-}
-
 # main_job BIN_FOLDER: scripts/demo on the dapltest there, with no setting in the environment.
 main_job() {
   echo "The main job, from $1"
   quietly env -i PATH="$PATH" "$work/scripts/demo" "$1/dapltest"
-  grep -F 'Transactions  passed' "$work/log"
+  grep -F 'Transactions  passed' "$log"
 }
 
-# example_job PROGRAM: a server and a client, both the manual's example.
-example_job() (
+example_job() {
   echo "The example, as $1"
-  start_server 'listening on' env -i "$1" dapl-local
-  read -r _ _ address qualifier <"$server_log"
-  timeout 30 env -i "$1" dapl-local "$address" "$qualifier" || server_failed "the client failed"
-  finish_server
-  grep -F 'received "a send", and found "a write"' "$server_log"
-)
+  example_pair dapl-local env -i "$1"
+}
+
+show_checkout_and_build() { umount "$checkout" "$build"; }
 
 publish
 cp -r scripts test/package/consumer "$work"
