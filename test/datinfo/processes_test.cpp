@@ -122,7 +122,8 @@ TEST_CASE_METHOD(Observing, "--ps finds the processes of other network and PID n
   CHECK(none.status == 0);
   CHECK(none.out == "No process has an IA open.\n");
 
-  const Server plain(datinfo, on_host);
+  // These end only some time after their launchers, so they keep off the qualifiers of the other cases.
+  const Server plain(datinfo, on_host, 13000);
   const Server rank(datinfo, on_host + Arguments{"env", "OMPI_COMM_WORLD_RANK=7",
                                                  paths::source() / "test/support/isolate"});
   // Both have the id 1.
@@ -133,7 +134,8 @@ TEST_CASE_METHOD(Observing, "--ps finds the processes of other network and PID n
   CHECK(outcome.status == 0);
   CHECK(count_of("Process ", outcome.out) == 4);
   CHECK(count_of("(dapltest), rank 7\n", outcome.out) == 1);
-  CHECK(count_of("qualifier 62000", outcome.out) == 2);
+  CHECK(count_of("qualifier 13000", outcome.out) == 1);
+  CHECK(count_of("qualifier 62000", outcome.out) == 1);
   CHECK(count_of("qualifier 5000", outcome.out) == 1);
   CHECK(count_of("qualifier 9000", outcome.out) == 1);
 }

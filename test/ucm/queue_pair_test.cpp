@@ -123,12 +123,13 @@ TEST_CASE("connects that overrun the listener's receive queue are each delivered
   std::deque<Ep> eps;
   for (std::size_t i = 0; i < count; ++i)
     eps.emplace_back(side.ia, side.pz, side.dispatchers()).connect(destination);
+  // A connect returns while its request may still wait for the send queue, which is as short.
+  REQUIRE(eventually([&] { return counter_of(side.ia, DCNT_IA_CM_ERR_REQ_RETRY) >= count; }));
   server.resume();
 
   for (std::size_t i = 0; i < count; ++i) side.await_established();
   server.channel().await();
   CHECK(side.connections.stays_empty());
-  CHECK(counter_of(side.ia, DCNT_IA_CM_ERR_REQ_RETRY) >= count - 4);
   server.channel().notify();
   CHECK(server.succeeds());
 }
