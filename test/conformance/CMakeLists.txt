@@ -28,7 +28,11 @@ dapl_record_calls(conformance_test)
 
 # Each run must see every exported function succeed and fail.
 set(conf DAT_OVERRIDE=${CMAKE_CURRENT_SOURCE_DIR}/dat.conf DAPL_TEST_COVERAGE=1)
-foreach(link auto ring tcp)
+set(links auto ring tcp)
+if(DAPL_SANITIZE AND NOT DAPL_SOAK)  # For time. The fault and traffic tests still run on the rings alone there.
+  list(REMOVE_ITEM links ring)
+endif()
+foreach(link IN LISTS links)
   dapl_add_test(conformance.soft.${link} TIMEOUT 240
     COMMAND conformance_test --durations yes "~[verbs]~[cma]"
     ENVIRONMENT ${conf} DAPL_TEST_TARGET=soft DAPL_SOFT_LINK=${link})
