@@ -1,11 +1,10 @@
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <exception>
 #include <variant>
 
+#include "common/util/descriptor_limit.hpp"
 #include "dapltest/cli/command_line.hpp"
 #include "dapltest/console.hpp"
 #include "dapltest/interruption.hpp"
@@ -28,22 +27,14 @@ bool run(const CommonOptions& /*options*/, const VersionMode& /*mode*/) {
   return true;
 }
 
-/// Each connection and listener takes a descriptor, and the usual soft limit of 1024 is too low for the
-/// largest tests. If it cannot be raised, such a test fails with the provider's own message.
-void raise_descriptor_limit() {
-  rlimit limit{};
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 Options prepare(const Words& words) {
   // A script that asks for JSON gets it for a faulty command line too.
   if (std::ranges::count(words, "--json") > 0) choose_format(Format::json);
   Options options = parse_command_line(words);
   choose_format(options.common.json ? Format::json : Format::lines);
-  // The limit test must see the limits unchanged.
-  if (!std::holds_alternative<LimitMode>(options.mode)) raise_descriptor_limit();
+  // Each connection and listener takes a descriptor, and the usual soft limit of 1024 is too low for the
+  // largest tests. The limit test must see the limits unchanged.
+  if (!std::holds_alternative<LimitMode>(options.mode)) dapl::raise_descriptor_limit();
   catch_interruptions();
   return options;
 }

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "common/sys/net/keep_alive.hpp"
-
 #include "dapl/status/waits.hpp"
 
 namespace dapl::scm {

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <atomic>
-#include <charconv>
 #include <cstdlib>
 
 #include "common/util/log.hpp"
+#include "common/util/number.hpp"
 #include "common/util/private_exports.hpp"
 
 namespace dapl {
@@ -102,11 +102,7 @@ Setting::Description ChoiceSetting::describe() const {
 }
 
 std::optional<PortRangeSetting::Ports> PortRangeSetting::parse(std::string_view text) noexcept {
-  const auto port_in = [](std::string_view digits) -> std::uint16_t {
-    std::uint16_t port = 0;
-    const char* last = digits.data() + digits.size();
-    return std::from_chars(digits.data(), last, port).ptr == last ? port : 0;
-  };
+  const auto port_in = [](std::string_view digits) { return number_in<std::uint16_t>(digits).value_or(0); };
   text = text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
   const std::size_t dash = text.find('-');
   const std::uint16_t first = port_in(text.substr(0, dash));

@@ -1,7 +1,6 @@
 #include "dapl/status/wire.hpp"
 
-#include <charconv>
-
+#include "common/util/number.hpp"
 #include "common/util/text.hpp"
 #include "common/util/words.hpp"
 
@@ -15,8 +14,9 @@ std::string as_value(std::uint64_t value) { return std::to_string(value); }
 std::string as_value(const std::optional<std::uint64_t>& value) { return value ? as_value(*value) : ""; }
 
 bool parse(std::string_view value, std::uint64_t& field) {
-  const auto [end, error] = std::from_chars(value.begin(), value.end(), field);
-  return error == std::errc() && end == value.end();
+  const auto number = number_in<std::uint64_t>(value);
+  if (number) field = *number;
+  return number.has_value();
 }
 bool parse(std::string_view value, std::optional<std::uint64_t>& field) {
   return parse(value, field.emplace());

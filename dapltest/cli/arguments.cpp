@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <charconv>
 #include <fstream>
 #include <utility>
 
+#include "common/util/number.hpp"
 #include "common/util/words.hpp"
 #include "dapltest/failure.hpp"
 
@@ -80,12 +80,11 @@ Words read_script(const std::string& path) {
 
 std::uint64_t parse_number(std::string_view word, std::string_view what, std::uint64_t min,
                            std::uint64_t max) {
-  std::uint64_t value = 0;
-  const auto [end, error] = std::from_chars(word.begin(), word.end(), value);
-  if (error != std::errc{} || end != word.end() || value < min || value > max) {
+  const auto value = dapl::number_in<std::uint64_t>(word);
+  if (!value || *value < min || *value > max) {
     throw UsageError(text("{} must be a number from {} to {}, not \"{}\"", what, min, max, word));
   }
-  return value;
+  return *value;
 }
 
 Arguments::Arguments(Words words) {

@@ -65,12 +65,9 @@ class Endpoints {
   void post_atomic(std::size_t index, Transfer transfer, std::uint64_t before, std::uint64_t after,
                    DAT_LMR_TRIPLET result, const MemoryRecord& remote);
 
-  /// These two go by the completions that waits have taken so far.
+  /// Goes by the completions that waits have taken so far.
   [[nodiscard]] bool has_receive(std::size_t index) const {
     return endpoints_[index].receives.succeeded > endpoints_[index].receives_awaited;
-  }
-  [[nodiscard]] bool has_outstanding_requests(std::size_t index) const {
-    return endpoints_[index].requests.posted > endpoints_[index].requests.succeeded;
   }
 
   /// Waits for one completion of any endpoint. Throws if any has been flushed.

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <iterator>
 #include <optional>
 #include <utility>
 
+#include "common/util/number.hpp"
 #include "common/util/text.hpp"
 #include "common/util/words.hpp"
 #include "dat_registry/conf/fields.hpp"
@@ -39,13 +39,6 @@ std::string excerpt(std::string_view field) {
   return text("\"{}{}", field.substr(0, max_size), field.size() > max_size ? "...\"" : "\"");
 }
 
-std::optional<std::uint32_t> number(std::string_view digits) {
-  std::uint32_t value = 0;
-  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), value);
-  if (error != std::errc{} || end != digits.end()) return std::nullopt;
-  return value;
-}
-
 struct Version {
   std::uint32_t major;
   std::uint32_t minor;
@@ -55,8 +48,8 @@ struct Version {
 std::optional<Version> version(std::string_view word) {
   const std::size_t dot = word.find('.');
   if (dot == std::string_view::npos) return std::nullopt;
-  const auto major = number(word.substr(0, dot));
-  const auto minor = number(word.substr(dot + 1));
+  const auto major = number_in<std::uint32_t>(word.substr(0, dot));
+  const auto minor = number_in<std::uint32_t>(word.substr(dot + 1));
   if (!major || !minor) return std::nullopt;
   return Version{*major, *minor};
 }
@@ -104,7 +97,7 @@ std::optional<std::string> read_entry(const std::vector<Field>& fields, Entry& e
 
   // An unquoted port would be read as the platform string, and the entry would open another port.
   const bool port_is_outside =
-      fields.size() > platform && !fields[platform].quoted && number(fields[platform].text);
+      fields.size() > platform && !fields[platform].quoted && number_in<std::uint32_t>(fields[platform].text);
   if (port_is_outside) return wrong(device, "in quotes together with its port");
   if (fields.size() > field_count) {
     return text("{} follows the last field; a remark begins with #", excerpt(fields[field_count].text));

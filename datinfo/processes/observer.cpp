@@ -39,8 +39,7 @@ ProcessesReport look(const Observation& observation) {
   for (ProcessReport& later : survey(waiting, observation.timeout).processes) {
     ProcessReport* process = find_process(report, later.id);
     // One that has ended meanwhile is shown as it was.
-    if (process == nullptr || (later.problem && later.problem->kind < ProcessReport::Problem::Kind::timeout))
-      continue;
+    if (process == nullptr || has_nothing_to_ask(later)) continue;
     compare(later, *process);
     *process = std::move(later);
   }

@@ -3,11 +3,11 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <charconv>
 #include <filesystem>
 #include <fstream>
 #include <set>
 
+#include "common/util/number.hpp"
 #include "common/util/text.hpp"
 #include "common/util/words.hpp"
 #include "dapl/status/wire.hpp"
@@ -31,13 +31,6 @@ std::vector<fs::path> files_in(const fs::path& folder) {
   for (fs::directory_iterator next(folder, gone); next != fs::directory_iterator(); next.increment(gone))
     files.push_back(next->path());
   return files;
-}
-
-template <typename Number>
-std::optional<Number> number_in(std::string_view word) {
-  Number number{};
-  const auto [end, error] = std::from_chars(word.begin(), word.end(), number);
-  return error == std::errc() && end == word.end() ? std::optional(number) : std::nullopt;
 }
 
 fs::path folder_of(pid_t process) { return text("/proc/{}", process); }
@@ -93,7 +86,6 @@ std::vector<pid_t> all_processes() {
   for (const fs::path& file : files_in("/proc")) {
     if (const auto process = number_in<pid_t>(file.filename().native())) processes.push_back(*process);
   }
-  std::ranges::sort(processes);
   return processes;
 }
 

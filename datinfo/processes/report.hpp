@@ -58,6 +58,14 @@ struct ProcessReport {
   std::optional<Problem> problem{};
 };
 
+/// As against a process that has answered, or has failed to.
+inline bool has_nothing_to_ask(const ProcessReport& process) {
+  using enum ProcessReport::Problem::Kind;
+  if (!process.problem) return false;
+  const auto kind = process.problem->kind;
+  return kind == no_process || kind == other_user || kind == no_ia;
+}
+
 struct ProcessesReport {
   std::vector<ProcessReport> processes;
   std::chrono::system_clock::time_point time = std::chrono::system_clock::now();

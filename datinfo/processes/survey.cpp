@@ -1,11 +1,11 @@
 #include "datinfo/processes/survey.hpp"
 
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "common/sys/rdma_ports.hpp"
+#include "common/util/descriptor_limit.hpp"
 #include "common/util/error.hpp"
 #include "datinfo/processes/inquiry.hpp"
 #include "datinfo/processes/procfs.hpp"
@@ -21,14 +21,6 @@ const ProcessReport::Problem no_process{ProblemKind::no_process,
 /// The process makes the same test, and ignores whoever fails it.
 bool would_answer_us(const ProcessFacts& process) {
   return getuid() == 0 || (process.real_user == getuid() && process.effective_user == getuid());
-}
-
-/// Each HCA that is asked takes a socket.
-void raise_descriptor_limit() {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 class Survey {
@@ -115,12 +107,12 @@ class Survey {
 }  // namespace
 
 ProcessesReport survey(const std::vector<pid_t>& processes, std::chrono::seconds timeout) {
-  raise_descriptor_limit();
+  raise_descriptor_limit();  // Each HCA that is asked takes a socket.
   Survey all(timeout);
   for (const pid_t id : processes.empty() ? all_processes() : processes) all.add(id);
   ProcessesReport report{all.finish()};
   std::erase_if(report.processes, [&](const ProcessReport& process) {
-    return processes.empty() && process.problem && process.problem->kind < ProblemKind::timeout;
+    return processes.empty() && has_nothing_to_ask(process);
   });
   return report;
 }

@@ -32,6 +32,12 @@ Dapltest Dapltest::in_guest(bool reference, const std::string& common_options) {
   return program;
 }
 
+Dapltest under_profile(Dapltest program, const std::string& profile) {
+  program.environment["LD_PRELOAD"] = paths::adapter_profile();
+  program.environment["DAPL_TEST_PROFILE"] = profile;
+  return program;
+}
+
 Arguments Dapltest::line(char mode, std::string_view options) const {
   return command + words(text("-T {} {} {}", mode, common_options, options));
 }

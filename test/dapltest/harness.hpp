@@ -29,6 +29,9 @@ struct Dapltest {
   [[nodiscard]] Process start(char mode, std::string_view options = "") const;
 };
 
+/// The program, on an adapter that behaves as that profile says.
+Dapltest under_profile(Dapltest program, const std::string& profile);
+
 inline Dapltest local() { return Dapltest::installed("-D dapl-local"); }
 
 /// A server that has printed its ready line, and the way to start its clients.

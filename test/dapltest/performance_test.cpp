@@ -5,16 +5,9 @@
 
 #include "dapltest/performance/link.hpp"
 #include "test/dapltest/peer.hpp"
-#include "test/support/paths.hpp"
 
 namespace dapltest {
 namespace {
-
-Dapltest under_profile(Dapltest program, const std::string& profile) {
-  program.environment["LD_PRELOAD"] = dapl::test::paths::adapter_profile();
-  program.environment["DAPL_TEST_PROFILE"] = profile;
-  return program;
-}
 
 /// A client that has connected, and leaves all further steps to the test.
 struct IdleClient {

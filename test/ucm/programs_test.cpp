@@ -31,14 +31,9 @@ TEST_CASE("our two ends get each event once, though every message is lost once",
 }
 
 TEST_CASE("the address of a port that requires a GRH says so, and a plain port reaches it", "[tools]") {
-  const auto under = [](const char* profile) {
-    return Dapltest{{paths::build().bin / "dapltest"},
-                    {{"DAT_OVERRIDE", paths::guest_conf()},
-                     {"LD_PRELOAD", paths::adapter_profile()},
-                     {"DAPL_TEST_PROFILE", profile}},
-                    "-D ucm"};
-  };
-  Server server(under("mlx5-vf"), under("mlx5"));
+  const Dapltest program{
+      {paths::build().bin / "dapltest"}, {{"DAT_OVERRIDE", paths::guest_conf()}}, "-D ucm"};
+  Server server(under_profile(program, "mlx5-vf"), under_profile(program, "mlx5"));
   CHECK_THAT(server.process().out(), contains(",grh=1"));
   server.require_test('T', "-i 1 client SR 64 server SR 64");
   server.require_clean_quit();

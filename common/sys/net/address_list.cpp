@@ -3,11 +3,11 @@
 #include <arpa/inet.h>
 
 #include <algorithm>
-#include <charconv>
 #include <iterator>
 #include <tuple>
 
 #include "common/util/error.hpp"
+#include "common/util/number.hpp"
 #include "common/util/words.hpp"
 
 namespace dapl {
@@ -33,12 +33,10 @@ Subnet parse_subnet(const std::string& word) {
   const auto address = strict_address(word.substr(0, slash));
   if (!address) throw malformed(word, "is no subnet: one is written as 10.1.0.0/16 or 2001:db8::/64");
   const unsigned longest = address->family() == AF_INET ? 32 : 128;
-  unsigned length = 0;
-  const char* last = word.data() + word.size();
-  const auto [end, error] = std::from_chars(word.data() + slash + 1, last, length);
-  if (error != std::errc() || end != last || length > longest)
+  const auto length = number_in<unsigned>(word.substr(slash + 1));
+  if (!length || *length > longest)
     throw malformed(word, text("is no subnet: its prefix length must be from 0 to {}", longest));
-  return {*address, length};
+  return {*address, *length};
 }
 
 AddressPattern parse_pattern(const std::string& word) {
